@@ -1,0 +1,1 @@
+"""The crawl itself: the scheduler, its tasks and the public entry points."""

@@ -1,0 +1,1 @@
+"""One exchange, and the gate that every exchange passes."""

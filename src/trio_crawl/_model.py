@@ -1,0 +1,189 @@
+"""Requests, responses and failures: the plain data that every layer shares."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Protocol, TypeAlias
+from urllib.parse import urlencode
+
+HeaderFields: TypeAlias = (
+    Mapping[str, str] | Mapping[str, str | bytes] | Iterable[tuple[str | bytes, str | bytes]]
+)
+
+CREDENTIAL_HEADERS = frozenset({"authorization", "cookie", "proxy-authorization"})
+
+_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
+
+
+class Headers(Mapping[str, str]):
+    """Response headers. Look-up ignores case, and repeated fields are joined with commas."""
+
+    __slots__ = ("_fields",)
+
+    def __init__(self, fields: HeaderFields = ()) -> None:
+        self._fields: dict[bytes, list[bytes]] = {}
+        if isinstance(fields, Headers):
+            fields = fields.pairs()
+        for name, value in fields.items() if isinstance(fields, Mapping) else fields:
+            self._fields.setdefault((name if isinstance(name, bytes) else name.encode()).lower(), []).append(
+                value if isinstance(value, bytes) else value.encode()
+            )
+
+    def raw(self, name: str) -> list[bytes]:
+        """Every value of a field, as the bytes that were received."""
+        return self._fields.get(name.lower().encode(), [])
+
+    def get_list(self, name: str) -> list[str]:
+        """Every value of a field."""
+        return [_header_text(value) for value in self.raw(name)]
+
+    def pairs(self) -> list[tuple[bytes, bytes]]:
+        """Every field as it was received, its name in lower case."""
+        return [(name, value) for name, values in self._fields.items() for value in values]
+
+    def __getitem__(self, name: str) -> str:
+        if values := self.raw(name):
+            return _header_text(b", ".join(values))
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(_header_text, self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __repr__(self) -> str:
+        return f"Headers({dict(self)!r})"
+
+
+def _header_text(value: bytes) -> str:
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return value.decode("latin-1")
+
+
+def checked_headers(headers: Mapping[str, str] | Iterable[tuple[str, str]] | None) -> dict[str, str]:
+    """A copy of request headers, refusing any that could not be sent as one field."""
+    checked = {}
+    for name, value in dict(headers or ()).items():
+        if not isinstance(name, str) or not _TOKEN.fullmatch(name):
+            raise ValueError(f"headers: {name!r} is not a header name")
+        if name.lower() in _FRAMING_HEADERS:
+            raise ValueError(f"headers: {name} is set from the body and cannot be given")
+        # The value stays out of the message, as it may be a secret.
+        if not isinstance(value, str) or _UNSENDABLE.search(value):
+            raise ValueError(f"headers: the value of {name} must be text with no control characters")
+        checked[name] = value.strip(" \t")
+    return checked
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Something to fetch. Its identity is its method, normalised URL and body.
+
+    `method` is POST when there is a `body`, `form` or `json`, and otherwise GET.
+    """
+
+    url: str
+    callback: Callable[..., Any] | None = None
+    _: KW_ONLY
+    method: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    body: bytes | str | None = field(default=None, repr=False)
+    form: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = field(default=None, repr=False, hash=False)
+    json: Any = field(default=None, repr=False, hash=False)
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    priority: int = 0
+    refetch: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.url, str):
+            raise TypeError(f"url must be a string, not {self.url!r}")
+        if self.callback is not None and not callable(self.callback):
+            raise TypeError(f"callback must be a function, not {self.callback!r}")
+        if not isinstance(self.priority, int) or abs(self.priority) > 10**9:
+            raise ValueError(f"priority must be a whole number within a billion of 0, not {self.priority!r}")
+        if not isinstance(self.body, bytes | str | None):
+            raise TypeError("body must be bytes or a string; for other data use form or json")
+        bodies = (self.body is not None) + (self.form is not None) + (self.json is not None)
+        if bodies > 1:
+            raise ValueError("give only one of body, form and json")
+        method = self.method.upper() or ("POST" if bodies else "GET")
+        if not _TOKEN.fullmatch(method):
+            raise ValueError(f"method: {self.method!r} is not an HTTP method")
+        object.__setattr__(self, "method", method)
+        object.__setattr__(self, "headers", checked_headers(self.headers))
+        object.__setattr__(self, "meta", dict(self.meta or ()))
+        if self.form is not None and not isinstance(self.form, Mapping):
+            object.__setattr__(self, "form", list(self.form))
+        if bodies:
+            payload(self)  # a body that cannot be encoded fails here, in the code that made it
+
+
+def payload(request: Request) -> tuple[bytes | None, str | None]:
+    """A request's body as bytes, and the Content-Type that its form implies."""
+    if request.form is not None:
+        fields = request.form.items() if isinstance(request.form, Mapping) else request.form
+        return urlencode(list(fields), doseq=True).encode(), "application/x-www-form-urlencoded"
+    if request.json is not None:
+        return json.dumps(request.json, separators=(",", ":"), allow_nan=False).encode(), "application/json"
+    return request.body.encode() if isinstance(request.body, str) else request.body, None
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Response:
+    """The answer to one exchange, its body already decompressed."""
+
+    status: int
+    headers: Headers
+    body: bytes = field(repr=False)
+
+    def __init__(self, status: int, headers: HeaderFields = (), body: bytes | str = b"") -> None:
+        object.__setattr__(self, "status", status)
+        object.__setattr__(self, "headers", headers if isinstance(headers, Headers) else Headers(headers))
+        object.__setattr__(self, "body", body.encode() if isinstance(body, str) else body)
+
+
+class FetchError(Exception):
+    """A page could not be had. `kind` is a stable word, such as `dns` or `timeout`."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(kind, message)
+        self.kind = kind
+        self.message = message
+        self.status: int | None = None  # of a response that began and then failed
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
+
+class Disallowed(FetchError):
+    """robots.txt forbids the URL."""
+
+    def __init__(self, kind: str = "robots", message: str = "robots.txt disallows this URL") -> None:
+        super().__init__(kind, message)
+
+
+class Fetcher(Protocol):
+    """One exchange: no retries and no redirects. It fails by raising `FetchError`."""
+
+    async def __call__(self, request: Request, /) -> Response: ...
+
+
+Middleware: TypeAlias = Callable[[Fetcher], Fetcher]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A page that ended in an error, or in a status of 400 and up, whose `kind` is then `status`."""
+
+    request: Request
+    status: int | None
+    kind: str
+    message: str

@@ -1,0 +1,1 @@
+"""What the standards say. Pure functions and data: no I/O, no clock."""
