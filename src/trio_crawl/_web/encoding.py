@@ -1,0 +1,99 @@
+"""Character encodings by the WHATWG Encoding standard. An encoding is its lower-case name there."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import string
+from functools import cache, lru_cache
+from urllib.parse import quote_from_bytes
+
+_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
+_XML_DECLARATION = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([^"'>\s]+)["']""")
+_SAFE_IN_QUERY = "".join(char for char in string.punctuation if char not in "\"#'<>")
+_DOUBLE_BYTE = frozenset({"big5", "euc-jp", "euc-kr", "gbk", "shift_jis"})
+
+
+@lru_cache(maxsize=64)
+def lookup(label: str) -> str | None:
+    """The encoding that a label names: `latin1` is windows-1252, and Python's `hex` is nothing."""
+    from webencodings.labels import LABELS
+
+    return LABELS.get(label.strip("\t\n\f\r ").lower()) if label.isascii() else None
+
+
+def from_bom(body: bytes) -> str | None:
+    return _BOMS.get(body[:3]) or _BOMS.get(body[:2])
+
+
+def from_xml_declaration(body: bytes) -> str | None:
+    if body.startswith((b"<\0?\0x\0", b"\0<\0?\0x")):
+        return "utf-16le" if body[0] else "utf-16be"
+    declaration = _XML_DECLARATION.match(body, 0, 1024)
+    name = lookup(declaration[1].decode("latin-1")) if declaration else None
+    return "utf-8" if name in ("utf-16le", "utf-16be") else name  # it has just been read as ASCII
+
+
+def guess(body: bytes) -> str:
+    """For a body that declares nothing: UTF-8 if it is valid as such, else windows-1252."""
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return "windows-1252"
+    return "utf-8"
+
+
+def decode(body: bytes, encoding: str) -> str:
+    """The text, without its byte-order mark. Bytes that mean nothing become U+FFFD."""
+    if encoding == "utf-8":
+        return body.decode("utf-8-sig", "replace")
+    if encoding == "replacement":
+        return "\ufffd" if body else ""
+    # Python's codecs differ from the standard's in hundreds of characters; this import registers the latter.
+    import turbohtml.detect  # noqa: F401
+
+    return body.decode(f"whatwg-{encoding}", "replace").removeprefix("\ufeff")
+
+
+def encode_query(query: str, encoding: str) -> str:
+    """A link's query as a browser sends it from a page in that encoding."""
+    name = lookup(encoding)
+    if query.isascii() or name in (None, "utf-8", "utf-16le", "utf-16be", "replacement"):
+        return query
+    if name in ("gb18030", "iso-2022-jp"):  # the two that a table cannot describe
+        # Odd pieces are characters that the encoding lacks.
+        lacking = "".join(char for char in set(query) if not char.encode(name, "ignore"))
+        pieces = re.split(f"([{lacking}])", query) if lacking else [query]
+        return "".join(
+            _reference(piece) if number % 2 else quote_from_bytes(piece.encode(name), _SAFE_IN_QUERY)
+            for number, piece in enumerate(pieces)
+        )
+    escapes = _escapes(name)
+    return "".join(char if char.isascii() else escapes.get(char) or _reference(char) for char in query)
+
+
+def _reference(char: str) -> str:
+    return f"%26%23{ord(char)}%3B"
+
+
+@cache
+def _escapes(encoding: str) -> dict[str, str]:
+    """Each character's percent-encoded bytes, found by running the standard's decoder backwards."""
+    sequences = [bytes([byte]) for byte in range(0x80, 0x100)]
+    if encoding in _DOUBLE_BYTE:
+        # Browsers read these rows but never write them.
+        read_only = {"big5": range(0x81, 0xA1), "shift_jis": (0xED, 0xEE, *range(0xF0, 0xFA))}.get(
+            encoding, ()
+        )
+        leads = [lead for lead in range(0x81, 0xFF) if lead not in read_only]
+        sequences += [bytes([lead, trail]) for lead in leads for trail in range(0x40, 0xFF)]
+    escapes: dict[str, str] = {}
+    for sequence in sequences:
+        char = decode(sequence, encoding)
+        # Of two codes for one character the first is sent, but for six characters in Big5.
+        if len(char) == 1 and (char not in escapes or (encoding == "big5" and char in "═╞╡╪十卅")):
+            escapes[char] = quote_from_bytes(sequence, _SAFE_IN_QUERY)
+    escapes.pop("\ufffd", None)
+    if encoding in ("euc-jp", "shift_jis"):
+        escapes |= {"\N{YEN SIGN}": "\\", "\N{OVERLINE}": "~", "\N{MINUS SIGN}": escapes["\uff0d"]}
+    return escapes
