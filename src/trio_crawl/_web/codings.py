@@ -1,0 +1,330 @@
+"""Content codings, undone as the body arrives and in bounded memory.
+
+A label says only that the body may be compressed. How is read from its first bytes, as servers often
+name the wrong coding, or name one and apply none. Labels that are no coding at all are passed over.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from .._model import FetchError
+
+ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
+MAX_CODINGS = 5
+MAX_MEMBERS = 10_000  # gzip members or zstd frames in a body; each costs a new decompressor
+
+_LABELS = {
+    b"gzip": "gzip",
+    b"x-gzip": "gzip",
+    b"deflate": "deflate",
+    b"x-deflate": "deflate",
+    b"br": "br",
+    b"zstd": "zstd",
+}
+_PROBE = 256  # how much of a body shows its coding
+_INPUT_STEP = 16 * 1024
+_OUTPUT_STEP = 128 * 1024
+_GZIP = re.compile(rb"\x1f\x8b")
+_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or a skippable one
+_UNCOMPRESSED = re.compile(
+    rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|%PDF-|\x89PNG|GIF8[79]a|\xff\xd8\xff|RIFF|PK\x03\x04|wOF[F2]"
+)
+_BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+
+
+class BodyReader:
+    """Collects one body, raising a `too_large` or `decode` FetchError as soon as either is certain."""
+
+    __slots__ = ("_limit", "_parts", "_room", "_stages")
+
+    def __init__(self, content_encodings: list[bytes], limit: int) -> None:
+        self._limit = self._room = limit
+        self._parts: list[bytes] = []
+        self._stages: list[_Stage] = []
+        if content_encodings:
+            labels = (label.strip(b' \t"') for label in b",".join(content_encodings).lower().split(b","))
+            codings = [_LABELS[label] for label in labels if label in _LABELS]
+            self._stages = [_Stage(coding, limit) for coding in reversed(codings[: MAX_CODINGS + 1])]
+
+    def feed(self, chunk: bytes) -> None:
+        if not self._stages:
+            self._keep(chunk)
+        elif chunk and len(self._stages) > MAX_CODINGS:
+            raise FetchError("decode", f"the body has more than {MAX_CODINGS} content codings")
+        else:
+            self._push(chunk, 0)
+
+    def finish(self) -> bytes:
+        """The whole body, once the last chunk has been fed."""
+        for depth, stage in enumerate(self._stages, 1):
+            for piece in stage.finish():
+                self._push(piece, depth)
+        return self.received()
+
+    def received(self) -> bytes:
+        """What has been decoded so far. Of a body that decodes to too much, the first `limit` bytes."""
+        self._parts = [b"".join(self._parts)]
+        return self._parts[0]
+
+    def _push(self, data: bytes, depth: int) -> None:
+        if depth == len(self._stages):
+            self._keep(data)
+        else:
+            for piece in self._stages[depth].feed(data):
+                self._push(piece, depth + 1)
+
+    def _keep(self, data: bytes) -> None:
+        if len(data) > self._room:
+            self._parts.append(data[: self._room])
+            self._room = 0
+            raise _too_large(self._limit)
+        if data:
+            self._parts.append(data)
+            self._room -= len(data)
+
+
+def _too_large(limit: int) -> FetchError:
+    return FetchError("too_large", f"the body is larger than {limit:,} bytes")
+
+
+def _corrupt(coding: str, cause: object) -> FetchError:
+    return FetchError("decode", f"the body is not valid {coding} ({cause})")
+
+
+class _Decoder(Protocol):
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        """What the next bytes decode to, in pieces of bounded size."""
+
+    def is_whole(self) -> bool:
+        """Whether the content would be complete if the input ended here."""
+
+
+class _Stage:
+    """One label of Content-Encoding."""
+
+    def __init__(self, coding: str, limit: int) -> None:
+        self._coding = coding
+        self._limit = limit
+        # Compression adds a little to what it cannot shrink, and that must not fail a body that fits.
+        self._room = limit + limit // 256 + 1024
+        self._head = b""
+        self._decoder: _Decoder | None = None
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        excess, data = len(data) > self._room, data[: self._room]
+        self._room -= len(data)
+        if self._decoder is None:
+            self._head += data
+            if len(self._head) >= _PROBE:
+                self._decoder = _choose(self._coding, self._head[:_PROBE])
+                data, self._head = self._head, b""
+        if self._decoder is not None:
+            for start in range(0, len(data), _INPUT_STEP):
+                yield from self._decoder.decode(data[start : start + _INPUT_STEP])
+        if excess:
+            raise _too_large(self._limit)
+
+    def finish(self) -> Iterator[bytes]:
+        if self._head:
+            self._decoder = _choose(self._coding, self._head)
+            yield from self._decoder.decode(self._head)
+        if self._decoder is not None and not self._decoder.is_whole():
+            raise FetchError("decode", f"the {self._coding} body is cut short")
+
+
+def _choose(coding: str, probe: bytes) -> _Decoder:
+    if _GZIP.match(probe):
+        return _Members(_GZIP, lambda: _Inflate("gzip"))
+    if _ZSTD.match(probe):
+        return _Members(_ZSTD, _Zstd)
+    if _UNCOMPRESSED.match(probe):
+        return _Identity()
+    # The other forms have no signature to speak of, so each is tried on the probe.
+    forms: list[tuple[bool, Callable[[], _Inflate | _Brotli]]] = [
+        (True, lambda: _Inflate("zlib")),
+        (coding == "deflate", lambda: _Inflate("deflate")),
+        (coding == "br", _Brotli),
+    ]
+    is_text = _is_text(probe)
+    for is_expected, form in sorted(forms, key=lambda entry: not entry[0]):
+        trial = form()
+        try:
+            is_flowing = any(trial.decode(probe))
+        except FetchError:
+            continue
+        if is_flowing and not trial.is_whole():
+            if not is_text:
+                return form()
+        elif is_text or not is_expected:
+            # Noise can pass for a short stream with no checksum, but seldom for one that ends where it does.
+            if trial.is_whole() and not trial.unused and (is_expected or is_flowing):
+                return form()
+        else:
+            return form()
+    if is_text:
+        return _Identity()
+    raise _corrupt(coding, f"it begins with the bytes {probe[:4].hex(' ')}")
+
+
+def _is_text(probe: bytes) -> bool:
+    # A stored block is text after a few bytes of header, so those must be text in the stricter sense.
+    return not _BINARY.search(probe) and "\ufffd" not in probe[:8].decode(errors="replace")[:3]
+
+
+class _Identity:
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        yield data
+
+    def is_whole(self) -> bool:
+        return True
+
+
+class _Inflate:
+    """Deflate data: bare, or wrapped as zlib or gzip."""
+
+    _WINDOW_BITS = {"deflate": -15, "zlib": 15, "gzip": 31}
+
+    def __init__(self, form: str) -> None:
+        self._form = form
+        self._stream = zlib.decompressobj(self._WINDOW_BITS[form])
+        self._sum = zlib.crc32 if form == "gzip" else zlib.adler32
+        self._checksum = self._sum(b"")
+        self._size = 0
+        self.unused: bytes | None = None  # once the stream has ended, what came after it in that call
+
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        while self.unused is None:
+            try:
+                piece = self._stream.decompress(data, _OUTPUT_STEP)
+            except zlib.error as error:
+                raise _corrupt(self._form, str(error).rpartition(": ")[2]) from None
+            data = self._stream.unconsumed_tail
+            if self._stream.eof:
+                self.unused = self._stream.unused_data
+            else:
+                self._checksum, self._size = self._sum(piece, self._checksum), self._size + len(piece)
+            yield piece
+            if not data and len(piece) < _OUTPUT_STEP:
+                return
+
+    def is_whole(self) -> bool:
+        if self._stream.eof or self._form == "deflate":
+            return self._stream.eof
+        # Browsers accept a stream that lacks only its trailer. It does if the right trailer ends it.
+        trailer = self._checksum.to_bytes(4, "big")
+        if self._form == "gzip":
+            trailer = trailer[::-1] + (self._size % 2**32).to_bytes(4, "little")
+        return any(self._is_ended_by(trailer[start:]) for start in range(len(trailer)))
+
+    def _is_ended_by(self, data: bytes) -> bool:
+        stream = self._stream.copy()
+        try:
+            return not stream.decompress(data) and stream.eof
+        except zlib.error:
+            return False
+
+
+class _Zstd:
+    def __init__(self) -> None:
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+
+        self._stream = zstd.ZstdDecompressor()
+        self._error = zstd.ZstdError
+        self.unused: bytes | None = None
+
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        while self.unused is None and (data or not self._stream.needs_input):
+            try:
+                piece, data = self._stream.decompress(data, _OUTPUT_STEP), b""
+            except self._error as error:
+                raise _corrupt("zstd", str(error).rpartition(": ")[2]) from None
+            if self._stream.eof:
+                self.unused = self._stream.unused_data
+            yield piece
+
+    def is_whole(self) -> bool:
+        return self._stream.eof
+
+
+class _Members:
+    """Streams one after another. Whatever follows the last is ignored."""
+
+    def __init__(self, signature: re.Pattern[bytes], new_member: Callable[[], _Inflate | _Zstd]) -> None:
+        self._signature = signature
+        self._new_member = new_member
+        self._member = new_member()
+        self._count = 1
+
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        if self._member.unused is None:
+            yield from self._member.decode(data)
+        elif len(self._member.unused) < 4:  # too little to have shown whether it begins a member
+            self._member.unused += data
+        while (rest := self._member.unused) and self._signature.match(rest):
+            self._count += 1
+            if self._count > MAX_MEMBERS:
+                raise FetchError("decode", f"the body is made of more than {MAX_MEMBERS:,} compressed parts")
+            self._member = self._new_member()
+            yield from self._member.decode(rest)
+
+    def is_whole(self) -> bool:
+        return self._member.is_whole()
+
+
+class _Brotli:
+    def __init__(self) -> None:
+        import brotli
+
+        self._brotli = brotli
+        self._stream = brotli.Decompressor()
+        self._input = bytearray()
+        self._size = 0
+        self.unused: bytes | None = None
+
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        if self.unused is not None:
+            return
+        try:
+            for piece in self._pieces(data):
+                self._size += len(piece)
+                yield piece
+        except self._brotli.error:
+            yield from self._replay(data)
+        else:
+            self._input += data
+            if self._stream.is_finished():
+                self.unused = b""
+
+    def is_whole(self) -> bool:
+        return self.unused is not None
+
+    def _pieces(self, data: bytes) -> Iterator[bytes]:
+        while piece := self._stream.process(data, output_buffer_limit=_OUTPUT_STEP):
+            yield piece
+            data = b""
+            if self._stream.is_finished():
+                return
+
+    def _replay(self, data: bytes) -> Iterator[bytes]:
+        """The library fails alike on corruption and on bytes after the end, so look for an end bytewise."""
+        self._stream = self._brotli.Decompressor()
+        repeated = self._size - sum(map(len, self._pieces(bytes(self._input))))
+        try:
+            for end in range(1, len(data) + 1):
+                for piece in self._pieces(data[end - 1 : end]):
+                    yield piece[repeated:]
+                    repeated = max(0, repeated - len(piece))
+                if self._stream.is_finished():
+                    self.unused = data[end:]
+                    return
+        except self._brotli.error:
+            pass
+        raise _corrupt("br", "the stream is corrupt")

@@ -1,0 +1,263 @@
+"""robots.txt by RFC 9309, forgiving the slips that people make in writing it.
+
+Nothing here backtracks: a rule is matched in one pass over the URL, whatever its wildcards.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from . import urls
+from .headers import LONGEST_WAIT
+
+MAX_ROBOTS_BYTES = 512 * 1024
+
+_RECORD = re.compile(
+    rb"""\s*+ (?: (?P<agent>user[-_\ ]?agent) | (?P<allow>allow)
+                | (?P<disallow>diss?all?ow|diasllow|disallaw)
+                | (?P<delay>crawl[-_\ ]?delay) | (?P<sitemap>site-?map) )
+        # With no colon, a value of several words is more likely prose.
+        (?: \s*+: | \s++(?=\S++\s*+$) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BYTE_ORDER_MARKS = re.compile(rb"(?:\xef(?:\xbb\xbf?)?)*+")
+_TOKEN = re.compile(r"[A-Za-z_-]*")
+_DELAY = re.compile(
+    rb"\+?((?:\d++[.,]?\d*+|\.\d++)(?:e[+-]?\d++)?)\s*+(?:s|secs?|seconds?)?;?", re.IGNORECASE
+)
+_AUTHORITY = re.compile(r"(?:(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)?[^/\\?#]*+")
+_RESPELLED = re.compile(rb"%[0-9A-Fa-f]{2}|[^\w.~/?:@!&()+,;=-]")
+_UNRESERVED = re.compile(rb"[\w.~-]")
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """An Allow or Disallow line, as it was written."""
+
+    line: int
+    text: str
+    allow: bool
+
+
+@dataclass(slots=True)
+class _Agent:
+    """What a file says to one name. The agents of a group share its list of rules."""
+
+    groups: list[list[tuple[bytes, Rule]]] = field(default_factory=list)
+    delays: list[list[float]] = field(default_factory=list)
+
+    def crawl_delay(self) -> float | None:
+        return max((delay for delays in self.delays for delay in delays), default=None)
+
+
+class RobotsTxt:
+    """A parsed robots.txt. An `agent` is a product token or a whole User-Agent."""
+
+    def __init__(self) -> None:
+        self.sitemaps: list[str] = []
+        self._agents: dict[str, _Agent] = {}
+        self._matchers: dict[str, _Matcher] = {}
+
+    @classmethod
+    def parse(cls, content: bytes) -> RobotsTxt:
+        """Read the first 512 KiB of a file. Lines that mean nothing are passed over."""
+        if not isinstance(content, bytes | bytearray | memoryview):
+            raise TypeError(f"robots.txt must be given as bytes, not {type(content).__name__}")
+        robots = cls()
+        rules: list[tuple[bytes, Rule]] = []
+        delays: list[float] = []
+        has_rules = has_delay = False
+        for number, key, value, line in _records(bytes(content)):
+            if key == "agent":
+                # Only a rule ends a group (RFC 9309 2.2.4), but a delay is meant for the names just above it.
+                if has_rules or has_delay:
+                    delays = []
+                if has_rules:
+                    rules = []
+                has_rules = has_delay = False
+                robots._join(value, rules, delays)
+            elif key == "delay":
+                has_delay = True
+                if seconds := _DELAY.fullmatch(value):
+                    delay = min(float(seconds[1].replace(b",", b".")), LONGEST_WAIT)
+                    delays[:] = [max([delay, *delays])]
+            elif key == "sitemap":
+                robots.sitemaps.append(value.decode(errors="replace"))
+            else:
+                has_rules = True
+                if value.startswith((b"/", b"*")):
+                    rules.append((value, Rule(number, line.decode(errors="replace"), key == "allow")))
+        robots.sitemaps = list(dict.fromkeys(filter(None, robots.sitemaps)))
+        return robots
+
+    def allows(self, agent: str, url: str) -> bool:
+        """Whether the agent may fetch a URL, or a path that begins with a slash."""
+        rule = self._matcher(self._name(agent)).deciding(_target(url))
+        return rule is None or rule.allow
+
+    def crawl_delay(self, agent: str) -> float | None:
+        """The agent's Crawl-delay in seconds: the longest, if it is given several."""
+        return self._agents.get(self._name(agent), _Agent()).crawl_delay()
+
+    def _join(self, value: bytes, rules: list[tuple[bytes, Rule]], delays: list[float]) -> None:
+        name = "*" if value.split()[:1] == [b"*"] else agent_token(value.decode("latin-1"))
+        if name:
+            agent = self._agents.setdefault(name, _Agent())
+            if not agent.groups or agent.groups[-1] is not rules:
+                agent.groups.append(rules)
+            agent.delays.append(delays)
+
+    def _name(self, agent: str) -> str:
+        token = agent_token(agent)
+        return token if token in self._agents else "*"
+
+    def _matcher(self, name: str) -> _Matcher:
+        if name not in self._matchers:
+            groups = self._agents.get(name, _Agent()).groups
+            self._matchers[name] = _Matcher(rule for group in groups for rule in group)
+        return self._matchers[name]
+
+
+class Rules:
+    """What one robots.txt says to our agents. A target is a resolved URL's path with its query."""
+
+    __slots__ = ("_matchers", "crawl_delay")
+
+    def __init__(self, matchers: Iterable[_Matcher], crawl_delay: float) -> None:
+        self._matchers = tuple(filter(None, matchers))
+        self.crawl_delay = crawl_delay
+
+    def refusal(self, target: str) -> Rule | None:
+        """The Disallow that forbids the target to any of the agents."""
+        for matcher in self._matchers:
+            if (rule := matcher.deciding(target)) and not rule.allow:
+                return rule
+        return None
+
+    def deciding(self, target: str) -> Rule | None:
+        """The refusal, or else the Allow that lets an agent in."""
+        allowances = (matcher.deciding(target) for matcher in self._matchers)
+        return self.refusal(target) or next(filter(None, allowances), None)
+
+
+def rules_for(robots: RobotsTxt, agents: tuple[str, ...]) -> Rules:
+    names = dict.fromkeys(map(robots._name, agents))
+    delay = max((robots.crawl_delay(name) or 0.0 for name in names), default=0.0)
+    return Rules(map(robots._matcher, names), delay)
+
+
+def agent_token(user_agent: str) -> str:
+    """The name that a User-Agent answers to: its leading run of letters, `-` and `_`, in lower case."""
+    return _leading(_TOKEN, user_agent.lstrip()).lower()
+
+
+def _leading(pattern: re.Pattern[str], text: str) -> str:
+    return match[0] if (match := pattern.match(text)) else ""
+
+
+def _records(content: bytes) -> Iterator[tuple[int, str | None, bytes, bytes]]:
+    """Each meaningful line's number, key, value and text."""
+    is_cut, content = len(content) > MAX_ROBOTS_BYTES, content[: MAX_ROBOTS_BYTES + 1]
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        content = content.decode("utf-16", "replace").encode()
+    if is_cut:  # half a line would say something that its author did not
+        content = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
+    for number, line in enumerate(_BYTE_ORDER_MARKS.sub(b"", content, count=1).splitlines(), 1):
+        line = _trimmed(line.partition(b"#")[0])
+        if record := _RECORD.match(line):
+            yield number, record.lastgroup, _trimmed(line[record.end() :]), line
+
+
+def _trimmed(text: bytes) -> bytes:
+    """Without white space at its ends, counting the no-break spaces of text pasted from a page."""
+    if text.isascii():
+        return text.strip()
+    return text.decode(errors="surrogateescape").strip(" \t\v\f\xa0").encode(errors="surrogateescape")
+
+
+def _target(url: str) -> str:
+    url = url.strip()
+    resolved = urls.resolve("http://host" + url.removeprefix(_leading(_AUTHORITY, url)))
+    return urls.split(urls.bare(resolved))[2] if resolved else "/"
+
+
+class _Pattern(NamedTuple):
+    """A rule's path after its head, the literal text before the first wildcard."""
+
+    rank: tuple[int, bool, int]  # the longest rule wins, then an Allow, then the earliest
+    rule: Rule
+    pieces: tuple[bytes, ...]  # what follows each wildcard
+    is_anchored: bool
+    has_query: bool
+
+    def matches(self, target: bytes, position: int) -> bool:
+        # Taking each piece at its first place leaves the most room for the others.
+        for piece in self.pieces:
+            position = target.find(piece, position)
+            if position < 0:
+                return False
+            position += len(piece)
+        if self.is_anchored:
+            return target.endswith(self.pieces[-1]) if self.pieces else position == len(target)
+        return True
+
+
+class _Matcher:
+    """One agent's rules, indexed by their heads, so that a URL meets only those that begin as it does."""
+
+    __slots__ = ("_by_head", "_head_lengths")
+
+    def __init__(self, rules: Iterable[tuple[bytes, Rule]]) -> None:
+        self._by_head: dict[bytes, list[tuple[bytes, _Pattern]]] = {}
+        for path, rule in rules:
+            is_anchored = path.endswith(b"$")
+            path = _plain_query(b"*".join(map(_canonical, path.removesuffix(b"$").split(b"*"))))
+            head, *pieces = re.split(rb"\*+", path)
+            rank = (len(path) + is_anchored, rule.allow, -rule.line)
+            pattern = _Pattern(rank, rule, tuple(pieces), is_anchored, b"?" in path)
+            self._by_head.setdefault(head, []).append((max(pieces, key=len, default=b""), pattern))
+        for patterns in self._by_head.values():
+            patterns.sort(key=lambda entry: entry[1].rank, reverse=True)
+        self._head_lengths = sorted(set(map(len, self._by_head)))
+
+    def __bool__(self) -> bool:
+        return bool(self._by_head)
+
+    def deciding(self, target: str) -> Rule | None:
+        if target == "/robots.txt":
+            return None
+        path = _canonical(target.encode(errors="replace"))
+        plain = _plain_query(path)
+        best = None
+        for length in self._head_lengths:
+            if length > len(plain):
+                break
+            for longest_piece, pattern in self._by_head.get(plain[:length], ()):
+                text = plain if pattern.has_query else path
+                if text.find(longest_piece) >= 0 and pattern.matches(text, length):
+                    if best is None or pattern.rank > best.rank:
+                        best = pattern
+                    break
+        return best.rule if best else None
+
+
+def _canonical(path: bytes) -> bytes:
+    """One spelling for rules and URLs. A literal `*` or `$` is escaped, as a rule has to write it."""
+    return _RESPELLED.sub(_respell, path)
+
+
+def _respell(match: re.Match[bytes]) -> bytes:
+    byte = match[0] if len(match[0]) == 1 else bytes([int(match[0][1:], 16)])
+    return byte if _UNRESERVED.match(byte) else b"%%%02X" % byte[0]
+
+
+def _plain_query(path: bytes) -> bytes:
+    """A URL inside a query is the same whether or not it is escaped (RFC 9309 2.2.2)."""
+    if b"%" not in path:
+        return path
+    path, mark, query = path.partition(b"?")
+    return path + mark + query.replace(b"%3A", b":").replace(b"%2F", b"/")
