@@ -5,20 +5,24 @@ from __future__ import annotations
 import codecs
 import re
 import string
-from functools import cache, lru_cache
+from functools import cache
 from urllib.parse import quote_from_bytes
+
+from webencodings.labels import LABELS
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([^"'>\s]+)["']""")
+_CHARSET_PARAMETER = re.compile(
+    r"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))?""", re.ASCII | re.IGNORECASE
+)
+# A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+_READ_AS = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 _SAFE_IN_QUERY = "".join(char for char in string.punctuation if char not in "\"#'<>")
 _DOUBLE_BYTE = frozenset({"big5", "euc-jp", "euc-kr", "gbk", "shift_jis"})
 
 
-@lru_cache(maxsize=64)
 def lookup(label: str) -> str | None:
     """The encoding that a label names: `latin1` is windows-1252, and Python's `hex` is nothing."""
-    from webencodings.labels import LABELS
-
     return LABELS.get(label.strip("\t\n\f\r ").lower()) if label.isascii() else None
 
 
@@ -31,7 +35,28 @@ def from_xml_declaration(body: bytes) -> str | None:
         return "utf-16le" if body[0] else "utf-16be"
     declaration = _XML_DECLARATION.match(body, 0, 1024)
     name = lookup(declaration[1].decode("latin-1")) if declaration else None
-    return "utf-8" if name in ("utf-16le", "utf-16be") else name  # it has just been read as ASCII
+    return name and _READ_AS.get(name, name)
+
+
+def from_meta(charset: str | None, content_type: str | None) -> str | None:
+    """What a `meta` tag declares, by its `charset` attribute or as a Content-Type pragma."""
+    name = lookup(charset) if charset else None
+    if name is None and content_type and (parameter := _CHARSET_PARAMETER.search(content_type)):
+        name = lookup(parameter[1] or parameter[2] or parameter[3] or "")
+    return name and _READ_AS.get(name, name)
+
+
+def prescan(body: bytes) -> str | None:
+    """What a `meta` tag in the first 1024 bytes declares."""
+    start = body[:1024]
+    if b"charset" not in start.lower():
+        return None
+    import turbohtml
+
+    parsed = turbohtml.parse(start, positions=False)
+    name = lookup(parsed.encoding or "")
+    is_guess = parsed.encoding_confidence != "certain" and name in ("utf-8", "windows-1252")
+    return None if is_guess else name
 
 
 def guess(body: bytes) -> str:

@@ -56,12 +56,15 @@ def _with_encoded_query(href: str, encoding: str) -> str:
     return path + question_mark + encode_query(query, encoding) + hash_mark + fragment
 
 
-def resolve_all(hrefs: Iterable[str], base: str, encoding: str = "utf-8") -> Iterator[str]:
+def resolve_all(hrefs: Iterable[str], base: str | None, encoding: str = "utf-8") -> Iterator[str]:
     """The bare URL of each usable link, against a resolved base.
 
     Most of a page's links were on other pages too, so each result is remembered under no more of the base
     than it depends on.
     """
+    if base is None:
+        yield from filter(None, (_resolve_bare(href, None, encoding) for href in hrefs))
+        return
     base = bare(base)
     root = base[: base.index("/", 8) + 1]
     directory = base[: base.partition("?")[0].rindex("/") + 1]
@@ -96,6 +99,11 @@ def _remembered(href: str, directory: str | None, encoding: str) -> str | None:
     if directory and _PLAIN_PATH.fullmatch(href):
         return directory + href.strip("#").removeprefix("/")
     return _resolve_bare(href, directory, encoding)
+
+
+def scheme(href: str) -> str | None:
+    """The scheme of a valid absolute URL of any kind."""
+    return URL(href).protocol[:-1] if URL.can_parse(href) else None
 
 
 def location(raw: bytes, base: str) -> str | None:

@@ -1,0 +1,42 @@
+"""What a page tells its reader in a `meta` tag or the header of the same meaning: refresh and nofollow."""
+
+from __future__ import annotations
+
+import re
+
+_REFRESH = re.compile(
+    r"[\t\n\f\r ]*+[0-9.]++(?=[\t\n\f\r ;,])[\t\n\f\r ]*+[;,]?+[\t\n\f\r ]*+(?:url[\t\n\f\r ]*+=[\t\n\f\r ]*+)?+",
+    re.ASCII | re.IGNORECASE,
+)
+_RULE = re.compile(r"([^\s,;:]++)(\s*+:\s*+)?")
+_RULES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
+
+
+def refresh_target(content: str) -> str | None:
+    """The unresolved URL that a refresh leads to. None if it is malformed, or only reloads the page."""
+    delay = _REFRESH.match(content)
+    if delay is None:
+        return None
+    target = content[delay.end() :]
+    if target.startswith(("'", '"')):
+        target = target[1:].partition(target[0])[0]
+    return target or None
+
+
+def says_nofollow(rules: str, agents: tuple[str, ...]) -> bool:
+    """Whether a list of robots rules forbids one of these agents to follow links.
+
+    `agent:` addresses the rules after it, up to the next `agent:`.
+    """
+    addressed, is_value = True, False
+    for rule in _RULE.finditer(rules.lower()):
+        word, colon = rule.groups()
+        if is_value or word.isdigit():  # digits before a colon are a time of day
+            is_value = False
+        elif colon and word in _RULES_WITH_VALUES:
+            is_value = True
+        elif colon:
+            addressed = word in agents or word in ("*", "robots")
+        elif addressed and word in ("nofollow", "none"):
+            return True
+    return False

@@ -1,0 +1,176 @@
+"""A response's body as a document: its encoding, tree, title and links, each worked out when first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from trio_crawl._model import FetchError, Headers
+from trio_crawl._web import encoding, limits, mime, outline, tree, urls
+from trio_crawl._web.directives import refresh_target, says_nofollow
+from trio_crawl._web.outline import Outline
+
+if TYPE_CHECKING:
+    import turbohtml
+
+PARSERS = ("turbohtml", "html5lib")
+
+
+class Document:
+    """`from_text` says that the body was given as text: UTF-8, and HTML unless a header says otherwise."""
+
+    __slots__ = (
+        "_body",
+        "_encoding",
+        "_from_text",
+        "_headers",
+        "_is_certain",
+        "_is_xhtml",
+        "_outline",
+        "_parser",
+        "_refusal",
+        "_tree",
+        "_url",
+        "is_html",
+    )
+
+    def __init__(
+        self, url: str, body: bytes, headers: Headers, parser: str = "turbohtml", from_text: bool = False
+    ) -> None:
+        self._url, self._body, self._headers, self._parser = url, body, headers, parser
+        media_type = mime.media_type(headers)
+        self.is_html = (
+            media_type == "text/html" or (from_text and not media_type) or mime.is_html(headers, body)
+        )
+        self._is_xhtml = media_type == mime.XHTML
+        self._encoding = "utf-8" if from_text else None
+        self._is_certain = self._from_text = from_text
+        self._tree: turbohtml.Document | None = None
+        self._outline: Outline | None = None
+        self._refusal: tuple[str, str] | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Document, (self._url, self._body, self._headers, self._parser, self._from_text)
+
+    @property
+    def encoding(self) -> str:
+        if self._encoding is None:
+            self._encoding, self._is_certain = self._sniff()
+        if not self._is_certain:
+            self._read()
+        return self._encoding
+
+    @property
+    def text(self) -> str:
+        """The body, decoded. This works for a page too large to parse, too."""
+        try:
+            return encoding.decode(self._body, self.encoding)
+        except FetchError:
+            return encoding.decode(self._body, self._sniff()[0])
+
+    @property
+    def tree(self) -> turbohtml.Document:
+        known = self.encoding  # finding it out may build the tree
+        if self._tree is None:
+            self._tree = tree.parse(self._markup(known))
+        return self._tree
+
+    @property
+    def title(self) -> str | None:
+        return self._read().title
+
+    @property
+    def base(self) -> str | None:
+        """What relative links are resolved against. None if that is not an http(s) URL."""
+        href, url = self._read().base, urls.resolve(self._url)
+        if href is None:
+            return url
+        base = urls.resolve(href, url, self.encoding)
+        return base or (url if urls.scheme(href) in (None, "http", "https", "data", "javascript") else None)
+
+    def absolute(self, href: str) -> str:
+        """A link as an absolute URL, or as it is if it is no http(s) link."""
+        return urls.resolve(href, self.base, self.encoding) or href
+
+    def links(self) -> list[str]:
+        return self._resolve(self._read().hrefs, self._header_links())
+
+    def links_within(self, elements: Iterable[turbohtml.Element]) -> list[str]:
+        if not self.is_html:
+            return []
+        return self._resolve(outline.read(outline.tags_within(elements)).hrefs)
+
+    def outlinks(self, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        """The links that these agents may follow, and the rest."""
+        found = self._read()
+        rules = [content for name, content in found.named_metas if name == "robots" or name in agents]
+        if any(says_nofollow(rule, agents) for rule in rules + self._headers.get_list("x-robots-tag")):
+            return [], self.links()
+        if not found.nofollow:
+            return self.links(), []
+        unmarked = [href for position, href in enumerate(found.hrefs) if position not in found.nofollow]
+        follow = self._resolve(unmarked, self._header_links())
+        followed = set(follow)
+        marked = self._resolve(found.hrefs[position] for position in sorted(found.nofollow))
+        return follow, [url for url in marked if url not in followed]
+
+    def _header_links(self) -> list[str]:
+        """A Refresh header acts before any `base` tag is read."""
+        fields = self._headers.raw("refresh") if self.is_html else []
+        targets = filter(None, (refresh_target(field.decode("latin-1")) for field in fields))
+        resolved = (urls.location(target.encode("latin-1"), self._url) for target in targets)
+        return [urls.bare(url) for url in resolved if url]
+
+    def _resolve(self, hrefs: Iterable[str], first: Iterable[str] = ()) -> list[str]:
+        distinct, base = dict.fromkeys(hrefs), self.base
+        if base and len(base) * len(distinct) > limits.MAX_LINK_CHARACTERS:
+            raise limits.too_many_link_characters()
+        resolved = urls.resolve_all(distinct, base, self.encoding)
+        if len(self._body) > limits.MIB:  # percent-encoding can make a link many times longer
+            resolved = limits.capped(resolved, limits.MAX_LINK_CHARACTERS, "links")
+        return list(dict.fromkeys([*first, *resolved]))
+
+    def _sniff(self) -> tuple[str, bool]:
+        """The encoding as far as it can be told without parsing, and whether a `meta` tag may not change it."""
+        body = self._body
+        if declared := encoding.from_bom(body) or encoding.lookup(mime.charset(self._headers) or ""):
+            return declared, True
+        in_xml = encoding.from_xml_declaration(body)
+        if not self.is_html or in_xml in ("utf-16le", "utf-16be"):
+            return in_xml or encoding.guess(body), True
+        if self._is_xhtml and (in_xml or encoding.guess(body) == "utf-8"):
+            return in_xml or "utf-8", True
+        return encoding.prescan(body) or in_xml or encoding.guess(body), False
+
+    def _read(self) -> Outline:
+        if self._outline is not None:
+            return self._outline
+        if not self.is_html:
+            return Outline()
+        if self._refusal:
+            raise FetchError(*self._refusal)
+        if self._encoding is None:
+            self._encoding, self._is_certain = self._sniff()
+        try:
+            found = self._read_as(self._encoding)
+            if not self._is_certain and found.encoding not in (None, self._encoding):
+                self._encoding, self._tree = found.encoding, None
+                found = self._read_as(found.encoding)
+        except FetchError as error:
+            self._refusal, self._tree = (error.kind, error.message), None
+            raise
+        self._outline, self._is_certain = found, True
+        return found
+
+    def _read_as(self, name: str) -> Outline:
+        if self._parser == "html5lib":
+            from trio_crawl._web import reference
+
+            return outline.read(reference.live_tags(self._markup(name)))
+        if self._tree is None:
+            self._tree = tree.parse(self._markup(name))
+        return outline.read(outline.live_tags(self._tree))
+
+    def _markup(self, name: str) -> str:
+        text = encoding.decode(self._body, name)
+        return tree.xhtml_as_html(text) if self._is_xhtml else text

@@ -1,0 +1,84 @@
+"""What one page's markup may cost.
+
+A tree's size cannot be told from the markup: misnested tags are cloned, every syntax error is recorded, and
+some nestings take quadratic time. So a page that might be costly is parsed in pieces, under a meter.
+"""
+
+from __future__ import annotations
+
+import mmap
+import sys
+import time
+from collections.abc import Iterable, Iterator
+
+from trio_crawl._model import FetchError
+
+MIB = 2**20
+MAX_TAGS = 600_000
+MAX_TREE_BYTES = 112 * MIB
+MAX_SECONDS = {"turbohtml": 2, "html5lib": 20}
+MAX_LINKS = 250_000
+MAX_LINK_CHARACTERS = 24 * MIB
+MAX_OUTPUT_CHARACTERS = 32 * MIB
+
+# A tag makes at most about 2 KB of nodes, and a character 50 bytes of text and errors.
+_HARMLESS_TAGS = 30_000
+_HARMLESS_LENGTH = MIB
+
+
+def too_large(cause: str) -> FetchError:
+    return FetchError("too_large", f"the page's {cause}")
+
+
+def too_many_link_characters() -> FetchError:
+    return too_large(f"links would be longer than {MAX_LINK_CHARACTERS // MIB} MiB")
+
+
+def is_harmless(markup: str) -> bool:
+    """Whether even the worst markup of this size stays within the limits."""
+    if len(markup) <= 3 * _HARMLESS_TAGS:  # the shortest tag has three characters
+        return True
+    return len(markup) <= _HARMLESS_LENGTH and markup.count("<") <= _HARMLESS_TAGS
+
+
+def check_tags(markup: str) -> None:
+    if len(markup) > MAX_TAGS and markup.count("<") > MAX_TAGS:
+        raise too_large(f"markup has more than {MAX_TAGS:,} tags")
+
+
+def capped(pieces: Iterable[str], limit: int, what: str) -> Iterator[str]:
+    """The pieces, until they come to more than `limit` characters."""
+    total = 0
+    for piece in pieces:
+        total += len(piece)
+        if total > limit:
+            raise too_large(f"{what} would be longer than {limit // MIB} MiB")
+        yield piece
+
+
+class Meter:
+    """The memory and processor time that one parse has taken."""
+
+    def __init__(self, parser: str) -> None:
+        self._seconds = MAX_SECONDS[parser]
+        self._deadline = time.thread_time() + self._seconds
+        self._ceiling = _resident_bytes() + MAX_TREE_BYTES
+
+    def check(self) -> None:
+        if _resident_bytes() > self._ceiling:
+            raise too_large(f"markup takes more than {MAX_TREE_BYTES // MIB} MiB to parse")
+        if time.thread_time() > self._deadline:
+            raise too_large(f"markup takes more than {self._seconds} seconds to parse")
+
+
+def _resident_bytes() -> int:
+    if sys.platform == "win32":
+        return 0  # the standard library cannot tell, so only the other limits apply
+    try:
+        with open("/proc/self/statm", "rb", buffering=0) as statistics:
+            return int(statistics.read(128).split()[1]) * mmap.PAGESIZE
+    except OSError:
+        import resource
+
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return peak if sys.platform == "darwin" else peak * 1024

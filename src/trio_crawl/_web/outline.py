@@ -1,0 +1,118 @@
+"""What a crawler needs of a page, gathered in one pass over either parser's elements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from trio_crawl._web import encoding, limits
+from trio_crawl._web.directives import refresh_target
+from trio_crawl._web.text import collapse
+
+if TYPE_CHECKING:
+    import turbohtml
+
+TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title")
+INERT = "template:not([shadowrootmode])"  # a template that declares a shadow root is shown
+
+
+class Namespace(Protocol):
+    @property
+    def value(self) -> str: ...
+
+
+class Tag(Protocol):
+    @property
+    def tag(self) -> str: ...
+    @property
+    def namespace(self) -> Namespace: ...
+    @property
+    def text(self) -> str: ...
+    def attr(self, name: str, /) -> str | None: ...
+
+
+@dataclass(slots=True)
+class Outline:
+    title: str | None = None
+    base: str | None = None
+    encoding: str | None = None
+    hrefs: list[str] = field(default_factory=list)
+    nofollow: set[int] = field(default_factory=set)  # positions in `hrefs`
+    named_metas: list[tuple[str, str]] = field(default_factory=list)
+
+
+def live_tags(root: turbohtml.Node) -> Iterator[turbohtml.Element]:
+    """The elements that an outline is made from, but for those in templates."""
+    tags = root.iter_elements(TAGS, include_self=True)
+    if next(root.iter_elements("template"), None) is None:
+        return tags
+    inert: set[turbohtml.Element] = set()
+    for template in root.select(INERT):
+        if template not in inert:
+            inert.update(template.iter_elements((*TAGS, "template")))
+    return (tag for tag in tags if tag not in inert)
+
+
+def tags_within(elements: Iterable[turbohtml.Element]) -> Iterator[turbohtml.Element]:
+    """The live tags at or inside any of the elements, each once. The elements are in document order."""
+    seen: set[turbohtml.Element] = set()
+    for element in elements:
+        if element not in seen and element.closest(INERT) is None:
+            seen.update(element.iter_elements())
+            yield from live_tags(element)
+
+
+def read(tags: Iterable[Tag]) -> Outline:
+    outline = Outline()
+    hrefs = outline.hrefs
+    room = limits.MAX_LINK_CHARACTERS  # a misnested link is cloned, so the page's size is no bound
+    for element in tags:
+        name = element.tag
+        if name == "a" or name == "area":
+            href = element.attr("href")
+            if href is None and (href := _svg_href(element)) is None:
+                continue
+            if rel := element.attr("rel"):
+                room -= len(rel)
+                if "nofollow" in rel.lower().replace(",", " ").split():
+                    outline.nofollow.add(len(hrefs))
+        elif (href := _read_other(element, outline)) is None:
+            continue
+        hrefs.append(href)
+        room -= len(href)
+        if room < 0:
+            raise limits.too_many_link_characters()
+        if len(hrefs) > limits.MAX_LINKS:
+            raise limits.too_large(f"markup has more than {limits.MAX_LINKS:,} links")
+    return outline
+
+
+def _svg_href(element: Tag) -> str | None:
+    href = element.attr("xlink:href")
+    return href if href is not None and element.namespace.value == "svg" else None
+
+
+def _read_other(element: Tag, outline: Outline) -> str | None:
+    """Note what an element that is no anchor says, and give the link in it."""
+    name = element.tag
+    if element.namespace.value != "html":
+        return None
+    if name == "meta":
+        content, pragma = element.attr("content") or "", (element.attr("http-equiv") or "").lower()
+        if outline.encoding is None:
+            outline.encoding = encoding.from_meta(
+                element.attr("charset"), content if pragma == "content-type" else None
+            )
+        if meta_name := element.attr("name"):
+            outline.named_metas.append((meta_name.strip().lower(), content))
+        return refresh_target(content) if pragma == "refresh" else None
+    if name == "title":
+        if outline.title is None:
+            outline.title = collapse(element.text)
+    elif name == "base":
+        if outline.base is None:
+            outline.base = element.attr("href")
+    elif name == "frame" or element.attr("srcdoc") is None:
+        return element.attr("src") or None
+    return None

@@ -1,0 +1,72 @@
+"""Markup to a turbohtml tree, within the limits."""
+
+from __future__ import annotations
+
+import re
+from html import escape
+from typing import TYPE_CHECKING
+
+from trio_crawl._web import limits
+
+if TYPE_CHECKING:
+    import turbohtml
+
+_PIECE = 16 * 1024
+_VOID = frozenset(
+    {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta", "source", "wbr"}
+)
+_XML_SYNTAX = r"""(?sx)
+    <(?P<empty>[A-Za-z][^\s/<>]*+) (?:[^<>"']++ | "[^"<]*+" | '[^'<]*+')*+ (?<=/)>
+  | <!\[CDATA\[ (?P<text>.*?) (?:\]\]> | \Z)
+  | <!-- .*? (?:--> | \Z)
+  | <(?P<raw>script|style)[\s>] .*? (?:</(?P=raw) | \Z)
+"""
+_BEFORE_BODY = r"""(?asix)(?:
+    [\t\n\f\r ]++ | <!--(?:-?> | .*?(?:--!?> | \Z)) | <[!?/][^>]*+>
+  | <(script|style|title|noframes|template)(?=[\s/>]) .*? (?:</\1[^>]*+> | \Z)
+  | <(?:html|head|meta|link|base|basefont|bgsound|noscript)(?=[\s/>]) (?:=\s*+"[^"]*+" | =\s*+'[^']*+' | [^>])*+>
+)"""
+
+
+def parse(markup: str) -> turbohtml.Document:
+    import turbohtml
+
+    if limits.is_harmless(markup):
+        return turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False)
+    limits.check_tags(markup)
+    meter = limits.Meter("turbohtml")
+    body = _start_of_body(markup)
+    with turbohtml.IncrementalParser(positions=False) as parser:
+        for start in range(0, len(markup), _PIECE):
+            piece = markup[start : start + _PIECE]
+            if body is not None and start <= body < start + _PIECE:
+                piece = f"{piece[: body - start]}<body>{piece[body - start :]}"
+            parser.feed(piece)
+            meter.check()
+        return parser.close()
+
+
+def _start_of_body(markup: str) -> int | None:
+    """Where the body begins, if it begins with text.
+
+    turbohtml copies such text five times in one step, which no meter could stop, unless a tag comes first.
+    """
+    position = 0
+    skip = re.compile(_BEFORE_BODY).match
+    while skipped := skip(markup, position):
+        position = skipped.end()
+    return None if re.match("<[A-Za-z]|&", markup[position : position + 2]) else position
+
+
+def xhtml_as_html(markup: str) -> str:
+    """XHTML spelled so that an HTML parser reads it alike, and forgives it if it is not well-formed."""
+
+    def respell(match: re.Match[str]) -> str:
+        if match["text"] is not None:
+            return escape(match["text"], quote=False)
+        if match["empty"] and match["empty"].lower() not in _VOID:
+            return f"{match[0][:-2]}></{match['empty']}>"
+        return match[0]
+
+    limits.check_tags(markup)
+    return re.sub(_XML_SYNTAX, respell, markup)
