@@ -6,6 +6,7 @@ name the wrong coding, or name one and apply none. Labels that are no coding at 
 
 from __future__ import annotations
 
+import codecs
 import re
 import sys
 import zlib
@@ -145,27 +146,30 @@ def _choose(coding: str, probe: bytes) -> _Decoder:
     if _UNCOMPRESSED.match(probe):
         return _Identity()
     # The other forms have no signature to speak of, so each is tried on the probe.
-    forms: list[tuple[bool, Callable[[], _Inflate | _Brotli]]] = [
-        (True, lambda: _Inflate("zlib")),
-        (coding == "deflate", lambda: _Inflate("deflate")),
-        (coding == "br", _Brotli),
-    ]
+    forms: dict[str, Callable[[], _Inflate | _Brotli]] = {
+        "zlib": lambda: _Inflate("zlib"),
+        "deflate": lambda: _Inflate("deflate"),
+        "br": _Brotli,
+    }
+    expected = ("zlib", coding)
     is_text = _is_text(probe)
-    for is_expected, form in sorted(forms, key=lambda entry: not entry[0]):
-        trial = form()
+    for name in sorted(forms, key=lambda name: name not in expected):
+        trial = forms[name]()
         try:
-            is_flowing = any(trial.decode(probe))
+            has_output = sum(map(len, trial.decode(probe))) > 0
         except FetchError:
             continue
-        if is_flowing and not trial.is_whole():
-            if not is_text:
-                return form()
-        elif is_text or not is_expected:
-            # Noise can pass for a short stream with no checksum, but seldom for one that ends where it does.
-            if trial.is_whole() and not trial.unused and (is_expected or is_flowing):
-                return form()
+        # Text and noise can pass for the start of a stream, but seldom for one that ends where they do.
+        if trial.is_whole() and not trial.unused:
+            fits = has_output or name in expected
+        elif name not in expected:
+            fits = has_output and not is_text and not trial.is_whole()
+        elif has_output:
+            fits = not (is_text and _is_utf8(probe))
         else:
-            return form()
+            fits = not is_text and not trial.is_whole()
+        if fits:
+            return forms[name]()
     if is_text:
         return _Identity()
     raise _corrupt(coding, f"it begins with the bytes {probe[:4].hex(' ')}")
@@ -173,7 +177,11 @@ def _choose(coding: str, probe: bytes) -> _Decoder:
 
 def _is_text(probe: bytes) -> bool:
     # A stored block is text after a few bytes of header, so those must be text in the stricter sense.
-    return not _BINARY.search(probe) and "\ufffd" not in probe[:8].decode(errors="replace")[:3]
+    return _is_utf8(probe[:3]) and not _BINARY.search(probe)
+
+
+def _is_utf8(prefix: bytes) -> bool:
+    return "\ufffd" not in codecs.getincrementaldecoder("utf-8")("replace").decode(prefix)
 
 
 class _Identity:

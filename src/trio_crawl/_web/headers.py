@@ -64,13 +64,14 @@ def retry_after(headers: Headers, now: float) -> float | None:
     """
     dates = [date for text in headers.get_list("date") if (date := http_date(text)) is not None]
     sent = min(dates, default=now)
-    waits = [
-        wait
-        for field in headers.get_list("retry-after")
-        for value in {field, *_BETWEEN_VALUES.split(field)}
-        if (wait := _wait(value.strip(' \t"'), sent)) is not None
-    ]
+    waits: list[float] = []
+    for field in headers.get_list("retry-after"):
+        waits += _waits(_BETWEEN_VALUES.split(field), sent) or _waits([field], sent)
     return min(max(0.0, *waits), LONGEST_WAIT) if waits else None
+
+
+def _waits(values: list[str], now: float) -> list[float]:
+    return [wait for value in values if (wait := _wait(value.strip(' \t"'), now)) is not None]
 
 
 def _wait(value: str, now: float) -> float | None:

@@ -16,6 +16,7 @@ from .headers import LONGEST_WAIT
 
 MAX_ROBOTS_BYTES = 512 * 1024
 
+_RUN = 4  # bytes in a key of the index of wildcard rules
 _RECORD = re.compile(
     rb"""\s*+ (?: (?P<agent>user[-_\ ]?agent) | (?P<allow>allow)
                 | (?P<disallow>diss?all?ow|diasllow|disallaw)
@@ -186,15 +187,25 @@ def _target(url: str) -> str:
 
 
 class _Pattern(NamedTuple):
-    """A rule's path after its head, the literal text before the first wildcard."""
-
     rank: tuple[int, bool, int]  # the longest rule wins, then an Allow, then the earliest
     rule: Rule
+    head: bytes  # what comes before the first wildcard
     pieces: tuple[bytes, ...]  # what follows each wildcard
     is_anchored: bool
     has_query: bool
 
-    def matches(self, target: bytes, position: int) -> bool:
+    @classmethod
+    def of(cls, path: bytes, rule: Rule) -> _Pattern:
+        is_anchored = path.endswith(b"$")
+        path = _plain_query(b"*".join(map(_canonical, path.removesuffix(b"$").split(b"*"))))
+        head, *pieces = re.split(rb"\*+", path)
+        rank = (len(path) + is_anchored, rule.allow, -rule.line)
+        return cls(rank, rule, head, tuple(pieces), is_anchored, b"?" in path)
+
+    def matches(self, target: bytes) -> bool:
+        if not target.startswith(self.head):
+            return False
+        position = len(self.head)
         # Taking each piece at its first place leaves the most room for the others.
         for piece in self.pieces:
             position = target.find(piece, position)
@@ -207,42 +218,48 @@ class _Pattern(NamedTuple):
 
 
 class _Matcher:
-    """One agent's rules, indexed by their heads, so that a URL meets only those that begin as it does."""
+    """One agent's rules, indexed so that a URL meets few of them.
 
-    __slots__ = ("_by_head", "_head_lengths")
+    Many rules begin `/*`, so one with enough text after a wildcard is filed under a run of that text.
+    Any other is filed under its head.
+    """
+
+    __slots__ = ("_by_head", "_by_run", "_head_lengths")
 
     def __init__(self, rules: Iterable[tuple[bytes, Rule]]) -> None:
-        self._by_head: dict[bytes, list[tuple[bytes, _Pattern]]] = {}
+        self._by_head: dict[bytes, list[_Pattern]] = {}
+        self._by_run: dict[bytes, list[_Pattern]] = {}
         for path, rule in rules:
-            is_anchored = path.endswith(b"$")
-            path = _plain_query(b"*".join(map(_canonical, path.removesuffix(b"$").split(b"*"))))
-            head, *pieces = re.split(rb"\*+", path)
-            rank = (len(path) + is_anchored, rule.allow, -rule.line)
-            pattern = _Pattern(rank, rule, tuple(pieces), is_anchored, b"?" in path)
-            self._by_head.setdefault(head, []).append((max(pieces, key=len, default=b""), pattern))
-        for patterns in self._by_head.values():
-            patterns.sort(key=lambda entry: entry[1].rank, reverse=True)
+            pattern = _Pattern.of(path, rule)
+            if runs := _runs(max(pattern.pieces, key=len, default=b"")):
+                rarest = min(runs, key=lambda run: len(self._by_run.get(run, ())))
+                self._by_run.setdefault(rarest, []).append(pattern)
+            else:
+                self._by_head.setdefault(pattern.head, []).append(pattern)
         self._head_lengths = sorted(set(map(len, self._by_head)))
 
     def __bool__(self) -> bool:
-        return bool(self._by_head)
+        return bool(self._by_head or self._by_run)
 
     def deciding(self, target: str) -> Rule | None:
         if target == "/robots.txt":
             return None
         path = _canonical(target.encode(errors="replace"))
         plain = _plain_query(path)
-        best = None
+        candidates: list[_Pattern] = []
         for length in self._head_lengths:
             if length > len(plain):
                 break
-            for longest_piece, pattern in self._by_head.get(plain[:length], ()):
-                text = plain if pattern.has_query else path
-                if text.find(longest_piece) >= 0 and pattern.matches(text, length):
-                    if best is None or pattern.rank > best.rank:
-                        best = pattern
-                    break
-        return best.rule if best else None
+            candidates += self._by_head.get(plain[:length], ())
+        if self._by_run:
+            for run in self._by_run.keys() & _runs(path if path == plain else path + plain):
+                candidates += self._by_run[run]
+        matches = [pattern for pattern in candidates if pattern.matches(plain if pattern.has_query else path)]
+        return max(matches).rule if matches else None
+
+
+def _runs(text: bytes) -> list[bytes]:
+    return [text[start : start + _RUN] for start in range(len(text) - _RUN + 1)]
 
 
 def _canonical(path: bytes) -> bytes:
