@@ -1,0 +1,144 @@
+"""What every row shares: the contenders' environments, timing a whole process, and the form of a result."""
+
+from __future__ import annotations
+
+import compileall
+import importlib.util
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+PEERS = Path(__file__).resolve().parent / "peers"
+ROUNDS = 3
+
+_PEER_ENVIRONMENT = PEERS.parent.parent / ".nox" / f"peers-{sys.implementation.cache_tag}"
+
+
+class BenchmarkError(Exception):
+    """Something is missing, or a contender did not do the work, so there is no figure."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float  # on Linux never less than the harness itself held when it started the process
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A row's figures by contender, and the ratio that is held to a target."""
+
+    work: str
+    figures: Mapping[str, Mapping[str, str]]
+    meaning: str
+    ratio: float
+    target: float
+    higher_is_better: bool = True
+
+    @property
+    def is_met(self) -> bool:
+        return self.ratio >= self.target if self.higher_is_better else self.ratio <= self.target
+
+
+@cache
+def our_command() -> Path:
+    """The installed `trio-crawl`, its bytecode compiled."""
+    command, package = Path(sys.executable).with_name("trio-crawl"), importlib.util.find_spec("trio_crawl")
+    if not command.exists() or package is None or package.origin is None:
+        raise BenchmarkError(f"trio-crawl is not installed beside {sys.executable}")
+    compileall.compile_dir(Path(package.origin).parent, quiet=1)
+    return command
+
+
+@cache
+def peer_python() -> Path:
+    """The interpreter of the peers' own environment, which is built again when their requirements change."""
+    wanted, installed = PEERS / "requirements.txt", _PEER_ENVIRONMENT / "requirements.txt"
+    python = _PEER_ENVIRONMENT / "bin" / "python"
+    if not (python.exists() and installed.exists() and installed.read_bytes() == wanted.read_bytes()):
+        print("installing the peers", file=sys.stderr)
+        output_of([sys.executable, "-m", "venv", "--clear", _PEER_ENVIRONMENT])
+        output_of([python, "-m", "pip", "install", "--compile", "-r", wanted])
+        installed.write_bytes(wanted.read_bytes())
+    return python
+
+
+def version(package: str, python: Path = Path(sys.executable)) -> str:
+    return output_of([python, "-c", f"import importlib.metadata as m; print(m.version({package!r}))"])
+
+
+def output_of(command: Sequence[str | Path]) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise _failure(command, done.returncode, done.stderr)
+    return done.stdout.strip()
+
+
+def timed(command: Sequence[str | Path], folder: Path, timeout: float = 300) -> Usage:
+    """Run a process in a folder, from its start to its exit."""
+    # A proxy would take the traffic off loopback, and the others would change what is imported.
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.lower().endswith("_proxy") and name not in ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH")
+    }
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        start = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process:
+            watchdog = threading.Timer(timeout, process.kill)
+            watchdog.start()
+            try:
+                _, status, usage = os.wait4(process.pid, 0)
+                seconds = time.perf_counter() - start
+                process.returncode = os.waitstatus_to_exitcode(status)
+            finally:
+                watchdog.cancel()
+                process.kill()  # does nothing unless we were interrupted
+        if process.returncode:
+            log.seek(0)
+            raise _failure(command, process.returncode, log.read())
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Usage(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 2**20)
+
+
+def _failure(command: Sequence[str | Path], status: int, output: str) -> BenchmarkError:
+    return BenchmarkError(f"{' '.join(map(str, command))} ended with status {status}:\n{output[-2000:]}")
+
+
+def race(contenders: Mapping[str, Callable[[], Usage]]) -> dict[str, list[Usage]]:
+    """Run the contenders in turn, so that a change in the machine's load falls on all of them.
+
+    A first round, which is not counted, fills the file cache and compiles what the installer did not.
+    """
+    runs: dict[str, list[Usage]] = {name: [] for name in contenders}
+    for number in range(ROUNDS + 1):
+        for name, run in contenders.items():
+            usage = run()
+            print(
+                f"{f'round {number}' if number else 'warm-up'}: {name} {usage.seconds:.2f} s", file=sys.stderr
+            )
+            if number:
+                runs[name].append(usage)
+    return runs
+
+
+def median_seconds(runs: Sequence[Usage]) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
+def summary(runs: Sequence[Usage]) -> dict[str, str]:
+    return {
+        "median": f"{median_seconds(runs):.2f} s",
+        "runs": ", ".join(f"{run.seconds:.2f}" for run in runs),
+        "CPU": f"{statistics.median(run.cpu_seconds for run in runs):.2f} s",
+        "peak memory": f"{statistics.median(run.peak_mib for run in runs):.0f} MiB",
+    }

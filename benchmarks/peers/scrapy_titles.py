@@ -1,0 +1,47 @@
+"""Scrapy writes each page's URL and title. Arguments: URL OUTPUT CONCURRENCY.
+
+Taking a page's distinct links by XPath is faster than LinkExtractor, and so is running with no reactor.
+"""
+
+import sys
+from urllib.parse import urljoin
+
+from scrapy import Request, Spider
+from scrapy.crawler import AsyncCrawlerProcess
+
+url, output, concurrency = sys.argv[1:]
+site = urljoin(url, "/")
+
+
+class Titles(Spider):
+    name = "titles"
+
+    async def start(self):
+        yield Request(url)  # unlike `start_urls`, this marks the URL as seen
+
+    def parse(self, response):
+        yield {"url": response.url, "title": response.xpath("//title/text()").get()}
+        for href in {href.partition("#")[0] for href in response.xpath("//a/@href").getall()}:
+            if href and (link := response.urljoin(href)).startswith(site):
+                yield Request(link)
+
+
+process = AsyncCrawlerProcess(
+    {
+        "CONCURRENT_REQUESTS": int(concurrency),
+        "CONCURRENT_REQUESTS_PER_DOMAIN": int(concurrency),
+        "DOWNLOAD_DELAY": 0,
+        "ROBOTSTXT_OBEY": True,
+        "FEEDS": {output: {"format": "jsonlines"}},
+        "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
+        "TWISTED_REACTOR_ENABLED": False,
+        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
+        "LOG_LEVEL": "ERROR",
+        "COOKIES_ENABLED": False,
+        "REFERER_ENABLED": False,
+        "REMOTE_CONTROL_ENABLED": False,
+        "TELNETCONSOLE_ENABLED": False,
+    }
+)
+process.crawl(Titles)
+process.start()
