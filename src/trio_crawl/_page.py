@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from trio_crawl._model import HeaderFields, Headers, Request
-from trio_crawl._web import text
+from trio_crawl._web import text, urls
 from trio_crawl._web.html import PARSERS as PARSERS
 from trio_crawl._web.html import Document
 
@@ -37,7 +37,7 @@ class Element:
     @property
     def html(self) -> str:
         """Its markup, its own tags included."""
-        return text.to_html(self._node)
+        return self._node.html
 
     def select(self, css: str) -> list[Element]:
         """The elements inside it that match a CSS selector."""
@@ -125,14 +125,14 @@ class Page:
         if css is None and not self._document.is_html:
             return self.html
         node = self._first(css)
-        return None if node is None else text.to_markdown(node, self._document.absolute)
+        return None if node is None else text.to_markdown(node, self._document.base, self._document.encoding)
 
     def select(self, css: str) -> list[Element]:
         """The elements that match a CSS selector, in document order."""
         return [Element(node) for node in self._select(css)]
 
     def xpath(self, path: str) -> list[Any]:
-        """What an XPath 1.0 expression finds: an `Element` for each element, and a string for anything else."""
+        """What an XPath 1.0 expression finds: an `Element` for each element, else a string."""
         import turbohtml
 
         tree = self._document.tree
@@ -154,7 +154,8 @@ class Page:
         """A `Request` for a link on this page, which may be relative. `fields` are those of `Request`."""
         if not isinstance(url, str):
             raise TypeError(f"url must be a string, not {url!r}")
-        return Request(self._document.absolute(url), callback, **fields)
+        document = self._document
+        return Request(urls.resolve(url, document.base, document.encoding) or url, callback, **fields)
 
     def _select(self, css: str) -> list[turbohtml.Element]:
         tree = self._document.tree

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 _REFRESH = re.compile(
-    r"[\t\n\f\r ]*+[0-9.]++(?=[\t\n\f\r ;,])[\t\n\f\r ]*+[;,]?+[\t\n\f\r ]*+(?:url[\t\n\f\r ]*+=[\t\n\f\r ]*+)?+",
+    r"_*+[0-9.]++(?=_|[;,])_*+[;,]?+_*+(?:url_*+=_*+)?+".replace("_", r"[\t\n\f\r ]"),
     re.ASCII | re.IGNORECASE,
 )
+_LONGEST_RULES = 8 * 1024
 _RULE = re.compile(r"([^\s,;:]++)(\s*+:\s*+)?")
 _RULES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
 
@@ -28,10 +29,13 @@ def says_nofollow(rules: str, agents: tuple[str, ...]) -> bool:
 
     `agent:` addresses the rules after it, up to the next `agent:`.
     """
+    rules = rules[:_LONGEST_RULES].lower()
+    if "nofollow" not in rules and "none" not in rules:
+        return False
     addressed, is_value = True, False
-    for rule in _RULE.finditer(rules.lower()):
+    for rule in _RULE.finditer(rules):
         word, colon = rule.groups()
-        if is_value or word.isdigit():  # digits before a colon are a time of day
+        if is_value or word[0].isdigit():  # a colon after digits is in a time of day
             is_value = False
         elif colon and word in _RULES_WITH_VALUES:
             is_value = True

@@ -88,10 +88,6 @@ class Document:
         base = urls.resolve(href, url, self.encoding)
         return base or (url if urls.scheme(href) in (None, "http", "https", "data", "javascript") else None)
 
-    def absolute(self, href: str) -> str:
-        """A link as an absolute URL, or as it is if it is no http(s) link."""
-        return urls.resolve(href, self.base, self.encoding) or href
-
     def links(self) -> list[str]:
         return self._resolve(self._read().hrefs, self._header_links())
 
@@ -103,8 +99,8 @@ class Document:
     def outlinks(self, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:
         """The links that these agents may follow, and the rest."""
         found = self._read()
-        rules = [content for name, content in found.named_metas if name == "robots" or name in agents]
-        if any(says_nofollow(rule, agents) for rule in rules + self._headers.get_list("x-robots-tag")):
+        in_header = any(says_nofollow(rules, agents) for rules in self._headers.get_list("x-robots-tag"))
+        if in_header or not found.nofollow_for.isdisjoint(("robots", *agents)):
             return [], self.links()
         if not found.nofollow:
             return self.links(), []
@@ -123,15 +119,14 @@ class Document:
 
     def _resolve(self, hrefs: Iterable[str], first: Iterable[str] = ()) -> list[str]:
         distinct, base = dict.fromkeys(hrefs), self.base
-        if base and len(base) * len(distinct) > limits.MAX_LINK_CHARACTERS:
-            raise limits.too_many_link_characters()
+        limits.check_links(len(distinct), base)
         resolved = urls.resolve_all(distinct, base, self.encoding)
         if len(self._body) > limits.MIB:  # percent-encoding can make a link many times longer
-            resolved = limits.capped(resolved, limits.MAX_LINK_CHARACTERS, "links")
+            resolved = limits.checked_links(resolved)
         return list(dict.fromkeys([*first, *resolved]))
 
     def _sniff(self) -> tuple[str, bool]:
-        """The encoding as far as it can be told without parsing, and whether a `meta` tag may not change it."""
+        """The encoding as told without parsing, and whether it would outrank a `meta` tag."""
         body = self._body
         if declared := encoding.from_bom(body) or encoding.lookup(mime.charset(self._headers) or ""):
             return declared, True

@@ -14,12 +14,11 @@ from collections.abc import Iterable, Iterator
 from trio_crawl._model import FetchError
 
 MIB = 2**20
-MAX_TAGS = 600_000
+MAX_TAGS = 500_000
 MAX_TREE_BYTES = 112 * MIB
 MAX_SECONDS = {"turbohtml": 2, "html5lib": 20}
 MAX_LINKS = 250_000
 MAX_LINK_CHARACTERS = 24 * MIB
-MAX_OUTPUT_CHARACTERS = 32 * MIB
 
 # A tag makes at most about 2 KB of nodes, and a character 50 bytes of text and errors.
 _HARMLESS_TAGS = 30_000
@@ -30,8 +29,12 @@ def too_large(cause: str) -> FetchError:
     return FetchError("too_large", f"the page's {cause}")
 
 
-def too_many_link_characters() -> FetchError:
-    return too_large(f"links would be longer than {MAX_LINK_CHARACTERS // MIB} MiB")
+def check_links(count: int, base: str | None = None, characters: int = 0) -> None:
+    """The base counts once for each link, as resolving a link reads all of it."""
+    if count > MAX_LINKS:
+        raise too_large(f"markup has more than {MAX_LINKS:,} links")
+    if characters + count * len(base or "") > MAX_LINK_CHARACTERS:
+        raise too_large(f"links would be longer than {MAX_LINK_CHARACTERS // MIB} MiB")
 
 
 def is_harmless(markup: str) -> bool:
@@ -46,14 +49,12 @@ def check_tags(markup: str) -> None:
         raise too_large(f"markup has more than {MAX_TAGS:,} tags")
 
 
-def capped(pieces: Iterable[str], limit: int, what: str) -> Iterator[str]:
-    """The pieces, until they come to more than `limit` characters."""
-    total = 0
-    for piece in pieces:
-        total += len(piece)
-        if total > limit:
-            raise too_large(f"{what} would be longer than {limit // MIB} MiB")
-        yield piece
+def checked_links(urls: Iterable[str]) -> Iterator[str]:
+    characters = 0
+    for count, url in enumerate(urls, 1):
+        characters += len(url)
+        check_links(count, characters=characters)
+        yield url
 
 
 class Meter:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from trio_crawl._web import encoding, limits
-from trio_crawl._web.directives import refresh_target
+from trio_crawl._web.directives import refresh_target, says_nofollow
 from trio_crawl._web.text import collapse
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title")
 INERT = "template:not([shadowrootmode])"  # a template that declares a shadow root is shown
+_NOFOLLOW = re.compile(r"(?<![^\s,])nofollow(?![^\s,])", re.IGNORECASE)
 
 
 class Namespace(Protocol):
@@ -39,7 +41,7 @@ class Outline:
     encoding: str | None = None
     hrefs: list[str] = field(default_factory=list)
     nofollow: set[int] = field(default_factory=set)  # positions in `hrefs`
-    named_metas: list[tuple[str, str]] = field(default_factory=list)
+    nofollow_for: set[str] = field(default_factory=set)  # names of `meta` tags that say nofollow
 
 
 def live_tags(root: turbohtml.Node) -> Iterator[turbohtml.Element]:
@@ -66,7 +68,7 @@ def tags_within(elements: Iterable[turbohtml.Element]) -> Iterator[turbohtml.Ele
 def read(tags: Iterable[Tag]) -> Outline:
     outline = Outline()
     hrefs = outline.hrefs
-    room = limits.MAX_LINK_CHARACTERS  # a misnested link is cloned, so the page's size is no bound
+    characters = 0  # a misnested link is cloned, so the page's size is no bound
     for element in tags:
         name = element.tag
         if name == "a" or name == "area":
@@ -74,17 +76,16 @@ def read(tags: Iterable[Tag]) -> Outline:
             if href is None and (href := _svg_href(element)) is None:
                 continue
             if rel := element.attr("rel"):
-                room -= len(rel)
-                if "nofollow" in rel.lower().replace(",", " ").split():
+                characters += len(rel)
+                if _NOFOLLOW.search(rel):
                     outline.nofollow.add(len(hrefs))
         elif (href := _read_other(element, outline)) is None:
             continue
         hrefs.append(href)
-        room -= len(href)
-        if room < 0:
-            raise limits.too_many_link_characters()
-        if len(hrefs) > limits.MAX_LINKS:
-            raise limits.too_large(f"markup has more than {limits.MAX_LINKS:,} links")
+        characters += len(href)
+        if characters > limits.MAX_LINK_CHARACTERS:
+            break
+    limits.check_links(len(hrefs), characters=characters)
     return outline
 
 
@@ -104,8 +105,8 @@ def _read_other(element: Tag, outline: Outline) -> str | None:
             outline.encoding = encoding.from_meta(
                 element.attr("charset"), content if pragma == "content-type" else None
             )
-        if meta_name := element.attr("name"):
-            outline.named_metas.append((meta_name.strip().lower(), content))
+        if (agent := element.attr("name")) and says_nofollow(content, ()):
+            outline.nofollow_for.add(agent.strip().lower())
         return refresh_target(content) if pragma == "refresh" else None
     if name == "title":
         if outline.title is None:

@@ -1,22 +1,21 @@
-"""A tree as plain text, Markdown or HTML."""
+"""A tree as plain text or Markdown."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from trio_crawl._web import limits
+from trio_crawl._web import limits, urls
 
 if TYPE_CHECKING:
     import turbohtml
 
 _HIDDEN = frozenset({"head", "iframe", "noembed", "noframes", "script", "style", "template", "title"})
-_HIDDEN_SELECTOR = ",".join(f"{tag}:not([shadowrootmode])" for tag in sorted(_HIDDEN))
 _BLOCKS = frozenset(
-    """address article aside blockquote body br button caption center dd details dialog dir div dl dt fieldset
-    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol optgroup
-    option p plaintext pre search section select summary svg table td text textarea th tr ul xmp""".split()  # noqa: SIM905
+    """address article aside blockquote body br button caption center dd details dialog dir div dl dt
+    fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav
+    ol optgroup option p plaintext pre search section select summary svg table td text textarea th tr ul
+    xmp""".split()  # noqa: SIM905
 )
 
 
@@ -43,7 +42,7 @@ def to_text(root: turbohtml.Node) -> str:
                 pieces.append(node.data)
             elif type(node) is Element:
                 tag = node.tag
-                if tag not in _HIDDEN or node.attr("shadowrootmode"):
+                if tag not in _HIDDEN or node.attr("shadowrootmode") is not None:
                     pieces.append(" " if tag in _BLOCKS else "")
                     open_nodes.append((iter(node), pieces[-1]))
                     break
@@ -56,21 +55,24 @@ def to_text(root: turbohtml.Node) -> str:
     return collapse("".join(pieces))
 
 
-def to_html(root: turbohtml.Node) -> str:
-    return "".join(limits.capped(root.serialize_iter(), limits.MAX_OUTPUT_CHARACTERS, "HTML"))
+def to_markdown(root: turbohtml.Element, base: str | None, encoding: str) -> str:
+    from turbohtml import Element, Markdown
 
-
-def to_markdown(root: turbohtml.Element, absolute: Callable[[str], str]) -> str:
-    to_html(root)  # cloned elements share their attributes in the tree, but would not in a copy
-    root = copy.deepcopy(root).remove(_HIDDEN_SELECTOR)
-    links = [
-        (element, name)
-        for element in root.iter_elements(("a", "img"), include_self=True)
-        if element.attr(name := "href" if element.tag == "a" else "src") is not None
-    ]
-    urls = (absolute(element.attr(name) or "") for element, name in links)
-    for (element, name), url in zip(
-        links, limits.capped(urls, limits.MAX_LINK_CHARACTERS, "links"), strict=True
-    ):
-        element.attrs[name] = url
-    return root.to_markdown()
+    if root.tag != "html" and root.tag not in _BLOCKS:  # an inline element is marked up only inside a block
+        root = Element("div", children=[copy.deepcopy(root)])
+    # The links are changed and then put back, because a copy of a page takes twice the memory of its tree.
+    changed: list[tuple[Element, str, str]] = []
+    characters = 0
+    try:
+        for tag, name in (("a", "href"), ("img", "src")):
+            for count, element in enumerate(root.iter_elements(tag), 1):
+                limits.check_links(count, base, characters)
+                href = element.attr(name)
+                if href is not None and (url := urls.resolve(href, base, encoding)) and url != href:
+                    characters += len(href) + len(url)  # the tree keeps both
+                    changed.append((element, name, href))
+                    element.attrs[name] = url
+        return root.to_markdown(Markdown(converters=dict.fromkeys(_HIDDEN, lambda element, content: "")))
+    finally:
+        for element, name, href in changed:
+            element.attrs[name] = href

@@ -11,7 +11,7 @@ from trio_crawl._web import limits
 if TYPE_CHECKING:
     import turbohtml
 
-_PIECE = 16 * 1024
+_PIECE = 8 * 1024
 _VOID = frozenset(
     {"area", "base", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta", "source", "wbr"}
 )
@@ -24,7 +24,8 @@ _XML_SYNTAX = r"""(?sx)
 _BEFORE_BODY = r"""(?asix)(?:
     [\t\n\f\r ]++ | <!--(?:-?> | .*?(?:--!?> | \Z)) | <[!?/][^>]*+>
   | <(script|style|title|noframes|template)(?=[\s/>]) .*? (?:</\1[^>]*+> | \Z)
-  | <(?:html|head|meta|link|base|basefont|bgsound|noscript)(?=[\s/>]) (?:=\s*+"[^"]*+" | =\s*+'[^']*+' | [^>])*+>
+  | <(?:html|head|meta|link|base|basefont|bgsound|noscript)(?=[\s/>])
+    (?:=\s*+"[^"]*+" | =\s*+'[^']*+' | [^>])*+>
 )"""
 
 
@@ -34,6 +35,9 @@ def parse(markup: str) -> turbohtml.Document:
     if limits.is_harmless(markup):
         return turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False)
     limits.check_tags(markup)
+    # This parser leaves a shadow root's content in the tree only if its first mode is empty.
+    if "shadowrootmode" in markup:
+        markup = re.sub(r"(<template\s[^<>]*?)(?=shadowrootmode)", r"\1shadowrootmode ", markup)
     meter = limits.Meter("turbohtml")
     body = _start_of_body(markup)
     with turbohtml.IncrementalParser(positions=False) as parser:
@@ -55,7 +59,7 @@ def _start_of_body(markup: str) -> int | None:
     skip = re.compile(_BEFORE_BODY).match
     while skipped := skip(markup, position):
         position = skipped.end()
-    return None if re.match("<[A-Za-z]|&", markup[position : position + 2]) else position
+    return None if re.match("<[A-Za-z]", markup[position : position + 2]) else position
 
 
 def xhtml_as_html(markup: str) -> str:

@@ -34,11 +34,14 @@ _ASCII = bytes(range(0x80))
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
 _PLAIN_PATH = re.compile(r"(?:/?[\w~-][\w.~-]*+)++/?#?", re.ASCII)  # parsing would change nothing in it
+_LONGEST_PARSED = 2 * 2**20  # Chromium follows nothing longer
 _LONGEST_REMEMBERED = 300
 
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
     """The absolute form of a link in a document of that encoding, or None unless it is valid http(s)."""
+    if len(href) > _LONGEST_PARSED:
+        return None
     if not href.isascii():
         href = href.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # mends lone surrogates
         if encoding != "utf-8":
@@ -150,7 +153,7 @@ def parse_seed(text: str) -> str:
     """A URL as someone typed it, resolved. With no scheme it means https."""
 
     def refusal(cause: str) -> ValueError:
-        shown = re.sub(r"(?s)^((?:[^:@]*:/+)?[^:@]*:(?!//)).*@", r"\1***@", text)
+        shown = re.sub(r"(?is)^(?!mailto:)((?:[^:@]*:/+)?+[^:]*:).*@", r"\1***@", text)
         return ValueError(f"{shown[:200]!r} is not a URL to crawl: {cause}")
 
     typed = text.strip().strip("\ufeff\u200b")
@@ -183,11 +186,12 @@ def _scheme_mistake(text: str) -> str | None:
         return "it should begin with http:// or https://"
     if re.match(r"[.~\\]|/(?!/)|[A-Za-z]:\\", text):
         return "it is a path, with no host"
-    if scheme := re.match(
-        r"(?i)([a-z][a-z0-9+.-]*(?=:/)|[a-z][a-z0-9+-]*(?=:(?!\d+([/?#]|$))))|tel(?=:)", text
-    ):
-        if "@" not in text or re.match(r"(?i)[^:]*:/|mailto:", text):
-            return f"its scheme is {scheme[0].lower()}, and only http and https are crawled"
+    if "@" in text and not re.match(r"(?i)[^:]*:/|mailto:", text):
+        named = None  # what comes before the colon is a user name
+    else:  # `localhost:8000` has a port, not a scheme
+        named = re.match(r"(?i)[a-z][a-z0-9+.-]*(?=:/)|tel(?=:)|[a-z][a-z0-9+-]*(?=:(?!\d+([/?#]|$)))", text)
+    if named:
+        return f"its scheme is {named[0].lower()}, and only http and https are crawled"
     if "@" in re.split("[/?#]", text)[0]:
         return "it has a user name, so it should begin with http:// or https://"
     return None
