@@ -187,3 +187,21 @@ class Failure:
     status: int | None
     kind: str
     message: str
+
+
+class CrawlError(Exception):
+    """The run as a whole failed: a write, or a state that cannot be used."""
+
+
+@dataclass(slots=True)
+class HostState:
+    """What a crawl remembers of a host from one run to the next."""
+
+    paused_until: float = 0.0  # wall time
+    crawl_delay: float = 0.0
+    requests: int = 0
+    pages: int = 0
+    errors: int = 0
+    paused: float = 0.0
+    waited: float = 0.0
+    problem: str | None = None

@@ -1,0 +1,54 @@
+"""`nox` runs every check. `nox --list` shows the sessions, and the slower ones that run on request."""
+
+import os
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+ACCEPTANCE = Path(__file__).resolve().parent.parent / "shared" / "acceptance"
+ACCEPTANCE_FILES = ["test_crawl.py", "test_library.py"]
+
+
+def install(session: nox.Session, *groups: str, editable: bool = True) -> None:
+    extras = ",".join(PROJECT["project"].get("optional-dependencies", ()))
+    project = f".[{extras}]" if extras else "."
+    tools = nox.project.dependency_groups(PROJECT, *groups)
+    session.install(*(["-e"] if editable else []), project, *tools)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff on all code, mypy --strict on the source, and the import layers."""
+    install(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy", "--strict")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The project's tests."""
+    install(session, "test")
+    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def acceptance(session: nox.Session) -> None:
+    """Black-box tests that are kept outside the project, if they are there."""
+    if not ACCEPTANCE.is_dir():
+        missing = f"the acceptance tests are not in {ACCEPTANCE}"
+        session.error(missing) if os.environ.get("CI") == "true" else session.skip(missing)
+    install(session, "test")
+    session.run("pytest", "-q", "-n", "2", *(str(ACCEPTANCE / name) for name in ACCEPTANCE_FILES))
+
+
+@nox.session(default=False, reuse_venv=False)
+def bench(session: nox.Session) -> None:
+    """Race the peers. Arguments name the rows to run."""
+    install(session, editable=False)
+    session.run("python", "-m", "benchmarks", *session.posargs)

@@ -1,0 +1,125 @@
+"""`trio-crawl crawl`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import trio
+
+from .._engine.crawl import Crawl, open_with, progress_of
+from .._engine.options import CrawlOptions, Internals
+from .._engine.seeds import Target, streams_seeds
+from .._page import Page
+from .._policy import Scope
+from .._stores.jsonl import StandardOutput
+from .._stores.protocol import TextStore
+from .._tasks import lone_exception
+from . import options, summary, values
+from .signals import CLOSED_PIPE, interruptible
+from .spiders import load_spider
+from .terminal import RunFailed, Terminal
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("input").add_argument
+    add("urls", nargs="*", metavar="URL", help="where to start; a bare example.com means https")
+    add("--spider", metavar="FILE.py[:Class]", help="run your own spider")
+    add = parser.add_argument_group("output").add_argument
+    add("-o", "--output", action="append", metavar="FILE", help="write to a .jsonl file")
+    add("--select", action="append", type=values.selection, metavar="NAME=CSS[@attr]", help="add a field")
+    add("--content", choices=["text", "markdown", "html"], help="add each page's content")
+    add("--report", metavar="FILE", help="keep a JSON report here")
+    options.add_verbosity(parser)
+    options.add_pacing(parser)
+    options.add_retries(parser)
+    options.add_scope(parser)
+    options.add_budgets(parser)
+    options.add_http(parser)
+
+
+async def run(arguments: Namespace, terminal: Terminal) -> int:
+    target, scope = _target(arguments)
+    asked = arguments.select or arguments.content
+    internals = Internals(describe=partial(_describe, arguments.select, arguments.content) if asked else None)
+    crawl: Crawl | None = None
+    try:
+        with interruptible() as interruption, lone_exception():
+            screen = _standard_output(terminal, partial(interruption.interrupt, CLOSED_PIPE))
+            chosen = CrawlOptions(
+                **options.client_options(arguments),
+                scope=scope,
+                budget=options.budget(arguments),
+                stores=[screen if path == "-" else path for path in dict.fromkeys(arguments.output or "-")],
+                report_path=arguments.report,
+            )
+            async with open_with(target, chosen, internals) as crawl, trio.open_nursery() as nursery:
+                nursery.start_soon(terminal.show_progress, partial(progress_of, crawl))
+                await crawl.wait()
+                nursery.cancel_scope.cancel()
+    except Exception as error:
+        if crawl is None:
+            raise
+        terminal.tell(*summary.totals(crawl.report))
+        raise RunFailed from error
+    if crawl is None or interruption.number == CLOSED_PIPE:
+        return interruption.exit_code or 0
+    terminal.tell(*summary.totals(crawl.report))
+    terminal.say(*summary.problems(crawl.report))
+    return interruption.exit_code or summary.exit_code(crawl.report)
+
+
+def _target(arguments: Namespace) -> tuple[Target, Scope]:
+    seeds: Iterable[str] = arguments.urls
+    names = [selection.name for selection in arguments.select or ()]
+    if len(set(names)) < len(names):
+        raise ValueError("--select: each field needs a name of its own")
+    if arguments.spider is None:
+        if not seeds:
+            raise ValueError("give a URL to start from, or --spider")
+        return seeds, options.scope(arguments)
+    if arguments.select or arguments.content:
+        raise ValueError("--select and --content shape records; a --spider yields its own items")
+    spider = load_spider(arguments.spider)
+    if seeds:
+        spider.start_urls = seeds
+    elif not spider.start_urls and not streams_seeds(spider):
+        raise ValueError(f"--spider: {type(spider).__name__} has no start_urls; give a URL to start from")
+    return spider, replace(spider.scope or Scope(), **options.scope_fields(arguments))
+
+
+def _describe(
+    selections: list[values.Selection] | None, content: str | None, page: Page | None
+) -> dict[str, Any]:
+    extra: dict[str, Any] = {}
+    if content is not None:
+        extra["content"] = page and (page.html if content == "html" else getattr(page, content)())
+    if selections:
+        extra["fields"] = {selection.name: page and _select(page, selection) for selection in selections}
+    return extra
+
+
+def _select(page: Page, selection: values.Selection) -> str | None:
+    if selection.attribute is None:
+        return page.text(selection.css)
+    names = selection.attribute, selection.attribute.lower()
+    found = (element.attrs.get(name) for element in page.select(selection.css) for name in names)
+    return next((value for value in found if value is not None), None)
+
+
+class _AboveProgress(StandardOutput):
+    """Records that share a terminal with the progress display must go through it."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+
+    async def write(self, texts: Sequence[str], /) -> None:
+        self._terminal.show("\n".join(texts))
+
+
+def _standard_output(terminal: Terminal, on_closed: Callable[[], None]) -> TextStore:
+    return _AboveProgress(terminal) if terminal.is_live and sys.stdout.isatty() else StandardOutput(on_closed)

@@ -1,0 +1,107 @@
+"""The options that several commands share, and the policies that they make."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from .._page import PARSERS
+from .._policy import Budget, Http, Politeness, Retry, Scope
+from . import values
+
+_MOST_AT_ONCE = 10_000
+
+
+def add_verbosity(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("messages").add_mutually_exclusive_group()
+    group.add_argument("-q", "--quiet", action="store_true", help="say nothing but what went wrong")
+    group.add_argument("-v", "--verbose", action="store_true", help="log every exchange, retry and skip")
+
+
+def add_pacing(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("pacing").add_argument
+    at_once = values.count(1, _MOST_AT_ONCE)
+    add("--delay", type=values.duration, metavar="TIME", help="between requests to a host (1s)")
+    add("--jitter", type=values.duration, metavar="TIME", help="add up to this to each delay (0)")
+    add("--per-host", type=at_once, metavar="N", help="open requests on a host (1)")
+    add("--concurrency", type=at_once, metavar="N", help="open requests in all (16)")
+    add("--spacing", choices=["answer", "sent"], help="what the delay is counted from (answer)")
+    add("--max-wait", type=values.duration, metavar="TIME", help="park a host that asks for longer (10m)")
+    add("--ignore-robots", action="store_true", help="do not read robots.txt; for sites that you run")
+
+
+def add_retries(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("retries").add_argument
+    add("--retries", type=values.count(0), metavar="N", help="after the first attempt (3)")
+    add("--backoff", type=values.duration, metavar="TIME", help="before the first retry; it doubles (1s)")
+    add("--timeout", type=values.positive_duration, metavar="TIME", help="for a whole exchange (30s)")
+
+
+def add_scope(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("scope").add_argument
+    add("--allow-domain", action="append", type=values.domain, metavar="DOMAIN", help="and its subdomains")
+    add("--include", action="append", type=values.pattern, metavar="REGEX", help="only URLs that match")
+    add("--exclude", action="append", type=values.pattern, metavar="REGEX", help="no URL that matches")
+    add("--max-depth", type=values.count(0), metavar="N", help="links away from a seed")
+    add("--allow-private", action="store_true", help="follow links to private addresses")
+
+
+def add_budgets(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("budgets").add_argument
+    add("--max-pages", type=values.count(0), metavar="N", help="stop after exactly this many pages")
+    add("--max-pages-per-host", type=values.count(0), metavar="N", help="skip the rest of a host")
+    add("--max-items", type=values.count(0), metavar="N", help="stop after exactly this many items")
+    add("--max-errors", type=values.count(0), metavar="N", help="stop once this many pages have an error")
+    add("--max-duration", type=values.duration, metavar="TIME", help="start no request after this long")
+    add("--max-bytes", type=values.size, metavar="SIZE", help="of a decoded body (16MiB)")
+
+
+def add_http(parser: ArgumentParser, *, pages: bool = True) -> None:
+    add = parser.add_argument_group("HTTP").add_argument
+    add("--user-agent", action="append", type=values.user_agent, metavar="TEXT", help="several take turns")
+    add("-H", "--header", action="append", type=values.header, metavar="'NAME: VALUE'", help="send a header")
+    add("--insecure", action="store_true", help="do not verify TLS certificates")
+    if pages:
+        add("--parser", choices=PARSERS, help="what reads links and titles (turbohtml)")
+
+
+def given(arguments: Namespace, *same: str, **renamed: str) -> dict[str, Any]:
+    """The options that were given, by the library's names, so that its defaults are the only ones."""
+    names = {name: name for name in same} | renamed
+    found = {field: getattr(arguments, option, None) for field, option in names.items()}
+    return {field: value for field, value in found.items() if value is not None}
+
+
+def client_options(arguments: Namespace) -> dict[str, Any]:
+    pacing = given(arguments, "delay", "jitter", "per_host", "spacing", "max_wait")
+    http = given(arguments, "user_agent", "timeout", "max_bytes", "allow_private")
+    return {
+        "politeness": Politeness(**pacing, robots=not getattr(arguments, "ignore_robots", False)),
+        "retry": Retry(**given(arguments, "retries", "backoff")),
+        "http": Http(**http, headers=_joined(arguments.header or []), verify=not arguments.insecure),
+        **given(arguments, "concurrency", "parser"),
+    }
+
+
+def scope_fields(arguments: Namespace) -> dict[str, Any]:
+    return given(arguments, "include", "exclude", "max_depth", domains="allow_domain")
+
+
+def scope(arguments: Namespace) -> Scope:
+    return Scope(**scope_fields(arguments))
+
+
+def budget(arguments: Namespace) -> Budget:
+    limits = {name: f"max_{name}" for name in ("pages", "pages_per_host", "items", "errors")}
+    return Budget(**given(arguments, **limits, seconds="max_duration"))
+
+
+def _joined(fields: list[tuple[str, str]]) -> dict[str, str]:
+    """A header that is given twice is sent once, with both values."""
+    spelling: dict[str, str] = {}
+    headers: dict[str, str] = {}
+    for name, value in fields:
+        name = spelling.setdefault(name.lower(), name)
+        separator = "; " if name.lower() == "cookie" else ", "
+        headers[name] = headers[name] + separator + value if name in headers else value
+    return headers

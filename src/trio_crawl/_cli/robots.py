@@ -1,0 +1,62 @@
+"""`trio-crawl robots`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from random import Random
+
+import trio
+
+from .._engine.options import ClientOptions
+from .._fetch.robots import Robots
+from .._fetch.session import Session
+from .._fetch.ticket import Ticket
+from .._model import FetchError
+from .._printable import printable
+from .._tasks import lone_exception
+from .._web import urls
+from . import options, values
+from .terminal import Terminal
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL", help="only its robots.txt is requested")
+    parser.add_argument("--delay", type=values.duration, metavar="TIME", help="your own delay (1s)")
+    options.add_retries(parser)
+    options.add_http(parser, pages=False)
+
+
+async def run(arguments: Namespace, terminal: Terminal) -> int:
+    seed = urls.parse_seed(arguments.url)
+    origin, name, target = urls.split(url := urls.bare(seed))
+    session = Session(ClientOptions(**options.client_options(arguments)), Random())
+    session.trust.add_seed(seed)
+    host = session.hosts[name]
+    with lone_exception():
+        async with session.running():
+            try:
+                robots = await session.robots.wait_for(origin, host, Ticket(url, trio.current_time()))
+            except FetchError as error:
+                robots = Robots(0, error.status, failure=(error.kind, error.message))
+    allowed = robots.refusal(target) is None
+    asked = host.state.crawl_delay
+    lines = [
+        f"{'allowed' if allowed else 'disallowed'}: {url}",
+        f"  for: {', '.join(session.agents)}",
+        f"  by: {_reason(robots, origin, target)}",
+        f"  delay: {host.delay:g} s" + (f" (Crawl-delay: {asked:g})" if asked else " (robots.txt sets none)"),
+        *(f"  sitemap: {sitemap}" for sitemap in robots.sitemaps),
+    ]
+    print("\n".join(map(printable, lines)))
+    return 0 if allowed else 1
+
+
+def _reason(robots: Robots, origin: str, target: str) -> str:
+    if robots.failure is not None:
+        return robots.failure[1]
+    if robots.rules is None:
+        return f"{origin}/robots.txt answered {robots.status}, so there are no rules"
+    rule = robots.rules.deciding(target)
+    if rule is None:
+        return f"no rule in {origin}/robots.txt matches"
+    return f"line {rule.line} of {origin}/robots.txt: {rule.text}"

@@ -1,0 +1,67 @@
+"""What a crawl says as it ends, and its exit code."""
+
+from __future__ import annotations
+
+from .._engine.report import Report
+
+_MOST_HOSTS = 5
+_ENDED_EARLY = ("parked", "max_errors")
+
+_SKIPS = {
+    "depth": "deeper than --max-depth",
+    "excluded": "ruled out by --include or --exclude",
+    "invalid": "not http or https URLs",
+    "max_pages_per_host": "past --max-pages-per-host",
+    "nofollow": "marked nofollow",
+    "robots": "disallowed by robots.txt",
+    "scope": "on other sites; --allow-domain takes one in",
+    "trap": "endless or overlong paths",
+}
+_ADVICE = {
+    "dns": "Check the spelling of the name, and your network.",
+    "connect": "Check that the server is up, and the port and scheme; a bare name means https://.",
+    "tls": "For a private authority set SSL_CERT_FILE; --insecure skips the check.",
+    "timeout": "A longer --timeout may help.",
+    "protocol": "Check the scheme and the port.",
+    "too_large": "--max-bytes raises the limit on a body.",
+    "private": "If you trust the site, use --allow-private.",
+    "robots": "`trio-crawl robots URL` shows why. For a site that you run, there is --ignore-robots.",
+    "401": "Credentials can be sent with -H 'Authorization: ...'.",
+    "403": "The site may want a login, or a --user-agent that says who you are.",
+    "404": "Check the address.",
+    "429": "The site is rate-limiting; try later, with a longer --delay.",
+}
+
+
+def got_nothing(report: Report) -> bool:
+    """No seed gave a 2xx page, and not merely because a budget ended the run first."""
+    tried = report.pages > 0 or report.stop_reason == "finished"
+    return tried and not any(status.startswith("2") for status in report.statuses)
+
+
+def exit_code(report: Report) -> int:
+    return 4 if report.stop_reason in _ENDED_EARLY else int(got_nothing(report))
+
+
+def totals(report: Report) -> list[str]:
+    lines = [line for line in str(report).splitlines() if not line.startswith("  skipped")]
+    return lines + [f"  skipped {count:,} ({why}): {_SKIPS[why]}" for why, count in report.skipped.items()]
+
+
+def problems(report: Report) -> list[str]:
+    """Why the crawl got nothing or ended early, and what to try."""
+    known = [f"  {name}: {host['problem']}" for name, host in report.hosts.items() if host["problem"]]
+    if report.stop_reason == "parked":
+        parked = [line for line in known if ": parked: " in line]
+        return ["Work is left on parked hosts.", *_few(parked), "A longer --max-wait waits for them."]
+    if report.stop_reason == "max_errors":
+        return ["The crawl stopped at --max-errors.", *_few(known)]
+    if report.stop_reason in ("interrupted", "error") or not got_nothing(report):
+        return []
+    causes = dict.fromkeys([*report.errors, *report.statuses, *report.skipped])
+    return ["No seed gave a page.", *_few(known), *(_ADVICE[cause] for cause in causes if cause in _ADVICE)]
+
+
+def _few(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_HOSTS
+    return lines[:_MOST_HOSTS] + ([f"  and {more:,} more hosts; --report lists them all"] if more > 0 else [])

@@ -1,0 +1,109 @@
+"""Standard error: messages, the log and progress. Nothing from a page reaches it raw."""
+
+from __future__ import annotations
+
+import logging
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import trio
+
+from .._engine.report import Report, progress_line
+from .._printable import printable
+from .._tasks import log
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+_PACKAGE = Path(__file__).parent.parent
+_PLAIN_INTERVAL = 10.0
+_LIVE_INTERVAL = 0.2
+
+
+class RunFailed(Exception):
+    """Its cause ended a run that had begun, so it is no mistake in the options."""
+
+
+def describe_exception(error: BaseException) -> list[str]:
+    """Where a user's code went wrong, without the crawler's own frames."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [f for f in frames if not Path(f.filename).is_relative_to(_PACKAGE) and f.filename[:1] != "<"]
+    lines = "".join(traceback.format_list(theirs[-8:])).splitlines()
+    return [*lines, f"  {type(error).__name__}: {error}"]
+
+
+class Terminal(logging.Handler):
+    def __init__(self, *, quiet: bool = False, verbose: bool = False) -> None:
+        super().__init__()
+        self.quiet = quiet
+        self._verbose = verbose
+        self._live: Live | None = None
+
+    def say(self, *lines: str) -> None:
+        if lines:
+            self.show("\n".join(map(printable, lines)))
+
+    def tell(self, *lines: str) -> None:
+        """Say something that `--quiet` leaves out."""
+        if not self.quiet:
+            self.say(*lines)
+
+    def show(self, text: str) -> None:
+        """Print text that is already safe, above the progress display."""
+        with suppress(OSError):  # with nowhere to complain to, the crawl is still worth finishing
+            if self._live is not None:
+                self._live.console.out(text, highlight=False)
+            else:
+                print(text, file=sys.stderr, flush=True)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info and record.exc_info[1]
+        self.say(record.getMessage(), *(describe_exception(error) if error else ()))
+
+    @contextmanager
+    def showing_the_log(self) -> Iterator[None]:
+        before = log.level, log.propagate
+        log.setLevel(logging.DEBUG if self._verbose else logging.WARNING)
+        log.propagate = False
+        log.addHandler(self)
+        try:
+            yield
+        finally:
+            log.removeHandler(self)
+            log.setLevel(before[0])
+            log.propagate = before[1]
+
+    @property
+    def is_live(self) -> bool:
+        return not self.quiet and sys.stderr.isatty()
+
+    async def show_progress(self, snapshot: Callable[[], Report]) -> None:
+        """Runs until cancelled: a live line on a terminal, and plain lines elsewhere."""
+        if self.quiet:
+            return
+        first = snapshot()
+        while not self.is_live:
+            await trio.sleep(_PLAIN_INTERVAL)
+            self.say(progress_line(snapshot(), first))
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Spinner("dots")
+        console = Console(stderr=True)
+        try:
+            with Live(
+                spinner, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+            ) as live:
+                self._live = live
+                while True:
+                    spinner.update(text=Text(progress_line(snapshot(), first)))
+                    live.refresh()
+                    await trio.sleep(_LIVE_INTERVAL)
+        finally:
+            self._live = None

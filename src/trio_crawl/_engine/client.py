@@ -1,0 +1,87 @@
+"""The polite fetch without a crawl."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from random import Random
+from typing import Unpack
+
+import trio
+
+from .._fetch.session import Session
+from .._fetch.ticket import Ticket
+from .._fetch.trust import basic_authorization
+from .._model import FetchError, Request, Response
+from .._page import Page
+from .._tasks import lone_exception
+from .._trip import Again, Trip, next_step, request_for
+from .._web import urls
+from .events import announce, listener
+from .options import ClientKeywords, ClientOptions
+
+
+class Client:
+    """Fetches under robots.txt, pacing, retries and redirects, for any number of tasks."""
+
+    def __init__(self, session: Session, options: ClientOptions, *, in_crawl: bool = False) -> None:
+        self._session = session
+        self._options = options
+        self._in_crawl = in_crawl
+        self._emit = listener(options.on_event)
+
+    async def get(self, url: str, *, headers: Mapping[str, str] | None = None) -> Page:
+        """A page of any status. Raises `FetchError`, or `Disallowed` if robots.txt forbids it."""
+        return await self.request(Request(url, headers=headers or {}))
+
+    async def request(self, request: Request) -> Page:
+        """Like `get`, for any request."""
+        await trio.lowlevel.checkpoint()
+        session, options = self._session, self._options
+        if session.halted and not self._in_crawl:
+            raise trio.ClosedResourceError("the client is closed")
+        first = _normalised(request)
+        trip = Trip(first.url, first.method)
+        asked_origin = None if self._in_crawl else urls.split(first.url)[0]
+        while True:
+            ticket = Ticket(trip.url, trio.current_time(), trip.retries + 1, reconnect=trip.reconnect)
+            ticket.asked_origin = asked_origin
+            result = await session.fetch(request_for(trip, first), ticket)
+            step = next_step(trip, result, options.retry, options.http.max_redirects, session.gate.random)
+            if self._emit is not None:
+                announce(self._emit, trip, result, step)
+            if isinstance(step, FetchError):
+                raise step
+            if isinstance(step, Response):
+                return Page(
+                    trip.url,
+                    step.body,
+                    status=step.status,
+                    headers=step.headers,
+                    seed=first.url,
+                    meta=first.meta,
+                    parser=options.parser,
+                )
+            session.gate.counts["retries"] += step.trip.retries - trip.retries
+            if isinstance(step, Again):
+                await trio.sleep(step.wait)
+            trip = step.trip
+
+
+def _normalised(request: Request) -> Request:
+    url = urls.parse_seed(request.url)
+    headers = dict(request.headers)
+    if (login := urls.userinfo(url)) and "authorization" not in map(str.lower, headers):
+        headers["Authorization"] = basic_authorization(*login)
+    return replace(request, url=urls.bare(url), headers=headers)
+
+
+@asynccontextmanager
+async def open_client(**options: Unpack[ClientKeywords]) -> AsyncIterator[Client]:
+    """Open a polite HTTP client. It takes the options of `open_crawl` that concern fetching."""
+    checked = ClientOptions(**options)
+    session = Session(checked, Random(checked.random_seed))
+    with lone_exception():
+        async with session.running():
+            yield Client(session, checked)

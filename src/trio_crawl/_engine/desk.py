@@ -1,0 +1,228 @@
+"""The jobs that this process holds, from their lease to their commit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import trio
+
+from .._fetch.session import Session
+from .._frontier.protocol import (
+    ERROR,
+    HOST_BUDGET,
+    SKIP,
+    STATUS,
+    Batch,
+    Entry,
+    Finish,
+    Grant,
+    Lease,
+    Move,
+    spare_pages,
+)
+from .._trip import Trip
+from .._web import urls
+from .events import Event, Skipped
+from .job import Job
+from .keeper import Keeper
+from .options import CrawlOptions
+from .outlets import Item
+from .scheduler import Scheduler
+from .scope import Territory, host_of
+
+_SITE, _SEED = "site ", "seed "
+
+
+class Desk:
+    def __init__(
+        self,
+        session: Session,
+        keeper: Keeper,
+        territory: Territory,
+        options: CrawlOptions,
+        window: int,
+        emit: Callable[[Event], None] | None,
+    ) -> None:
+        self.scheduler = Scheduler(self, self._ask, options.concurrency, window)
+        self.errors = 0  # in this run
+        self._session = session
+        self._keeper = keeper
+        self._territory = territory
+        self._budget = options.budget
+        self._wall_clock = options.wall_clock
+        self._window = window
+        self._emit = emit
+        self._held: dict[str, Job] = {}
+        self._begun: Counter[str] = Counter()
+        self._seed_hosts: set[str] = set()
+        # Chains that meet at one URL take turns: the first shows whether it is a hop or a page.
+        self._at_hop: dict[str, list[Job]] = {}
+        self._closed = False
+        self.scheduler.may_prefetch = options.budget.pages is None
+        keeper.on_grant = self._receive
+        for fact in keeper.frontier.recovered.facts:
+            self._learn(fact)
+
+    # The scope and the seeds outlive the run
+
+    def join(self, site: str) -> None:
+        if self._territory.join(site):
+            self._keeper.batch.facts.append(_SITE + site)
+            self._keeper.batch.rescope.append(host_of(site))
+
+    def note_seed_host(self, host: str) -> None:
+        if host not in self._seed_hosts:
+            self._seed_hosts.add(host)
+            self._keeper.batch.facts.append(_SEED + host)
+
+    def _learn(self, fact: str) -> None:
+        if fact.startswith(_SITE):
+            self._territory.join(fact.removeprefix(_SITE))
+        else:
+            self._seed_hosts.add(host := fact.removeprefix(_SEED))
+            self._session.trust.add_host(host)
+
+    # What the scheduler asks
+
+    def needs_no_exchange(self, job: Job, now: float) -> bool:
+        if job.taken or self._is_over_host_budget(job):
+            return True
+        return self._session.is_refused(
+            job.origin, job.host, job.target, job.entry.source.kind != "added", now
+        )
+
+    def give_back(self, job: Job) -> None:
+        self._let_go(job)
+        self._keeper.batch.moves.append(Move(job.entry.key, job.host.name, job.trip, release=True))
+        self._keeper.wake()
+
+    def _ask(self, host: str, count: int) -> None:
+        if not self._closed:
+            self._keeper.batch.wants[host] = count
+            self._keeper.wake()
+
+    # What workers report
+
+    def begin(self, job: Job) -> bool:
+        """Count a new page against its host's budget, or say that there is none left."""
+        if self._budget.pages_per_host is None or job.trip is not None or not job.is_page:
+            return True
+        if self._is_over_host_budget(job):
+            return False
+        job.begun = True
+        self._begun[job.host.name] += 1
+        return True
+
+    def retry(self, job: Job, trip: Trip, wait: float) -> None:
+        self._count_page(job)
+        job.trip = replace(trip, not_before=self._wall_clock() + wait)
+        self._keeper.batch.moves.append(Move(job.entry.key, job.host.name, job.trip, release=False))
+        self._keeper.wake()
+        now = trio.current_time()
+        self.scheduler.add(job, now, now + wait)
+
+    def hop(self, job: Job, trip: Trip, target: Entry) -> None:
+        self._count_page(job)
+        self._let_go(job)
+        trip = replace(trip, key=target.key)
+        self._keeper.batch.moves.append(Move(job.entry.key, target.host, trip, True, target, job.at))
+        self._keeper.wake()
+
+    def finish(self, job: Job, finish: Finish, items: list[Item]) -> None:
+        if finish.state.startswith((STATUS, ERROR)):
+            self._count_page(job)
+        self.errors += finish.state.startswith(ERROR)
+        self._let_go(job)
+        self._keeper.finish(finish, items)
+
+    def make_way(self, entry: Entry) -> None:
+        self.scheduler.make_way(entry.host, entry.source.priority)
+
+    def close(self) -> None:
+        """Return every job, so that it is pending work for the next run."""
+        self._closed = True
+        self._keeper.batch.wants.clear()
+        for job in list(self._held.values()):
+            self.give_back(job)
+
+    def _is_over_host_budget(self, job: Job) -> bool:
+        limit = self._budget.pages_per_host
+        if limit is None or job.trip is not None or not job.is_page:
+            return False
+        return job.host.state.pages + self._begun[job.host.name] >= limit
+
+    def _count_page(self, job: Job) -> None:
+        if job.trip is None and job.is_page:
+            self._end_beginning(job)
+            state = self._session.hosts.touch(job.host)
+            state.pages += 1
+            if state.pages == self._budget.pages_per_host:
+                self.scheduler.judge_again(job.host, trio.current_time())
+
+    def _end_beginning(self, job: Job) -> None:
+        if job.begun:
+            job.begun = False
+            self._begun[job.host.name] -= 1
+
+    def _let_go(self, job: Job) -> None:
+        self._end_beginning(job)
+        del self._held[job.entry.key]
+        if (meeting := self._at_hop.get(at := job.at)) is not None and meeting[0] is job:
+            # Until the commit, the frontier may still lease others on what it knew before.
+            self._keeper.after_commit(lambda grant: self._dismiss(at))
+
+    def _dismiss(self, at: str) -> None:
+        for job in self._at_hop.pop(at)[1:]:
+            if self._held.get(job.entry.key) is job:
+                self.give_back(job)
+
+    # What the frontier grants
+
+    def _receive(self, batch: Batch, grant: Grant) -> None:
+        now, hosts, scheduler = trio.current_time(), self._session.hosts, self.scheduler
+        if self._emit is not None:
+            for entry in grant.skipped:
+                self._emit(Skipped(url=entry.url, host=entry.host, reason=entry.state.removeprefix(SKIP)))
+        for key, depth in grant.lowered.items():
+            for job in self._at_hop.get(key) or filter(None, [self._held.get(key)]):
+                job.depth = min(job.depth, depth)
+        spare = None if self._budget.pages is None else spare_pages(grant.states, self._budget.pages)
+        # Near the end of a budget, a lease held ahead of need would keep a page from a host that is due.
+        scheduler.may_prefetch = spare is None or spare > self._window
+        for name, has_more in grant.stocked.items():
+            scheduler.stock(hosts[name], has_more, now)
+        for lease in grant.leases:
+            self._admit(lease, now)
+        served = {lease.entry.host for lease in grant.leases}
+        for name in batch.wants:
+            scheduler.answered(hosts[name], grant.stocked[name] and name not in served, now)
+        if spare is not None and spare > 0:
+            scheduler.budget_returned(now)
+
+    def _admit(self, lease: Lease, now: float) -> None:
+        entry, trip = lease.entry, lease.entry.trip
+        origin, name, target = urls.split(entry.url if trip is None else trip.url)
+        taken = lease.taken and not names_a_callback(entry)
+        job = self._held[entry.key] = Job(
+            entry, trip, lease.depth, self._session.hosts[name], origin, target, taken
+        )
+        if self._closed:
+            return self.give_back(job)
+        if trip is None and entry.source.kind == "link":
+            # The scope may have changed since it was queued.
+            state = self._territory.objection(entry.url, origin, name)
+            if state or job.host.state.pages == self._budget.pages_per_host:
+                return self.finish(job, Finish(entry.key, state or HOST_BUDGET, entry.key, job.depth), [])
+        if trip is None:
+            return self.scheduler.add(job, now)
+        if trip.key is not None:
+            self._at_hop.setdefault(trip.key, []).append(job)
+            if len(self._at_hop[trip.key]) > 1:
+                return None
+        return self.scheduler.add(job, now, now + trip.not_before - self._wall_clock())
+
+
+def names_a_callback(entry: Entry) -> bool:
+    return entry.source.request is not None and entry.source.request.callback is not None

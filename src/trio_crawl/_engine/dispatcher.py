@@ -1,0 +1,173 @@
+"""Hands jobs to workers as slots and hosts allow, and notices when the work is over."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import trio
+
+from .._fetch.hosts import Host
+from .._fetch.session import Session
+from .._fetch.ticket import Ticket
+from .._frontier.protocol import pages, pending
+from .._tasks import Bell
+from .._web import urls
+from .desk import Desk
+from .job import Job
+from .keeper import Keeper
+from .options import CrawlOptions
+from .report import StopReason
+from .worker import Worker
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        session: Session,
+        keeper: Keeper,
+        desk: Desk,
+        worker: Worker,
+        options: CrawlOptions,
+        expects_input: Callable[[], bool],
+    ) -> None:
+        self.stop_reason: StopReason | None = None
+        self.bell = Bell()
+        self._session = session
+        self._keeper = keeper
+        self._desk = desk
+        self._scheduler = desk.scheduler
+        self._worker = worker
+        self._concurrency = options.concurrency
+        self._budget = options.budget
+        self._expects_input = expects_input
+        self._busy = 0
+        self._full_since: float | None = None
+        self._send, self._receive = trio.open_memory_channel[tuple[Job, Ticket]](options.concurrency)
+        session.hosts.on_change = self._host_changed
+        session.robots.on_change = self._robots_changed
+        keeper.on_commit = self.bell.ring
+
+    def stop(self, reason: StopReason) -> None:
+        """Start no new exchange. The first reason given is the one reported."""
+        self.stop_reason = self.stop_reason or reason
+        self._session.halt()
+        self.bell.ring()
+
+    async def run(self) -> None:
+        now = trio.current_time()
+        for name in self._keeper.frontier.recovered.stocked:
+            self._scheduler.stock(self._session.hosts[name], True, now)
+        async with trio.open_nursery() as workers:
+            with self._send:
+                for number in range(self._concurrency):
+                    workers.start_soon(self._work, name=f"trio_crawl worker {number}")
+                while self.stop_reason is None:
+                    await self._turn()
+
+    async def _turn(self) -> None:
+        now = trio.current_time()
+        reason = self._spent_budget()
+        if reason is None:
+            deadline = self._dispatch(now)
+            reason = self._natural_end(now)
+        if reason is None:
+            await self.bell.wait(deadline)
+        else:
+            self.stop(reason)
+
+    @trio.lowlevel.enable_ki_protection
+    async def _work(self) -> None:
+        async for job, ticket in self._receive:
+            if self.stop_reason is None:
+                await self._worker.handle(job, ticket)
+            self._busy -= 1
+            if self._budget.errors is not None and self._desk.errors >= max(self._budget.errors, 1):
+                self.stop("max_errors")
+            self.bell.ring()
+
+    def _dispatch(self, now: float) -> float:
+        """Start all that may start, and return when to look again."""
+        if self._readers_are_behind(now):
+            return math.inf
+        scheduler, gate = self._scheduler, self._session.gate
+        # The second bound is the most that a crash can repeat.
+        while (
+            self._busy < self._concurrency and self._busy + self._keeper.uncommitted < 2 * self._concurrency
+        ):
+            if (job := scheduler.take_instant(now)) is not None:
+                self._hand_over(job, _ticket(job, now))
+            elif gate.free_slots() > 0 and (job := scheduler.take(now)) is not None:
+                self._start(job, now)
+                scheduler.consider(job.host, now)
+            else:
+                return scheduler.next_time(has_slot=gate.free_slots() > 0)
+        return math.inf
+
+    def _start(self, job: Job, now: float) -> None:
+        host, robots = job.host, self._session.robots
+        needs_robots = host.policy.robots and robots.known(job.origin, now) is None
+        if needs_robots:
+            self._scheduler.await_robots(job)
+            if robots.is_pending(job.origin):
+                return
+        ticket = _ticket(job, job.since)
+        ticket.promised = host
+        self._session.gate.promise(host)
+        if needs_robots:
+            robots.look_up(job.origin, host, ticket)
+        else:
+            self._hand_over(job, ticket)
+
+    def _hand_over(self, job: Job, ticket: Ticket) -> None:
+        self._busy += 1
+        self._send.send_nowait((job, ticket))
+
+    def _readers_are_behind(self, now: float) -> bool:
+        full = any(outlet.is_full() for outlet in self._keeper.outlets)
+        counts = self._session.gate.counts
+        if self._full_since is not None:
+            counts["store_waiting"] += now - self._full_since
+        elif full:
+            counts["store_waits"] += 1
+        self._full_since = now if full else None
+        return full
+
+    def _spent_budget(self) -> StopReason | None:
+        budget, keeper = self._budget, self._keeper
+        if budget.items is not None and keeper.items >= budget.items:
+            return "max_items"
+        if budget.pages is not None and pages(keeper.states) >= budget.pages:
+            return "max_pages"
+        return None
+
+    def _natural_end(self, now: float) -> StopReason | None:
+        if self._busy or not self._keeper.is_settled() or self._expects_input():
+            return None
+        if not pending(self._keeper.states):
+            return "finished"
+        if self._scheduler.is_idle(now) and not self._session.robots.is_busy() and self._keeper.is_settled():
+            return "parked"
+        return None
+
+    def _host_changed(self, host: Host) -> None:
+        if self.stop_reason is None:
+            self._scheduler.consider(host, trio.current_time())
+            self.bell.ring()
+        if self._session.hosts.urgent:
+            self._keeper.wake()
+
+    def _robots_changed(self, origin: str) -> None:
+        now = trio.current_time()
+        if self.stop_reason is None and self._session.robots.known(origin, now) is not None:
+            self._scheduler.robots_known(origin, self._session.hosts[urls.split(origin + "/")[1]], now)
+        self.bell.ring()
+
+
+def _ticket(job: Job, since: float) -> Ticket:
+    ticket = Ticket(job.entry.url, since)
+    if (trip := job.trip) is not None:
+        ticket.url, ticket.attempt, ticket.reconnect = trip.url, trip.retries + 1, trip.reconnect
+    if job.entry.source.kind == "added":  # it may come from a stranger
+        ticket.exempt = ticket.credentials = False
+    return ticket

@@ -1,0 +1,222 @@
+"""One run of a crawl: its parts, its tasks, and every way that it ends.
+
+    frontier ⇄ keeper ⇄ desk and scheduler → dispatcher → workers → middleware → gate → network
+                 └─ committed items → stores, `async for`
+
+The engine's task is shielded. The caller's block hears of a cancellation, and tells it to `leave`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from random import Random
+
+import trio
+
+from .._fetch.gate import Halted
+from .._fetch.session import Session
+from .._frontier.memory import MemoryFrontier
+from .._frontier.protocol import Frontier, Terms, pending
+from .._policy import Scope
+from .._stores.protocol import Store, TextStore
+from .._tasks import in_thread, log, lone_exception
+from .client import Client
+from .desk import Desk
+from .dispatcher import Dispatcher
+from .entries import Entries
+from .events import listener
+from .keeper import Keeper
+from .options import CrawlOptions, Internals
+from .outlets import Outlet
+from .readers import Callbacks, Reader, Reading, Recorder
+from .report import Report, StopReason, make_report, write_report
+from .scope import Territory
+from .seeds import Seeder, Target, listed_seeds, resolved, streams_seeds
+from .spider import Spider
+from .worker import Worker
+from .writers import feed, naming_failures, resolve_stores
+
+_REPORT_INTERVAL = 30.0
+_BUDGETS = ("max_pages", "max_items", "max_errors", "max_duration")
+
+
+class Engine:
+    def __init__(self, target: Target, options: CrawlOptions, internals: Internals) -> None:
+        """Everything that can be refused is refused here, before any request or write."""
+        self._options = options
+        self._internals = internals
+        self._spider = target if isinstance(target, Spider) else None
+        if self._spider is not None and options.extract is not None:
+            raise ValueError("extract is for a crawl of URLs; a Spider yields its items itself")
+        self._scope = options.scope or (self._spider and self._spider.scope) or Scope()
+        self._seeds = listed_seeds(target)
+        self._stores = resolve_stores(options.stores)
+        self._session = Session(options, Random(options.random_seed), internals.resolver)
+        for seed in self._seeds:
+            self._session.trust.add_seed(resolved(seed)[0])
+        self.keep_open = options.keep_open
+        self.ended = trio.Event()  # the work is over and the stores are flushed
+        self._left = trio.Event()
+        self._work_scope = trio.CancelScope()
+        self._grace = trio.CancelScope(shield=True)
+        self._streaming = self._spider is not None and streams_seeds(self._spider)
+        self._error: BaseException | None = None
+        self._began = trio.current_time()
+        self._final: Report | None = None
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        budget = self._options.budget
+        async with AsyncExitStack() as stack:
+            self._assemble(MemoryFrontier(Terms(self._scope.max_depth, budget.pages, budget.items)))
+            self.iterated = self._outlet(0, as_text=False)
+            self._fed = [(store, await self._open_store(store, stack)) for store in self._stores]
+            yield
+
+    def _assemble(self, frontier: Frontier) -> None:
+        session, options = self._session, self._options
+        emit = listener(options.on_event)
+        territory = Territory(self._scope)
+        entries = Entries(self._scope, territory)
+        reading = Reading(session.agents, bool(self._stores), self._internals)
+        reader: Reader = Recorder(reading, options.extract)
+        if self._spider is not None:
+            reader = Callbacks(reading, self._spider, lambda request: None)
+        self._keeper = keeper = Keeper(frontier, session.hosts, session.gate.counts)
+        self._desk = desk = Desk(session, keeper, territory, options, self._internals.window, emit)
+        self.seeder = Seeder(keeper, desk, entries, session.trust)
+        worker = Worker(session, desk, entries, territory, reader, reading, options, emit)
+        self.dispatcher = Dispatcher(session, keeper, desk, worker, options, self._expects_input)
+
+    async def _open_store(self, store: Store, stack: AsyncExitStack) -> Outlet:
+        if isinstance(store, TextStore):
+            with naming_failures(store):
+                await store.open(resumed=False)
+            stack.callback(store.close)
+        return self._outlet(0, as_text=isinstance(store, TextStore))
+
+    def _outlet(self, position: int, *, as_text: bool) -> Outlet:
+        frontier, limit, ring = self._keeper.frontier, self._internals.buffer, self.dispatcher.bell.ring
+        self._keeper.outlets.append(Outlet(frontier, position, as_text=as_text, limit=limit, on_room=ring))
+        return self._keeper.outlets[-1]
+
+    def _expects_input(self) -> bool:
+        return self.keep_open or (self._streaming and not self.seeder.is_held_up)
+
+    # The outside
+
+    def report(self, *, with_hosts: bool = True) -> Report:
+        return self._final or self._report("running", with_hosts)
+
+    def leave(self, reason: StopReason, grace: float) -> None:
+        """The caller's block has ended. Flushing may take `grace` seconds more."""
+        self._abort(reason, grace)
+        self.iterated.detach()
+        self._left.set()
+
+    # The tasks
+
+    @trio.lowlevel.enable_ki_protection
+    async def run(self) -> None:
+        with self._grace:
+            async with trio.open_nursery() as services:
+                services.start_soon(self._guarded, self._keeper.run)
+                services.start_soon(self._guarded, self._keep_reporting)
+                await self._crawl_and_flush()
+                if self._error is None:
+                    await self._finish()
+                    await self._left.wait()
+                await self._keeper.flush()  # how far each reader came
+                services.cancel_scope.cancel()
+        if behind := max((outlet.behind for _, outlet in self._fed), default=0):
+            log.warning("a store did not take its last %d items in time", behind)
+        if self._final is None or self._error is not None:
+            with trio.CancelScope(shield=True):
+                await self._finish()
+        if self._error is not None:
+            raise self._error
+
+    async def _crawl_and_flush(self) -> None:
+        async with trio.open_nursery() as writers:
+            for store, outlet in self._fed:
+                writers.start_soon(self._guarded, partial(feed, store, outlet, self._session.gate.counts))
+            with self._work_scope:
+                await self._guarded(self._crawl)
+            self._desk.close()
+            await self._keeper.flush()
+            while not self._keeper.is_settled() and self._error is None:
+                await self._keeper.flush()  # leases that were on their way are returned in turn
+            for _, outlet in self._fed:
+                outlet.close()
+
+    async def _crawl(self) -> None:
+        async with self._session.running(), trio.open_nursery() as helpers:
+            if (seconds := self._options.budget.seconds) is not None:
+                helpers.start_soon(self._stop_at, self._began + seconds)
+            if self._spider is not None:
+                try:
+                    await self._spider.setup(Client(self._session, self._options, in_crawl=True))
+                except* Halted:
+                    pass
+            await self.seeder.load(self._seeds)
+            if self._streaming:
+                helpers.start_soon(self._stream_seeds)
+            await self.dispatcher.run()
+            helpers.cancel_scope.cancel()
+
+    async def _stop_at(self, deadline: float) -> None:
+        await trio.sleep_until(deadline)
+        self.dispatcher.stop("max_duration")
+
+    async def _stream_seeds(self) -> None:
+        assert self._spider is not None
+        try:
+            await self.seeder.stream(self._spider, self._internals.seeds_ahead)
+            self._streaming = False
+        except* Halted:
+            pass
+        self.dispatcher.bell.ring()
+
+    async def _keep_reporting(self) -> None:
+        while (path := self._options.report_path) is not None and self._final is None:
+            # Written on the event loop, so that it cannot land after the final report.
+            write_report(self.report(), path)
+            await trio.sleep(_REPORT_INTERVAL)
+
+    @trio.lowlevel.enable_ki_protection
+    async def _guarded(self, task: Callable[[], Awaitable[None]]) -> None:
+        """A task's failure stops the work, but all that can still be flushed is flushed."""
+        try:
+            with lone_exception():
+                await task()
+        except trio.Cancelled:
+            raise
+        except BaseException as error:
+            self._error = self._error or error
+            self._abort("error", grace=30)
+
+    def _abort(self, reason: StopReason, grace: float) -> None:
+        self.dispatcher.stop(reason)
+        self._work_scope.cancel()
+        self._grace.deadline = min(self._grace.deadline, trio.current_time() + grace)
+
+    async def _finish(self) -> None:
+        self._final = self._report(self._stop_reason(), with_hosts=True)
+        if (path := self._options.report_path) is not None:
+            await self._guarded(partial(in_thread, write_report, self._final, path))
+        if self._error is None:
+            self.iterated.close()
+            self.ended.set()
+
+    def _stop_reason(self) -> StopReason:
+        if self._error is not None:
+            return "interrupted" if isinstance(self._error, KeyboardInterrupt) else "error"
+        reason, keeper = self.dispatcher.stop_reason or "stopped", self._keeper
+        cut_short = pending(keeper.states) or keeper.withheld_items or self.keep_open or self._streaming
+        return "finished" if reason in _BUDGETS and not cut_short else reason
+
+    def _report(self, reason: StopReason, with_hosts: bool) -> Report:
+        hosts = self._session.hosts if with_hosts else None
+        return make_report(reason, trio.current_time() - self._began, self._keeper, hosts)

@@ -1,0 +1,96 @@
+"""From URLs and `Request`s to frontier entries, and back."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .._frontier.protocol import INVALID, NOFOLLOW, QUEUED, REFETCH, Entry, Finish, Kind, Source
+from .._model import Request, payload
+from .._policy import Scope
+from .._web import urls
+from .scope import Territory
+
+_RECENT_LINKS = 50_000
+
+
+class Entries:
+    def __init__(self, scope: Scope, territory: Territory) -> None:
+        self._strip = frozenset(scope.strip_params)
+        self._keeps_edges = scope.max_depth is not None
+        self._territory = territory
+        # Most links on a page have been seen before, and need not trouble the frontier again.
+        self._recent: dict[str, int] = {}
+
+    def key(self, url: str, method: str = "GET", body: bytes | None = None) -> str:
+        key = urls.identity(url, self._strip)
+        if body:
+            return f"{key} {method} {hashlib.blake2b(body, digest_size=16).hexdigest()}"
+        return key if method == "GET" else f"{key} {method}"
+
+    def seed(self, url: str, request: Request | None, kind: Kind) -> Entry:
+        """The entry for a seed or an added URL. `url` has been resolved."""
+        return self._entry(urls.bare(url), request, 0, Source(kind))
+
+    def from_request(self, request: Request, depth: int, source: Source, nofollow: Iterable[str]) -> Entry:
+        url = urls.resolve(request.url)
+        if url is None:
+            return self.invalid(request.url, depth, source)
+        entry = self._entry(url := urls.bare(url), request, depth, source)
+        objection = NOFOLLOW if url in nofollow else self._territory.objection(url, *urls.split(url)[:2])
+        entry.state = objection or entry.state
+        return entry
+
+    def invalid(self, text: str, depth: int, source: Source) -> Entry:
+        """An entry that only counts something that is no http or https URL."""
+        shown = ascii(text[:200])[1:-1]
+        return Entry(f"invalid {shown}", shown, "", depth, source, INVALID)
+
+    def hop(self, page: Entry, request: Request, depth: int) -> Entry:
+        """The entry for a redirect's target, which is fetched in its own right if a later run allows it."""
+        source = Source("link", page.source.referrer, page.source.seed or page.url)
+        plain = page.source.request is None
+        return self._entry(request.url, None if plain else replace(request, refetch=False), depth, source)
+
+    def request(self, entry: Entry) -> Request:
+        """The request that an entry began as."""
+        stored: Request | None = entry.source.request
+        if stored is None:
+            return Request(entry.url)
+        return stored if stored.url is entry.url else replace(stored, url=entry.url)
+
+    def add_links(self, finish: Finish, links: list[str], source: Source, step: int = 1) -> None:
+        """Put a page's plain links in its commit."""
+        depth, recent = finish.depth + step, self._recent
+        if len(recent) > _RECENT_LINKS:
+            recent.clear()
+        for url in links:
+            if recent.get(url, sys.maxsize) > depth:
+                recent[url] = depth
+                origin, host, _ = urls.split(url)
+                state = self._territory.objection(url, origin, host) or QUEUED
+                key = urls.identity(url, self._strip)
+                finish.links.append(Entry(key, url, sys.intern(host), depth, source, state))
+        if self._keeps_edges:
+            finish.edges += [(sys.intern(urls.identity(url, self._strip)), step) for url in links]
+
+    def add_nofollow(self, finish: Finish, links: list[str], source: Source) -> None:
+        for url in links:
+            if url not in self._recent:
+                host = sys.intern(urls.split(url)[1])
+                finish.links.append(Entry(self.key(url), url, host, finish.depth + 1, source, NOFOLLOW))
+
+    def add_entries(self, finish: Finish, entries: list[Entry]) -> None:
+        finish.links += entries
+        if self._keeps_edges:
+            finish.edges += [(e.key, e.depth - finish.depth) for e in entries if e.state != NOFOLLOW]
+
+    def _entry(self, url: str, request: Request | None, depth: int, source: Source) -> Entry:
+        host = sys.intern(urls.split(url)[1])
+        if request is None:
+            return Entry(self.key(url), url, host, depth, source)
+        source = source._replace(priority=request.priority, request=request)
+        key = self.key(url, request.method, payload(request)[0])
+        return Entry(key, url, host, depth, source, REFETCH if request.refetch else QUEUED)

@@ -1,0 +1,105 @@
+"""What `on_event` receives."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .._model import FetchError, Response
+from .._tasks import log
+from .._trip import Again, Trip
+from .._web import urls
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fetched:
+    """An exchange of a page got a complete response, of any status."""
+
+    url: str
+    host: str
+    status: int
+    attempt: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Retried:
+    """An attempt failed, and another follows in `wait` seconds. `reason` is an error's kind, or `status`."""
+
+    url: str
+    host: str
+    status: int | None
+    reason: str
+    attempt: int
+    wait: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Skipped:
+    """A URL was discovered and set aside."""
+
+    url: str
+    host: str
+    reason: str
+    attempt: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Failed:
+    """A page ended in an error, whose kind is `reason`, or in a status of 400 and up."""
+
+    url: str
+    host: str
+    status: int | None
+    reason: str
+    message: str
+    attempt: int
+
+
+Event: TypeAlias = Fetched | Retried | Skipped | Failed
+
+
+def listener(on_event: Callable[[Event], object] | None) -> Callable[[Event], None] | None:
+    """Where to send events, or None if nobody is listening, so that none need be built."""
+    if on_event is None and not log.isEnabledFor(logging.DEBUG):
+        return None
+
+    def emit(event: Event) -> None:
+        log.debug("%s", _Line(event))
+        if on_event is not None:
+            try:
+                on_event(event)
+            except Exception:
+                log.exception("on_event raised for %s", event.url)
+
+    return emit
+
+
+def announce(emit: Callable[[Event], None], trip: Trip, result: Response | FetchError, step: object) -> None:
+    """Tell of one exchange, and of the retry that follows it."""
+    url, host, attempt = trip.url, urls.split(trip.url)[1], trip.retries + 1
+    if isinstance(result, Response):
+        emit(Fetched(url=url, host=host, status=result.status, attempt=attempt))
+    if isinstance(step, Again) and step.trip.retries > trip.retries:
+        reason = "status" if isinstance(result, Response) else result.kind
+        emit(
+            Retried(url=url, host=host, status=result.status, reason=reason, attempt=attempt, wait=step.wait)
+        )
+
+
+@dataclass(slots=True)
+class _Line:
+    event: Event
+
+    def __str__(self) -> str:
+        match event := self.event:
+            case Fetched():
+                return f"{event.status} {event.url}"
+            case Retried():
+                cause = event.status if event.reason == "status" else event.reason
+                return f"retry in {event.wait:.1f} s ({cause}) {event.url}"
+            case Skipped():
+                return f"skipped ({event.reason}) {event.url}"
+            case Failed():
+                return f"failed ({event.reason}) {event.url}: {event.message}"

@@ -1,0 +1,39 @@
+"""A leased entry, while this process works on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._fetch.hosts import Host
+from .._frontier.protocol import Entry
+from .._trip import Trip
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    entry: Entry
+    trip: Trip | None  # None until its first exchange has ended
+    depth: int
+    host: Host
+    origin: str
+    target: str
+    taken: bool  # its redirect leads to a page in its own right
+    begun: bool = False  # counted against its host's budget, and not yet committed
+    since: float = 0.0  # when it began to wait for its host
+
+    @property
+    def at(self) -> str:
+        """The key of the URL that it is to ask for next."""
+        return (self.trip and self.trip.key) or self.entry.key
+
+    @property
+    def is_seed(self) -> bool:
+        return self.entry.source.kind in ("seed", "added")
+
+    @property
+    def is_page(self) -> bool:
+        return self.entry.source.kind != "sitemap"
+
+    def __lt__(self, other: Job) -> bool:
+        mine = self.trip is None, -self.entry.source.priority, self.entry.order
+        return mine < (other.trip is None, -other.entry.source.priority, other.entry.order)

@@ -1,0 +1,113 @@
+"""The keyword options of `open_crawl`, `run` and `open_client`."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from .._fetch.dns import Resolver
+from .._fetch.session import FetchOptions
+from .._model import Fetcher, Middleware
+from .._page import PARSERS, Page
+from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count
+from .._stores.paths import check_writable
+from .._stores.protocol import Store
+from .events import Event
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Parser: TypeAlias = Literal["turbohtml", "html5lib"]
+
+
+class ClientKeywords(TypedDict, total=False):
+    politeness: Politeness
+    retry: Retry
+    http: Http
+    concurrency: int
+    fetcher: Fetcher | None
+    middleware: Sequence[Middleware]
+    parser: Parser
+    on_event: Callable[[Event], object] | None
+    wall_clock: Callable[[], float]
+    random_seed: int | None
+
+
+class CrawlKeywords(ClientKeywords, total=False):
+    scope: Scope | None
+    budget: Budget
+    extract: Callable[[Page], Any] | None
+    stores: Sequence[StrPath | Store]
+    keep_open: bool
+    report_path: StrPath | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClientOptions(FetchOptions):
+    politeness: Politeness = field(default_factory=Politeness)
+    retry: Retry = field(default_factory=Retry)
+    http: Http = field(default_factory=Http)
+    concurrency: int = 16
+    fetcher: Fetcher | None = None
+    middleware: Sequence[Middleware] = ()
+    parser: Parser = "turbohtml"
+    on_event: Callable[[Event], object] | None = None
+    wall_clock: Callable[[], float] = time.time
+    random_seed: int | None = None
+
+    def __post_init__(self) -> None:
+        self._check_types(politeness=Politeness, retry=Retry, http=Http)
+        check_count("concurrency", self.concurrency, 1)
+        check_choice("parser", self.parser, PARSERS)
+        self._check_functions("fetcher", "on_event", "wall_clock")
+        if inspect.iscoroutinefunction(self.on_event):
+            raise TypeError("on_event must be a plain function, not an async one")
+        if not isinstance(self.middleware, Iterable):
+            raise TypeError(f"middleware must be a list of functions, not {self.middleware!r}")
+        object.__setattr__(self, "middleware", tuple(self.middleware))
+
+    def _check_types(self, **kinds: type) -> None:
+        for name, kind in kinds.items():
+            if not isinstance(getattr(self, name), kind):
+                raise TypeError(f"{name} must be a {kind.__name__}, not {getattr(self, name)!r}")
+
+    def _check_functions(self, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) is not None and not callable(getattr(self, name)):
+                raise TypeError(f"{name} must be a function, not {getattr(self, name)!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrawlOptions(ClientOptions):
+    scope: Scope | None = None
+    budget: Budget = field(default_factory=Budget)
+    extract: Callable[[Page], Any] | None = None
+    stores: Sequence[StrPath | Store] = ()
+    keep_open: bool = False
+    report_path: StrPath | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_types(budget=Budget, **({} if self.scope is None else {"scope": Scope}))
+        self._check_functions("extract")
+        is_one = isinstance(self.stores, str | os.PathLike) or hasattr(self.stores, "write")
+        object.__setattr__(self, "stores", (self.stores,) if is_one else tuple(self.stores))
+        for store in self.stores:
+            if not isinstance(store, str | os.PathLike) and not hasattr(store, "write"):
+                raise TypeError(f"stores: {store!r} is neither a path nor a Store")
+        if self.report_path is not None:
+            check_writable(self.report_path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Internals:
+    """What the command line and the simulator may replace. Not public."""
+
+    resolver: Resolver | None = None
+    describe: Callable[[Page | None], dict[str, Any]] | None = None  # more fields for each record
+    on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
+    window: int = 2048  # jobs that the scheduler holds ahead of need
+    buffer: int = 256  # items, or pages, that a slow reader may fall behind
+    seeds_ahead: int = 10_000  # pending URLs at which `start()` is left waiting

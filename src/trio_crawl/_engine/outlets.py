@@ -1,0 +1,107 @@
+"""Committed items on their way to a reader: a store, or `async for`."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import trio
+
+from .._frontier.protocol import Frontier
+from .._tasks import Bell
+
+_REPLAY_BATCH = 1000
+
+
+class Item(NamedTuple):
+    value: Any
+    text: str | None  # its JSON, if anything is to store it
+
+
+class Outlet:
+    """One reader's place in the log of items.
+
+    Its buffer is bounded by the dispatcher, which starts nothing while `is_full`. The keeper never
+    waits for it, so a stalled reader cannot hold up a commit.
+    """
+
+    def __init__(
+        self, frontier: Frontier, position: int, *, as_text: bool, limit: int, on_room: Callable[[], None]
+    ) -> None:
+        self.position = position  # how many items the reader has dealt with
+        self.detached = False
+        self._frontier = frontier
+        self._as_text = as_text
+        self._limit = limit
+        self._on_room = on_room
+        self._handed = position
+        self._end = position
+        self._chunks: deque[tuple[int, list[Item]]] = deque()
+        self._pages_behind = 0
+        self._closed = False
+        self._bell = Bell()
+
+    @property
+    def behind(self) -> int:
+        return 0 if self.detached else self._end - self.position
+
+    def is_full(self) -> bool:
+        # Pages count too, or a spider that seldom yields would run on for ever past a stalled reader.
+        return self.behind > 0 and max(self.behind, self._pages_behind) >= self._limit
+
+    def publish(self, start: int, items: list[Item], end: int, pages: int) -> None:
+        """The log now ends at `end`. What this call does not carry is read back from the frontier."""
+        if self.detached:
+            return
+        self._pages_behind = self._pages_behind + pages if self.behind else 0
+        if items:
+            self._chunks.append((start, items))
+        if end > self._end:
+            self._end = end
+            self._bell.ring()
+
+    def close(self) -> None:
+        self._closed = True
+        self._bell.ring()
+
+    def detach(self) -> None:
+        """The reader is gone. What it has not had stays in a durable frontier."""
+        self.detached = True
+        self._chunks.clear()
+        self.close()
+        self._on_room()
+
+    async def linger(self, seconds: float) -> None:
+        """Let a batch gather, unless that would hold anything up."""
+        deadline = trio.current_time() + seconds
+        while not self._closed and self.behind * 2 < self._limit and trio.current_time() < deadline:
+            await self._bell.wait(deadline)
+
+    async def read(self) -> list[Any]:
+        """The next items, or none at the end. Call `advance` as they are dealt with."""
+        while self._handed >= self._end and not self._closed:
+            await self._bell.wait()
+        if self.detached:
+            return []
+        gap = (self._chunks[0][0] if self._chunks else self._end) - self._handed
+        if gap > 0:
+            texts = await self._frontier.items(self._handed, min(gap, _REPLAY_BATCH))
+            self._handed += len(texts)
+            return texts if self._as_text else [json.loads(text) for text in texts]
+        items: list[Item] = []
+        while self._chunks and self._chunks[0][0] == self._handed + len(items):
+            items += self._chunks.popleft()[1]
+        self._handed += len(items)
+        if self._as_text:
+            return [item.text for item in items]
+        # With a state, a reader sees the same types before a crash as after it.
+        return [json.loads(item.text or "") if self._frontier.durable else item.value for item in items]
+
+    def advance(self, count: int) -> None:
+        was_full = self.is_full()
+        self.position += count
+        self._pages_behind = 0
+        if was_full:
+            self._on_room()

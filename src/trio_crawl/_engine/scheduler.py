@@ -1,0 +1,248 @@
+"""What may start now? Synchronous: no `await`, no I/O, and the time is passed in.
+
+Each host with work has a lane. The invariant: a lane that has work and whose host has room is in
+exactly one of three places.
+
+- In the heap of turns, keyed by when its host is due. Equal times go first come, first served.
+- Asking: its turn came, but its work is still in the frontier.
+- In the heap of parked lanes.
+
+Any other lane is waiting for its host to change, and `consider` is called when it does. So a job costs
+O(log hosts), and nothing polls. Only a bounded window of jobs is held here; the rest stay in the frontier.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Callable
+from heapq import heapify, heappop, heappush
+from typing import Protocol
+
+from .._fetch.hosts import Host
+from .job import Job
+
+# A host whose pages all wait for a retry, or for robots.txt, must not draw its whole queue into memory.
+_MOST_RETRYING = 1000
+_MOST_AWAITING_ROBOTS = 32
+
+
+class Judge(Protocol):
+    def needs_no_exchange(self, job: Job, now: float) -> bool: ...
+
+    def give_back(self, job: Job) -> None:
+        """Return a job to the frontier."""
+
+
+class _Lane:
+    __slots__ = (
+        "awaiting_robots",
+        "host",
+        "listed",
+        "ready",
+        "retrying",
+        "since",
+        "starved",
+        "stocked",
+        "turn",
+    )
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.ready: list[Job] = []
+        self.retrying = 0
+        self.awaiting_robots = 0
+        self.stocked = False  # the frontier has more
+        self.starved = False  # but the page budget allows none of it
+        self.listed = False
+        self.since = math.inf  # from when it has had work without a break
+        self.turn = math.inf  # a turn that came and is kept until its work arrives
+
+    def can_ask(self) -> bool:
+        crowded = self.retrying >= _MOST_RETRYING or self.awaiting_robots >= _MOST_AWAITING_ROBOTS
+        return self.stocked and not self.starved and not crowded
+
+
+class Scheduler:
+    def __init__(self, judge: Judge, ask: Callable[[str, int], None], concurrency: int, window: int) -> None:
+        self.may_prefetch = True
+        self._judge = judge
+        self._ask_frontier = ask
+        self._concurrency = concurrency
+        self._window = window
+        self._lanes: dict[str, _Lane] = {}
+        self._turns: list[tuple[float, int, _Lane]] = []
+        self._parked: list[tuple[float, int, _Lane]] = []
+        self._retries: list[tuple[float, int, Job]] = []
+        self._instant: deque[Job] = deque()
+        self._awaiting_robots: dict[str, list[Job]] = {}
+        self._asking: set[str] = set()
+        self._kept_turns = 0
+        self._starved: dict[str, _Lane] = {}
+        self._ready = 0
+        self._sequence = itertools.count()
+
+    # Work comes in
+
+    def stock(self, host: Host, has_more: bool, now: float) -> None:
+        """The frontier says whether it holds entries for a host."""
+        lane = self._lane(host)
+        lane.stocked, lane.starved = has_more, False
+        self.consider(host, now)
+
+    def add(self, job: Job, now: float, not_before: float = -math.inf) -> None:
+        lane = self._lane(job.host)
+        if not_before > now:
+            lane.retrying += 1
+            heappush(self._retries, (not_before, next(self._sequence), job))
+        elif self._judge.needs_no_exchange(job, now):
+            self._instant.append(job)
+        else:
+            heappush(lane.ready, job)
+            self._ready += 1
+            self.consider(job.host, now)
+
+    def answered(self, host: Host, starved: bool, now: float) -> None:
+        """A sync has answered this host's want, and its jobs have been added."""
+        lane = self._lane(host)
+        self._asking.discard(host.name)
+        if starved:
+            lane.starved, self._starved[host.name] = True, lane
+        turn, lane.turn = lane.turn, math.inf
+        self._kept_turns -= turn != math.inf
+        self.consider(host, now, turn)
+
+    def budget_returned(self, now: float) -> None:
+        starved, self._starved = self._starved, {}
+        for lane in starved.values():
+            lane.starved = False
+            self.consider(lane.host, now)
+
+    def robots_known(self, origin: str, host: Host, now: float) -> None:
+        lane = self._lane(host)
+        for job in self._awaiting_robots.pop(origin, ()):
+            lane.awaiting_robots -= 1
+            heappush(lane.ready, job)
+            self._ready += 1
+        self.judge_again(host, now)
+
+    def judge_again(self, host: Host, now: float) -> None:
+        """Jobs that turn out to need no exchange should not wait out a delay."""
+        lane = self._lane(host)
+        for job in self._empty(lane):
+            self.add(job, now)
+        self.consider(host, now)
+
+    def make_way(self, host: str, priority: int) -> None:
+        """Work of a higher priority is on its way to the frontier, so ours must queue behind it."""
+        if (lane := self._lanes.get(host)) is not None:
+            jobs = self._empty(lane)
+            lane.ready = [
+                job for job in jobs if job.trip is not None or job.entry.source.priority >= priority
+            ]
+            heapify(lane.ready)
+            self._ready += len(lane.ready)
+            for job in jobs:
+                if job.trip is None and job.entry.source.priority < priority:
+                    self._judge.give_back(job)
+
+    def consider(self, host: Host, now: float, turn: float = math.inf) -> None:
+        """Restore the invariant for a host that has changed."""
+        lane = self._lanes.get(host.name)
+        if lane is None:
+            return
+        if not (lane.ready or lane.can_ask()):
+            lane.since = math.inf
+            return
+        lane.since = min(lane.since, now)
+        if host.parked_until > now:
+            self._park(lane)
+            return
+        if not lane.listed and lane.turn == math.inf and not host.waiting and host.room(host.promised) > 0:
+            lane.listed = True
+            heappush(self._turns, (max(host.due, min(turn, now)), next(self._sequence), lane))
+        if self.may_prefetch and self._ready + len(self._instant) < self._window and lane.can_ask():
+            share = max(8, 3 * host.policy.per_host)
+            if len(lane.ready) <= share * 2 // 3 and host.name not in self._asking:
+                self._ask(lane, min(share - len(lane.ready), self._window))
+
+    # Work goes out
+
+    def take_instant(self, now: float) -> Job | None:
+        self._wake(now)
+        return self._instant.popleft() if self._instant else None
+
+    def take(self, now: float) -> Job | None:
+        """The next job whose host is due. The caller promises it a place, then calls `consider`."""
+        while self._turns and self._turns[0][0] <= now and self._kept_turns < self._concurrency:
+            turn, _, lane = heappop(self._turns)
+            lane.listed, host = False, lane.host
+            if host.due > now or host.waiting or host.room(host.promised) <= 0:
+                self.consider(host, now)
+            elif lane.ready:
+                self._ready -= 1
+                job = heappop(lane.ready)
+                job.since = lane.since
+                return job
+            elif lane.can_ask():
+                lane.turn = turn
+                self._kept_turns += 1
+                if host.name not in self._asking:
+                    self._ask(lane, host.room(host.promised))
+        return None
+
+    def await_robots(self, job: Job) -> None:
+        self._lane(job.host).awaiting_robots += 1
+        self._awaiting_robots.setdefault(job.origin, []).append(job)
+
+    def next_time(self, has_slot: bool) -> float:
+        """When something will next be due, if nothing changes first."""
+        can_take = has_slot and self._kept_turns < self._concurrency
+        heaps = (self._retries, self._parked, self._turns if can_take else ())
+        return min((heap[0][0] for heap in heaps if heap), default=math.inf)
+
+    def is_idle(self, now: float) -> bool:
+        """Whether all that is left, if anything, is parked or waits for robots.txt."""
+        if self._instant or self._asking:
+            return False
+        while self._turns and not self._has_live_work(self._turns[0][2], now):
+            lane = heappop(self._turns)[2]
+            lane.listed = False
+            self.consider(lane.host, now)
+        return not self._turns and all(job.host.parked_until > now for _, _, job in self._retries)
+
+    def _has_live_work(self, lane: _Lane, now: float) -> bool:
+        return bool(lane.ready or lane.can_ask()) and lane.host.parked_until <= now
+
+    def _wake(self, now: float) -> None:
+        while self._retries and self._retries[0][0] <= now:
+            job = heappop(self._retries)[2]
+            self._lane(job.host).retrying -= 1
+            self.add(job, now)
+            self.consider(job.host, now)
+        while self._parked and self._parked[0][0] <= now:
+            lane = heappop(self._parked)[2]
+            lane.listed = False
+            self.consider(lane.host, now)
+
+    def _park(self, lane: _Lane) -> None:
+        for job in self._empty(lane):  # their share of the page budget is of more use to other hosts
+            self._judge.give_back(job)
+        if not lane.listed:
+            lane.listed = True
+            heappush(self._parked, (lane.host.parked_until, next(self._sequence), lane))
+
+    def _ask(self, lane: _Lane, count: int) -> None:
+        self._asking.add(lane.host.name)
+        self._ask_frontier(lane.host.name, count)
+
+    def _empty(self, lane: _Lane) -> list[Job]:
+        jobs, lane.ready = lane.ready, []
+        self._ready -= len(jobs)
+        return jobs
+
+    def _lane(self, host: Host) -> _Lane:
+        if (lane := self._lanes.get(host.name)) is None:
+            lane = self._lanes[host.name] = _Lane(host)
+        return lane

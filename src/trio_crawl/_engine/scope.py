@@ -1,0 +1,50 @@
+"""Which URLs belong to the crawl."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from .._frontier.protocol import EXCLUDED, OUT_OF_SCOPE, TRAP
+from .._policy import Scope
+from .._web import urls
+
+
+@lru_cache(maxsize=4096)
+def site_of(origin: str, host: str) -> str:
+    """A host and its port. http and https on their default ports count as one."""
+    port = origin.rpartition(":")[2]
+    return f"{host}:{port}" if port.isdigit() else host
+
+
+def host_of(site: str) -> str:
+    host, _, port = site.rpartition(":")
+    return host if host and port.isdigit() else site
+
+
+class Territory:
+    def __init__(self, scope: Scope) -> None:
+        self._sites: set[str] = set()
+        self._domains = frozenset(scope.domains)
+        self._suffixes = tuple(f".{domain}" for domain in scope.domains)
+        self._include = [re.compile(pattern) for pattern in scope.include]
+        self._exclude = [re.compile(pattern) for pattern in scope.exclude]
+
+    def join(self, site: str) -> bool:
+        """Take in a site, and say whether it is new."""
+        if site in self._sites:
+            return False
+        self._sites.add(site)
+        return True
+
+    def objection(self, url: str, origin: str, host: str) -> str | None:
+        """Why a link is not followed, as a frontier state."""
+        if not (
+            site_of(origin, host) in self._sites or host in self._domains or host.endswith(self._suffixes)
+        ):
+            return OUT_OF_SCOPE
+        if self._include and not any(pattern.search(url) for pattern in self._include):
+            return EXCLUDED
+        if self._exclude and any(pattern.search(url) for pattern in self._exclude):
+            return EXCLUDED
+        return TRAP if urls.is_trap(url) else None

@@ -1,0 +1,103 @@
+"""Where a crawl's first URLs come from."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from itertools import islice
+from typing import TypeAlias, cast
+
+import trio
+
+from .._fetch.trust import Trust
+from .._frontier.protocol import Entry, Source, pending
+from .._model import Request
+from .._tasks import log
+from .._web import urls
+from .desk import Desk
+from .entries import Entries
+from .keeper import Keeper
+from .scope import site_of
+from .spider import Spider
+
+Target: TypeAlias = str | Request | Iterable[str | Request] | Spider
+
+_BATCH = 5000
+
+
+def listed_seeds(target: Target) -> Iterable[str | Request]:
+    """The seeds that are known before the crawl starts. They can be read more than once."""
+    if isinstance(target, type) and issubclass(target, Spider):
+        raise TypeError(f"give an instance of the spider: {target.__name__}()")
+    if isinstance(target, Spider):
+        return () if streams_seeds(target) else listed_seeds(target.start_urls)
+    if isinstance(target, str | Request):
+        return [target]
+    if not isinstance(target, Iterable) or isinstance(target, bytes):
+        raise TypeError(f"the target must be a URL, an iterable of URLs or a Spider, not {target!r}")
+    return list(target) if isinstance(target, Iterator) else target
+
+
+def streams_seeds(spider: Spider) -> bool:
+    return type(spider).start is not Spider.start
+
+
+def resolved(seed: str | Request) -> tuple[str, Request | None]:
+    """Raises `ValueError` for a URL that cannot be crawled."""
+    if isinstance(seed, Request):
+        return urls.parse_seed(seed.url), seed
+    if not isinstance(seed, str):
+        raise TypeError(f"a seed must be a URL or a Request, not {seed!r}")
+    return urls.parse_seed(seed), None
+
+
+class Seeder:
+    def __init__(self, keeper: Keeper, desk: Desk, entries: Entries, trust: Trust) -> None:
+        self.is_held_up = False  # `start()` has more to give, once there is room
+        self._keeper = keeper
+        self._desk = desk
+        self._entries = entries
+        self._trust = trust
+
+    async def load(self, seeds: Iterable[str | Request]) -> None:
+        rest = iter(seeds)
+        while batch := list(islice(rest, _BATCH)):
+            entries = [self._seed(*resolved(seed)) for seed in batch]
+            self._keeper.batch.offers += entries
+            await self._keeper.flush()
+
+    async def stream(self, spider: Spider, ahead: int) -> None:
+        keeper = self._keeper
+        start = cast("Callable[[], AsyncGenerator[str | Request, None]]", spider.start)
+        async with trio.as_safe_channel(start)() as seeds:
+            async for seed in seeds:
+                keeper.batch.offers.append(self._streamed(seed))
+                keeper.wake()
+                while pending(keeper.states) + len(keeper.batch.offers) >= ahead:
+                    self.is_held_up = pending(keeper.states) >= ahead
+                    await keeper.next_commit()
+                self.is_held_up = False
+
+    async def add(self, seed: str | Request) -> bool | None:
+        entry = self._entries.seed(*resolved(seed), "added")
+        self._take_in(entry)
+        return await self._keeper.offer(entry)
+
+    def _streamed(self, seed: str | Request) -> Entry:
+        try:
+            url, request = resolved(seed)
+        except ValueError as error:
+            log.warning("start() gave a seed that is skipped: %s", error)
+            return self._entries.invalid(seed if isinstance(seed, str) else seed.url, 0, Source("seed"))
+        return self._seed(url, request)
+
+    def _seed(self, url: str, request: Request | None) -> Entry:
+        entry = self._entries.seed(url, request, "seed")
+        self._trust.add_seed(url)
+        self._desk.note_seed_host(entry.host)
+        self._take_in(entry)
+        return entry
+
+    def _take_in(self, entry: Entry) -> None:
+        self._desk.join(site_of(urls.split(entry.url)[0], entry.host))
+        if entry.source.request is not None:
+            self._desk.make_way(entry)

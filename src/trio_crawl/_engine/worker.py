@@ -1,0 +1,200 @@
+"""A worker's part: one exchange of one job, and whatever follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import trio
+
+from .._fetch.gate import Halted
+from .._fetch.session import Session
+from .._fetch.ticket import Ticket
+from .._frontier.protocol import (
+    DISALLOWED,
+    ERROR,
+    HOP,
+    HOST_BUDGET,
+    LANDED,
+    SKIP,
+    STATUS,
+    Entry,
+    Finish,
+    Source,
+)
+from .._model import Disallowed, FetchError, Request, Response
+from .._page import Page
+from .._trip import Again, Hop, Trip, next_step, request_for
+from .._web import urls
+from .._web.mime import media_type
+from .desk import Desk
+from .entries import Entries
+from .events import Event, Failed, announce
+from .job import Job
+from .options import CrawlOptions
+from .readers import Ending, Output, Reader, Reading, cause_of
+from .scope import Territory, site_of
+
+
+class Worker:
+    """It holds no state of its own, so every worker task shares one."""
+
+    def __init__(
+        self,
+        session: Session,
+        desk: Desk,
+        entries: Entries,
+        territory: Territory,
+        reader: Reader,
+        reading: Reading,
+        options: CrawlOptions,
+        emit: Callable[[Event], None] | None,
+    ) -> None:
+        self._session = session
+        self._desk = desk
+        self._entries = entries
+        self._territory = territory
+        self._reader = reader
+        self._reading = reading
+        self._options = options
+        self._emit = emit
+
+    async def handle(self, job: Job, ticket: Ticket) -> None:
+        try:
+            await self._visit(job, ticket)
+        except* Halted:  # the desk still holds the job, and returns it as pending
+            pass
+        finally:
+            self._session.gate.drop_promise(ticket)
+
+    async def _visit(self, job: Job, ticket: Ticket) -> None:
+        first = self._entries.request(job.entry)
+        trip = job.trip or Trip(first.url, first.method)
+        if job.taken:
+            return await self._end(_stopped_before(job, first, trip))
+        if not self._desk.begin(job):
+            spent = FetchError("max_pages_per_host", f"the page budget for {job.host.name} is spent")
+            return await self._skip(job, first, HOST_BUDGET, spent)
+        result = await self._fetch(request_for(trip, first), ticket)
+        gate, options = self._session.gate, self._options
+        step = next_step(trip, result, options.retry, options.http.max_redirects, gate.random)
+        if self._emit is not None:
+            announce(self._emit, trip, result, step)
+        match step:
+            case Response():
+                await self._end(self._arrival(job, first, trip, step), at_state=LANDED)
+            case Again():
+                gate.counts["retries"] += step.trip.retries - trip.retries
+                self._desk.retry(job, step.trip, step.wait)
+            case Hop():
+                await self._follow(job, first, step.trip)
+            case Disallowed() if trip.chain:
+                await self._end(_stopped_before(job, first, trip), at_state=DISALLOWED)
+            case Disallowed():
+                await self._skip(job, first, DISALLOWED, step)
+            case FetchError():
+                await self._end(Ending(job, first, trip.url, trip.chain, step.status, error=step))
+        return None
+
+    async def _fetch(self, request: Request, ticket: Ticket) -> Response | FetchError:
+        ticket.wants_body = partial(self._reader.wants_body, request)
+        try:
+            return await self._session.fetch(request, ticket)
+        except Exception as error:
+            return self._reading.blame(error, "middleware or the fetcher", request.url)
+
+    def _arrival(self, job: Job, first: Request, trip: Trip, response: Response) -> Ending:
+        source = job.entry.source
+        page = Page(
+            trip.url,
+            response.body,
+            status=response.status,
+            headers=response.headers,
+            depth=job.depth,
+            referrer=source.referrer,
+            seed=source.seed or job.entry.url,
+            meta=first.meta,
+            parser=self._options.parser,
+        )
+        if job.is_seed and trip.chain:
+            self._desk.join(site_of(job.origin, job.host.name))
+        return Ending(job, first, trip.url, trip.chain, page.status, media_type(response.headers), page)
+
+    async def _follow(self, job: Job, first: Request, trip: Trip) -> None:
+        target = self._entries.hop(job.entry, request_for(trip, first), job.depth)
+        exempt = job.entry.source.kind != "link"
+        objection = None if exempt else self._territory.objection(trip.url, *urls.split(trip.url)[:2])
+        if objection is None:
+            target.state = HOP
+            self._desk.hop(job, trip, target)
+        else:
+            await self._end(_stopped_before(job, first, trip), beyond=target)
+
+    async def _skip(self, job: Job, first: Request, state: str, why: FetchError) -> None:
+        if job.is_seed:
+            await self._end(Ending(job, first, first.url, (), None, error=why), state=state)
+        else:
+            self._desk.finish(job, Finish(job.entry.key, state, job.at, job.depth), [])
+
+    async def _end(
+        self,
+        ending: Ending,
+        *,
+        state: str | None = None,
+        at_state: str | None = None,
+        beyond: Entry | None = None,
+    ) -> None:
+        job, began = ending.job, trio.current_time()
+        output = await self._reader.read(ending)
+        # No checkpoint from here on: links are judged by the scope that their commit will see.
+        state = state or (ERROR + ending.error.kind if ending.error else STATUS + str(ending.status))
+        finish = Finish(job.entry.key, state, job.at, job.depth, at_state)
+        self._add_links(finish, ending, output)
+        if beyond is not None:
+            beyond.state = self._territory.objection(beyond.url, *urls.split(beyond.url)[:2]) or beyond.state
+            self._entries.add_entries(finish, [beyond])
+        self._session.gate.counts["parsing"] += trio.current_time() - began
+        if ending.error is not None or (ending.status or 0) >= 400:
+            self._note_failure(ending, is_page=not state.startswith(SKIP))
+        elif job.is_seed and at_state == DISALLOWED:
+            self._session.hosts.touch(job.host).problem = f"robots.txt disallows {ending.location}"
+        self._desk.finish(job, finish, output.items)
+
+    def _add_links(self, finish: Finish, ending: Ending, output: Output) -> None:
+        entry = ending.job.entry
+        source = Source("link", ending.url, entry.source.seed or entry.url)
+        nofollow = output.nofollow if ending.job.host.policy.nofollow else []
+        if output.requests:
+            barred = set(nofollow)
+            found = [self._entries.from_request(r, finish.depth + 1, source, barred) for r in output.requests]
+            self._entries.add_entries(finish, found)
+            for link in {(link.host, link.source.priority): link for link in found}.values():
+                self._desk.make_way(link)
+        elif nofollow:
+            self._entries.add_links(finish, output.links, source)
+            self._entries.add_nofollow(finish, nofollow, source)
+        else:
+            self._entries.add_links(finish, output.links + output.nofollow, source)
+
+    def _note_failure(self, ending: Ending, *, is_page: bool) -> None:
+        job = ending.job
+        kind, message = cause_of(ending)
+        if ending.error is not None or job.is_seed:
+            state = self._session.hosts.touch(job.host)
+            state.errors += is_page and ending.error is not None
+            state.problem = message
+        if self._emit is not None and is_page:
+            url, attempt = job.entry.url, (job.trip.retries if job.trip else 0) + 1
+            host = urls.split(url)[1]
+            self._emit(
+                Failed(
+                    url=url, host=host, status=ending.status, reason=kind, message=message, attempt=attempt
+                )
+            )
+
+
+def _stopped_before(job: Job, first: Request, trip: Trip) -> Ending:
+    """The page ends with the redirect that led to the trip's URL."""
+    *earlier, last = trip.chain
+    assert trip.redirect is not None
+    return Ending(job, first, last, tuple(earlier), *trip.redirect, location=trip.url)

@@ -1,0 +1,127 @@
+"""A TCP or TLS connection to an address that the guard has passed.
+
+It drives a non-blocking socket directly: Trio's streams yield to the scheduler on every call, which is
+a tenth of what a whole page costs.
+"""
+
+from __future__ import annotations
+
+import socket
+import ssl
+
+import trio
+
+_RECEIVE_SIZE = 128 * 1024
+_NEXT_ADDRESS_DELAY = 0.25  # RFC 8305
+
+
+class Connection:
+    __slots__ = ("_socket", "origin")
+
+    def __init__(self, origin: object, connected: socket.socket) -> None:
+        self.origin = origin
+        self._socket = connected
+
+    async def start_tls(self, context: ssl.SSLContext, hostname: str) -> None:
+        self._socket = secure = context.wrap_socket(
+            self._socket, server_hostname=hostname.rstrip("."), do_handshake_on_connect=False
+        )
+        while True:
+            try:
+                return secure.do_handshake()
+            except ssl.SSLWantReadError:
+                await trio.lowlevel.wait_readable(secure)
+            except ssl.SSLWantWriteError:
+                await trio.lowlevel.wait_writable(secure)
+
+    async def send(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[self._socket.send(rest) :]
+            except (BlockingIOError, ssl.SSLWantWriteError):
+                await trio.lowlevel.wait_writable(self._socket)
+            except ssl.SSLWantReadError:
+                await trio.lowlevel.wait_readable(self._socket)
+
+    async def receive(self) -> bytes:
+        """Some bytes, or none at the end. Always a checkpoint, so an endless body starves no one."""
+        if isinstance(self._socket, ssl.SSLSocket) and self._socket.pending():
+            await trio.lowlevel.checkpoint()
+        else:
+            await trio.lowlevel.wait_readable(self._socket)
+        while True:
+            try:
+                return self._socket.recv(_RECEIVE_SIZE)
+            except (BlockingIOError, ssl.SSLWantReadError):
+                await trio.lowlevel.wait_readable(self._socket)
+            except ssl.SSLWantWriteError:
+                await trio.lowlevel.wait_writable(self._socket)
+
+    def is_quiet(self) -> bool:
+        """An idle connection with anything to read, its end included, cannot be used again."""
+        try:
+            self._socket.recv(1)
+        except (BlockingIOError, ssl.SSLWantReadError):
+            return True
+        except OSError:
+            pass
+        return False
+
+    def close(self) -> None:
+        if self._socket.fileno() != -1:
+            trio.lowlevel.notify_closing(self._socket)
+            self._socket.close()
+
+
+async def connect(addresses: list[str], port: int) -> socket.socket:
+    """Connect to the first address that answers, giving each a head start on the next."""
+    if len(addresses) == 1:
+        return await _connect_one(addresses[0], port)
+    winners: list[socket.socket] = []
+    errors: list[OSError] = []
+
+    async def attempt(address: str, failed: trio.Event) -> None:
+        try:
+            winners.append(await _connect_one(address, port))
+            nursery.cancel_scope.cancel()
+        except OSError as error:
+            errors.append(error)
+            failed.set()
+
+    try:
+        async with trio.open_nursery() as nursery:
+            for address in _alternating(addresses):
+                nursery.start_soon(attempt, address, failed := trio.Event())
+                with trio.move_on_after(_NEXT_ADDRESS_DELAY):
+                    await failed.wait()
+        if not winners:
+            raise errors[-1]
+        return winners.pop()
+    finally:
+        for loser in winners:
+            loser.close()
+
+
+def _alternating(addresses: list[str]) -> list[str]:
+    """Try the other address family second, in case the first is broken on this network."""
+    first, *rest = addresses
+    other = next((address for address in rest if (":" in address) != (":" in first)), None)
+    return addresses if other is None else list(dict.fromkeys([first, other, *rest]))
+
+
+async def _connect_one(address: str, port: int) -> socket.socket:
+    plain = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    try:
+        plain.setblocking(False)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        try:
+            plain.connect((address, port))
+        except BlockingIOError:
+            await trio.lowlevel.wait_writable(plain)
+        if code := plain.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            raise OSError(code, "connect failed")
+    except BaseException:
+        plain.close()
+        raise
+    return plain

@@ -1,0 +1,189 @@
+"""May this exchange go out? Every exchange passes here, so nothing has a side door.
+
+A scheduled job finds the gate open. Only callers that come another way wait: robots.txt look-ups,
+middleware that asks for more than its page, and clients. They hold no limiter while they do.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from random import Random
+
+import trio
+
+from .._model import FetchError, Headers, Request, Response
+from .._policy import Retry
+from .._tasks import Bell
+from .._trip import backoff
+from .._web.headers import retry_after
+from .hosts import Host, Hosts
+from .ticket import Network, Ticket
+
+
+class Halted(BaseException):
+    """The crawl is stopping, so no new exchange starts. Like a cancellation, it passes through middleware."""
+
+
+class Parked(FetchError):
+    """The host asks for a longer wait than `max_wait`."""
+
+    def __init__(self, host: Host, now: float) -> None:
+        seconds = host.parked_until - now
+        super().__init__("parked", f"{host.name} asks for a wait of {seconds:.0f} s, longer than max_wait")
+        self.until = host.parked_until
+
+
+class Gate:
+    def __init__(
+        self,
+        hosts: Hosts,
+        network: Network,
+        concurrency: int,
+        retry: Retry,
+        random: Random,
+        wall_clock: Callable[[], float],
+    ) -> None:
+        self.hosts = hosts
+        self.retry = retry
+        self.random = random
+        self.wall_clock = wall_clock
+        self.counts: defaultdict[str, float] = defaultdict(float)
+        self._network = network
+        self._limiter = trio.CapacityLimiter(concurrency)
+        self._lines: dict[str, tuple[trio.StrictFIFOLock, Bell]] = {}
+        self._halted = False
+
+    def free_slots(self) -> int:
+        return int(self._limiter.available_tokens) - self.hosts.promised
+
+    def promise(self, host: Host) -> None:
+        """Hold a place for a job on its way here. This binds the scheduler only, so it cannot deadlock."""
+        host.promised += 1
+        self.hosts.promised += 1
+
+    def drop_promise(self, ticket: Ticket) -> None:
+        if (host := ticket.promised) is not None:
+            ticket.promised = None
+            host.promised -= 1
+            self.hosts.promised -= 1
+            self.hosts.on_change(host)
+
+    def halt(self) -> None:
+        self._halted = True
+        for _, bell in self._lines.values():
+            bell.ring()
+
+    def changed(self, host: Host) -> None:
+        if host.waiting:
+            self._lines[host.name][1].ring()
+        self.hosts.on_change(host)
+
+    async def exchange(
+        self, host: Host, request: Request, ticket: Ticket, still_allowed: Callable[[], bool] | None = None
+    ) -> Response | None:
+        """One paced exchange, or None if `still_allowed` changed its mind during a wait."""
+        passage = _Passage(self, host, ticket)
+        if host.waiting or not self._limiter.available_tokens or not self._is_open(host):
+            await self._wait_in_line(host, ticket, passage)
+            if still_allowed is not None and not still_allowed():
+                self._limiter.release_on_behalf_of(passage)
+                self.changed(host)
+                return None
+        else:
+            self._limiter.acquire_on_behalf_of_nowait(passage)
+        passage.enter()
+        try:
+            return await self._network.exchange(request, ticket, passage)
+        finally:
+            self._limiter.release_on_behalf_of(passage)
+            passage.leave()
+
+    def _is_open(self, host: Host) -> bool:
+        if self._halted:
+            raise Halted
+        return host.room() > 0 and host.due <= trio.current_time()
+
+    async def _wait_in_line(self, host: Host, ticket: Ticket, passage: _Passage) -> None:
+        """Return with the host open and a token of the global limiter taken."""
+        if not host.waiting:
+            self._lines[host.name] = trio.StrictFIFOLock(), Bell()
+        turnstile, bell = self._lines[host.name]
+        host.waiting += 1
+        self.drop_promise(ticket)
+        try:
+            async with turnstile:
+                while True:
+                    while not self._is_open(host):
+                        if host.parked_until > (now := trio.current_time()):
+                            raise Parked(host, now)
+                        await (bell.wait(host.due) if host.room() > 0 else bell.wait())
+                    await self._limiter.acquire_on_behalf_of(passage)
+                    # A pause may have begun while we waited for the token.
+                    if not self._halted and self._is_open(host):
+                        return
+                    self._limiter.release_on_behalf_of(passage)
+        finally:
+            host.waiting -= 1
+            if not host.waiting:
+                del self._lines[host.name]
+            self.hosts.on_change(host)
+
+
+class _Passage:
+    """One exchange's hold on its host, from the gate to the last byte."""
+
+    __slots__ = ("_entered", "_gate", "_host", "_marked", "_ticket")
+
+    def __init__(self, gate: Gate, host: Host, ticket: Ticket) -> None:
+        self._gate = gate
+        self._host = host
+        self._ticket = ticket
+        self._marked = False
+
+    def enter(self) -> None:
+        host = self._host
+        self._entered = trio.current_time()
+        if (waited := host.due - max(host.mark, self._ticket.since)) > 0:
+            self._gate.hosts.touch(host).waited += waited
+            self._gate.counts["waiting"] += waited
+        host.limiter.acquire_on_behalf_of_nowait(self)
+        host.unmarked += 1
+        self._gate.drop_promise(self._ticket)
+
+    def began(self) -> None:
+        self._gate.counts["requests"] += 1
+        self._gate.hosts.touch(self._host).requests += 1
+
+    def sent(self) -> None:
+        if self._host.policy.spacing == "sent":
+            self._mark()
+            self._gate.changed(self._host)
+
+    def answered(self, status: int, headers: Headers) -> None:
+        self._mark()
+        if status in (429, 503):
+            self._pause(status, headers)
+        self._gate.changed(self._host)
+
+    def leave(self) -> None:
+        self._mark()
+        self._host.limiter.release_on_behalf_of(self)
+        self._gate.counts["fetching"] += trio.current_time() - self._entered
+        self._gate.changed(self._host)
+
+    def _mark(self) -> None:
+        if not self._marked:
+            self._marked = True
+            self._host.set_mark(trio.current_time(), self._gate.random)
+
+    def _pause(self, status: int, headers: Headers) -> None:
+        gate, host = self._gate, self._host
+        now, wall = trio.current_time(), gate.wall_clock()
+        seconds = retry_after(headers, wall) or backoff(gate.retry, self._ticket.attempt, gate.random)
+        state = gate.hosts.touch(host)
+        state.paused += host.pause(now, seconds)
+        gate.hosts.urgent = True
+        state.paused_until = wall + (host.paused_until - now)
+        if seconds > host.policy.max_wait:
+            state.problem = f"parked: a {status} asked for a pause of {seconds:.0f} s, longer than max_wait"

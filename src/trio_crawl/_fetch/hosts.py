@@ -1,0 +1,142 @@
+"""Pacing as data: one record a host, read by the scheduler and the gate alike. No I/O, no clock.
+
+An exchange may start on a host when all of these hold:
+
+- the host's limiter has a token;
+- no pause is running;
+- its delay, plus the jitter drawn for this gap, has passed since the last *mark*;
+- if it has a delay, no earlier exchange still owes its mark.
+
+An exchange's mark is its answer's headers or its failure, or with `spacing="sent"` its sending.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from random import Random
+
+import trio
+
+from .._model import HostState
+from .._policy import Politeness
+
+
+class Host:
+    __slots__ = (
+        "crawl_delays",
+        "delay",
+        "jitter",
+        "limiter",
+        "mark",
+        "name",
+        "parked_until",
+        "paused_until",
+        "policy",
+        "promised",
+        "state",
+        "unmarked",
+        "waiting",
+    )
+
+    def __init__(self, name: str, policy: Politeness, mark: float) -> None:
+        self.name = name
+        self.policy = policy
+        self.state = HostState()
+        self.limiter = trio.CapacityLimiter(policy.per_host)
+        self.delay = policy.delay
+        self.crawl_delays: dict[str, float] = {}  # by origin
+        self.mark = mark
+        self.jitter = 0.0
+        self.unmarked = 0
+        self.paused_until = -math.inf
+        self.parked_until = -math.inf
+        self.promised = 0  # jobs that were handed out and have not reached the gate
+        self.waiting = 0  # callers held at the gate
+
+    @property
+    def due(self) -> float:
+        return max(self.mark + self.delay + self.jitter, self.paused_until)
+
+    def room(self, ahead: int = 0) -> int:
+        """How many exchanges could start once the host is due, after `ahead` others."""
+        tokens = int(self.limiter.available_tokens) - ahead
+        if self.delay or self.policy.jitter:
+            return min(tokens, 1 - self.unmarked - ahead)
+        return tokens
+
+    def set_mark(self, now: float, random: Random) -> None:
+        self.unmarked -= 1
+        self.mark = now
+        if self.policy.jitter:
+            self.jitter = random.uniform(0, self.policy.jitter)
+        self._park_for_crawl_delay()
+
+    def set_crawl_delay(self, origin: str, seconds: float) -> None:
+        if seconds:
+            self.crawl_delays[origin] = seconds
+        else:
+            self.crawl_delays.pop(origin, None)
+        self.obey_crawl_delay(max(self.crawl_delays.values(), default=0.0))
+
+    def obey_crawl_delay(self, seconds: float) -> None:
+        self.state.crawl_delay = seconds
+        self.delay = max(self.policy.delay, seconds)
+        self._park_for_crawl_delay()
+
+    def pause(self, now: float, seconds: float) -> float:
+        """Start or lengthen a pause, and return the time that it adds."""
+        added = max(0.0, now + seconds - max(now, self.paused_until))
+        self.paused_until = max(self.paused_until, now + seconds)
+        if seconds > self.policy.max_wait:
+            self.parked_until = max(self.parked_until, self.paused_until)
+        return added
+
+    def _park_for_crawl_delay(self) -> None:
+        if self.delay > max(self.policy.max_wait, self.policy.delay):
+            self.parked_until = max(self.parked_until, self.mark + self.delay)
+            self.state.problem = f"parked: its Crawl-delay of {self.delay:g} s is longer than max_wait"
+
+
+class Hosts:
+    """Every host that a run has met. None is forgotten, as its deadline would go with it."""
+
+    def __init__(self, politeness: Politeness) -> None:
+        self._politeness = politeness
+        self._hosts: dict[str, Host] = {}
+        self._remembered: dict[str, HostState] = {}
+        self._first_mark = -math.inf
+        self._wall_offset = 0.0
+        self.promised = 0
+        self.unsaved: dict[str, HostState] = {}
+        self.urgent = False  # an unsaved state holds a pause or a Crawl-delay, which a crash must not lose
+        self.on_change: Callable[[Host], None] = lambda host: None
+
+    def __getitem__(self, name: str) -> Host:
+        if (host := self._hosts.get(name)) is None:
+            host = self._hosts[name] = Host(name, self.policy(name), self._first_mark)
+            if (state := self._remembered.pop(name, None)) is not None:
+                self._restore(host, state)
+        return host
+
+    def policy(self, name: str) -> Politeness:
+        return self._politeness.hosts.get(name, self._politeness)
+
+    def states(self) -> dict[str, HostState]:
+        return self._remembered | {name: host.state for name, host in self._hosts.items()}
+
+    def touch(self, host: Host) -> HostState:
+        """A host's state, for changing: it goes out with the next commit."""
+        self.unsaved[host.name] = host.state
+        return host.state
+
+    def resume(self, states: dict[str, HostState], now: float, wall: float) -> None:
+        """Carry on from an earlier run. Its last exchange with any host may have been just now."""
+        self._remembered = states
+        self._first_mark = now
+        self._wall_offset = wall - now
+
+    def _restore(self, host: Host, state: HostState) -> None:
+        host.state = state
+        host.obey_crawl_delay(state.crawl_delay)
+        host.pause(host.mark, max(0.0, state.paused_until - self._wall_offset - host.mark))

@@ -1,0 +1,188 @@
+"""One exchange over an httpx transport.
+
+The transport is called directly. httpx's client would raise on a bad Location that it does not follow,
+decompress without a bound, and time each read instead of the whole exchange.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import aclosing
+from functools import lru_cache
+from itertools import cycle
+from typing import Any
+
+import httpx
+import trio
+
+from .._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response, payload
+from .._policy import Http, user_agents
+from .._trip import IDEMPOTENT_METHODS, is_redirect
+from .._web import urls
+from .._web.codings import ACCEPT_ENCODING, BodyReader
+from .._web.cookies import CookieJar
+from .dns import DnsCache, Resolver
+from .errors import explain
+from .ticket import Progress, Ticket
+from .transport import DirectTransport
+from .trust import Trust
+
+# Reading an unwanted body this small is cheaper than opening another connection.
+SMALL_BODY = 64 * 1024
+
+_DEFAULT_HEADERS = {
+    "accept": (b"Accept", b"text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"),
+    "accept-encoding": (b"Accept-Encoding", ACCEPT_ENCODING),
+}
+
+
+@lru_cache(maxsize=4096)
+def _parse_origin(origin: str) -> tuple[httpx.URL, str, bytes]:
+    url = httpx.URL(origin)
+    return url, url.raw_host.decode(), origin.partition("://")[2].encode()
+
+
+class HttpNetwork:
+    def __init__(
+        self, http: Http, trust: Trust, resolver: Resolver | None, wall_clock: Callable[[], float]
+    ) -> None:
+        self._http = http
+        self._trust = trust
+        self._dns = DnsCache(resolver) if resolver else None
+        self._direct = DirectTransport(http.verify)
+        self._jar = CookieJar(wall_clock) if http.cookies else None
+        self._agents = cycle([(b"User-Agent", agent.encode()) for agent in user_agents(http)])
+        given = {name.lower(): (name.encode(), value.encode()) for name, value in http.headers.items()}
+        self._trusted_headers = _DEFAULT_HEADERS | given
+        self._public_headers = {
+            name: field
+            for name, field in self._trusted_headers.items()
+            if name not in CREDENTIAL_HEADERS and name != "host"
+        }
+
+    async def aclose(self) -> None:
+        await self._direct.aclose()
+
+    async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response:
+        status = None
+        try:
+            with trio.move_on_after(self._http.timeout):
+                reply = await self._send(request, ticket, progress)
+                try:
+                    status, headers = reply.status_code, Headers(reply.headers.raw)
+                    progress.answered(status, headers)
+                    if self._jar is not None and (cookies := headers.raw("set-cookie")):
+                        self._jar.store(request.url, cookies)
+                    has_body = request.method != "HEAD" and status not in (204, 304)
+                    body = await self._read(reply, headers, ticket) if has_body else b""
+                    return Response(status, headers, body)
+                finally:
+                    await _close(reply)
+            what = "no answer" if status is None else "the body was not complete"
+            raise FetchError("timeout", f"{what} within {self._http.timeout:g} s")
+        except FetchError as error:
+            error.status = status
+            raise
+        except (httpx.HTTPError, httpx.InvalidURL, OSError) as cause:
+            failure = explain(cause, urls.split(request.url)[0])
+            failure.status = status
+            raise failure from cause
+
+    async def _send(self, request: Request, ticket: Ticket, progress: Progress) -> httpx.Response:
+        origin, host, target = urls.split(request.url)
+        url, dns_name, authority = _parse_origin(origin)
+        # httpx would quote the path its own way; `target` is sent as it stands, as a browser sends it.
+        extensions: dict[str, Any] = {"target": target.encode()}
+        if self._dns is not None:
+            addresses = await self._dns.addresses(dns_name)
+            extensions["addresses"] = self._trust.public_addresses(host, addresses, ticket.exempt)
+        body, content_type = payload(request)
+        headers = {"host": (b"Host", authority), "user-agent": next(self._agents)}
+        self._add_headers(headers, request, origin, ticket)
+        if content_type is not None:
+            headers.setdefault("content-type", (b"Content-Type", content_type.encode()))
+        if body is not None or request.method in ("POST", "PUT", "PATCH"):
+            headers["content-length"] = (b"Content-Length", b"%d" % len(body or b""))
+        progress.began()
+        transport = self._http.transport
+        if transport is None:
+            transport = self._direct
+            extensions["on_send"] = progress.sent
+            # A request that cannot be repeated must not meet a connection that is closing.
+            extensions["reconnect"] = ticket.reconnect or request.method not in IDEMPOTENT_METHODS
+        else:
+            url = httpx.URL(request.url)
+            progress.sent()
+        stream = httpx.ByteStream(body or b"")
+        fields = list(headers.values())
+        return await transport.handle_async_request(
+            httpx.Request(request.method, url, headers=fields, stream=stream, extensions=extensions)
+        )
+
+    def _add_headers(
+        self, headers: dict[str, tuple[bytes, bytes]], request: Request, origin: str, ticket: Ticket
+    ) -> None:
+        if self._trust.may_send_credentials(origin, ticket):
+            if login := self._trust.login(origin):
+                headers["authorization"] = (b"Authorization", login.encode())
+            headers |= self._trusted_headers
+        else:
+            headers |= self._public_headers
+        for name, value in request.headers.items():
+            headers[name.lower()] = (name.encode(), value.encode())
+        if self._jar is not None and (cookies := self._jar.header(request.url)):
+            given = headers.get("cookie")
+            headers["cookie"] = (b"Cookie", _merge_cookies(given[1], cookies) if given else cookies)
+
+    async def _read(self, reply: httpx.Response, headers: Headers, ticket: Ticket) -> bytes:
+        status, length = reply.status_code, _declared_length(headers)
+        limit = ticket.max_bytes or self._http.max_bytes
+        redirects = is_redirect(status, headers)
+        wants = ticket.wants_body
+        wanted = not redirects and (wants is None or wants(Response(status, headers)))
+        if not wanted and (length is None or length > min(limit, SMALL_BODY)):
+            return b""
+        codings = headers.raw("content-encoding")
+        if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
+            codings, reply.stream = [], httpx.ByteStream(reply.content)
+        reader, size = BodyReader(codings, limit), 0
+        assert isinstance(reply.stream, httpx.AsyncByteStream)
+        try:
+            async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
+                async for chunk in chunks:
+                    reader.feed(chunk)
+                    size += len(chunk)
+                    if size > SMALL_BODY >= size - len(chunk):
+                        # A body of no declared type has shown by now what it is.
+                        if wants is not None and not wants(Response(status, headers, reader.received())):
+                            return b""
+                        if length is not None and length > limit and not ticket.truncate:
+                            raise FetchError("too_large", f"the body is larger than {limit:,} bytes")
+            return reader.finish()
+        except (FetchError, httpx.TransportError) as error:
+            if ticket.truncate and isinstance(error, FetchError) and error.kind == "too_large":
+                return reader.received()
+            if redirects or (ticket.truncate and not wanted):  # the status was all that mattered
+                return b""
+            raise
+
+
+async def _close(reply: httpx.Response) -> None:
+    try:
+        await reply.aclose()
+    except httpx.TransportError:  # the answer is already in hand, or has failed by itself
+        return
+
+
+def _declared_length(headers: Headers) -> int | None:
+    values = headers.raw("content-length")
+    if values and values[0].isdigit() and len(values[0]) < 20 and not headers.raw("transfer-encoding"):
+        return int(values[0])
+    return None
+
+
+def _merge_cookies(given: bytes, stored: bytes) -> bytes:
+    """A cookie that the server has set since replaces the given one of that name."""
+    renewed = {pair.partition(b"=")[0] for pair in stored.split(b"; ")}
+    kept = [pair for pair in map(bytes.strip, given.split(b";")) if pair.partition(b"=")[0] not in renewed]
+    return b"; ".join([*filter(None, kept), stored])

@@ -1,0 +1,167 @@
+"""Each origin's robots.txt: fetched once through the gate, and kept for a day.
+
+A look-up is a small task of its own, not a worker's job. Workers may be waiting for its answer, so it
+must not need one of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import trio
+
+from .._model import Disallowed, FetchError, Request, Response
+from .._tasks import Bell, log
+from .._trip import Again, Hop, Settled, Trip, next_step
+from .._web import urls
+from .._web.robots import MAX_ROBOTS_BYTES, RobotsTxt, Rules, rules_for
+from .gate import Gate, Halted, Parked
+from .hosts import Host
+from .ticket import Ticket
+from .trust import Trust
+
+LIFETIME = 24 * 60 * 60
+_MAX_REDIRECTS = 5
+_UNREACHABLE = frozenset({429, *range(500, 1000)})
+
+
+@dataclass(frozen=True, slots=True)
+class Robots:
+    """What an origin's robots.txt means for our agents."""
+
+    expires: float
+    status: int | None
+    rules: Rules | None = None
+    sitemaps: tuple[str, ...] = ()
+    failure: tuple[str, str] | None = None  # the kind and message of a failure that keeps us out
+
+    def refusal(self, target: str) -> FetchError | None:
+        if self.failure is not None:
+            return Settled(*self.failure)
+        if self.rules is not None and (rule := self.rules.refusal(target)) is not None:
+            return Disallowed("robots", f"robots.txt disallows it (line {rule.line}: {rule.text[:200]})")
+        return None
+
+
+@dataclass(slots=True)
+class _Lookup:
+    bell: Bell = field(default_factory=Bell)
+    parked: Parked | None = None
+
+
+class RobotsCache:
+    nursery: trio.Nursery  # while the session runs
+
+    def __init__(self, gate: Gate, trust: Trust, agents: tuple[str, ...]) -> None:
+        self._gate = gate
+        self._trust = trust
+        self._agents = agents
+        self._retry = replace(gate.retry, statuses=_UNREACHABLE)
+        self._known: dict[str, Robots] = {}
+        self._lookups: dict[str, _Lookup] = {}
+        self._halted = False
+        self.on_change: Callable[[str], None] = lambda origin: None
+
+    def known(self, origin: str, now: float) -> Robots | None:
+        robots = self._known.get(origin)
+        return robots if robots is not None and now < robots.expires else None
+
+    def is_pending(self, origin: str) -> bool:
+        return origin in self._lookups
+
+    def is_busy(self) -> bool:
+        """Whether a look-up is under way that is not held up by a parked host."""
+        return any(lookup.parked is None for lookup in self._lookups.values())
+
+    def halt(self) -> None:
+        self._halted = True
+        for lookup in self._lookups.values():
+            lookup.bell.ring()
+
+    def look_up(self, origin: str, host: Host, ticket: Ticket) -> None:
+        self._lookups[origin] = lookup = _Lookup()
+        self.nursery.start_soon(self._learn, origin, host, ticket, lookup, name=f"{origin}/robots.txt")
+
+    async def wait_for(self, origin: str, host: Host, asker: Ticket) -> Robots:
+        while (robots := self.known(origin, trio.current_time())) is None:
+            self._gate.drop_promise(asker)
+            if self._halted:
+                raise Halted
+            if origin not in self._lookups:
+                self.look_up(origin, host, replace(asker))
+            lookup = self._lookups[origin]
+            if lookup.parked is not None:
+                raise FetchError(lookup.parked.kind, lookup.parked.message)
+            await lookup.bell.wait()
+        return robots
+
+    async def _learn(self, origin: str, host: Host, ticket: Ticket, lookup: _Lookup) -> None:
+        try:
+            result = await self._fetch(origin, ticket, lookup)
+        except Halted:
+            return
+        finally:
+            del self._lookups[origin]
+        robots = self._known[origin] = self._read(origin, host, result)
+        state = self._gate.hosts.touch(host)
+        if robots.failure is not None:
+            state.problem = robots.failure[1]
+        else:
+            host.set_crawl_delay(origin, robots.rules.crawl_delay if robots.rules else 0.0)
+            self._gate.hosts.urgent |= bool(state.crawl_delay)
+        lookup.bell.ring()
+        self.on_change(origin)
+        self._gate.changed(host)
+
+    async def _fetch(self, origin: str, ticket: Ticket, lookup: _Lookup) -> Response | FetchError:
+        ticket.max_bytes, ticket.truncate = MAX_ROBOTS_BYTES + 1, True
+        ticket.wants_body = lambda response: response.status < 300
+        trip = Trip(f"{origin}/robots.txt")
+        while True:
+            ticket.attempt, ticket.reconnect = trip.retries + 1, trip.reconnect
+            result = await self._exchange(trip.url, ticket)
+            if isinstance(result, Parked):
+                lookup.parked = result
+                lookup.bell.ring()
+                self.on_change(origin)
+                await trio.sleep_until(result.until)
+                lookup.parked = None
+                continue
+            step = next_step(trip, result, self._retry, _MAX_REDIRECTS, self._gate.random)
+            if not isinstance(step, Again | Hop):
+                return step
+            if isinstance(step, Again) and step.trip.retries > trip.retries:
+                self._gate.counts["retries"] += 1
+                await trio.sleep(step.wait)
+            trip, ticket.since = step.trip, trio.current_time()
+
+    async def _exchange(self, url: str, ticket: Ticket) -> Response | FetchError:
+        name = urls.split(url)[1]
+        try:
+            self._trust.public_addresses(name, [name], ticket.exempt)
+            response = await self._gate.exchange(self._gate.hosts[name], Request(url), ticket)
+        except FetchError as error:
+            return error
+        except Exception as error:
+            log.exception("the fetcher raised for %s", url)
+            return FetchError("callback", f"the fetcher raised {error!r}")
+        finally:
+            self._gate.drop_promise(ticket)
+        assert response is not None
+        return response
+
+    def _read(self, origin: str, host: Host, result: Response | FetchError) -> Robots:
+        robots = Robots(trio.current_time() + LIFETIME, result.status)
+        if isinstance(result, Response) and 200 <= result.status < 300:
+            parsed = RobotsTxt.parse(result.body)
+            return replace(robots, rules=rules_for(parsed, self._agents), sitemaps=tuple(parsed.sitemaps))
+        if isinstance(result, Response):
+            if result.status not in _UNREACHABLE:
+                return robots
+            failure = "robots", f"{origin}/robots.txt answered {result.status}, which keeps a crawler out"
+        elif result.kind == "redirect":  # RFC 9309 2.3.1.2: the file counts as absent
+            return robots
+        else:
+            failure = result.kind, f"{result.message} (while fetching {origin}/robots.txt)"
+        return robots if host.policy.robots_unreachable == "allow" else replace(robots, failure=failure)

@@ -1,0 +1,160 @@
+"""The fetch path, put together: middleware, robots.txt, pacing, the network."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from random import Random
+
+import trio
+
+from .._model import Fetcher, FetchError, Middleware, Request, Response
+from .._policy import Http, Politeness, Retry, user_agents
+from .._web import urls
+from .._web.robots import agent_token
+from .dns import Resolver, system_resolver
+from .gate import Gate
+from .hosts import Host, Hosts
+from .robots import RobotsCache
+from .ticket import Network, Progress, Ticket, current_ticket
+from .trust import Trust, is_private
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchOptions:
+    politeness: Politeness
+    retry: Retry
+    http: Http
+    concurrency: int
+    fetcher: Fetcher | None
+    middleware: Sequence[Middleware]
+    wall_clock: Callable[[], float]
+
+
+class Session:
+    """The state that a crawl or a client shares between all its requests."""
+
+    def __init__(self, options: FetchOptions, random: Random, resolver: Resolver | None = None) -> None:
+        """`resolver` stands in for DNS, and vouches that `Http.transport` connects where it says."""
+        self.trust = Trust(options.http.allow_private)
+        self.agents = tuple(dict.fromkeys(map(agent_token, user_agents(options.http))))
+        self.hosts = Hosts(options.politeness)
+        self._network = _network(options, self.trust, resolver)
+        self.gate = Gate(
+            self.hosts, self._network, options.concurrency, options.retry, random, options.wall_clock
+        )
+        self.robots = RobotsCache(self.gate, self.trust, self.agents)
+        self.halted = False
+        self._wrapped: Fetcher | None = None
+        for wrap in reversed(options.middleware):
+            self._wrapped = wrap(self._wrapped or self._from_middleware)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            async with trio.open_nursery() as self.robots.nursery:
+                yield
+                self.robots.nursery.cancel_scope.cancel()
+        finally:
+            self.halt()
+            with trio.move_on_after(5, shield=True):
+                await self._network.aclose()
+
+    def halt(self) -> None:
+        self.halted = True
+        self.gate.halt()
+        self.robots.halt()
+
+    async def fetch(self, request: Request, ticket: Ticket) -> Response | FetchError:
+        """One exchange of a page. A failure is returned, as it is an ordinary result here."""
+        try:
+            if self._wrapped is None:
+                return await self._politely(request, ticket)
+            previous = current_ticket.set(ticket)
+            try:
+                response = await self._wrapped(request)
+            finally:
+                current_ticket.reset(previous)
+            if not isinstance(response, Response):
+                raise TypeError(f"middleware must return a Response, not {response!r}")
+            return response
+        except FetchError as error:
+            return error
+        finally:
+            self.gate.drop_promise(ticket)
+
+    def is_refused(self, origin: str, host: Host, target: str, exempt: bool, now: float) -> bool:
+        """Whether it is already known that a URL will get no exchange."""
+        if is_private(host.name) and not self.trust.may_be_private(host.name, exempt):
+            return True
+        robots = self.robots.known(origin, now) if host.policy.robots else None
+        return robots is not None and robots.refusal(target) is not None
+
+    async def _from_middleware(self, request: Request, /) -> Response:
+        ticket = current_ticket.get(None) or Ticket("", trio.current_time())
+        if request.url != ticket.url:
+            url = urls.resolve(request.url)
+            if url is None:
+                raise ValueError(f"middleware asked for {request.url!r}, which is not an http or https URL")
+            request = replace(request, url=urls.bare(url))
+            # What the page's reader wants of the page's body says nothing of this one.
+            ticket, promised = replace(ticket, wants_body=None), ticket
+            promised.promised = None
+        try:
+            return await self._politely(request, ticket)
+        finally:
+            self.gate.drop_promise(ticket)
+
+    async def _politely(self, request: Request, ticket: Ticket) -> Response:
+        origin, name, target = urls.split(request.url)
+        if is_private(name):
+            self.trust.public_addresses(name, [name], ticket.exempt)
+        host = self.hosts[name]
+        while True:
+            still_allowed = None
+            if host.policy.robots:
+                robots = await self.robots.wait_for(origin, host, ticket)
+                if (refusal := robots.refusal(target)) is not None:
+                    raise refusal
+
+                def still_allowed(judged_by: object = robots) -> bool:
+                    return self.robots.known(origin, trio.current_time()) is judged_by
+
+            if (response := await self.gate.exchange(host, request, ticket, still_allowed)) is not None:
+                return response
+
+
+class _FetcherNetwork:
+    """A user's `Fetcher` in the place of the network."""
+
+    def __init__(self, fetcher: Fetcher, http: Http) -> None:
+        self._fetcher = fetcher
+        self._http = http
+
+    async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response:
+        progress.began()
+        progress.sent()
+        with trio.move_on_after(self._http.timeout):
+            response = await self._fetcher(request)
+            if not isinstance(response, Response):
+                raise TypeError(f"a fetcher must return a Response, not {response!r}")
+            progress.answered(response.status, response.headers)
+            limit = ticket.max_bytes or self._http.max_bytes
+            if len(response.body) > limit and not ticket.truncate:
+                raise FetchError("too_large", f"the body is larger than {limit:,} bytes")
+            return response
+        raise FetchError("timeout", f"no complete answer within {self._http.timeout:g} s")
+
+    async def aclose(self) -> None:
+        pass
+
+
+def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None) -> Network:
+    if options.fetcher is not None:
+        return _FetcherNetwork(options.fetcher, options.http)
+    from .http import HttpNetwork  # httpx is slow to import, and not every use of the package needs it
+
+    if resolver is None and options.http.transport is None:
+        resolver = system_resolver
+    return HttpNetwork(options.http, trust, resolver, options.wall_clock)

@@ -1,0 +1,46 @@
+"""What travels with a request through middleware, the gate and the network."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Protocol
+
+from .._model import Headers, Request, Response
+from .hosts import Host
+
+
+@dataclass(slots=True)
+class Ticket:
+    url: str  # already normalised, unlike any other URL that middleware may ask for
+    since: float  # when the caller began to wait for the host
+    attempt: int = 1
+    promised: Host | None = None
+    exempt: bool = True  # whether the seeds' exemptions from the private-address guard apply
+    credentials: bool = True  # whether a seed's origin may be sent the credentials
+    asked_origin: str | None = None  # one more origin that may, for a client with no seeds
+    reconnect: bool = False
+    wants_body: Callable[[Response], bool] | None = None
+    max_bytes: int | None = None
+    truncate: bool = False  # keep the first `max_bytes` of a longer body, instead of failing
+
+
+# Middleware passes on a bare Request, so its ticket goes round by the task's context.
+current_ticket: ContextVar[Ticket] = ContextVar("current_ticket")
+
+
+class Progress(Protocol):
+    """How the network tells the gate of the moments that pacing depends on."""
+
+    def began(self) -> None: ...
+
+    def sent(self) -> None: ...
+
+    def answered(self, status: int, headers: Headers) -> None: ...
+
+
+class Network(Protocol):
+    async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response: ...
+
+    async def aclose(self) -> None: ...

@@ -1,0 +1,160 @@
+"""An HTTP/1.1 response, read from bytes by llhttp. No I/O."""
+
+from __future__ import annotations
+
+import re
+
+import httptools
+import httpx
+
+from .errors import HeadTooLarge
+
+MAX_HEAD_BYTES = 256 * 1024  # as in Chromium; interim responses and trailers count too
+
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_STATUS_LINE = re.compile(rb"HTTP/(1\.[01]|\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)", re.IGNORECASE)
+_FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:(.*)", re.DOTALL)
+_CONTROLS_TO_SPACES = bytes(32 if byte < 32 or byte == 127 else byte for byte in range(256))
+
+
+class ResponseReader:
+    """Feed it bytes until `status` is set, and then until `complete`, taking `chunks` as they come."""
+
+    def __init__(self, method: str) -> None:
+        self.status = 0
+        self.headers: list[tuple[bytes, bytes]] = []
+        self.chunks: list[bytes] = []
+        self.started = False
+        self.complete = False
+        self.reusable = False
+        self._method = method
+        self._head = b""
+        self._overhead = 0  # bytes since the last byte of body
+        self._in_head = True
+
+    def feed(self, data: bytes) -> None:
+        if not data:
+            return self._end_of_stream()
+        self.started = True
+        if self.status:
+            self._parse(data)
+            self._overhead = 0 if self.chunks else self._overhead + len(data)
+            if self._overhead > MAX_HEAD_BYTES:
+                raise HeadTooLarge(f"the trailers are larger than {MAX_HEAD_BYTES:,} bytes")
+        else:
+            self._feed_head(data)
+        return None
+
+    def _feed_head(self, data: bytes) -> None:
+        searched = max(0, len(self._head) - 2)
+        self._head += data
+        while not self.status:
+            if not self._head.startswith(b"HTTP/"):
+                self._drop(len(self._head) - len(self._head.lstrip(b"\r\n")))
+                searched = 0
+                if not b"HTTP/".startswith(self._head[:5].upper()):
+                    raise httpx.RemoteProtocolError(f"it is not HTTP: it begins {self._head[:24]!r}")
+            end = _END_OF_HEAD.search(self._head, searched)
+            if self._overhead + (end.end() if end else len(self._head)) > MAX_HEAD_BYTES:
+                raise HeadTooLarge(f"the headers are larger than {MAX_HEAD_BYTES:,} bytes")
+            if end is None:
+                return
+            line = _STATUS_LINE.match(self._head)
+            if line is None or line[2] == b"101":
+                raise httpx.RemoteProtocolError(f"a bad status line: {self._head.splitlines()[0][:60]!r}")
+            if line[2] >= b"200":
+                self._start(self._head[: end.end()], line)
+                if rest := self._head[end.end() :]:
+                    self._parse(rest)
+                self._head, self._overhead = b"", 0
+                return
+            self._drop(end.end())
+            searched = 0
+
+    def _drop(self, size: int) -> None:
+        self._overhead += size
+        self._head = self._head[size:]
+
+    def _start(self, head: bytes, line: re.Match[bytes]) -> None:
+        try:
+            self._new_parser().feed_data(head)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            self._new_parser()
+            self._parse(_tidy(head, line))
+        self.status = int(line[2])
+        if self._method == "HEAD" or self.status in (204, 304):
+            self.complete = True
+        self._parser.set_dangerous_leniencies(
+            lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
+        )
+
+    def _new_parser(self) -> httptools.HttpResponseParser:
+        self.headers, self.complete, self._in_head = [], False, True
+        self._parser = httptools.HttpResponseParser(self)
+        return self._parser
+
+    def _parse(self, data: bytes) -> None:
+        if self.complete:
+            self.reusable = False
+            return
+        try:
+            self._parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            self.reusable = False
+            if not self.complete:  # whatever follows a whole response is no part of it
+                raise httpx.RemoteProtocolError(str(error).lower()) from None
+
+    def _end_of_stream(self) -> None:
+        if not self.status:
+            when = "in the middle of the headers" if self.started else "without an answer"
+            raise httpx.RemoteProtocolError(f"the connection was closed {when}")
+        for name, value in self.headers:
+            name = name.lower()
+            if name == b"content-length" or (name == b"transfer-encoding" and b"chunked" in value.lower()):
+                raise httpx.RemoteProtocolError("the connection was closed before the end of the body")
+        self.complete, self.reusable = True, False
+
+    def close(self) -> None:
+        """The parser and this reader hold each other, which would keep the body until a collection."""
+        vars(self).pop("_parser", None)
+
+    # llhttp's callbacks
+
+    def on_message_begin(self) -> None:
+        if self.complete:
+            raise ValueError("a second response")
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if self._in_head:
+            self.headers.append((name, value.rstrip(b" \t")))
+
+    def on_headers_complete(self) -> None:
+        self._in_head = False
+        self.reusable = self._parser.should_keep_alive()
+
+    def on_body(self, chunk: bytes) -> None:
+        self.chunks.append(chunk)
+
+    def on_message_complete(self) -> None:
+        self.complete = True
+
+
+def _tidy(head: bytes, line: re.Match[bytes]) -> bytes:
+    """Rewrite a head that llhttp refuses but browsers read. Its connection is not used again."""
+    lines = re.sub(rb"\r?\n[ \t]+", b" ", head).split(b"\n")[1:]
+    matches = (_FIELD.match(text.translate(_CONTROLS_TO_SPACES)) for text in lines)
+    fields = [(match[1].lower(), match[2].strip()) for match in matches if match]
+    chunked = any(name == b"transfer-encoding" and b"chunked" in value.lower() for name, value in fields)
+    lengths = {
+        part.strip() for name, value in fields if name == b"content-length" for part in value.split(b",")
+    }
+    if len(lengths) > 1 and not chunked:
+        raise httpx.RemoteProtocolError("its Content-Length headers disagree")
+    framing = (b"content-length", b"transfer-encoding", b"connection", b"upgrade")
+    fields = [field for field in fields if field[0] not in framing]
+    if chunked:
+        fields.append((b"transfer-encoding", b"chunked"))
+    else:
+        fields += [(b"content-length", length) for length in lengths if length.isdigit()]
+    fields.append((b"connection", b"close"))
+    return b"HTTP/1.1 %s OK\r\n%s\r\n" % (line[2], b"".join(b"%s: %s\r\n" % field for field in fields))

@@ -1,0 +1,196 @@
+"""The frontier's rules, over any table of entries. No I/O of its own."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter, deque
+from collections.abc import Iterable
+from typing import Protocol
+
+from .protocol import (
+    HOP,
+    LANDED,
+    LEASED,
+    NOFOLLOW,
+    OUT_OF_SCOPE,
+    QUEUED,
+    REFETCH,
+    SET_ASIDE,
+    SKIP,
+    STARTED,
+    TOO_DEEP,
+    Batch,
+    Entry,
+    Finish,
+    Grant,
+    Lease,
+    Move,
+    Source,
+    Terms,
+    spare_pages,
+)
+
+_WAITING = (QUEUED, STARTED)
+
+
+class Table(Protocol):
+    def get(self, key: str) -> Entry | None: ...
+
+    def save(self, entry: Entry, former_state: str | None) -> None:
+        """Note a new or changed entry. Only the depth of a waiting one changes before it is taken."""
+
+    def take(self, host: str, count: int, fresh: int) -> tuple[list[Entry], bool]:
+        """A host's next entries, at most `fresh` of them not yet started, and whether any are left."""
+
+    def out_of_scope(self, host: str) -> list[Entry]: ...
+
+    def edges(self, key: str) -> Iterable[tuple[str, int]]: ...
+
+    def add_edges(self, key: str, edges: list[tuple[str, int]]) -> None: ...
+
+
+class Ledger:
+    def __init__(self, table: Table, terms: Terms) -> None:
+        self.states: Counter[str] = Counter()
+        self.seen = 0
+        self.logged_items = 0
+        self.released_items = 0
+        self._table = table
+        self._terms = terms
+        self._max_depth = sys.maxsize if terms.max_depth is None else terms.max_depth
+        self._grant = Grant()
+
+    def apply(self, batch: Batch) -> Grant:
+        grant = self._grant = Grant(first_item=self.logged_items)
+        grant.new = [self._offer(entry) for entry in batch.offers]
+        for move in batch.moves:
+            self._move(move)
+        for finish in batch.finishes:
+            self._finish(finish)
+        for host in batch.rescope if self.states[OUT_OF_SCOPE] else ():
+            for entry in self._table.out_of_scope(host):
+                self.queue(entry)
+        self._lease(batch.wants)
+        grant.items = self.release_items()
+        grant.states = dict(self.states)
+        return grant
+
+    def release_items(self) -> int:
+        """Items past the budget stay in the log, so that a run with a larger one loses none."""
+        allowed = sys.maxsize if self._terms.max_items is None else self._terms.max_items
+        self.released_items = max(self.released_items, min(self.logged_items, allowed))
+        return self.released_items
+
+    def queue(self, entry: Entry) -> None:
+        self._set(entry, self._waiting_state(entry), entry.state)
+
+    def _waiting_state(self, entry: Entry) -> str:
+        if entry.trip is not None:
+            return STARTED
+        return TOO_DEEP if entry.depth > self._max_depth else QUEUED
+
+    def _set(self, entry: Entry, state: str, former: str | None) -> None:
+        if former is not None:
+            self.states[former] -= 1
+        self.states[state] += 1
+        entry.state = state
+        self._table.save(entry, former)
+        if state in _WAITING:
+            self._grant.stocked[entry.host] = True
+        elif state.startswith(SKIP) and not (former or "").startswith(SKIP):
+            self._grant.skipped.append(entry)
+
+    def _offer(self, new: Entry) -> bool:
+        old = self._table.get(new.key)
+        state = new.state
+        if state == REFETCH:
+            state = QUEUED
+            if old is not None and old.state not in SET_ASIDE:
+                new.key, old = f"{new.key}#{self.seen}", None
+        if old is None:
+            self.seen += 1
+            new.order = self.seen
+        elif (old.state == NOFOLLOW and state != NOFOLLOW) or (
+            old.state in SET_ASIDE and state in (QUEUED, HOP)
+        ):
+            new.order = old.order
+            if old.state != NOFOLLOW:
+                new.depth = min(new.depth, old.depth)
+        else:
+            if state != NOFOLLOW and new.depth < old.depth:
+                self._lower([(old.key, new.depth)])
+            return False
+        self._set(new, self._waiting_state(new) if state == QUEUED else state, old.state if old else None)
+        return new.state == QUEUED
+
+    def _lower(self, paths: Iterable[tuple[str, int]]) -> None:
+        """Pass shorter depths along the stored links, with no second fetch."""
+        todo = deque(paths)
+        while todo:
+            key, depth = todo.popleft()
+            entry = self._table.get(key)
+            if entry is None or entry.depth <= depth or entry.state == NOFOLLOW:
+                continue
+            entry.depth = depth
+            if entry.state == TOO_DEEP:
+                self.queue(entry)
+            else:
+                self._table.save(entry, entry.state)
+            if entry.state in (LEASED, HOP):
+                self._grant.lowered[key] = depth
+            todo.extend((target, depth + step) for target, step in self._table.edges(key))
+
+    def _leased(self, key: str) -> Entry:
+        entry = self._table.get(key)
+        assert entry is not None, key
+        assert entry.state == LEASED, (key, entry.state)
+        return entry
+
+    def _link(self, key: str, edges: list[tuple[str, int]], depth_used: int) -> None:
+        if edges and (entry := self._table.get(key)) is not None:
+            self._table.add_edges(key, edges)
+            if entry.depth < depth_used:
+                self._lower((target, entry.depth + step) for target, step in edges)
+
+    def _move(self, move: Move) -> None:
+        entry = self._leased(move.key)
+        entry.host, entry.trip = move.host, move.trip
+        if move.hop is not None and move.hop_from is not None:
+            depth_used = move.hop.depth
+            self._offer(move.hop)
+            if self._terms.max_depth is not None:
+                self._link(move.hop_from, [(move.hop.key, 0)], depth_used)
+        if move.release:
+            self.queue(entry)
+        else:
+            self._table.save(entry, LEASED)
+
+    def _finish(self, finish: Finish) -> None:
+        entry = self._leased(finish.key)
+        entry.trip = None
+        self._set(entry, finish.state, LEASED)
+        if finish.at_state is not None and (hop := self._table.get(finish.at)) and hop.state == HOP:
+            if finish.at_state == LANDED:
+                hop.source = Source(referrer=finish.key)
+            self._set(hop, finish.at_state, HOP)
+        for link in finish.links:
+            self._offer(link)
+        self._link(finish.at, finish.edges, finish.depth)
+        self.logged_items += len(finish.items)
+
+    def _lease(self, wants: dict[str, int]) -> None:
+        limit = self._terms.max_pages
+        spare = sys.maxsize if limit is None else spare_pages(self.states, limit)
+        for host, count in wants.items():
+            entries, self._grant.stocked[host] = self._table.take(host, count, max(spare, 0))
+            for entry in entries:
+                spare -= entry.trip is None
+                self._set(entry, LEASED, entry.state)
+                self._grant.leases.append(self._describe(entry))
+
+    def _describe(self, entry: Entry) -> Lease:
+        target = self._table.get(entry.trip.key) if entry.trip is not None and entry.trip.key else None
+        if target is None or target.key == entry.key:
+            return Lease(entry, entry.depth, False)
+        ours = target.state == HOP or (target.state == LANDED and target.source.referrer == entry.key)
+        return Lease(entry, min(entry.depth, target.depth) if ours else entry.depth, not ours)

@@ -1,0 +1,64 @@
+"""The frontier of a crawl with no state: it lasts as long as the process."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from heapq import heappop, heappush
+
+from .ledger import Ledger
+from .protocol import OUT_OF_SCOPE, QUEUED, STARTED, Batch, Entry, Grant, Recovered, Terms
+
+
+class MemoryTable:
+    def __init__(self) -> None:
+        self._entries: dict[str, Entry] = {}
+        self._queues: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._out_of_scope: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._edges: dict[str, list[tuple[str, int]]] = {}
+
+    def get(self, key: str) -> Entry | None:
+        return self._entries.get(key)
+
+    def save(self, entry: Entry, former_state: str | None) -> None:
+        self._entries[entry.key] = entry
+        if entry.state == former_state:
+            return
+        if entry.state in (QUEUED, STARTED):
+            heappush(self._queues[entry.host], entry)
+        elif entry.state == OUT_OF_SCOPE:
+            self._out_of_scope[entry.host].append(entry)
+
+    def take(self, host: str, count: int, fresh: int) -> tuple[list[Entry], bool]:
+        queue = self._queues[host]
+        taken: list[Entry] = []
+        while queue and len(taken) < count and (fresh or queue[0].trip is not None):
+            taken.append(heappop(queue))
+            fresh -= taken[-1].trip is None
+        if not queue:
+            del self._queues[host]
+        return taken, bool(queue)
+
+    def out_of_scope(self, host: str) -> list[Entry]:
+        current = (self._entries[entry.key] for entry in self._out_of_scope.pop(host, ()))
+        return [entry for entry in dict.fromkeys(current) if entry.state == OUT_OF_SCOPE]
+
+    def edges(self, key: str) -> Iterable[tuple[str, int]]:
+        return self._edges.get(key, ())
+
+    def add_edges(self, key: str, edges: list[tuple[str, int]]) -> None:
+        self._edges.setdefault(key, []).extend(edges)
+
+
+class MemoryFrontier:
+    durable = False
+
+    def __init__(self, terms: Terms) -> None:
+        self.recovered = Recovered()
+        self._ledger = Ledger(MemoryTable(), terms)
+
+    async def sync(self, batch: Batch) -> Grant:
+        return self._ledger.apply(batch)
+
+    async def items(self, start: int, count: int) -> list[str]:
+        raise LookupError("a frontier in memory keeps no items")

@@ -1,0 +1,169 @@
+"""The frontier's one call, `sync(batch) -> grant`, and the data that it carries.
+
+The frontier has one entry for every URL that was ever discovered, and each entry has one state:
+
+    queued     waiting its turn
+    started    waiting too, but part of the way through its retries or redirects
+    leased     handed to the scheduler
+    hop        the target of another page's redirect
+    landed     the same, and that page ended here
+    sitemap    read as a sitemap
+    status:N   a page that ended in that status
+    error:K    a page that ended in that kind of error
+    skip:R     not fetched, for that reason
+
+The report's totals are counts of these states, so they cannot drift from the work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+
+from .._model import HostState
+from .._trip import Trip
+
+QUEUED, STARTED, LEASED, HOP, LANDED, SITEMAP = "queued", "started", "leased", "hop", "landed", "sitemap"
+PENDING = (QUEUED, STARTED, LEASED)
+REFETCH = "refetch"  # in an offer only: queue it even if its key is known
+STATUS, ERROR, SKIP = "status:", "error:", "skip:"
+NOFOLLOW, TOO_DEEP, OUT_OF_SCOPE, EXCLUDED = "skip:nofollow", "skip:depth", "skip:scope", "skip:excluded"
+DISALLOWED, HOST_BUDGET, TRAP, INVALID = "skip:robots", "skip:max_pages_per_host", "skip:trap", "skip:invalid"
+
+# These depend on how a URL was reached, so a better offer of the same URL replaces them.
+SET_ASIDE = frozenset({NOFOLLOW, TOO_DEEP, OUT_OF_SCOPE, EXCLUDED, TRAP})
+
+Kind: TypeAlias = Literal["link", "seed", "added", "sitemap"]
+
+
+class Source(NamedTuple):
+    """Why a URL is wanted. All the links of a page share one, which keeps a long queue small."""
+
+    kind: Kind = "link"
+    referrer: str | None = None  # for a `landed` entry, the key of the page that ended here
+    seed: str | None = None  # None for a seed itself
+    priority: int = 0
+    request: Any = None  # opaque here; a JSON value if the frontier is durable
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    key: str
+    url: str
+    host: str  # of its next exchange
+    depth: int
+    source: Source
+    state: str = QUEUED
+    trip: Trip | None = None
+    order: int = 0  # of discovery; set by the frontier
+
+    def __lt__(self, other: Entry) -> bool:
+        """The order within a host: started work, then by priority, then first come."""
+        mine = self.trip is None, -self.source.priority, self.order
+        return mine < (other.trip is None, -other.source.priority, other.order)
+
+
+@dataclass(slots=True)
+class Move:
+    """A leased entry's progress. With `release` it goes back to the queue of `host`."""
+
+    key: str
+    host: str
+    trip: Trip | None
+    release: bool
+    hop: Entry | None = None  # a redirect's target, offered in the state `hop`
+    hop_from: str | None = None  # the key that redirected
+
+
+@dataclass(slots=True)
+class Finish:
+    """A leased entry's end. Its state, links and items are committed together."""
+
+    key: str
+    state: str
+    at: str  # the key of the last URL that it asked for or was refused
+    depth: int  # of `at`, as far as the engine knew
+    at_state: str | None = None  # what `at` becomes, if it is a hop
+    links: list[Entry] = field(default_factory=list)
+    edges: list[tuple[str, int]] = field(default_factory=list)  # key and added depth; with `max_depth` only
+    items: list[Any] = field(default_factory=list)  # JSON texts if the frontier is durable
+
+
+@dataclass(slots=True)
+class Batch:
+    """Applied whole or not at all, in the order of its fields."""
+
+    facts: list[str] = field(default_factory=list)  # short strings that the engine wants remembered
+    offers: list[Entry] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
+    finishes: list[Finish] = field(default_factory=list)
+    rescope: list[str] = field(default_factory=list)  # hosts whose out-of-scope entries get another look
+    hosts: dict[str, HostState] = field(default_factory=dict)
+    counts: dict[str, float] = field(default_factory=dict)  # to add
+    cursors: dict[str, int] = field(default_factory=dict)  # how many items each reader has had
+    wants: dict[str, int] = field(default_factory=dict)  # how many entries to lease, by host
+
+
+class Lease(NamedTuple):
+    entry: Entry
+    depth: int
+    taken: bool  # whether its redirect leads to a page in its own right
+
+
+@dataclass(slots=True)
+class Grant:
+    new: list[bool] = field(default_factory=list)  # for each offer, whether it was queued
+    skipped: list[Entry] = field(default_factory=list)  # entries that this batch set aside
+    lowered: dict[str, int] = field(default_factory=dict)  # shorter depths of leased entries and their hops
+    leases: list[Lease] = field(default_factory=list)
+    stocked: dict[str, bool] = field(default_factory=dict)  # whether a host now has entries waiting
+    states: Mapping[str, int] = field(default_factory=dict)  # how many entries are in each state
+    first_item: int = 0  # where this batch's items begin in the log of all items
+    items: int = 0  # how much of that log the item budget releases
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What this run asks of the frontier."""
+
+    max_depth: int | None = None
+    max_pages: int | None = None
+    max_items: int | None = None
+
+
+@dataclass(slots=True)
+class Recovered:
+    """What earlier runs left."""
+
+    states: dict[str, int] = field(default_factory=dict)
+    stocked: list[str] = field(default_factory=list)
+    facts: list[str] = field(default_factory=list)
+    hosts: dict[str, HostState] = field(default_factory=dict)
+    counts: dict[str, float] = field(default_factory=dict)
+    cursors: dict[str, int] = field(default_factory=dict)
+    items: int = 0
+
+
+class Frontier(Protocol):
+    durable: bool
+    recovered: Recovered
+
+    async def sync(self, batch: Batch) -> Grant: ...
+
+    async def items(self, start: int, count: int) -> list[str]:
+        """Part of the log of items, as JSON texts. Only a durable frontier keeps it."""
+        ...
+
+
+def pending(states: Mapping[str, int]) -> int:
+    return sum(states.get(state, 0) for state in PENDING)
+
+
+def pages(states: Mapping[str, int]) -> int:
+    return sum(count for state, count in states.items() if state.startswith((STATUS, ERROR)))
+
+
+def spare_pages(states: Mapping[str, int], max_pages: int) -> int:
+    """A page of the budget is reserved with its lease, and stays so once it has started."""
+    return max_pages - pages(states) - states.get(LEASED, 0) - states.get(STARTED, 0)

@@ -1,0 +1,64 @@
+"""What the engine asks of a store, and how an item becomes JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+# JSON allows these raw, but some readers end a line at them, and terminals obey the C1 controls.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+class Store(Protocol):
+    """Somewhere to put items.
+
+    A store that also has `async count()`, the number of items that it durably holds, gets each item
+    exactly once across crashes. Any other gets each at least once.
+    """
+
+    async def write(self, items: Sequence[Any], /) -> None: ...
+
+
+class ReaderGone(Exception):
+    """Nobody reads this store any more, which is no failure."""
+
+
+class TextStore:
+    """A built-in store. It takes items as JSON texts, which are made once for all stores."""
+
+    name: str
+
+    async def open(self, resumed: bool) -> int | None:
+        """Get ready, and return how many items it already holds, if it can tell."""
+        raise NotImplementedError
+
+    async def write(self, texts: Sequence[str], /) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+
+def _plain(value: object) -> dict[str, Any]:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    raise TypeError(f"a value of type {type(value).__name__} cannot be stored as JSON")
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).encode
+
+
+def to_json(item: object) -> str:
+    """One line of valid UTF-8 for any reader, with no raw control character."""
+    text = _encode(item)
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return _UNSAFE.sub(_escape, text)
+
+
+def _escape(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return "\\ufffd" if 0xD800 <= code <= 0xDFFF else f"\\u{code:04x}"

@@ -1,0 +1,121 @@
+"""What follows from an exchange: a retry, a redirect hop, or the end. Pure functions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from random import Random
+
+from ._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response
+from ._policy import Retry
+from ._web import urls
+from ._web.mime import media_type
+
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_RETRIED_KINDS = frozenset({"timeout", "connect", "protocol"})
+_BODY_HEADERS = frozenset({"content-type", "content-encoding", "content-language", "content-location"})
+IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
+
+
+class Transient(FetchError):
+    """Worth a retry, whatever its kind."""
+
+
+class Settled(FetchError):
+    """Not worth a retry, whatever its kind."""
+
+
+class StaleConnection(FetchError):
+    """A kept-alive connection was closed just as it was reused, which is no fault of the page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trip:
+    """How far a page has come. It holds JSON values only, so a frontier can store it."""
+
+    url: str
+    method: str = "GET"
+    chain: tuple[str, ...] = ()  # the URLs that redirected, in order
+    retries: int = 0
+    not_before: float = 0.0  # wall time
+    reconnect: bool = False
+    status: int | None = None  # of the last response
+    redirect: tuple[int, str | None] | None = None  # the status and content type of the last redirect
+    key: str | None = None  # the identity of `url`, once a redirect has led there
+
+
+@dataclass(frozen=True, slots=True)
+class Again:
+    trip: Trip
+    wait: float
+
+
+@dataclass(frozen=True, slots=True)
+class Hop:
+    trip: Trip
+
+
+def is_redirect(status: int, headers: Headers) -> bool:
+    return status in _REDIRECTS and bool(headers.raw("location"))
+
+
+def backoff(retry: Retry, number: int, random: Random) -> float:
+    """The wait before retry `number`, counted from 1."""
+    ceiling = min(retry.max_backoff, retry.backoff * 2.0 ** min(number - 1, 200))
+    return random.uniform(ceiling / 2, ceiling)
+
+
+def next_step(
+    trip: Trip, result: Response | FetchError, retry: Retry, max_redirects: int, random: Random
+) -> Again | Hop | Response | FetchError:
+    """What to do next, or the result that the page ends with."""
+    if isinstance(result, StaleConnection) and not trip.reconnect:
+        return Again(replace(trip, reconnect=True), 0.0)
+    if _is_retryable(result, retry) and trip.retries < retry.retries and trip.method in IDEMPOTENT_METHODS:
+        again = replace(trip, retries=trip.retries + 1, status=result.status or trip.status)
+        return Again(again, backoff(retry, again.retries, random))
+    if isinstance(result, Response) and is_redirect(result.status, result.headers):
+        return _hop(trip, result, max_redirects)
+    if isinstance(result, FetchError):
+        result.status = result.status or trip.status
+    return result
+
+
+def _is_retryable(result: Response | FetchError, retry: Retry) -> bool:
+    if isinstance(result, Response):
+        return result.status in retry.statuses
+    return isinstance(result, Transient) or (
+        result.kind in _RETRIED_KINDS and not isinstance(result, Settled)
+    )
+
+
+def _hop(trip: Trip, response: Response, max_redirects: int) -> Hop | FetchError:
+    target = urls.location(response.headers.raw("location")[0], trip.url)
+    chain = (*trip.chain, trip.url)
+    if target is None:
+        problem = f"the Location {response.headers['location'][:200]!r} is not an http or https URL"
+    elif len(chain) > max_redirects:
+        looped = urls.bare(target) in chain
+        problem = f"a redirect loop through {trip.url}" if looped else f"more than {max_redirects} redirects"
+    else:
+        status, method = response.status, trip.method
+        if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
+            method = "GET"
+        redirect = status, media_type(response.headers)
+        return Hop(Trip(urls.bare(target), method, chain, trip.retries, status=status, redirect=redirect))
+    error = FetchError("redirect", problem)
+    error.status = response.status
+    return error
+
+
+def request_for(trip: Trip, first: Request) -> Request:
+    """The request for a trip's next exchange. Credentials stay behind once it leaves its first origin."""
+    if not trip.chain:
+        return first
+    dropped: set[str] = set()
+    if len({urls.split(url)[0] for url in (*trip.chain, trip.url)}) > 1:
+        dropped |= CREDENTIAL_HEADERS | {"host"}
+    if trip.method != first.method:
+        dropped |= _BODY_HEADERS
+        first = replace(first, method=trip.method, body=None, form=None, json=None)
+    headers = {name: value for name, value in first.headers.items() if name.lower() not in dropped}
+    return replace(first, url=trip.url, headers=headers)
