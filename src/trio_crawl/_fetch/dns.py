@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import ipaddress
 import math
 import socket
@@ -54,4 +55,6 @@ class DnsCache:
         except OSError as error:
             if error.errno == socket.EAI_AGAIN:
                 raise Transient("dns", f"no name server answered for {name}") from error
+            if error.errno in (errno.EMFILE, errno.ENFILE) and not isinstance(error, socket.gaierror):
+                raise Transient("dns", f"too many files are open to look up {name}") from error
             raise FetchError("dns", f"the name {name} was not found in DNS") from error

@@ -7,6 +7,7 @@ import os
 import socket
 import ssl
 from collections.abc import Iterator
+from typing import TypeGuard
 
 import httpx
 
@@ -31,11 +32,17 @@ class HeadTooLarge(httpx.RemoteProtocolError):
     pass
 
 
+class BadAuthorities(httpx.ConnectError):
+    """The certificates to verify against cannot be loaded."""
+
+
 def explain(error: BaseException, origin: str) -> FetchError:
     """httpx's own messages are often empty, so the story is read from the chain of causes."""
     causes = list(_causes(error))
     if isinstance(error, ClosedWhileIdle):
         return StaleConnection("protocol", f"{origin} closed the connection without answering")
+    if isinstance(error, BadAuthorities):
+        return FetchError("tls", str(error))
     if isinstance(error, HeadTooLarge):
         return FetchError("too_large", str(error))
     if isinstance(error, httpx.InvalidURL | httpx.LocalProtocolError | httpx.UnsupportedProtocol):
@@ -48,7 +55,7 @@ def explain(error: BaseException, origin: str) -> FetchError:
     for cause in causes:
         if isinstance(cause, socket.gaierror):
             return FetchError("dns", f"the name of {origin} was not found in DNS")
-        if connecting and isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
+        if _is_tls_refusal(cause, connecting):
             return FetchError("tls", _tls_problem(cause, origin))
     detail = _detail(causes)
     if connecting:
@@ -63,6 +70,13 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         yield error
         is_group = isinstance(error, BaseExceptionGroup)
         error = error.exceptions[0] if is_group else error.__cause__ or error.__context__  # type: ignore[attr-defined]
+
+
+def _is_tls_refusal(error: BaseException, connecting: bool) -> TypeGuard[ssl.SSLError]:
+    if not isinstance(error, ssl.SSLError) or isinstance(error, ssl.SSLEOFError | ssl.SSLWantReadError):
+        return False
+    # In TLS 1.3 a server's demand for a client certificate is heard only after the handshake.
+    return connecting or "CERTIFICATE" in (getattr(error, "reason", None) or "")
 
 
 def _tls_problem(error: ssl.SSLError, origin: str) -> str:

@@ -29,6 +29,7 @@ from .trust import Trust
 
 # Reading an unwanted body this small is cheaper than opening another connection.
 SMALL_BODY = 64 * 1024
+_REDIRECT_BODY_WAIT = 1.0
 
 _DEFAULT_HEADERS = {
     "accept": (b"Accept", b"text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"),
@@ -73,8 +74,13 @@ class HttpNetwork:
                     progress.answered(status, headers)
                     if self._jar is not None and (cookies := headers.raw("set-cookie")):
                         self._jar.store(request.url, cookies)
+                    body = b""
                     has_body = request.method != "HEAD" and status not in (204, 304)
-                    body = await self._read(reply, headers, ticket) if has_body else b""
+                    if has_body and is_redirect(status, headers):  # read only to keep the connection
+                        with trio.move_on_after(min(_REDIRECT_BODY_WAIT, self._http.timeout / 2)):
+                            body = await self._read(reply, headers, ticket)
+                    elif has_body:
+                        body = await self._read(reply, headers, ticket)
                     return Response(status, headers, body)
                 finally:
                     await _close(reply)
@@ -82,7 +88,8 @@ class HttpNetwork:
             raise FetchError("timeout", f"{what} within {self._http.timeout:g} s")
         except FetchError as error:
             error.status = status
-            raise
+            error.__context__ = None  # the frames of a failed decoding hold its memory
+            raise error.with_traceback(None) from error.__cause__
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as cause:
             failure = explain(cause, urls.split(request.url)[0])
             failure.status = status
@@ -91,8 +98,7 @@ class HttpNetwork:
     async def _send(self, request: Request, ticket: Ticket, progress: Progress) -> httpx.Response:
         origin, host, target = urls.split(request.url)
         url, dns_name, authority = _parse_origin(origin)
-        # httpx would quote the path its own way; `target` is sent as it stands, as a browser sends it.
-        extensions: dict[str, Any] = {"target": target.encode()}
+        extensions: dict[str, Any] = {}
         if self._dns is not None:
             addresses = await self._dns.addresses(dns_name)
             extensions["addresses"] = self._trust.public_addresses(host, addresses, ticket.exempt)
@@ -107,6 +113,8 @@ class HttpNetwork:
         transport = self._http.transport
         if transport is None:
             transport = self._direct
+            # Only for our own transport: httpcore would send it to a proxy in place of the whole URL.
+            extensions["target"] = target.encode()
             extensions["on_send"] = progress.sent
             # A request that cannot be repeated must not meet a connection that is closing.
             extensions["reconnect"] = ticket.reconnect or request.method not in IDEMPOTENT_METHODS
@@ -165,6 +173,8 @@ class HttpNetwork:
             if redirects or (ticket.truncate and not wanted):  # the status was all that mattered
                 return b""
             raise
+        finally:
+            reader.close()
 
 
 async def _close(reply: httpx.Response) -> None:

@@ -15,6 +15,7 @@ import os
 import ssl
 from collections import OrderedDict
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import TypeAlias
 
 import httpx
@@ -22,7 +23,7 @@ import trio
 
 from .connection import Connection, connect
 from .dns import system_resolver
-from .errors import ClosedWhileIdle
+from .errors import BadAuthorities, ClosedWhileIdle
 from .wire import ResponseReader
 
 Verify: TypeAlias = bool | str | os.PathLike[str] | ssl.SSLContext
@@ -31,11 +32,21 @@ _IDLE_LIFETIME = 30.0
 
 
 def tls_context(verify: Verify) -> ssl.SSLContext:
-    if isinstance(verify, bool | ssl.SSLContext):
-        return httpx.create_ssl_context(verify=verify)
-    if os.path.isdir(verify):
-        return ssl.create_default_context(capath=verify)
-    return ssl.create_default_context(cafile=verify)
+    if isinstance(verify, ssl.SSLContext):
+        return verify
+    try:
+        if isinstance(verify, bool):
+            context = httpx.create_ssl_context(verify=verify)
+        elif os.path.isdir(verify):
+            context = ssl.create_default_context(capath=verify)
+        else:
+            context = ssl.create_default_context(cafile=verify)
+    except OSError as error:
+        source = "SSL_CERT_FILE" if verify is True else verify
+        problem = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise BadAuthorities(f"the authorities in {source} cannot be loaded: {problem}") from error
+    context.set_alpn_protocols(["http/1.1"])
+    return context
 
 
 def idle_limit() -> int:
@@ -73,7 +84,9 @@ class DirectTransport(httpx.AsyncBaseTransport):
             await trio.lowlevel.checkpoint_if_cancelled()
             if on_send := extensions.get("on_send"):
                 on_send()
-            await connection.send(b"".join(message))
+            # A server may refuse a large body and hang up; its answer is still there to be read.
+            with suppress(ConnectionError, ssl.SSLError):
+                await connection.send(b"".join(message))
             while not reader.status:
                 reader.feed(await connection.receive())
         except BaseException as error:
@@ -99,7 +112,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
             except BaseException:
                 connection.close()
                 raise
-        except (OSError, UnicodeError) as error:
+        except (OSError, ValueError) as error:  # ValueError: a name that TLS cannot carry
             raise httpx.ConnectError(str(error)) from error
         return connection
 
@@ -116,6 +129,8 @@ class _Body(httpx.AsyncByteStream):
             if reader.chunks:
                 chunks, reader.chunks = reader.chunks, []
                 yield b"".join(chunks)
+            if reader.fault:
+                raise reader.fault
             if reader.complete:
                 return
             try:

@@ -18,7 +18,11 @@ _CONTROLS_TO_SPACES = bytes(32 if byte < 32 or byte == 127 else byte for byte in
 
 
 class ResponseReader:
-    """Feed it bytes until `status` is set, and then until `complete`, taking `chunks` as they come."""
+    """Feed it bytes until `status` is set, and then until `complete`, taking `chunks` as they come.
+
+    A fault in the body is left in `fault`, not raised, so that the status and headers that came in the
+    same packet are still heeded.
+    """
 
     def __init__(self, method: str) -> None:
         self.status = 0
@@ -27,6 +31,7 @@ class ResponseReader:
         self.started = False
         self.complete = False
         self.reusable = False
+        self.fault: httpx.RemoteProtocolError | None = None
         self._method = method
         self._head = b""
         self._overhead = 0  # bytes since the last byte of body
@@ -35,7 +40,7 @@ class ResponseReader:
     def feed(self, data: bytes) -> None:
         if not data:
             return self._end_of_stream()
-        self.started = True
+        self.started = self.started or bool(data.lstrip(b"\r\n"))  # blank lines may trail the last answer
         if self.status:
             self._parse(data)
             self._overhead = 0 if self.chunks else self._overhead + len(data)
@@ -49,7 +54,7 @@ class ResponseReader:
         searched = max(0, len(self._head) - 2)
         self._head += data
         while not self.status:
-            if not self._head.startswith(b"HTTP/"):
+            if self._head[:5].upper() != b"HTTP/":
                 self._drop(len(self._head) - len(self._head.lstrip(b"\r\n")))
                 searched = 0
                 if not b"HTTP/".startswith(self._head[:5].upper()):
@@ -78,23 +83,31 @@ class ResponseReader:
     def _start(self, head: bytes, line: re.Match[bytes]) -> None:
         try:
             self._new_parser().feed_data(head)
+            is_usual = not self._in_head and not self._has_odd_transfer_coding
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            is_usual = False
+        if not is_usual:
             self._new_parser()
             self._parse(_tidy(head, line))
+            if self.fault:
+                raise self.fault
         self.status = int(line[2])
         if self._method == "HEAD" or self.status in (204, 304):
             self.complete = True
+        if self.status == 204 and any(_promises_body(*field) for field in self.headers):
+            self.reusable = False  # the body may yet come, and be taken for the next answer
         self._parser.set_dangerous_leniencies(
             lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
         )
 
     def _new_parser(self) -> httptools.HttpResponseParser:
         self.headers, self.complete, self._in_head = [], False, True
+        self._has_odd_transfer_coding = False
         self._parser = httptools.HttpResponseParser(self)
         return self._parser
 
     def _parse(self, data: bytes) -> None:
-        if self.complete:
+        if self.complete or self.fault:
             self.reusable = False
             return
         try:
@@ -102,7 +115,7 @@ class ResponseReader:
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             self.reusable = False
             if not self.complete:  # whatever follows a whole response is no part of it
-                raise httpx.RemoteProtocolError(str(error).lower()) from None
+                self.fault = httpx.RemoteProtocolError(str(error).lower())
 
     def _end_of_stream(self) -> None:
         if not self.status:
@@ -127,6 +140,8 @@ class ResponseReader:
     def on_header(self, name: bytes, value: bytes) -> None:
         if self._in_head:
             self.headers.append((name, value.rstrip(b" \t")))
+            if len(name) == 17 and name.lower() == b"transfer-encoding":
+                self._has_odd_transfer_coding |= value.lower() != b"chunked"
 
     def on_headers_complete(self) -> None:
         self._in_head = False
@@ -139,8 +154,12 @@ class ResponseReader:
         self.complete = True
 
 
+def _promises_body(name: bytes, value: bytes) -> bool:
+    return name.lower() == b"transfer-encoding" or (name.lower() == b"content-length" and value != b"0")
+
+
 def _tidy(head: bytes, line: re.Match[bytes]) -> bytes:
-    """Rewrite a head that llhttp refuses but browsers read. Its connection is not used again."""
+    """Rewrite a head that llhttp refuses or misreads but browsers read. Its connection is not used again."""
     lines = re.sub(rb"\r?\n[ \t]+", b" ", head).split(b"\n")[1:]
     matches = (_FIELD.match(text.translate(_CONTROLS_TO_SPACES)) for text in lines)
     fields = [(match[1].lower(), match[2].strip()) for match in matches if match]

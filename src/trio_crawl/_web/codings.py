@@ -10,10 +10,13 @@ import codecs
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Protocol
 
 from .._model import FetchError
+from .spool import Spool
 
 ACCEPT_ENCODING = b"gzip, deflate, br, zstd"
 MAX_CODINGS = 5
@@ -27,7 +30,9 @@ _LABELS = {
     b"br": "br",
     b"zstd": "zstd",
 }
+_LARGE = 2 * 2**20  # a decoding that has handled more is not kept between chunks
 _PROBE = 256  # how much of a body shows its coding
+_TRIAL_PIECES = 8  # even a probe can decode to hundreds of megabytes
 _INPUT_STEP = 16 * 1024
 _OUTPUT_STEP = 128 * 1024
 _GZIP = re.compile(rb"\x1f\x8b")
@@ -39,40 +44,93 @@ _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
 class BodyReader:
-    """Collects one body, raising a `too_large` or `decode` FetchError as soon as either is certain."""
+    """Collects one body, raising a `too_large` or `decode` FetchError.
 
-    __slots__ = ("_limit", "_parts", "_room", "_stages")
+    A large body holds no memory while it waits for the network, neither its content nor a decompressor's
+    window, which can be as large. Its bytes are spooled as they came, and decoded again from the start
+    each time they have doubled, which is still linear and finds a bomb early.
+    """
+
+    __slots__ = ("_codings", "_decoding", "_limit", "_next_check", "_spool")
 
     def __init__(self, content_encodings: list[bytes], limit: int) -> None:
-        self._limit = self._room = limit
-        self._parts: list[bytes] = []
-        self._stages: list[_Stage] = []
+        self._limit = limit
+        self._codings: list[str] = []
         if content_encodings:
             labels = (label.strip(b' \t"') for label in b",".join(content_encodings).lower().split(b","))
-            codings = [_LABELS[label] for label in labels if label in _LABELS]
-            self._stages = [_Stage(coding, limit) for coding in reversed(codings[: MAX_CODINGS + 1])]
+            self._codings = [_LABELS[label] for label in labels if label in _LABELS][: MAX_CODINGS + 1]
+        self._spool = Spool()
+        self._decoding: _Decoding | None = _Decoding(self._codings, limit)
+        self._next_check = 0
 
     def feed(self, chunk: bytes) -> None:
-        if not self._stages:
-            self._keep(chunk)
-        elif chunk and len(self._stages) > MAX_CODINGS:
-            raise FetchError("decode", f"the body has more than {MAX_CODINGS} content codings")
-        else:
-            self._push(chunk, 0)
+        try:
+            self._spool.write(chunk)
+        except OSError as error:
+            raise FetchError("too_large", f"the body cannot be kept in a temporary file: {error}") from None
+        if self._decoding is not None:
+            self._decoding.feed(chunk)
+        elif self._spool.size >= self._next_check:
+            self._decoding = self._decode_again()
+        if self._decoding is not None and self._decoding.handled > _LARGE:
+            self._decoding = None
+            most = _most_encoded(self._limit) if self._codings else self._limit
+            self._next_check = min(2 * self._spool.size, most + 1)
 
     def finish(self) -> bytes:
         """The whole body, once the last chunk has been fed."""
+        return (self._decoding or self._decode_again()).finish()
+
+    def received(self) -> bytes:
+        """What has been decoded so far. Of a body that decodes to too much, the first `limit` bytes."""
+        decoding = self._decoding or _Decoding(self._codings, self._limit)
+        if self._decoding is None:
+            with suppress(FetchError):
+                decoding.feed_all(self._spool)
+        return decoding.received()
+
+    def close(self) -> None:
+        self._decoding = None
+        self._spool.close()
+
+    def _decode_again(self) -> _Decoding:
+        decoding = _Decoding(self._codings, self._limit)
+        decoding.feed_all(self._spool)
+        return decoding
+
+
+class _Decoding:
+    """One pass over a body, through each of its codings."""
+
+    __slots__ = ("_limit", "_parts", "_room", "_stages", "handled")
+
+    def __init__(self, codings: list[str], limit: int) -> None:
+        self.handled = 0  # bytes into and out of every stage, which bounds the memory held
+        self._limit = self._room = limit
+        self._parts: list[bytes] = []
+        self._stages = [_Stage(coding, limit) for coding in reversed(codings)]
+
+    def feed_all(self, chunks: Iterable[bytes]) -> None:
+        for chunk in chunks:
+            self.feed(chunk)
+
+    def feed(self, chunk: bytes) -> None:
+        if chunk and len(self._stages) > MAX_CODINGS:
+            raise FetchError("decode", f"the body has more than {MAX_CODINGS} content codings")
+        self._push(chunk, 0)
+
+    def finish(self) -> bytes:
         for depth, stage in enumerate(self._stages, 1):
             for piece in stage.finish():
                 self._push(piece, depth)
         return self.received()
 
     def received(self) -> bytes:
-        """What has been decoded so far. Of a body that decodes to too much, the first `limit` bytes."""
         self._parts = [b"".join(self._parts)]
         return self._parts[0]
 
     def _push(self, data: bytes, depth: int) -> None:
+        self.handled += len(data)
         if depth == len(self._stages):
             self._keep(data)
         else:
@@ -87,6 +145,11 @@ class BodyReader:
         if data:
             self._parts.append(data)
             self._room -= len(data)
+
+
+def _most_encoded(limit: int) -> int:
+    """Compression adds a little to what it cannot shrink, and that must not fail a body that fits."""
+    return limit + limit // 256 + 1024
 
 
 def _too_large(limit: int) -> FetchError:
@@ -111,8 +174,7 @@ class _Stage:
     def __init__(self, coding: str, limit: int) -> None:
         self._coding = coding
         self._limit = limit
-        # Compression adds a little to what it cannot shrink, and that must not fail a body that fits.
-        self._room = limit + limit // 256 + 1024
+        self._room = _most_encoded(limit)
         self._head = b""
         self._decoder: _Decoder | None = None
 
@@ -156,7 +218,7 @@ def _choose(coding: str, probe: bytes) -> _Decoder:
     for name in sorted(forms, key=lambda name: name not in expected):
         trial = forms[name]()
         try:
-            has_output = sum(map(len, trial.decode(probe))) > 0
+            has_output = sum(map(len, islice(trial.decode(probe), _TRIAL_PIECES))) > 0
         except FetchError:
             continue
         # Text and noise can pass for the start of a stream, but seldom for one that ends where they do.
