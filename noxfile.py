@@ -10,7 +10,7 @@ nox.options.reuse_venv = "yes"
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 ACCEPTANCE = Path(__file__).resolve().parent.parent / "shared" / "acceptance"
-ACCEPTANCE_FILES = ["test_crawl.py", "test_library.py"]
+ACCEPTANCE_FILES = ["test_crawl.py", "test_library.py", "test_testing.py"]
 
 
 def install(session: nox.Session, *groups: str, editable: bool = True) -> None:
@@ -45,6 +45,20 @@ def acceptance(session: nox.Session) -> None:
         session.error(missing) if os.environ.get("CI") == "true" else session.skip(missing)
     install(session, "test")
     session.run("pytest", "-q", "-n", "2", *(str(ACCEPTANCE / name) for name in ACCEPTANCE_FILES))
+
+
+@nox.session
+def mutants(session: nox.Session) -> None:
+    """Check that the specification catches each planted fault. Arguments name the rules to try."""
+    install(session)
+    session.run("python", "-m", "sim", "mutants", *session.posargs)
+
+
+@nox.session(default=False)
+def swarm(session: nox.Session) -> None:
+    """Run generated worlds on all cores. The argument is the time in seconds."""
+    install(session)
+    session.run("python", "-m", "sim", "swarm", *session.posargs)
 
 
 @nox.session(default=False, reuse_venv=False)

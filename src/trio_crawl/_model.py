@@ -70,6 +70,8 @@ def _header_text(value: bytes) -> str:
 
 def checked_headers(headers: Mapping[str, str] | Iterable[tuple[str, str]] | None) -> dict[str, str]:
     """A copy of request headers, refusing any that could not be sent as one field."""
+    if isinstance(headers, str | bytes):
+        raise ValueError("headers must map names to values")
     checked = {}
     for name, value in dict(headers or ()).items():
         if not isinstance(name, str) or not _TOKEN.fullmatch(name):

@@ -72,6 +72,8 @@ class Politeness:
         check_choice("nofollow", self.nofollow, (True, False))
         if self.max_wait != math.inf:
             check_seconds("max_wait", self.max_wait)
+        if not isinstance(self.hosts, Mapping):
+            raise ValueError(f"hosts must map hostnames to Politeness, not {self.hosts!r}")
         for name, override in self.hosts.items():
             if not isinstance(override, Politeness) or override.hosts:
                 raise ValueError(f"hosts: {name!r} needs a Politeness with no hosts of its own")
@@ -115,12 +117,14 @@ class Scope:
             object.__setattr__(self, name, _several(getattr(self, name)))
             for pattern in getattr(self, name):
                 try:
-                    re.compile(pattern)
+                    re.compile(pattern).search("")
                 except (re.error, TypeError, OverflowError, RecursionError) as error:
                     raise ValueError(f"{name}: {pattern!r} is not a regular expression: {error}") from None
         if self.max_depth is not None:
             check_count("max_depth", self.max_depth)
         object.__setattr__(self, "strip_params", frozenset(_several(self.strip_params)))
+        if not all(isinstance(name, str) for name in self.strip_params):
+            raise ValueError("strip_params must be names of query parameters")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -86,7 +86,7 @@ class Engine:
             reader = Callbacks(reading, self._spider, lambda request: None)
         self._keeper = keeper = Keeper(frontier, session.hosts, session.gate.counts)
         self._desk = desk = Desk(session, keeper, territory, options, self._internals.window, emit)
-        self.seeder = Seeder(keeper, desk, entries, session.trust)
+        self.seeder = Seeder(keeper, desk, entries, session.trust, self._internals.on_seed)
         worker = Worker(session, desk, entries, territory, reader, reading, options, emit)
         self.dispatcher = Dispatcher(session, keeper, desk, worker, options, self._expects_input)
 

@@ -14,7 +14,7 @@ from .._fetch.session import FetchOptions
 from .._model import Fetcher, Middleware
 from .._page import PARSERS, Page
 from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count
-from .._stores.paths import check_writable
+from .._stores.paths import check_distinct, check_writable
 from .._stores.protocol import Store
 from .events import Event
 
@@ -67,6 +67,9 @@ class ClientOptions(FetchOptions):
         if not isinstance(self.middleware, Iterable):
             raise TypeError(f"middleware must be a list of functions, not {self.middleware!r}")
         object.__setattr__(self, "middleware", tuple(self.middleware))
+        for wrap in self.middleware:
+            if not callable(wrap):
+                raise TypeError(f"middleware: {wrap!r} is not a function")
 
     def _check_types(self, **kinds: type) -> None:
         for name, kind in kinds.items():
@@ -99,6 +102,8 @@ class CrawlOptions(ClientOptions):
                 raise TypeError(f"stores: {store!r} is neither a path nor a Store")
         if self.report_path is not None:
             check_writable(self.report_path)
+        paths = [path for path in (*self.stores, self.report_path) if isinstance(path, str | os.PathLike)]
+        check_distinct(paths)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +113,7 @@ class Internals:
     resolver: Resolver | None = None
     describe: Callable[[Page | None], dict[str, Any]] | None = None  # more fields for each record
     on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
+    on_seed: Callable[[str], None] | None = None
     window: int = 2048  # jobs that the scheduler holds ahead of need
     buffer: int = 256  # items, or pages, that a slow reader may fall behind
     seeds_ahead: int = 10_000  # pending URLs at which `start()` is left waiting

@@ -51,12 +51,20 @@ def resolved(seed: str | Request) -> tuple[str, Request | None]:
 
 
 class Seeder:
-    def __init__(self, keeper: Keeper, desk: Desk, entries: Entries, trust: Trust) -> None:
+    def __init__(
+        self,
+        keeper: Keeper,
+        desk: Desk,
+        entries: Entries,
+        trust: Trust,
+        on_seed: Callable[[str], None] | None,
+    ) -> None:
         self.is_held_up = False  # `start()` has more to give, once there is room
         self._keeper = keeper
         self._desk = desk
         self._entries = entries
         self._trust = trust
+        self._on_seed = on_seed
 
     async def load(self, seeds: Iterable[str | Request]) -> None:
         rest = iter(seeds)
@@ -93,6 +101,8 @@ class Seeder:
     def _seed(self, url: str, request: Request | None) -> Entry:
         entry = self._entries.seed(url, request, "seed")
         self._trust.add_seed(url)
+        if self._on_seed is not None:
+            self._on_seed(entry.url)
         self._desk.note_seed_host(entry.host)
         self._take_in(entry)
         return entry

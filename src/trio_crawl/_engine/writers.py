@@ -20,16 +20,7 @@ _LINGER = 0.02
 
 
 def resolve_stores(stores: Iterable[StrPath | Store]) -> list[Store]:
-    paths: set[str] = set()
-    resolved: list[Store] = []
-    for store in stores:
-        if isinstance(store, str | os.PathLike):
-            if os.path.realpath(store) in paths:
-                raise ValueError(f"{store} is given as an output twice")
-            paths.add(os.path.realpath(store))
-            store = store_for(store)
-        resolved.append(store)
-    return resolved
+    return [store_for(store) if isinstance(store, str | os.PathLike) else store for store in stores]
 
 
 @contextmanager

@@ -49,6 +49,8 @@ class Session:
         self._wrapped: Fetcher | None = None
         for wrap in reversed(options.middleware):
             self._wrapped = wrap(self._wrapped or self._from_middleware)
+            if not callable(self._wrapped):
+                raise TypeError(f"middleware {wrap!r} must return a Fetcher")
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from .jsonl import JsonlStore
@@ -12,13 +13,25 @@ from .protocol import TextStore
 def check_writable(path: str | os.PathLike[str]) -> Path:
     """Name a bad output path before any request is made, without touching the file."""
     path = Path(path)
-    if path.is_dir():
-        raise ValueError(f"cannot write {path}: it is a folder")
+    try:
+        if path.is_dir():
+            raise ValueError(f"cannot write {path}: it is a folder")
+    except OSError as error:
+        raise ValueError(f"cannot write {path}: {error.strerror}") from None
     if not path.parent.is_dir():
         raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise ValueError(f"cannot write {path}: permission denied")
     return path
+
+
+def check_distinct(paths: Iterable[str | os.PathLike[str]]) -> None:
+    """Two writers of one file would destroy each other's work."""
+    seen: set[str] = set()
+    for path in paths:
+        if (real := os.path.realpath(path)) in seen and (os.path.isfile(real) or not os.path.exists(real)):
+            raise ValueError(f"{path} is given for two outputs")
+        seen.add(real)
 
 
 def store_for(path: str | os.PathLike[str]) -> TextStore:

@@ -1,0 +1,53 @@
+"""Applies each mutant to a copy of the source, and requires its rule to catch it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .mutants import MUTANTS, Mutant
+
+ROOT = Path(__file__).resolve().parent.parent
+WORLDS = 400
+
+
+def _trial(mutant: Mutant) -> str | None:
+    """What went wrong, or None if the mutant was caught."""
+    with tempfile.TemporaryDirectory() as folder:
+        package = shutil.copytree(ROOT / "src" / "trio_crawl", Path(folder) / "trio_crawl")
+        for name, old, new in mutant.edits:
+            source = (package / name).read_text()
+            if source.count(old) != 1:
+                return f"its patch no longer applies to {name}"
+            (package / name).write_text(source.replace(old, new))
+        command = [sys.executable, "-m", "sim", "hunt", mutant.rule, str(WORLDS)]
+        environment = os.environ | {"PYTHONPATH": folder}
+        try:
+            hunt = subprocess.run(
+                command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=120
+            )
+        except subprocess.TimeoutExpired:
+            return "the hunt did not end"
+    if hunt.stdout.startswith(f"{mutant.rule}: "):
+        return None
+    return (
+        f"it survived {WORLDS} worlds"
+        if hunt.returncode == 0
+        else f"the hunt crashed:\n{hunt.stderr[-1500:]}"
+    )
+
+
+def run_mutants(only: list[str]) -> int:
+    mutants = [mutant for mutant in MUTANTS if not only or mutant.rule in only]
+    caught = 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for mutant, problem in zip(mutants, pool.map(_trial, mutants), strict=True):
+            caught += problem is None
+            print(f"{mutant.rule:4} {mutant.name}: {problem or 'caught'}", flush=True)
+    print(f"{caught} of {len(mutants)} mutants caught")
+    return len(mutants) - caught

@@ -1,0 +1,67 @@
+"""A recipe is the few values that decide a world, so that a failure can shrink, and replay from a number."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from random import Random
+
+# Each feature, and how often a world has it.
+FEATURES = {
+    # the shape of the web
+    "ports": 0.4,
+    "spellings": 0.4,
+    "redirects": 0.5,
+    "outside": 0.4,
+    "private": 0.2,
+    "nofollow": 0.3,
+    "calendar": 0.1,
+    "cookies": 0.3,
+    # robots.txt
+    "robots": 0.6,
+    "crawl_delay": 0.4,
+    "robots_faults": 0.3,
+    "robots_redirects": 0.3,
+    "long_days": 0.1,
+    # bad behaviour
+    "latency": 0.7,
+    "errors": 0.4,
+    "faults": 0.3,
+    "retry_after": 0.4,
+    "bare_429": 0.3,
+    "rate_limits": 0.15,
+    "wall_jumps": 0.15,
+    # the crawler's options, and its user
+    "delay": 0.7,
+    "jitter": 0.25,
+    "sent": 0.2,
+    "overrides": 0.2,
+    "parking": 0.15,
+    "depth": 0.25,
+    "budget": 0.25,
+    "credentials": 0.3,
+    "tiny": 0.5,
+    "slow_consumer": 0.15,
+    "middleware": 0.12,
+    "bugs": 0.12,
+    "cancel": 0.12,
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seed: int
+    hosts: int
+    pages: int  # on each host, at most
+    features: frozenset[str]
+
+    @classmethod
+    def from_number(cls, number: int) -> Recipe:
+        random = Random(number)
+        hosts = random.choice([1, 1, 2, 2, 3, 3, 4, 6, 10, random.randint(1, 30)])
+        features = frozenset(
+            name for name, share in FEATURES.items() if Random(f"{number} {name}").random() < share
+        )
+        return cls(number, hosts, random.randint(1, max(3, 24 // hosts)), features)
+
+    def __repr__(self) -> str:
+        return f"Recipe({self.seed}, {self.hosts}, {self.pages}, frozenset({sorted(self.features)}))"

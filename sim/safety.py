@@ -1,0 +1,134 @@
+"""The safety rules. Each function's docstring is its rule."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from trio_crawl.testing._judge.case import TOLERANCE, Breach
+from trio_crawl.testing._judge.links import canonical
+
+from .play import Outcome
+
+
+def s1(outcome: Outcome) -> Iterator[Breach]:
+    """A URL is requested once, except for retries and the revisits allowed to redirect chains."""
+    case = outcome.case
+    for (_, _, url), attempts in case.attempts().items():
+        for earlier, later in pairwise(attempts):
+            ended_a_page = not case.is_retryable(earlier) and earlier.location is None
+            if ended_a_page or (not case.is_retryable(earlier) and url not in case.graph.redirects):
+                yield Breach(f"{url} was requested again", [earlier, later])
+
+
+def s2(outcome: Outcome) -> Iterator[Breach]:
+    """Every discovered URL ends fetched, failed, skipped or pending. The report agrees with the log."""
+    case, report, records = outcome.case, outcome.report, outcome.items
+    if report is None:
+        return
+    if not outcome.cancelled and report.requests != len(case.log):
+        yield Breach(f"the report has {report.requests} requests, and the log {len(case.log)}")
+    if not outcome.is_whole or not case.only_follows_links:
+        return
+    statuses = Counter(str(record["status"]) for record in records if record["error"] is None)
+    if report.items != len(records) or report.statuses != statuses:
+        yield Breach(f"the report has {report.statuses} in {report.items} items; the records have {statuses}")
+    graph = case.graph
+    asked = {canonical(page.url) for page in case.pages}
+    recorded = {canonical(record["url"]) for record in records}
+    if (
+        unrecorded := set(graph.seeds)
+        - recorded
+        - {canonical(u) for r in records for u in r["redirected_from"]}
+    ):
+        yield Breach(f"the seeds {sorted(unrecorded)} have no record")
+    untouched = {*graph.links, *graph.nofollow} - asked - recorded
+    # A redirect's target that was never asked for was either skipped, or failed the page that led there.
+    least = len(untouched - graph.redirects.keys()) + report.items - report.pages
+    most = least + len(graph.redirects.keys() - asked - recorded)
+    if not least <= sum(report.skipped.values()) <= most:
+        yield Breach(f"{least} to {most} URLs were skipped, but the report has {report.skipped}")
+
+
+def s3(outcome: Outcome) -> Iterator[Breach]:
+    """The page and item budgets are exact at any concurrency; the others stop new exchanges."""
+    case, report, budget = outcome.case, outcome.report, outcome.options.budget
+    if report is None or outcome.cancelled:
+        return
+    begun = [
+        attempts[0] for (_, _, url), attempts in case.attempts().items() if url not in case.graph.redirects
+    ]
+    if budget.pages is not None and not outcome.options.middleware:
+        short = report.stop_reason == "max_pages" and report.pages < budget.pages
+        if max(len(begun), report.pages) > budget.pages or short:
+            yield Breach(f"{len(begun)} pages were asked for and {report.pages} ended, of {budget.pages}")
+    if budget.items is not None:
+        short = report.stop_reason == "max_items" and len(outcome.items) < budget.items
+        if len(outcome.items) > budget.items or short:
+            yield Breach(f"there are {len(outcome.items)} items, with a budget of {budget.items}")
+    if budget.pages_per_host is not None and not outcome.options.middleware:
+        for host, count in Counter(page.host for page in begun).items():
+            if count > budget.pages_per_host:
+                yield Breach(f"{host} was asked for {count} pages, with a budget of {budget.pages_per_host}")
+    errors = [time for time, event in outcome.failures if event.reason != "status"]
+    deadlines = [budget.seconds] if budget.seconds is not None else []
+    deadlines += errors[budget.errors - 1 :][:1] if budget.errors is not None else []
+    for deadline in deadlines:
+        if late := [exchange for exchange in case.log if exchange.sent > deadline + TOLERANCE]:
+            yield Breach(f"a request left after the budget was spent at {deadline:.3f} s", late[:1])
+
+
+def s4(outcome: Outcome) -> Iterator[Breach]:
+    """With the consumer or a store stalled, requests stop within 1,000 pages."""
+    taken = outcome.world.stall_after
+    if taken is not None and len(outcome.case.pages) > taken + 1000:
+        yield Breach(f"{len(outcome.case.pages)} pages were requested for a reader that took {taken}")
+
+
+def s5(outcome: Outcome) -> Iterator[Breach]:
+    """After a cancellation no task or request remains, the report exists, and the cancellation propagates."""
+    if outcome.tasks_left:
+        yield Breach(f"{outcome.tasks_left} tasks outlived the crawl")
+    if left := [exchange for exchange in outcome.case.log if exchange.ended > outcome.ended]:
+        yield Breach("a request outlived the crawl", left)
+    if outcome.cancelled and not outcome.hung and not outcome.cancellation_came_out:
+        yield Breach("the cancellation was swallowed")
+    if outcome.report is not None and outcome.report.stop_reason == "running":
+        yield Breach("there is no final report")
+
+
+def s6(outcome: Outcome) -> Iterator[Breach]:
+    """A bad response or a raising callback fails its own page only."""
+    if outcome.error is not None:
+        yield Breach(f"the crawl raised {outcome.error!r}")
+    elif outcome.world.spider is not None and outcome.is_whole and not outcome.options.middleware:
+        served = [page.url for page in outcome.case.pages if page.complete and page.status == 200]
+        if sorted(item["url"] for item in outcome.items) != sorted(
+            url for url in served if "/bug" not in url
+        ):
+            yield Breach("the items are not exactly those of the callbacks that did not raise")
+
+
+def digest(outcome: Outcome) -> str:
+    lines = (f"{exchange!r} {exchange.headers.raw} {exchange.sent!r}" for exchange in outcome.case.log)
+    return hashlib.sha256("\n".join([*lines, repr(outcome.items)]).encode()).hexdigest()
+
+
+def s9(outcome: Outcome) -> Iterator[Breach]:
+    """One seed gives one log, byte for byte, across processes and values of PYTHONHASHSEED."""
+    program = (
+        "from sim.play import play; from sim.recipes import Recipe; from sim.safety import digest; "
+        f"from sim.worlds import mixed; print(digest(play(mixed({outcome.world.recipe!r}))))"
+    )
+    for hash_seed in ("1", "2"):
+        environment = os.environ | {"PYTHONHASHSEED": hash_seed, "PYTHONPATH": os.pathsep.join(sys.path)}
+        theirs = subprocess.run(
+            [sys.executable, "-c", program], env=environment, capture_output=True, check=True
+        )
+        if theirs.stdout.decode().strip() != digest(outcome):
+            yield Breach(f"a process with PYTHONHASHSEED={hash_seed} got another log")

@@ -1,0 +1,80 @@
+"""What really happened in a world. A feature that is switched on but never bites would test nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from trio_crawl.testing._judge.case import asked_pause
+
+from .play import Outcome
+
+
+def _any(test: Callable) -> Callable[[Outcome], bool]:
+    return lambda outcome: any(map(test, outcome.case.log))
+
+
+def _skipped(reason: str) -> Callable[[Outcome], bool]:
+    return lambda outcome: outcome.report is not None and reason in outcome.report.skipped
+
+
+def _failed(kind: str) -> Callable[[Outcome], bool]:
+    return lambda outcome: outcome.report is not None and kind in outcome.report.errors
+
+
+def _ended(reason: str) -> Callable[[Outcome], bool]:
+    return lambda outcome: outcome.report is not None and outcome.report.stop_reason == reason
+
+
+def _robots_changed(outcome: Outcome) -> bool:
+    pairs = (pair for answers in outcome.case.robots.answers.values() for pair in pairwise(answers))
+    return any(a.groups and b.groups and a.groups != b.groups for a, b in pairs)
+
+
+SITUATIONS: dict[str, Callable[[Outcome], bool]] = {
+    "ten hosts or more": lambda o: len({each.host for each in o.case.log}) >= 10,
+    "two ports of one host": lambda o: any(len(origins) > 1 for origins in o.case.robots.origins.values()),
+    "a second spelling": _any(lambda each: "%70" in each.url or "utm_" in each.url),
+    "a hop to another host": _any(lambda each: each.location is not None and each.host not in each.location),
+    "chains that meet": lambda o: any(
+        len({e.url for e in hops}) > 1 for hops in o.case.graph.redirects.values()
+    ),
+    "a redirect loop": _failed("redirect"),
+    "robots.txt missing": _any(lambda each: each.url.endswith("/robots.txt") and each.status == 404),
+    "robots.txt slow": _any(lambda each: each.url.endswith("/robots.txt") and each.ended - each.sent > 2),
+    "robots.txt failing": _failed("robots"),
+    "robots.txt redirected": _any(lambda each: "/rules/" in each.url),
+    "robots.txt changed": _robots_changed,
+    "a Crawl-delay": lambda o: any(o.case.robots.crawl_delay(each) for each in o.case.log),
+    "Retry-After in seconds": _any(lambda each: each.response_headers.get("retry-after", "").isdigit()),
+    "Retry-After as a date": _any(lambda each: "GMT" in each.response_headers.get("retry-after", "")),
+    "Retry-After with a Date": _any(lambda each: bool(asked_pause(each)) and "date" in each.response_headers),
+    "Retry-After as rubbish": _any(lambda each: each.response_headers.get("retry-after") == "soon"),
+    "a rate limit hit": lambda o: (
+        not o.world.has("retry_after", "bare_429", "robots_faults")
+        and any(each.status == 429 for each in o.case.log)
+    ),
+    "requests that overtake": lambda o: o.case.log != o.case.in_sent_order,
+    "a reset": _any(lambda each: each.status is None and each.ended - each.sent < 5),
+    "a stall": _failed("timeout"),
+    "a cut body": _any(
+        lambda each: each.status == 200 and not each.complete and each.response_body == b"half"
+    ),
+    "an endless calendar": _any(lambda each: each.url.endswith("/day/5")),
+    "a cookie sent": _any(lambda each: "cookie" in each.headers),
+    "credentials sent": _any(lambda each: "authorization" in each.headers),
+    "a private address refused": _failed("private"),
+    "a name not found": _failed("dns"),
+    "a callback that raises": _failed("callback"),
+    "a full buffer": lambda o: o.report is not None and o.report.store["waits"] > 0,
+    "a cancellation in flight": lambda o: o.cancelled and any(not each.complete for each in o.case.log),
+    "a wall clock that jumps": lambda o: o.world.has("wall_jumps") and o.ended > 15,
+    **{
+        f"skipped: {why}": _skipped(why)
+        for why in ("robots", "scope", "depth", "nofollow", "max_pages_per_host")
+    },
+    **{
+        f"ended: {how}": _ended(how)
+        for how in ("parked", "max_pages", "max_items", "max_errors", "max_duration")
+    },
+}

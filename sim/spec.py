@@ -1,0 +1,103 @@
+"""Every rule, with the worlds that put it to the test."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from trio_crawl.testing._check import violation
+from trio_crawl.testing._judge import rules as politeness
+from trio_crawl.testing._judge.case import Breach
+
+from . import liveness, safety, worlds
+from .play import Outcome, play
+from .recipes import Recipe
+
+
+@dataclass(frozen=True)
+class Rule:
+    judge: Callable[[Outcome], Iterator[Breach]]
+    needs: str = ""  # features that its own test always switches on
+    excludes: str = ""  # features with which it cannot be judged
+    build: worlds.Builder = worlds.mixed
+
+    def focus(self, recipe: Recipe) -> Recipe:
+        return replace(
+            recipe, features=(recipe.features | set(self.needs.split())) - set(self.excludes.split())
+        )
+
+    def applies_to(self, outcome: Outcome) -> bool:
+        return not outcome.world.has(*self.excludes.split())
+
+
+def _from_log(rule: politeness.Rule) -> Callable[[Outcome], Iterator[Breach]]:
+    def judge(outcome: Outcome) -> Iterator[Breach]:
+        return rule(outcome.case)
+
+    judge.__doc__ = rule.__doc__
+    return judge
+
+
+def p12(outcome: Outcome) -> Iterator[Breach]:
+    """P1 to P11 hold under any middleware, except P8 and P9."""
+    for name, rule in politeness.rules_for(outcome.case).items():
+        for breach in rule(outcome.case):
+            yield Breach(f"{name}: {breach.problem}", breach.exchanges)
+
+
+_HOLDING_BACK = "budget calendar depth slow_consumer cancel parking long_days tiny bugs middleware wall_jumps"
+
+RULES = {
+    "P1": Rule(_from_log(politeness.p1), "delay latency"),
+    "P2": Rule(_from_log(politeness.p2), "latency"),
+    "P3": Rule(_from_log(politeness.p3), "ports"),
+    "P4": Rule(_from_log(politeness.p4), "robots"),
+    "P5": Rule(_from_log(politeness.p5), "robots_faults"),
+    "P6": Rule(_from_log(politeness.p6), "retry_after"),
+    "P7": Rule(_from_log(politeness.p7), "bare_429"),
+    "P8": Rule(_from_log(politeness.p8), "errors", "middleware"),
+    "P9": Rule(_from_log(politeness.p9), "outside nofollow", "middleware"),
+    "P10": Rule(_from_log(politeness.p10), "credentials cookies"),
+    "P11": Rule(_from_log(politeness.p11), "private"),
+    "P12": Rule(p12, "middleware"),
+    "S1": Rule(safety.s1, "spellings", "middleware"),
+    "S2": Rule(safety.s2, "robots outside"),
+    "S3": Rule(safety.s3, "budget"),
+    "S4": Rule(safety.s4, build=worlds.stalled),
+    "S5": Rule(safety.s5, "cancel"),
+    "S6": Rule(safety.s6, "bugs faults"),
+    "S9": Rule(safety.s9, "latency jitter"),
+    "L1": Rule(liveness.l1, "latency", "middleware budget"),
+    "L2": Rule(liveness.l2, "errors"),
+    "L3": Rule(liveness.l3, "latency", _HOLDING_BACK),
+    "L4": Rule(liveness.l4, build=worlds.crowded),
+    "L5": Rule(liveness.l5, build=worlds.healthy),
+}
+# What a mixed world is judged by. S9 needs other processes, which would cost more than the world.
+GENERAL = [name for name, rule in RULES.items() if rule.build is worlds.mixed and name not in ("P12", "S9")]
+
+
+def hold(outcome: Outcome, names: list[str], replay: str) -> None:
+    """Raise `Violation` if the outcome breaks any of these rules."""
+    judged = {name: RULES[name].judge for name in names if RULES[name].applies_to(outcome)}
+    verdicts = {name: (judge.__doc__ or "", list(judge(outcome))) for name, judge in judged.items()}
+    if broken := {name: verdict for name, verdict in verdicts.items() if verdict[1]}:
+        raise violation(broken, f"Replay it with: {replay}") from outcome.error
+
+
+def check_rule(name: str, recipe: Recipe) -> Outcome:
+    rule = RULES[name]
+    outcome = play(rule.build(rule.focus(recipe)))
+    hold(outcome, [name], f'python -c "from sim.spec import *; check_rule({name!r}, {recipe!r})"')
+    return outcome
+
+
+def check_world(number: int) -> Outcome:
+    """One numbered world, under every rule that can be judged in it."""
+    recipe, replay = Recipe.from_number(number), f"python -m sim replay {number}"
+    special = {0: "L4", 1: "L5", 2: "L5", 3: "S4"}.get(number % 100)
+    # A quarter of the worlds leave out what would excuse the liveness rules.
+    recipe = RULES["L3"].focus(recipe) if number % 4 == 0 else recipe
+    outcome = play(RULES[special].build(recipe) if special else worlds.mixed(recipe))
+    hold(outcome, [special, "P1", "P2", "P3", "P4", "P6", "S5", "S6"] if special else GENERAL, replay)
+    return outcome

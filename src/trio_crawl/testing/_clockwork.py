@@ -1,0 +1,31 @@
+"""A Trio run that one number decides. The only use of Trio's private names is here."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+import trio
+from trio._core import _run
+from trio.testing import MockClock
+
+_T = TypeVar("_T")
+
+
+def run_seeded(
+    main: Callable[[], Awaitable[_T]],
+    seed: int,
+    start: float = 0.0,
+    instruments: Sequence[trio.abc.Instrument] = (),
+) -> _T:
+    """Run on a clock that jumps over every wait, with tasks shuffled by `seed`."""
+    clock = MockClock(autojump_threshold=0)
+    clock.jump(start)
+    allowed, state = _run._ALLOW_DETERMINISTIC_SCHEDULING, _run._r.getstate()
+    _run._ALLOW_DETERMINISTIC_SCHEDULING = True  # type: ignore[misc]
+    _run._r.seed(seed)
+    try:
+        return trio.run(main, clock=clock, instruments=instruments)
+    finally:
+        _run._ALLOW_DETERMINISTIC_SCHEDULING = allowed  # type: ignore[misc]
+        _run._r.setstate(state)

@@ -1,0 +1,106 @@
+"""The evidence: a log, and the policies that its sender claims to follow."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+from urllib.parse import urlsplit
+
+from ..._policy import Http, Politeness, Retry, Scope
+from .._log import EPOCH, Exchange
+from .links import Graph, canonical
+from .robots import RobotsHistory
+
+_Key = TypeVar("_Key", bound=Hashable)
+
+TOLERANCE = 1e-6  # of floating-point sums, not of the rules
+
+
+class Breach(NamedTuple):
+    problem: str
+    exchanges: Sequence[Exchange] = ()
+
+
+@dataclass
+class Case:
+    log: list[Exchange]  # in order of arrival
+    politeness: Politeness
+    retry: Retry
+    concurrency: int | None = None
+    # The rest is known only of a crawl.
+    seeds: list[str] | None = None
+    scope: Scope = field(default_factory=Scope)
+    http: Http = field(default_factory=Http)
+    only_follows_links: bool = False  # no user's code chose or repeated a request
+
+    def policy(self, host: str) -> Politeness:
+        return self.politeness.hosts.get(host, self.politeness)
+
+    @cached_property
+    def robots(self) -> RobotsHistory:
+        return RobotsHistory(self.log)
+
+    @cached_property
+    def in_sent_order(self) -> list[Exchange]:
+        return sorted(self.log, key=lambda exchange: exchange.sent_step)
+
+    @cached_property
+    def pages(self) -> list[Exchange]:
+        """Every exchange that is no part of fetching a robots.txt."""
+        return [exchange for exchange in self.in_sent_order if not self.robots.is_lookup(exchange)]
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.pages, self.seeds or (), lambda host: self.policy(host).nofollow)
+
+    @cached_property
+    def exempt(self) -> dict[str, int]:
+        """The seeds, and wherever they redirect."""
+        return self.graph.depths(links=False)
+
+    def in_scope(self, url: str, sites: set[str]) -> bool:
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        in_domain = any(host == domain or host.endswith("." + domain) for domain in self.scope.domains)
+        included = not self.scope.include or any(re.search(pattern, url) for pattern in self.scope.include)
+        excluded = any(re.search(pattern, url) for pattern in self.scope.exclude)
+        return (parts.netloc in sites or in_domain) and included and not excluded
+
+    def backoff_ceiling(self, retry_number: int) -> float:
+        return min(self.retry.max_backoff, self.retry.backoff * 2.0 ** min(retry_number - 1, 100))
+
+    def is_retryable(self, exchange: Exchange) -> bool:
+        if exchange.heard is None or exchange.status in self.retry.statuses:
+            return True
+        return not exchange.complete
+
+    def attempts(self) -> dict[tuple[int, str, str], list[Exchange]]:
+        """Each process's requests for each URL."""
+        return grouped(self.pages, lambda each: (each.process, each.method, canonical(each.url)))
+
+
+def grouped(exchanges: Iterable[Exchange], key: Callable[[Exchange], _Key]) -> dict[_Key, list[Exchange]]:
+    groups = defaultdict(list)
+    for exchange in exchanges:
+        groups[key(exchange)].append(exchange)
+    return groups
+
+
+def asked_pause(exchange: Exchange) -> float | None:
+    """The seconds of a usable Retry-After, counted from when it was heard."""
+    value = exchange.response_headers.get("retry-after", "").strip()
+    if exchange.heard is None or exchange.status not in (429, 503):
+        return None
+    if re.fullmatch(r"[0-9]+", value):
+        return min(int(value), 1e9)
+    try:
+        date = exchange.response_headers.get("date")
+        now = parsedate_to_datetime(date).timestamp() if date else EPOCH + exchange.heard
+        return max(0.0, parsedate_to_datetime(value).timestamp() - now)
+    except ValueError:
+        return None

@@ -1,0 +1,106 @@
+"""The graph of links that the servers handed out, and a breadth-first search of it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from html.parser import HTMLParser
+from urllib.parse import unquote, urljoin, urlsplit
+
+from .._log import Exchange
+
+_TRACKING = re.compile(r"(utm_\w*|gclid|fbclid)(=|$)")
+
+
+@lru_cache(maxsize=65536)
+def canonical(url: str) -> str:
+    """One spelling for each URL. It knows the common variations only."""
+    parts = urlsplit(url)
+    site = parts.netloc.rpartition("@")[2].lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    path = re.sub(r"%(3[0-9]|[46][1-9A-F]|[57][0-9A])", lambda m: unquote(m[0]), parts.path, flags=re.I)
+    query = "&".join(pair for pair in parts.query.split("&") if not _TRACKING.match(pair))
+    return f"{parts.scheme}://{site}{path or '/'}{'?' if query else ''}{query}"
+
+
+class _Reader(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.base = ""
+        self.links: list[tuple[str, bool]] = []
+        self.nofollow = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        values = {name: value or "" for name, value in attrs}
+        target = values.get({"a": "href", "area": "href", "frame": "src", "iframe": "src"}.get(tag, ""))
+        if target is not None:
+            self.links.append((target.strip(), "nofollow" not in values.get("rel", "").lower().split()))
+        elif tag == "base":
+            self.base = self.base or values.get("href", "")
+        elif tag == "meta" and values.get("name", "").lower() == "robots":
+            self.nofollow |= "nofollow" in values.get("content", "").lower()
+        elif tag == "meta" and (
+            refresh := re.search(r";\s*url=['\"]?([^'\"]+)", values.get("content", ""), re.I)
+        ):
+            self.links.append((refresh[1], True))
+
+
+def links_in(exchange: Exchange) -> list[tuple[str, bool]]:
+    """The links of a page that arrived whole, each with whether it may be followed."""
+    headers = exchange.response_headers
+    if not (
+        exchange.complete
+        and 200 <= (exchange.status or 0) < 300
+        and "html" in headers.get("content-type", "")
+    ):
+        return []
+    reader = _Reader()
+    reader.feed(exchange.response_body.decode(errors="replace"))
+    barred = reader.nofollow or headers.get("x-robots-tag", "").lower().strip() == "nofollow"
+    found = []
+    for href, follow in reader.links:
+        try:
+            url = canonical(urljoin(urljoin(exchange.url, reader.base), href))
+        except ValueError:
+            continue
+        if url.startswith(("http://", "https://")):
+            found.append((url, follow and not barred))
+    return found
+
+
+class Graph:
+    def __init__(
+        self, pages: Iterable[Exchange], seeds: Iterable[str], obeys_nofollow: Callable[[str], bool]
+    ) -> None:
+        self.seeds = [canonical(seed) for seed in seeds]
+        self.links: defaultdict[str, list[tuple[str, Exchange]]] = defaultdict(list)  # who links to a URL
+        self.nofollow: defaultdict[str, list[Exchange]] = defaultdict(list)
+        self.redirects: defaultdict[str, list[Exchange]] = defaultdict(list)  # who redirects to a URL
+        self._edges: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
+        for page in pages:
+            source = canonical(page.url)
+            if page.location is not None:
+                self.redirects[canonical(page.location)].append(page)
+                self._edges[source].append((canonical(page.location), 0))
+            for url, follow in links_in(page):
+                if follow or not obeys_nofollow(page.host):
+                    self.links[url].append((source, page))
+                    self._edges[source].append((url, 1))
+                else:
+                    self.nofollow[url].append(page)
+
+    def depths(self, roots: Iterable[str] = (), *, links: bool = True) -> dict[str, int]:
+        """The fewest links from a seed to each URL. Redirects count for nothing."""
+        depths: dict[str, int] = {}
+        todo = deque((url, 0) for url in [*self.seeds, *roots])
+        while todo:
+            url, depth = todo.popleft()
+            if url not in depths:
+                depths[url] = depth
+                for target, step in self._edges.get(url, ()):
+                    if step == 0:
+                        todo.appendleft((target, depth))
+                    elif links:
+                        todo.append((target, depth + 1))
+        return depths

@@ -1,0 +1,127 @@
+"""What a client could know of each origin's robots.txt, at each moment of a log."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from urllib.parse import quote, unquote_to_bytes
+
+from .._log import Exchange
+
+DAY = 24 * 60 * 60
+
+
+@dataclass
+class _Group:
+    rules: list[tuple[str, bool]] = field(default_factory=list)
+    delay: float = 0.0
+
+
+def _token(agent: str) -> str:
+    return "*" if agent.split()[:1] == ["*"] else re.split(r"[^a-z_-]", agent.lower())[0]
+
+
+def _parse(body: bytes) -> dict[str, _Group]:
+    groups: dict[str, _Group] = {}
+    current: list[_Group] = []
+    has_rules = False
+    for line in re.split(r"[\r\n]+", body.decode("utf-8-sig", "replace")):
+        if not (match := re.match(r"\s*([\w-]+)\s*[:\s]\s*([^#]*)", line)):
+            continue
+        name, value = match[1].lower(), match[2].strip()
+        if name == "user-agent":
+            current = [*([] if has_rules else current), groups.setdefault(_token(value), _Group())]
+            has_rules = False
+        for group in current:
+            if name in ("allow", "disallow"):
+                has_rules = True
+                group.rules += [(_one_spelling(value), name == "allow")] if value else []
+            elif name == "crawl-delay" and re.fullmatch(r"\d+\.?\d*|\.\d+", value):
+                group.delay = max(group.delay, float(value))
+    return groups
+
+
+def _one_spelling(path: str) -> str:
+    """Escapes of reserved characters stay; all else is written one way."""
+    parts = re.split(r"(%(?:2[3-6A-CFa-cf]|3[ABDFabdf]|40))", path)
+    return "".join(
+        p.upper() if n % 2 else quote(unquote_to_bytes(p), "/*$?=&:@+,;") for n, p in enumerate(parts)
+    )
+
+
+def _matches(pattern: str, path: str) -> bool:
+    anchored = pattern.endswith("$")
+    expression = ".*".join(map(re.escape, re.split(r"\*+", pattern[:-1] if anchored else pattern)))
+    return re.match(expression + ("$" if anchored else ""), path) is not None
+
+
+@dataclass
+class Answer:
+    """How a look-up of robots.txt stood after one of its exchanges."""
+
+    exchange: Exchange
+    failed: bool = False
+    groups: dict[str, _Group] = field(default_factory=dict)
+
+    def _group(self, agent: str) -> _Group:
+        return self.groups.get(_token(agent)) or self.groups.get("*") or _Group()
+
+    def delay(self, agent: str) -> float:
+        return self._group(agent).delay
+
+    def allows(self, agent: str, target: str) -> bool:
+        path = _one_spelling(target)
+        matching = [(len(rule), allow) for rule, allow in self._group(agent).rules if _matches(rule, path)]
+        return max(matching, default=(0, True))[1]
+
+
+class RobotsHistory:
+    def __init__(self, log: list[Exchange]) -> None:
+        self.answers: defaultdict[str, list[Answer]] = defaultdict(list)  # by origin
+        self.origins: defaultdict[str, list[str]] = defaultdict(list)  # by host
+        self.first_asks: list[Exchange] = []  # those that no redirect or failure called for
+        self.redirect_targets: set[str] = set()
+        self._steps: set[int] = set()
+        awaited: defaultdict[tuple[int, str], dict[str, int]] = defaultdict(dict)  # hops so far, by origin
+        for exchange in sorted(log, key=lambda each: each.sent_step):
+            lookups = awaited.pop((exchange.process, exchange.url), {})
+            if exchange.url == f"{exchange.origin}/robots.txt":
+                self.first_asks += [] if lookups else [exchange]
+                lookups.setdefault(exchange.origin, 0)
+                if exchange.origin not in self.origins[exchange.host]:
+                    self.origins[exchange.host].append(exchange.origin)
+            for origin, hops in lookups.items():
+                self._steps.add(exchange.sent_step)
+                if exchange.location is not None and hops < 5:
+                    awaited[exchange.process, exchange.location][origin] = hops + 1
+                    if exchange.location.endswith("/robots.txt"):
+                        self.redirect_targets.add(exchange.location)
+                    continue
+                self.answers[origin].append(answer := _answer(exchange))
+                if answer.failed:
+                    awaited[exchange.process, exchange.url][origin] = hops
+
+    def is_lookup(self, exchange: Exchange) -> bool:
+        return exchange.sent_step in self._steps
+
+    def known(self, origin: str, at: Exchange, *, lifetime: float = math.inf) -> Answer | None:
+        """The last answer that the sender of `at` had in full."""
+        for answer in reversed(self.answers.get(origin, ())):
+            source = answer.exchange
+            if source.process == at.process and source.ended_step < at.sent_step:
+                return answer if at.sent <= source.ended + lifetime else None
+        return None
+
+    def crawl_delay(self, at: Exchange) -> float:
+        agent = at.headers.get("user-agent", "")
+        answers = (self.known(origin, at) for origin in self.origins.get(at.host, ()))
+        return max((answer.delay(agent) for answer in answers if answer is not None), default=0.0)
+
+
+def _answer(exchange: Exchange) -> Answer:
+    status = exchange.status if exchange.heard is not None else None
+    if status is None or status == 429 or status >= 500 or (status < 300 and not exchange.complete):
+        return Answer(exchange, failed=True)
+    return Answer(exchange, groups=_parse(exchange.response_body) if status < 300 else {})

@@ -1,0 +1,199 @@
+"""One function a rule. Its docstring is the rule, and it yields each breach that the log shows."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from urllib.parse import urlsplit
+
+from .._log import Exchange
+from .._web import is_public
+from .case import TOLERANCE, Breach, Case, asked_pause, grouped
+from .links import canonical
+from .robots import DAY, Answer
+
+
+def p1(case: Case) -> Iterator[Breach]:
+    """Two requests to a host arrive at least its delay apart."""
+    for host, exchanges in grouped(case.log, lambda each: each.host).items():
+        policy = case.policy(host)
+        moment = "sent" if policy.spacing == "sent" else "arrived"
+        for earlier, later in pairwise(sorted(exchanges, key=lambda each: getattr(each, moment))):
+            delay = max(policy.delay, case.robots.crawl_delay(later) if policy.robots else 0)
+            gap = getattr(later, moment) - getattr(earlier, moment)
+            if gap < delay - TOLERANCE:
+                yield Breach(
+                    f"{host} has a delay of {delay:g} s, but got a gap of {gap:.3f} s", [earlier, later]
+                )
+
+
+def p2(case: Case) -> Iterator[Breach]:
+    """Open requests never exceed per_host on a host, nor concurrency in a process."""
+    still_open: list[Exchange] = []
+    for exchange in case.in_sent_order:
+        still_open = [each for each in still_open if each.ended_step > exchange.sent_step] + [exchange]
+        on_host = [each for each in still_open if each.host == exchange.host]
+        in_process = [each for each in still_open if each.process == exchange.process]
+        if len(on_host) > (limit := case.policy(exchange.host).per_host):
+            yield Breach(f"{exchange.host} had {len(on_host)} open requests, with per_host={limit}", on_host)
+        elif case.concurrency is not None and len(in_process) > case.concurrency:
+            yield Breach(
+                f"{len(in_process)} requests were open, with concurrency={case.concurrency}", in_process
+            )
+
+
+def _robots_in_force(case: Case) -> Iterator[tuple[Exchange, Answer | None]]:
+    for page in case.pages:
+        if case.policy(page.host).robots:
+            yield page, case.robots.known(page.origin, page, lifetime=DAY + TOLERANCE)
+
+
+def p3(case: Case) -> Iterator[Breach]:
+    """Nothing is asked of an origin before its robots.txt is known. It is fetched once a day."""
+    for page, robots in _robots_in_force(case):
+        if robots is None:
+            yield Breach(f"no robots.txt of {page.origin} from the last 24 hours was known", [page])
+    for again in case.robots.first_asks if case.only_follows_links else ():
+        known = case.robots.known(again.origin, again, lifetime=DAY - TOLERANCE)
+        # One that another origin redirected to is not this origin's own look-up.
+        if known is not None and known.exchange.url not in case.robots.redirect_targets:
+            yield Breach("robots.txt was fetched again within a day", [known.exchange, again])
+
+
+def p4(case: Case) -> Iterator[Breach]:
+    """No disallowed URL is requested."""
+    for page, robots in _robots_in_force(case):
+        agent = page.headers.get("user-agent", "")
+        if robots is not None and not robots.allows(agent, page.url.removeprefix(page.origin)):
+            yield Breach(f"robots.txt disallows {page.url} for {agent}", [robots.exchange, page])
+
+
+def p5(case: Case) -> Iterator[Breach]:
+    """A robots.txt that fails with a 429, a 5xx or no answer keeps the crawler out."""
+    for page, robots in _robots_in_force(case):
+        if robots is not None and robots.failed and case.policy(page.host).robots_unreachable == "stay_out":
+            yield Breach(f"the robots.txt of {page.origin} had failed", [robots.exchange, page])
+
+
+def _during_pauses(case: Case, length: Callable[[Exchange], float | None]) -> Iterator[Breach]:
+    for exchanges in grouped(case.in_sent_order, lambda each: each.host).values():
+        for position, cause in enumerate(exchanges):
+            if cause.heard is None or not (seconds := length(cause)):
+                continue
+            for later in exchanges[position + 1 :]:
+                if later.sent >= cause.heard + seconds - TOLERANCE:
+                    break
+                if cause.was_heard_before(later):
+                    early = cause.heard + seconds - later.sent
+                    yield Breach(f"{cause.host} was paused for {early:.3f} s more", [cause, later])
+
+
+def p6(case: Case) -> Iterator[Breach]:
+    """Once a Retry-After is known, nothing goes to that host before it ends."""
+    return _during_pauses(case, asked_pause)
+
+
+def p7(case: Case) -> Iterator[Breach]:
+    """A 429 or 503 without Retry-After pauses the host too."""
+    least = case.backoff_ceiling(1) / 2
+    return _during_pauses(
+        case, lambda each: least if each.status in (429, 503) and asked_pause(each) is None else 0
+    )
+
+
+def p8(case: Case) -> Iterator[Breach]:
+    """A page is tried at most 1 + retries times, only for retryable causes, and after its backoff."""
+    for (_, _, url), attempts in case.attempts().items():
+        if url in case.graph.redirects:  # several pages may pass through it
+            continue
+        if len(attempts) > 1 + case.retry.retries and all(map(case.is_retryable, attempts[:-1])):
+            yield Breach(
+                f"{url} was tried {len(attempts)} times, with retries={case.retry.retries}", attempts
+            )
+        for number, (earlier, later) in enumerate(pairwise(attempts), 1):
+            least, wait = case.backoff_ceiling(number) / 2, later.sent - earlier.ended
+            if not case.is_retryable(earlier) and (earlier.status or 0) >= 400:
+                yield Breach(f"a {earlier.status} is no cause for a retry", [earlier, later])
+            elif case.is_retryable(earlier) and wait < least - TOLERANCE:
+                yield Breach(f"retry {number} waited {wait:.3f} s, not {least:g} s or more", [earlier, later])
+
+
+def p9(case: Case) -> Iterator[Breach]:
+    """Nothing is requested out of scope, too deep, or through a nofollow link alone."""
+    graph, depths = case.graph, case.graph.depths()
+    sites = {urlsplit(url).netloc for url in case.exempt}
+    for page in case.pages:
+        if (url := canonical(page.url)) in case.exempt:
+            continue
+        if not case.in_scope(url, sites):
+            yield Breach(f"{url} is out of scope", [page])
+        elif url in graph.nofollow and url not in depths:
+            yield Breach(f"every link to {url} is nofollow", [graph.nofollow[url][0], page])
+        elif case.scope.max_depth is not None and depths.get(url, 0) > case.scope.max_depth:
+            yield Breach(
+                f"{url} is {depths[url]} links from a seed, with max_depth={case.scope.max_depth}", [page]
+            )
+
+
+def p10(case: Case) -> Iterator[Breach]:
+    """Every request names its agent. Credentials reach seed origins only; cookies, where they belong."""
+    secrets = [
+        value for name, value in case.http.headers.items() if name.lower() in ("authorization", "cookie")
+    ]
+    trusted = {"/".join(canonical(seed).split("/")[:3]) for seed in case.seeds or ()}
+    setters: dict[str, list[tuple[Exchange, dict[str, str]]]] = {}
+    for exchange in case.log:
+        for cookie in exchange.response_headers.get_list("set-cookie"):
+            pair, *rest = (part.strip() for part in cookie.split(";"))
+            attributes = {name.lower(): value for name, _, value in (part.partition("=") for part in rest)}
+            setters.setdefault(pair, []).append((exchange, attributes))
+    for exchange in case.log:
+        carried = [exchange.headers.get(name, "") for name in ("authorization", "cookie")]
+        if not exchange.headers.get("user-agent"):
+            yield Breach("a request has no User-Agent", [exchange])
+        if exchange.origin not in trusted and any(secret in value for secret in secrets for value in carried):
+            yield Breach(f"credentials went to {exchange.origin}, which is no seed's origin", [exchange])
+        for pair in carried[1].split("; "):
+            if pair in setters and not any(_cookie_reaches(*setter, exchange) for setter in setters[pair]):
+                yield Breach(
+                    f"the cookie {pair.partition('=')[0]} went astray", [setters[pair][0][0], exchange]
+                )
+
+
+def _cookie_reaches(setter: Exchange, attributes: dict[str, str], request: Exchange) -> bool:
+    domain = attributes.get("domain", "").lstrip(".").lower()
+    covers = "." in domain and all(f".{each.host}".endswith(f".{domain}") for each in (setter, request))
+    path = attributes.get("path", "")
+    path = path if path.startswith("/") else urlsplit(setter.url).path.rpartition("/")[0]
+    on_path = f"{urlsplit(request.url).path}/".startswith(path.rstrip("/") + "/")
+    secure_enough = "secure" not in attributes or request.url.startswith("https:")
+    return (covers or request.host == setter.host) and on_path and secure_enough
+
+
+def p11(case: Case) -> Iterator[Breach]:
+    """A crawl from public seeds connects to no private address."""
+    seed_hosts = {urlsplit(seed).hostname or "" for seed in case.seeds or ()}
+    if case.http.allow_private or (seed_hosts and all(map(_is_plainly_private, seed_hosts))):
+        return
+    for exchange in case.log:
+        if not is_public(exchange.address) and exchange.host.strip("[]") not in seed_hosts:
+            yield Breach(f"{exchange.host} is at the private address {exchange.address}", [exchange])
+
+
+def _is_plainly_private(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return f".{host}".endswith(".localhost")
+
+
+Rule = Callable[[Case], Iterator[Breach]]
+
+
+def rules_for(case: Case) -> dict[str, Rule]:
+    """The rules that can be judged from what is known of the sender."""
+    rules: list[Rule] = [p1, p2, p3, p4, p5, p6, p7]
+    rules += [p8, p9] if case.only_follows_links else []
+    rules += [p10] if case.seeds is None else [p10, p11]
+    return {rule.__name__.upper(): rule for rule in rules}

@@ -1,0 +1,59 @@
+"""What the simulated servers saw."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from urllib.parse import urljoin
+
+import httpx
+
+EPOCH = 1_800_000_000.0  # the wall time when the fake clock reads 0
+
+
+@dataclass(slots=True)
+class Exchange:
+    """One request and its response. Times are seconds on Trio's clock."""
+
+    method: str
+    url: str
+    headers: httpx.Headers = field(repr=False)
+    status: int | None  # None if no answer was sent
+    arrived: float  # at the server
+    answered: float | None = None  # when the server sent its headers
+    ended: float = math.inf  # when the client had the last byte, or gave up
+    sent: float = field(default=0.0, repr=False)
+    heard: float | None = field(default=None, repr=False)  # when the client had the headers
+    complete: bool = field(default=False, repr=False)  # whether the client got the whole response
+    address: str = field(default="", repr=False)
+    response_headers: httpx.Headers = field(default_factory=httpx.Headers, repr=False)
+    response_body: bytes = field(default=b"", repr=False)
+    origin: str = field(default="", repr=False)
+    host: str = field(default="", repr=False)
+    process: int = field(default=0, repr=False)  # which run of a crawler sent it
+    # Much can happen in one instant of a fake clock, so sending and ending are also numbered in order.
+    sent_step: int = field(default=0, repr=False)
+    ended_step: float = field(default=math.inf, repr=False)
+
+    @property
+    def location(self) -> str | None:
+        """Where it redirects to, if the client heard that it does."""
+        target = self.response_headers.get("location")
+        if self.heard is None or self.status not in (301, 302, 303, 307, 308) or target is None:
+            return None
+        try:
+            return urljoin(self.url, target).partition("#")[0]
+        except ValueError:
+            return None
+
+    def was_heard_before(self, later: Exchange) -> bool:
+        """A request that was already on the wire is excused."""
+        return self.heard is not None and (self.heard < later.sent or self.ended_step < later.sent_step)
+
+    def __str__(self) -> str:
+        outcome = (
+            "no answer" if self.status is None else f"{self.status}{'' if self.complete else ', unfinished'}"
+        )
+        if pause := self.response_headers.get("retry-after"):
+            outcome += f", Retry-After: {pause}"
+        return f"{self.arrived:10.3f} s  {self.method} {self.url} -> {outcome}"

@@ -1,0 +1,47 @@
+"""Safety: nothing is lost, repeated or left behind. Judged by `sim/safety.py`."""
+
+from spec.worlds import for_any_world
+
+from sim.spec import check_rule
+
+
+@for_any_world()
+def test_s1_a_url_is_requested_once(recipe):
+    """In any spelling, except for retries and the revisits allowed to redirect chains."""
+    check_rule("S1", recipe)
+
+
+@for_any_world()
+def test_s2_every_url_is_accounted_for(recipe):
+    """It ends fetched, failed, skipped with a reason, or pending, and the report agrees with the log."""
+    check_rule("S2", recipe)
+
+
+@for_any_world()
+def test_s3_budgets_are_kept(recipe):
+    """Pages and items are exact at any concurrency; errors and seconds stop new exchanges."""
+    check_rule("S3", recipe)
+
+
+@for_any_world(examples=6)
+def test_s4_a_stalled_reader_stops_the_requests(recipe):
+    """Within 1,000 pages, whether it is the consumer or a store."""
+    check_rule("S4", recipe)
+
+
+@for_any_world()
+def test_s5_cancellation_at_any_checkpoint_leaves_nothing_behind(recipe):
+    """No task or request remains, the report exists, and the cancellation propagates."""
+    check_rule("S5", recipe)
+
+
+@for_any_world()
+def test_s6_a_bad_response_or_callback_fails_its_own_page_only(recipe):
+    """The crawl goes on, and the output of a callback that raised is dropped whole."""
+    check_rule("S6", recipe)
+
+
+@for_any_world(examples=3)
+def test_s9_one_seed_gives_one_log(recipe):
+    """Byte for byte, across processes and values of PYTHONHASHSEED."""
+    check_rule("S9", recipe)
