@@ -51,6 +51,8 @@ def s2(outcome: Outcome) -> Iterator[Breach]:
     # A redirect's target that was never asked for was either skipped, or failed the page that led there.
     least = len(untouched - graph.redirects.keys()) + report.items - report.pages
     most = least + len(graph.redirects.keys() - asked - recorded)
+    if outcome.world.has("long_days"):  # robots.txt may change between a page's attempts
+        most += len(asked - recorded)
     if not least <= sum(report.skipped.values()) <= most:
         yield Breach(f"{least} to {most} URLs were skipped, but the report has {report.skipped}")
 

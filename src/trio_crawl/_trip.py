@@ -109,7 +109,7 @@ def _hop(trip: Trip, response: Response, max_redirects: int) -> Hop | FetchError
 
 def request_for(trip: Trip, first: Request) -> Request:
     """The request for a trip's next exchange. Credentials stay behind once it leaves its first origin."""
-    if not trip.chain:
+    if not trip.chain and trip.url == first.url:
         return first
     dropped: set[str] = set()
     if len({urls.split(url)[0] for url in (*trip.chain, trip.url)}) > 1:

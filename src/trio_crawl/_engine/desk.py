@@ -118,6 +118,7 @@ class Desk:
     def retry(self, job: Job, trip: Trip, wait: float) -> None:
         self._count_page(job)
         job.trip = replace(trip, not_before=self._wall_clock() + wait)
+        job.target = urls.split(trip.url)[2]
         self._keeper.batch.moves.append(Move(job.entry.key, job.host.name, job.trip, release=False))
         self._keeper.wake()
         now = trio.current_time()

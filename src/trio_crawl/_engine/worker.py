@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import trio
@@ -88,6 +89,8 @@ class Worker:
                 self._desk.retry(job, step.trip, step.wait)
             case Hop():
                 await self._follow(job, first, step.trip)
+            case Disallowed() if plain := self._allowed_spelling(job, trip, ticket):
+                self._desk.retry(job, replace(trip, url=plain), 0)
             case Disallowed() if trip.chain:
                 await self._end(_stopped_before(job, first, trip), at_state=DISALLOWED)
             case Disallowed():
@@ -102,6 +105,16 @@ class Worker:
             return await self._session.fetch(request, ticket)
         except Exception as error:
             return self._reading.blame(error, "middleware or the fetcher", request.url)
+
+    def _allowed_spelling(self, job: Job, trip: Trip, ticket: Ticket) -> str | None:
+        """Sites often disallow tracking parameters, which must not hide the page of the same identity."""
+        plain = self._entries.key(trip.url)
+        if plain == trip.url:
+            return None
+        refused = self._session.is_refused(
+            job.origin, job.host, urls.split(plain)[2], ticket.exempt, trio.current_time()
+        )
+        return None if refused else plain
 
     def _arrival(self, job: Job, first: Request, trip: Trip, response: Response) -> Ending:
         source = job.entry.source
