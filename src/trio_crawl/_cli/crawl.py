@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -30,10 +32,10 @@ def configure(parser: ArgumentParser) -> None:
     add("urls", nargs="*", metavar="URL", help="where to start; a bare example.com means https")
     add("--spider", metavar="FILE.py[:Class]", help="run your own spider")
     add = parser.add_argument_group("output").add_argument
-    add("-o", "--output", action="append", metavar="FILE", help="write to a .jsonl file")
+    add("-o", "--output", action="append", type=values.output, metavar="FILE", help="write to a .jsonl file")
     add("--select", action="append", type=values.selection, metavar="NAME=CSS[@attr]", help="add a field")
     add("--content", choices=["text", "markdown", "html"], help="add each page's content")
-    add("--report", metavar="FILE", help="keep a JSON report here")
+    add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
     options.add_verbosity(parser)
     options.add_pacing(parser)
     options.add_retries(parser)
@@ -43,6 +45,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(arguments: Namespace, terminal: Terminal) -> int:
+    outputs = list(dict.fromkeys(arguments.output or "-"))
+    # A spider's `print` must not land among the items, which are written to the descriptor.
+    with redirect_stdout(sys.stderr if "-" in outputs else sys.stdout):
+        return await _crawl(arguments, outputs, terminal)
+
+
+async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -> int:
+    if arguments.report == "-":
+        raise ValueError("--report needs a file")
     target, scope = _target(arguments)
     asked = arguments.select or arguments.content
     internals = Internals(describe=partial(_describe, arguments.select, arguments.content) if asked else None)
@@ -54,7 +65,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
                 **options.client_options(arguments),
                 scope=scope,
                 budget=options.budget(arguments),
-                stores=[screen if path == "-" else path for path in dict.fromkeys(arguments.output or "-")],
+                stores=[screen if path == "-" else path for path in outputs],
                 report_path=arguments.report,
             )
             async with open_with(target, chosen, internals) as crawl, trio.open_nursery() as nursery:
@@ -85,6 +96,8 @@ def _target(arguments: Namespace) -> tuple[Target, Scope]:
     if arguments.select or arguments.content:
         raise ValueError("--select and --content shape records; a --spider yields its own items")
     spider = load_spider(arguments.spider)
+    if not isinstance(spider.scope, Scope | None):
+        raise ValueError(f"--spider: {type(spider).__name__}.scope must be a Scope, not {spider.scope!r}")
     if seeds:
         spider.start_urls = seeds
     elif not spider.start_urls and not streams_seeds(spider):
@@ -122,4 +135,4 @@ class _AboveProgress(StandardOutput):
 
 
 def _standard_output(terminal: Terminal, on_closed: Callable[[], None]) -> TextStore:
-    return _AboveProgress(terminal) if terminal.is_live and sys.stdout.isatty() else StandardOutput(on_closed)
+    return _AboveProgress(terminal) if terminal.is_live and os.isatty(1) else StandardOutput(on_closed)

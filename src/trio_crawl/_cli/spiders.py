@@ -57,6 +57,6 @@ def _import(path: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         loader.exec_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a script may read the command line, and exit
         raise BadSpider(f"{path} cannot be imported", error) from None
     return module

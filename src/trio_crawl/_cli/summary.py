@@ -25,11 +25,15 @@ _ADVICE = {
     "protocol": "Check the scheme and the port.",
     "too_large": "--max-bytes raises the limit on a body.",
     "private": "If you trust the site, use --allow-private.",
+    "redirect": "-v shows each hop.",
+    "callback": "The mistake is in the spider; its traceback is above.",
     "robots": "`trio-crawl robots URL` shows why. For a site that you run, there is --ignore-robots.",
     "401": "Credentials can be sent with -H 'Authorization: ...'.",
     "403": "The site may want a login, or a --user-agent that says who you are.",
     "404": "Check the address.",
     "429": "The site is rate-limiting; try later, with a longer --delay.",
+    "3xx": "-v shows each hop, and a record's `location` a redirect that was not followed.",
+    "5xx": "The server is failing; try later, or with more --retries.",
 }
 
 
@@ -58,8 +62,11 @@ def problems(report: Report) -> list[str]:
         return ["The crawl stopped at --max-errors.", *_few(known)]
     if report.stop_reason in ("interrupted", "error") or not got_nothing(report):
         return []
-    causes = dict.fromkeys([*report.errors, *report.statuses, *report.skipped])
-    return ["No seed gave a page.", *_few(known), *(_ADVICE[cause] for cause in causes if cause in _ADVICE)]
+    statuses = [status if status in _ADVICE else f"{status[0]}xx" for status in report.statuses]
+    causes = dict.fromkeys([*report.errors, *statuses, *report.skipped])
+    advice = [_ADVICE[cause] for cause in causes if cause in _ADVICE]
+    unexplained = [f"  the server answered {status}" for status in report.statuses]
+    return ["No seed gave a usable page.", *_few(known or unexplained), *advice]
 
 
 def _few(lines: list[str]) -> list[str]:

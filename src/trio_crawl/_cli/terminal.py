@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -79,7 +80,7 @@ class Terminal(logging.Handler):
 
     @property
     def is_live(self) -> bool:
-        return not self.quiet and sys.stderr.isatty()
+        return not self.quiet and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
     async def show_progress(self, snapshot: Callable[[], Report]) -> None:
         """Runs until cancelled: a live line on a terminal, and plain lines elsewhere."""
@@ -98,8 +99,13 @@ class Terminal(logging.Handler):
         console = Console(stderr=True)
         try:
             with Live(
-                spinner, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+                spinner,
+                console=console,
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=sys.stdout.isatty(),
             ) as live:
+                console.show_cursor()  # or a second signal, or Ctrl-Z, would leave the shell without one
                 self._live = live
                 while True:
                     spinner.update(text=Text(progress_line(snapshot(), first)))

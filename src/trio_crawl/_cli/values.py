@@ -11,6 +11,7 @@ from typing import NamedTuple
 from .._model import checked_headers
 from .._page import check_selector
 from .._policy import Http, Scope
+from .._stores.paths import check_writable
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)(?:e([-+]?\d\d?))?"
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -66,6 +67,15 @@ def refusing(field: str = "") -> Iterator[None]:
         yield
     except ValueError as error:
         raise ArgumentTypeError(str(error).removeprefix(field).lstrip(": ")) from None
+
+
+def output(text: str) -> str:
+    if not text:
+        raise ArgumentTypeError("it needs a file name")
+    if text != "-":
+        with refusing():
+            check_writable(text)
+    return text
 
 
 def pattern(text: str) -> str:
