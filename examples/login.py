@@ -1,0 +1,26 @@
+"""Log in with a form, then crawl with the session's cookie."""
+
+import os
+from collections.abc import AsyncIterator
+
+from trio_crawl import Client, Page, Request, Scope, Spider, run
+
+
+class Wiki(Spider):
+    start_urls = ["https://wiki.example/"]
+    scope = Scope(exclude=["/logout"])
+
+    async def setup(self, client: Client) -> None:
+        form = {"user": "crawler", "password": os.environ.get("WIKI_PASSWORD", "")}
+        page = await client.request(Request("https://wiki.example/login", form=form))
+        if page.status >= 400:
+            raise RuntimeError(f"the login answered {page.status}")
+
+    async def parse(self, page: Page) -> AsyncIterator[object]:
+        yield {"url": page.url, "markdown": page.markdown("main")}
+        for link in page.links():
+            yield page.follow(link)
+
+
+if __name__ == "__main__":
+    print(run(Wiki(), stores=["wiki.jsonl"]))
