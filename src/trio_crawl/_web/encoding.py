@@ -30,6 +30,17 @@ def from_bom(body: bytes) -> str | None:
     return _BOMS.get(body[:3]) or _BOMS.get(body[:2])
 
 
+def sniff_utf16(start: bytes) -> str | None:
+    """Which UTF-16 a file is in, by its byte-order mark or the zeros in its ASCII characters."""
+    if marked := from_bom(start):
+        return None if marked == "utf-8" else marked
+    start = start[:4096]
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if max(even, odd) <= max(len(start) // 8, 4 * min(even, odd)):
+        return None
+    return "utf-16le" if odd > even else "utf-16be"
+
+
 def from_xml_declaration(body: bytes) -> str | None:
     if body.startswith((b"<\0?\0x\0", b"\0<\0?\0x")):
         return "utf-16le" if body[0] else "utf-16be"

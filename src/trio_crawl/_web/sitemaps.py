@@ -1,0 +1,268 @@
+"""Sitemaps as sites really serve them: XML, indexes, feeds and text, read as a stream.
+
+An XML parser stops at the first bare ampersand, so the few tags that matter are picked out directly.
+No document type is read, and so no entity is ever expanded.
+"""
+
+from __future__ import annotations
+
+import codecs
+import html
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+from trio_crawl._web import encoding
+
+MAX_SITEMAP_BYTES = 50 * 2**20
+MAX_SITEMAP_URLS = 50_000
+MAX_MEMORY = 64 * 2**20  # one emoji makes a string four times as large
+MAX_TOKENS = 2_000_000  # of the tags named below, comments and CDATA sections
+MAX_VALUE_BYTES = 32 * 1024
+MAX_GZIP_LAYERS = 3
+MAX_GZIP_MEMBERS = 50_000
+
+_STEP = 64 * 1024
+_LONGEST_TAG = 16 * 1024
+_GZIP = b"\x1f\x8b"
+_ENTRIES = {
+    b"urlset": (b"url", b"sitemap"),
+    b"sitemapindex": (b"url", b"sitemap"),
+    b"rss": (b"item",),
+    b"rdf": (b"item",),
+    b"feed": (b"entry",),
+}
+_ASIDES = (b"image", b"video", b"source", b"content", b"summary")  # what they hold is not the entry's page
+_HTML = (b"html", b"head", b"body", b"pre", b"textarea")
+_NAMES = b"|".join(
+    [*_ENTRIES, b"url", b"sitemap", b"item", b"entry", b"loc", b"link", b"guid", *_ASIDES, *_HTML]
+)
+_TOKEN = re.compile(
+    rb"<(?:(!--|!\[CDATA\[)|(/?)([\w.-]{1,64}+:|!doctype\s)?(%b)(?=[\s/>])([^<>]{0,%d}+)>)"
+    % (_NAMES, _LONGEST_TAG - 100),
+    re.IGNORECASE,
+)
+_XML_SITEMAP = re.compile(
+    rb"(?:[\s\0]++|\xef\xbb\xbf|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[[^\]]*+\]\s*+)?>)*+"
+    rb"<(?:[\w.-]++:)?(?:urlset|sitemapindex)[\s/>]",
+    re.IGNORECASE | re.DOTALL,
+)
+_ATTRIBUTE = re.compile(rb"""\s([\w:]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
+_REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8});")
+_URL_LINE = re.compile(rb"\n(?:[ \t]|\xef\xbb\xbf)*+(https?://[^\n\t]*+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Sitemap:
+    """The pages and further sitemaps in a file, as written. `truncated` says that it passed a limit."""
+
+    urls: list[str] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)
+    truncated: bool = False
+
+
+def parse_sitemap(content: bytes) -> Sitemap:
+    """Read a sitemap, an index, an RSS or Atom feed or a text list, gzipped or not. This never raises."""
+    urls: list[str] = []
+    sitemaps: list[str] = []
+    memory = 0
+    try:
+        for url, is_sitemap in _locations(content):
+            memory += sys.getsizeof(url)
+            if len(urls) + len(sitemaps) == MAX_SITEMAP_URLS or memory > MAX_MEMORY:
+                raise _PastLimit
+            (sitemaps if is_sitemap else urls).append(url)
+    except _PastLimit:
+        return Sitemap(urls, sitemaps, truncated=True)
+    return Sitemap(urls, sitemaps)
+
+
+def is_xml_sitemap(first_bytes: bytes) -> bool:
+    """Whether a body that begins so has `urlset` or `sitemapindex` as its root element."""
+    try:
+        head, _ = _peek(_unpacked(first_bytes[:_STEP]))
+    except _PastLimit:
+        return False
+    if wide := encoding.sniff_utf16(head):
+        head = head.decode(wide, "replace").encode()
+    return _XML_SITEMAP.match(head) is not None
+
+
+class _PastLimit(Exception):
+    pass
+
+
+def _locations(content: bytes) -> Iterator[tuple[str, bool]]:
+    """Each URL, and whether it is a sitemap's."""
+    head, chunks = _peek(_unpacked(content))
+    if wide := encoding.sniff_utf16(head):
+        head, chunks = _peek(text.encode() for text in codecs.iterdecode(chunks, wide, "replace"))
+    declared = None if wide else encoding.from_xml_declaration(head[max(0, head.find(b"<?xml")) :])
+    if re.match(rb"(?:\s|\xef\xbb\xbf)*+<", head) or _TOKEN.search(head):
+        yield from _in_markup(_tags(chunks), declared)
+    else:
+        yield from ((url, False) for url in _in_text(chunks))
+
+
+def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """How a stream begins, and the whole stream."""
+    head = bytearray()
+    while len(head) < _STEP and (chunk := next(chunks, None)) is not None:
+        head += chunk
+    return bytes(head), chain([bytes(head)], chunks)
+
+
+def _unpacked(content: bytes) -> Iterator[bytes]:
+    head, chunks = _peek(_limited(content[at : at + _STEP] for at in range(0, len(content), _STEP)))
+    for _ in range(MAX_GZIP_LAYERS):
+        if head.startswith(_GZIP):
+            head, chunks = _peek(_limited(_gunzipped(chunks)))
+    if head.startswith(_GZIP):
+        raise _PastLimit
+    return chunks
+
+
+def _limited(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    room = MAX_SITEMAP_BYTES
+    for chunk in chunks:
+        yield chunk[:room]
+        room -= len(chunk)
+        if room < 0:
+            raise _PastLimit
+
+
+def _gunzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Ends quietly where the data is damaged. A small step loses little of what came before."""
+    member, members, step = zlib.decompressobj(31), 1, 4096
+    for chunk in chunks:
+        for at in range(0, len(chunk), step):
+            rest = chunk[at : at + step]
+            while rest:
+                if member.eof:
+                    member, members = zlib.decompressobj(31), members + 1
+                    if members > MAX_GZIP_MEMBERS:
+                        raise _PastLimit
+                try:
+                    yield member.decompress(rest)  # deflate grows by no more than about 1,000 times
+                except zlib.error:
+                    return
+                rest = member.unused_data
+
+
+def _decode(value: bytes, declared: str | None) -> str:
+    # Valid UTF-8 is far more often mislabelled than a coincidence.
+    guessed = encoding.guess(value)
+    is_legacy = guessed != "utf-8" and declared not in (None, "utf-8", "replacement")
+    return encoding.decode(value, declared if declared and is_legacy else guessed)
+
+
+def _in_text(chunks: Iterable[bytes]) -> Iterator[str]:
+    unfinished = b"\n"
+    for chunk in chain(chunks, [b"\n"]):
+        lines, _, last = (unfinished + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
+        unfinished = b"\n" + last[: MAX_VALUE_BYTES + 1]
+        for line in _URL_LINE.finditer(lines):
+            if len(line[0]) <= MAX_VALUE_BYTES + 1:
+                yield _decode(line[1], None).strip()
+
+
+class _Tag(NamedTuple):
+    before: bytes  # the text since the previous tag, or none if that is too long
+    closes: bool
+    prefix: bytes | None
+    name: bytes
+    attributes: bytes
+
+
+def _tags(chunks: Iterable[bytes]) -> Iterator[_Tag]:
+    buffer = text = terminator = b""
+    tokens = 0
+    for chunk, margin in _with_margins(chunks):
+        buffer += chunk
+        at, safe = 0, len(buffer) - margin  # a token that starts before `safe` is whole
+        while at < safe:
+            text = text[: MAX_VALUE_BYTES + 1]
+            if terminator:
+                end = buffer.find(terminator, at)
+                if terminator == b"]]>":
+                    text += buffer[at : safe if end < 0 else end].replace(b"&", b"&amp;")
+                at, terminator = (safe, terminator) if end < 0 else (end + 3, b"")
+            elif token := _TOKEN.search(buffer, at):
+                text += buffer[at : token.start()]
+                at, tokens = token.end(), tokens + 1
+                if tokens > MAX_TOKENS:
+                    raise _PastLimit
+                section, slash, prefix, name, attributes = token.groups()
+                if section:
+                    terminator = b"-->" if section == b"!--" else b"]]>"
+                else:
+                    before, text = text if len(text) <= MAX_VALUE_BYTES else b"", b""
+                    yield _Tag(before, slash == b"/", prefix, name.lower(), attributes)
+            else:
+                text += buffer[at:safe]
+                at = safe
+        buffer = buffer[at:]
+
+
+def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
+    """Chunks that are worth a search, each with how much of its end must wait for the next."""
+    pending = bytearray()
+    try:
+        for chunk in chunks:
+            pending += chunk
+            if len(pending) >= _STEP:
+                yield bytes(pending), _LONGEST_TAG
+                pending.clear()
+    except _PastLimit:
+        yield bytes(pending), 0
+        raise
+    yield bytes(pending), 0
+
+
+def _in_markup(tags: Iterator[_Tag], declared: str | None) -> Iterator[tuple[str, bool]]:
+    root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
+    for value, entry in _entries(tags, _ENTRIES[root]) if root in _ENTRIES else ():
+        url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), _decode(value, declared)).strip()
+        if url:
+            yield url, root == b"sitemapindex" or entry == b"sitemap"
+
+
+def _entries(tags: Iterable[_Tag], names: tuple[bytes, ...]) -> Iterator[tuple[bytes, bytes]]:
+    """Each entry's location, still escaped, and the entry's name."""
+    entry: _Tag | None = None
+    aside: bytes | None = None
+    fallback, is_permalink = b"", False
+    holder = b"loc" if b"url" in names else b"link"
+    for tag in tags:
+        is_empty = tag.attributes.endswith(b"/")
+        if tag.name in names and (entry is None or tag.prefix == entry.prefix):
+            if entry is not None and tag.closes:
+                bare = (fallback if holder == b"link" else tag.before).partition(b"<")[0].strip()
+                if bare[:8].lower().startswith((b"http://", b"https://")):
+                    yield bare, entry.name
+            entry, aside, fallback = None if tag.closes or is_empty else tag, None, b""
+        elif entry is None or tag.prefix not in (entry.prefix, None):
+            continue
+        elif aside is not None:
+            aside = None if tag.closes and tag.name == aside else aside
+        elif tag.name in _ASIDES:
+            aside = None if tag.closes or is_empty else tag.name
+        elif tag.name == b"guid":
+            fallback = tag.before if tag.closes and is_permalink else b""
+            is_permalink = _attributes(tag).get(b"ispermalink", b"").lower() != b"false"
+        elif tag.name == holder and (value := tag.before.strip() if tag.closes else _alternate(tag)):
+            yield value, entry.name
+            entry = None
+
+
+def _alternate(link: _Tag) -> bytes | None:
+    attributes = _attributes(link)
+    return attributes.get(b"href") if attributes.get(b"rel", b"alternate") == b"alternate" else None
+
+
+def _attributes(tag: _Tag) -> dict[bytes, bytes]:
+    return {name.lower(): double or single for name, double, single in _ATTRIBUTE.findall(tag.attributes)}
