@@ -76,8 +76,8 @@ def parse_sitemap(content: bytes) -> Sitemap:
             if len(urls) + len(sitemaps) == MAX_SITEMAP_URLS or memory > MAX_MEMORY:
                 raise _PastLimit
             (sitemaps if is_sitemap else urls).append(url)
-    except _PastLimit:
-        return Sitemap(urls, sitemaps, truncated=True)
+    except _CutShort as cut:
+        return Sitemap(urls, sitemaps, truncated=isinstance(cut, _PastLimit))
     return Sitemap(urls, sitemaps)
 
 
@@ -85,14 +85,18 @@ def is_xml_sitemap(first_bytes: bytes) -> bool:
     """Whether a body that begins so has `urlset` or `sitemapindex` as its root element."""
     try:
         head, _ = _peek(_unpacked(first_bytes[:_STEP]))
-    except _PastLimit:
+    except _CutShort:
         return False
     if wide := encoding.sniff_utf16(head):
         head = head.decode(wide, "replace").encode()
     return _XML_SITEMAP.match(head) is not None
 
 
-class _PastLimit(Exception):
+class _CutShort(Exception):
+    """The stream ends early, so its last line is not whole."""
+
+
+class _PastLimit(_CutShort):
     pass
 
 
@@ -111,9 +115,17 @@ def _locations(content: bytes) -> Iterator[tuple[str, bool]]:
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     """How a stream begins, and the whole stream."""
     head = bytearray()
-    while len(head) < _STEP and (chunk := next(chunks, None)) is not None:
-        head += chunk
+    try:
+        while len(head) < _STEP and (chunk := next(chunks, None)) is not None:
+            head += chunk
+    except _CutShort as cut:
+        chunks = _raising(cut)
     return bytes(head), chain([bytes(head)], chunks)
+
+
+def _raising(cut: _CutShort) -> Iterator[bytes]:
+    yield b""
+    raise cut
 
 
 def _unpacked(content: bytes) -> Iterator[bytes]:
@@ -136,21 +148,25 @@ def _limited(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _gunzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Ends quietly where the data is damaged. A small step loses little of what came before."""
+    """Small steps lose little of what comes before damaged data."""
     member, members, step = zlib.decompressobj(31), 1, 4096
     for chunk in chunks:
         for at in range(0, len(chunk), step):
             rest = chunk[at : at + step]
             while rest:
                 if member.eof:
+                    if rest[0] != _GZIP[0]:  # padding, or a comment that a cache appended
+                        return
                     member, members = zlib.decompressobj(31), members + 1
                     if members > MAX_GZIP_MEMBERS:
                         raise _PastLimit
                 try:
                     yield member.decompress(rest)  # deflate grows by no more than about 1,000 times
                 except zlib.error:
-                    return
+                    raise _CutShort from None
                 rest = member.unused_data
+    if not member.eof:
+        raise _CutShort
 
 
 def _decode(value: bytes, declared: str | None) -> str:
@@ -217,7 +233,7 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
             if len(pending) >= _STEP:
                 yield bytes(pending), _LONGEST_TAG
                 pending.clear()
-    except _PastLimit:
+    except _CutShort:
         yield bytes(pending), 0
         raise
     yield bytes(pending), 0

@@ -1,0 +1,32 @@
+import subprocess
+
+import pytest
+
+
+def test_files_standard_input_and_typed_seeds_add_up(serve, start, tmp_path):
+    site = serve()
+    (tmp_path / "a.csv").write_text(f"Name;URL\nFirst;{site.origin}/a\n", encoding="utf-16")
+    (tmp_path / "empty.txt").write_text("# nothing yet\n")
+    words = ["-i", "a.csv", "-i", "-", "-i", "empty.txt", f"{site.origin}/c"]
+    run = start("crawl", "--delay=0", "--retries=0", *words, stdin=subprocess.PIPE)
+    run.stdin.write(f"{site.origin}/b\n")
+    assert sorted(record["url"] for record in run.finish().records) == [f"{site.origin}/{x}" for x in "abc"]
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "message"),
+    [
+        ("{}\n\nnot a url\n", [], "seeds.txt: line 3: 'not a url'"),
+        ("PK\x03\x04", [], "seeds.txt: it is a workbook"),
+        ("# {}\n", [], "no URL in seeds.txt"),
+        ("{}\n", ["-i", "missing.txt"], "cannot read missing.txt"),
+        ("{}\n", ["--report", "seeds.txt"], "both a seed list and an output"),
+    ],
+)
+def test_a_bad_list_is_refused_before_any_request(serve, crawl, tmp_path, content, words, message):
+    site = serve()
+    (tmp_path / "seeds.txt").write_text(content.format(site.origin))
+    run = crawl("-i", "seeds.txt", *words)
+    assert (run.returncode, run.out) == (2, "")
+    assert message in run.err
+    assert not site.log

@@ -1,0 +1,120 @@
+import gzip
+import json
+
+import needs
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from trio_crawl._web import sitemaps
+from trio_crawl._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, parse_sitemap
+
+A, B = "https://a.example/one", "https://a.example/two"
+
+
+def urlset(*locations):
+    return "<urlset>" + "".join(f"<url><loc>{location}</loc></url>" for location in locations) + "</urlset>"
+
+
+def test_the_public_corpus():
+    folder = needs.shared("corpora/sitemaps")
+    for name, expected in json.loads((folder / "expected.json").read_bytes()).items():
+        found = parse_sitemap((folder / name).read_bytes())
+        assert (len(found.urls) if isinstance(expected["urls"], int) else found.urls) == expected["urls"]
+        assert found.sitemaps == expected["sitemaps"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff\n\n<?xml version='1.0'?>" + urlset(f"\n {A} ", f"<![CDATA[{B}]]>"),
+        "<br /><b>Warning</b>: headers already sent\n" + urlset(A, B),
+        "Notice: undefined index\n" + urlset(A, "", B),
+        urlset(A, B).replace("<", "<s:").replace("<s:/", "</s:"),
+        urlset(A, B).replace("loc", "LOC").replace("</url>", ""),
+        urlset(A, B, A + "/cut")[:-23],
+        urlset(A, B).replace("<url>", "<!-- <url><loc>http://old/</loc></url> --><url>"),
+        urlset(A, B).replace("<url>", "<url><i:image><i:loc>http://image/</i:loc></i:image>"),
+        urlset(A, B).replace("<url>", '<url><image xmlns="i"><loc>http://image/</loc></image>'),
+        f"<rss><link>http://home/</link><item><link>{A}</link></item><item><guid>{B}</guid></item>"
+        '<item><guid isPermaLink="false">http://id/</guid></item></rss>',
+        f'<feed><entry><link rel="edit" href="x"/><link href="{A}"/></entry>'
+        f"<entry><source><link href='x'/></source><link rel='alternate' href='{B}'></link></entry></feed>",
+        f"\ufeff{A}\r\n\r\n# note\r {B} ",
+    ],
+)
+def test_untidy_files(text):
+    assert parse_sitemap(text.encode()) == Sitemap([A, B])
+
+
+def test_references_are_read_once_and_bare_ampersands_stay():
+    text = urlset("/?a&amp;b&#38;c&#x26;d&copy=1", "<![CDATA[/?a&amp;b]]>", "/?&amp;lt;")
+    assert parse_sitemap(text.encode()).urls == ["/?a&b&c&d&copy=1", "/?a&amp;b", "/?&lt;"]
+
+
+def test_entities_are_not_expanded():
+    text = '<!DOCTYPE urlset [<!ENTITY x "expanded">]>' + urlset(A + "&x;")
+    assert parse_sitemap(text.encode()).urls == [A + "&x;"]
+
+
+def test_an_index_entry_needs_no_loc():
+    text = f"<sitemapindex><sitemap><loc>{A}</loc></sitemap><sitemap/><sitemap> {B} </sitemap></sitemapindex>"
+    assert parse_sitemap(text.encode()) == Sitemap([], [A, B])
+
+
+@pytest.mark.parametrize("layers", [0, 1, 2])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "windows-1251", "shift_jis"])
+def test_encodings_and_gzip(codec, layers):
+    content = f'<?xml version="1.0" encoding="{codec}"?>{urlset(A + "/да")}'.encode(codec)
+    for _ in range(layers):
+        content = gzip.compress(content)
+    assert parse_sitemap(content).urls == [A + "/да"]
+    assert is_xml_sitemap(content)
+
+
+def test_a_cut_gzip_file_gives_whole_urls_from_before_the_cut():
+    urls = [f"{A}/{number}/end" for number in range(5000)]
+    for text in (urlset(*urls), "\n".join(urls)):
+        found = parse_sitemap(gzip.compress(text.encode())[:-3000]).urls
+        assert len(found) > 1000
+        assert found == urls[: len(found)]
+
+
+@pytest.mark.parametrize(
+    "text", [f"<!DOCTYPE html>\n{A}\n", f"<html><pre>{urlset(A)}", f"<p>\n{A}\n</p>", ""]
+)
+def test_other_pages_give_nothing(text):
+    assert parse_sitemap(text.encode()) == Sitemap()
+    assert not is_xml_sitemap(text.encode())
+
+
+@pytest.mark.parametrize("count", [50_000, 50_001])
+def test_the_limit_on_urls(count):
+    urls = [f"{A}/{number}" for number in range(count)]
+    content = urlset(*(f"<!-- c --><![CDATA[{url}]]>" for url in urls)).encode()
+    assert parse_sitemap(content) == Sitemap(urls[:50_000], [], truncated=count > 50_000)
+
+
+def test_the_limit_on_size():
+    padding = gzip.compress(b" " * 2**20) * (MAX_SITEMAP_BYTES // 2**20)
+    content = gzip.compress(urlset(A).encode()) + padding + gzip.compress(urlset(B).encode())
+    assert parse_sitemap(content) == Sitemap([A], [], truncated=True)
+
+
+def test_an_overlong_value_is_dropped_not_cut():
+    long = A + "x" * 3 * sitemaps.MAX_VALUE_BYTES
+    assert parse_sitemap(urlset(long, B).encode()).urls == [B]
+    assert parse_sitemap(f"{long}\n{B}".encode()).urls == [B]
+
+
+PIECES = "<urlset> <feed> <url> </url> <loc> </loc> <entry> <link <![CDATA[ ]]> <!-- --> &# ; > http://a/"
+
+
+@given(
+    st.lists(st.sampled_from(PIECES.encode().split()) | st.binary(max_size=4)).map(b"".join),
+    st.sampled_from([b"", b"<urlset><url><loc>", b"\xff\xfe", b"\x1f\x8b\x08"]),
+)
+def test_any_bytes_are_read_and_gzip_changes_nothing(rest, start):
+    found = parse_sitemap(start + rest)
+    assert all(url and url.encode() for url in found.urls + found.sitemaps)
+    assert parse_sitemap(gzip.compress(start + rest)) == found
