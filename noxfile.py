@@ -10,7 +10,14 @@ nox.options.reuse_venv = "yes"
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 ACCEPTANCE = Path(__file__).resolve().parent.parent / "shared" / "acceptance"
-ACCEPTANCE_FILES = ["test_crawl.py", "test_library.py", "test_testing.py"]
+ACCEPTANCE_FILES = [
+    "test_crawl.py",
+    "test_library.py",
+    "test_testing.py",
+    "test_web.py",
+    "test_corpora.py",
+    "test_durable.py",
+]
 
 
 def install(session: nox.Session, *groups: str, editable: bool = True) -> None:

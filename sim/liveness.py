@@ -23,7 +23,9 @@ def l1(outcome: Outcome) -> Iterator[Breach]:
     if not outcome.is_whole:
         return
     depths, asked = case.graph.depths(), {canonical(page.url) for page in case.pages}
-    if strays := [page for page in case.pages if canonical(page.url) not in depths]:
+    if strays := [
+        page for page in case.pages if canonical(page.url) not in depths.keys() | case.graph.sitemaps
+    ]:
         yield Breach("nothing leads to this URL", strays[:1])
     # A seed's own site is in scope, and the site where it came to rest.
     resting = [
@@ -55,7 +57,8 @@ def _is_open_to_us(case: Case, url: str) -> bool:
 
 
 def _is_retry(answer, following) -> bool:
-    return following is not None and following.exchange.sent - answer.exchange.ended < 80_000
+    is_same_run = following is not None and following.exchange.process == answer.exchange.process
+    return is_same_run and following.exchange.sent - answer.exchange.ended < 80_000
 
 
 def l2(outcome: Outcome) -> Iterator[Breach]:

@@ -17,7 +17,7 @@ def mutant(rule: str, name: str, *edits: str) -> Mutant:
 
 GATE, HOSTS, ROBOTS, SESSION = (f"_fetch/{name}.py" for name in ("gate", "hosts", "robots", "session"))
 DESK, DISPATCHER, ENTRIES = (f"_engine/{name}.py" for name in ("desk", "dispatcher", "entries"))
-SCHEDULER, WORKER = "_engine/scheduler.py", "_engine/worker.py"
+KEEPER, SCHEDULER, WORKER = (f"_engine/{name}.py" for name in ("keeper", "scheduler", "worker"))
 LEDGER, TRIP = "_frontier/ledger.py", "_trip.py"
 
 # fmt: off
@@ -90,7 +90,15 @@ MUTANTS = [
            "_fetch/trust.py", "(ticket.credentials and origin in self._origins)", "(origin in self._origins or '/r' in ticket.url)"),
     mutant("P11", "the guard checks names only",
            "_fetch/trust.py", "if not is_private(address)]", "if not is_private(host)]"),
-    mutant("P12", "middleware's own requests skip the line",
+    mutant("P12", "pause lost on resume",
+           HOSTS, "max(0.0, state.paused_until - self._wall_offset - host.mark)", "0.0"),
+    mutant("P12", "no wait after resume",
+           HOSTS, "        self._first_mark = now\n", "        self._first_mark = now - 1e4\n"),
+    mutant("P12", "Crawl-delay lost on resume",
+           HOSTS, "        host.state = state\n", "        host.state = state\n        state.crawl_delays = {}\n"),
+    mutant("P12", "a pause waits for the next commit",
+           GATE, "        gate.hosts.urgent = True\n", ""),
+    mutant("P12-middleware", "middleware's own requests skip the line",
            SESSION, "            request = replace(request, url=urls.bare(url))\n", "            request = replace(request, url=urls.bare(url))\n            self.hosts[urls.split(request.url)[1]].mark = -1e9\n"),
     mutant("S1", "fragment kept in identity",
            ENTRIES, "return self._entry(urls.bare(url), request, 0, Source(kind))", "return self._entry(url, request, 0, Source(kind))"),
@@ -111,6 +119,11 @@ MUTANTS = [
            "_tasks.py", "        lone = errors[0]\n", "        lone = errors[0]\n        if isinstance(lone, trio.Cancelled):\n            return\n"),
     mutant("S6", "a callback's exception escapes",
            "_engine/readers.py", "        except Exception as error:\n            blamed", "        except FetchError as error:\n            blamed"),
+    mutant("S7", "page marked done before its links are stored",
+           KEEPER, "        if self.frontier.durable:\n", "        if self.frontier.durable:\n            for finish in batch.finishes:\n                self.batch.offers, finish.links = self.batch.offers + finish.links, []\n            trio.lowlevel.current_trio_token().run_sync_soon(self.wake if self.batch.offers else int)\n",
+           KEEPER, "from copy import copy\n", "from copy import copy\nimport trio\n"),
+    mutant("S7", "items written twice on resume",
+           "_engine/writers.py", "self._at(held, as_text=True)", "self._at(0, as_text=True)"),
     mutant("S9", "iteration over a set",
            ENTRIES, "        for url in links:\n            if recent", "        for url in set(links):\n            if recent"),
     mutant("L1", "first depth wins",

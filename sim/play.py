@@ -16,6 +16,7 @@ from trio_crawl.testing._judge.case import Case
 from trio_crawl.testing._simulate import FOR_EVER, case_of, fake_wall_clock
 from trio_crawl.testing._web import SimulatedTransport
 
+from .crashes import crash_and_resume
 from .worlds import World
 
 _MOST_STEPS = 2_000_000
@@ -36,14 +37,27 @@ class Outcome:
     cancelled: bool = False  # while the crawl's block was open
     cancellation_came_out: bool = False
     tasks_left: int = 0
+    stored: dict[str, list[str]] = field(default_factory=dict)  # after crashes, the URLs in each store
 
     @property
     def is_whole(self) -> bool:
         """The crawl ran out of work, with nothing to stop it sooner."""
         return self.report is not None and self.report.stop_reason == "finished" and not self.cancelled
 
+    def open_crawl(self, transport: SimulatedTransport, **more: Any):
+        """One process of this world's crawl."""
 
-class _Steps(trio.abc.Instrument):
+        def on_event(event: object) -> None:
+            if isinstance(event, Failed):
+                self.failures.append((trio.current_time(), event))
+
+        http = replace(self.options.http, transport=transport)
+        options = replace(self.options, http=http, on_event=on_event, **more)
+        internals = Internals(resolver=transport.resolve, **self.world.sizes)
+        return open_with(self.world.spider or self.world.seeds, options, internals)
+
+
+class Steps(trio.abc.Instrument):
     """Acts at a given step of the scheduler, which is how any checkpoint can be hit."""
 
     def __init__(self) -> None:
@@ -59,14 +73,14 @@ class _Steps(trio.abc.Instrument):
 def play(world: World) -> Outcome:
     options = {"wall_clock": fake_wall_clock, "random_seed": world.recipe.seed, **world.options}
     outcome = Outcome(world, CrawlOptions(**options))
-    steps = _Steps()
+    steps = Steps()
 
     async def main() -> None:
         before = trio.lowlevel.current_statistics().tasks_living
         with trio.move_on_after(FOR_EVER) as watchdog:
             steps.actions[_MOST_STEPS] = watchdog.cancel
             try:
-                await _crawl(outcome, steps)
+                await (crash_and_resume(outcome, steps) if world.crashes else _crawl(outcome, steps))
             except Exception as error:
                 outcome.error = error
         outcome.hung, outcome.ended = watchdog.cancel_called, trio.current_time()
@@ -84,24 +98,14 @@ def play(world: World) -> Outcome:
     return outcome
 
 
-async def _crawl(outcome: Outcome, steps: _Steps) -> None:
+async def _crawl(outcome: Outcome, steps: Steps) -> None:
     world = outcome.world
-    transport = SimulatedTransport(world.web, process=0)
-
-    def on_event(event: object) -> None:
-        if isinstance(event, Failed):
-            outcome.failures.append((trio.current_time(), event))
-
-    options = replace(
-        outcome.options, http=replace(outcome.options.http, transport=transport), on_event=on_event
-    )
     crawl = None
     with trio.CancelScope() as scope:
         if world.cancel_at is not None:
             steps.actions[steps.count + world.cancel_at] = scope.cancel
         try:
-            internals = Internals(resolver=transport.resolve, **world.sizes)
-            async with open_with(world.spider or world.seeds, options, internals) as crawl:
+            async with outcome.open_crawl(SimulatedTransport(world.web, process=0)) as crawl:
                 try:
                     await _consume(crawl, outcome)
                 except trio.Cancelled:

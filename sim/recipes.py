@@ -16,6 +16,7 @@ FEATURES = {
     "nofollow": 0.3,
     "calendar": 0.1,
     "cookies": 0.3,
+    "sitemaps": 0.2,
     # robots.txt
     "robots": 0.6,
     "crawl_delay": 0.4,
@@ -44,6 +45,7 @@ FEATURES = {
     "middleware": 0.12,
     "bugs": 0.12,
     "cancel": 0.12,
+    "crashes": 0.1,
 }
 
 

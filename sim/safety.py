@@ -13,6 +13,7 @@ from itertools import pairwise
 from trio_crawl.testing._judge.case import TOLERANCE, Breach
 from trio_crawl.testing._judge.links import canonical
 
+from .liveness import l1
 from .play import Outcome
 
 
@@ -47,12 +48,12 @@ def s2(outcome: Outcome) -> Iterator[Breach]:
         - {canonical(u) for r in records for u in r["redirected_from"]}
     ):
         yield Breach(f"the seeds {sorted(unrecorded)} have no record")
-    untouched = {*graph.links, *graph.nofollow} - asked - recorded
+    untouched = {*graph.links, *graph.nofollow, *graph.listed} - asked - recorded
     # A redirect's target that was never asked for was either skipped, or failed the page that led there.
     least = len(untouched - graph.redirects.keys()) + report.items - report.pages
     most = least + len(graph.redirects.keys() - asked - recorded)
-    if outcome.world.has("long_days"):  # robots.txt may change between a page's attempts
-        most += len(asked - recorded)
+    if outcome.world.has("long_days"):  # robots.txt may change between the attempts at a redirect's target
+        most += len(graph.redirects.keys() & asked)
     if not least <= sum(report.skipped.values()) <= most:
         yield Breach(f"{least} to {most} URLs were skipped, but the report has {report.skipped}")
 
@@ -63,7 +64,9 @@ def s3(outcome: Outcome) -> Iterator[Breach]:
     if report is None or outcome.cancelled:
         return
     begun = [
-        attempts[0] for (_, _, url), attempts in case.attempts().items() if url not in case.graph.redirects
+        attempts[0]
+        for (_, _, url), attempts in case.attempts().items()
+        if url not in case.graph.redirects.keys() | case.graph.sitemaps
     ]
     if budget.pages is not None and not outcome.options.middleware:
         short = report.stop_reason == "max_pages" and report.pages < budget.pages
@@ -108,12 +111,37 @@ def s6(outcome: Outcome) -> Iterator[Breach]:
     """A bad response or a raising callback fails its own page only."""
     if outcome.error is not None:
         yield Breach(f"the crawl raised {outcome.error!r}")
-    elif outcome.world.spider is not None and outcome.is_whole and not outcome.options.middleware:
-        served = [page.url for page in outcome.case.pages if page.complete and page.status == 200]
+    elif outcome.world.spider and outcome.is_whole and not outcome.world.has("middleware", "crashes"):
+        served = [p.url for p in outcome.case.pages if p.complete and p.status == 200 and ".xml" not in p.url]
         if sorted(item["url"] for item in outcome.items) != sorted(
             url for url in served if "/bug" not in url
         ):
             yield Breach("the items are not exactly those of the callbacks that did not raise")
+
+
+def s7(outcome: Outcome) -> Iterator[Breach]:
+    """After crashes at any step, no URL is lost and each item is in each built-in store exactly once."""
+    if not outcome.stored:
+        return
+    case, held = outcome.case, outcome.stored["state"]
+    for store, urls in outcome.stored.items():
+        if urls != held:
+            yield Breach(f"the {store} store holds {len(urls)} items, which are not the state's {len(held)}")
+    firsts = Counter(canonical([*item.get("redirected_from", []), item["url"]][0]) for item in outcome.items)
+    if repeated := [url for url, count in firsts.items() if count > 1]:
+        yield Breach(f"{repeated[0]} has more than one item")
+    budget = outcome.options.budget
+    if len(held) > min(budget.items or len(held), budget.pages or len(held)) + outcome.report.skipped.get(
+        "robots", 0
+    ):
+        yield Breach(f"there are {len(held)} items, with {budget}")
+    if outcome.is_whole and not outcome.world.has("middleware", "budget"):
+        yield from l1(outcome)
+        last_tries = {canonical(page.url): page for page in case.pages}
+        for url, page in last_tries.items():
+            is_page = page.status == 200 and page.complete and not page.forgotten and "/p" in url
+            if is_page and url not in map(canonical, held):
+                yield Breach(f"{url} was fetched, but has no item", [page])
 
 
 def digest(outcome: Outcome) -> str:

@@ -38,6 +38,8 @@ class Sites:
         # Each origin draws from its own stream, so a smaller recipe gives a part of the same web.
         for origin in self.origins:
             self._add_robots(origin, self._random(origin, "robots"))
+            if self._has("sitemaps"):
+                self._add_sitemaps(origin, self._random(origin, "sitemaps"))
             for number in range(recipe.pages):
                 self._add_page(origin, number, self._random(origin, number))
 
@@ -88,8 +90,18 @@ class Sites:
         lines = random.sample(_RULES, random.randint(0, 3)) if self._has("robots") else []
         if self._has("crawl_delay") and random.random() < 0.7:
             lines.append(f"Crawl-delay: {random.choice([0.1, 3, 20])}")
+        if self._has("sitemaps") and random.random() < 0.5:
+            lines.append(f"Sitemap: {random.choice([*self.origins, LOOKALIKE])}/maps.xml")
         ours = "\n".join([f"User-agent: {random.choice(['*', 'Trio-Crawl'])}", *lines, "Disallow: /never"])
         return f"User-agent: other\nDisallow: /\n\n{ours}\n"
+
+    def _add_sitemaps(self, origin: str, random: Random) -> None:
+        pages = "".join(f"<url><loc>{self._somewhere(origin, random)}</loc></url>" for _ in range(3))
+        maps = [f"{origin}/sitemap.xml", *[f"https://{INTRANET}/sitemap.xml"] * self._has("private")]
+        index = "".join(f"<sitemap><loc>{url}</loc></sitemap>" for url in maps)
+        kind = {"Content-Type": "application/xml"}
+        self._serve(f"{origin}/sitemap.xml", Reply(f"<urlset>{pages}</urlset>", headers=kind), random)
+        self._routes[f"{origin}/maps.xml"] = Reply(f"<sitemapindex>{index}</sitemapindex>", headers=kind)
 
     def _add_page(self, origin: str, number: int, random: Random) -> None:
         pages = self._recipe.pages

@@ -68,6 +68,9 @@ SITUATIONS: dict[str, Callable[[Outcome], bool]] = {
     "a callback that raises": _failed("callback"),
     "a full buffer": lambda o: o.report is not None and o.report.store["waits"] > 0,
     "a cancellation in flight": lambda o: o.cancelled and any(not each.complete for each in o.case.log),
+    "a page found in a sitemap": lambda o: any(url not in o.case.graph.links for url in o.case.graph.listed),
+    "a crash with a request in flight": _any(lambda each: each.forgotten and not each.complete),
+    "a crash before an answer's commit": _any(lambda each: each.forgotten and each.complete),
     "a wall clock that jumps": lambda o: o.world.has("wall_jumps") and o.ended > 15,
     **{
         f"skipped: {why}": _skipped(why)

@@ -39,13 +39,14 @@ def _from_log(rule: politeness.Rule) -> Callable[[Outcome], Iterator[Breach]]:
 
 
 def p12(outcome: Outcome) -> Iterator[Breach]:
-    """P1 to P11 hold under any middleware, except P8 and P9."""
+    """P1 to P11 hold across crashes, and all but P8 and P9 under any middleware."""
     for name, rule in politeness.rules_for(outcome.case).items():
         for breach in rule(outcome.case):
             yield Breach(f"{name}: {breach.problem}", breach.exchanges)
 
 
 _HOLDING_BACK = "budget calendar depth slow_consumer cancel parking long_days tiny bugs middleware wall_jumps"
+_HOLDING_BACK += " sitemaps crashes"
 
 RULES = {
     "P1": Rule(_from_log(politeness.p1), "delay latency"),
@@ -59,22 +60,28 @@ RULES = {
     "P9": Rule(_from_log(politeness.p9), "outside nofollow", "middleware"),
     "P10": Rule(_from_log(politeness.p10), "credentials cookies"),
     "P11": Rule(_from_log(politeness.p11), "private"),
-    "P12": Rule(p12, "middleware"),
+    "P12": Rule(p12, "crashes"),
+    "P12-middleware": Rule(p12, "middleware"),
     "S1": Rule(safety.s1, "spellings", "middleware"),
-    "S2": Rule(safety.s2, "robots outside"),
-    "S3": Rule(safety.s3, "budget"),
+    "S2": Rule(safety.s2, "robots outside", "crashes"),
+    "S3": Rule(safety.s3, "budget", "crashes"),
     "S4": Rule(safety.s4, build=worlds.stalled),
     "S5": Rule(safety.s5, "cancel"),
     "S6": Rule(safety.s6, "bugs faults"),
-    "S9": Rule(safety.s9, "latency jitter"),
-    "L1": Rule(liveness.l1, "latency", "middleware budget"),
+    "S7": Rule(safety.s7, "crashes"),
+    "S9": Rule(safety.s9, "latency jitter", "crashes"),
+    "L1": Rule(liveness.l1, "latency", "middleware budget crashes"),
     "L2": Rule(liveness.l2, "errors"),
     "L3": Rule(liveness.l3, "latency", _HOLDING_BACK),
     "L4": Rule(liveness.l4, build=worlds.crowded),
     "L5": Rule(liveness.l5, build=worlds.healthy),
 }
 # What a mixed world is judged by. S9 needs other processes, which would cost more than the world.
-GENERAL = [name for name, rule in RULES.items() if rule.build is worlds.mixed and name not in ("P12", "S9")]
+GENERAL = [
+    name
+    for name, rule in RULES.items()
+    if rule.build is worlds.mixed and name not in ("P12", "P12-middleware", "S9")
+]
 
 
 def hold(outcome: Outcome, names: list[str], replay: str) -> None:

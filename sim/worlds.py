@@ -29,6 +29,7 @@ class World:
     consumer_pause: float = 0.0  # before each item
     stall_after: int | None = None  # items, after which the consumer or the store never returns
     cancel_at: int | None = None  # a step of Trio's scheduler
+    crashes: list[int] = field(default_factory=list)  # for each process in turn, the step at which it dies
 
     def has(self, *features: str) -> bool:
         return not self.recipe.features.isdisjoint(features)
@@ -69,6 +70,7 @@ def mixed(recipe: Recipe) -> World:
             headers={"Authorization": "Bearer s3cret"} if has("credentials") else {},
         ),
         "concurrency": random.choice([1, 2, 3, 16]),
+        "sitemaps": has("sitemaps"),
         "middleware": [_greedy(sites.origins, random)] if has("middleware") else [],
         "wall_clock": _jumping_clock if has("wall_jumps") else fake_wall_clock,
     }
@@ -77,6 +79,10 @@ def mixed(recipe: Recipe) -> World:
         world.sizes = {"window": random.choice([1, 2, 5]), "buffer": random.choice([1, 2, 5])}
     world.consumer_pause = random.choice([0.5, 30]) if has("slow_consumer") else 0
     world.cancel_at = int(2 ** random.uniform(0, 10)) if has("cancel") else None
+    if has("crashes"):
+        world.crashes = [int(2 ** random.uniform(3, 8.5)) for _ in range(random.randint(1, 4))]
+        # A stored deadline is wall time, so it means nothing across a jump of the wall clock.
+        world.cancel_at, options["wall_clock"] = None, fake_wall_clock
     return world
 
 

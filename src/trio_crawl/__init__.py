@@ -11,6 +11,7 @@ from ._policy import Budget, Http, Politeness, Retry, Scope
 from ._stores.protocol import Store
 from ._version import __version__
 from ._web.robots import RobotsTxt
+from ._web.sitemaps import parse_sitemap
 from ._web.urls import TRACKING_PARAMS
 
 __all__ = [
@@ -44,5 +45,6 @@ __all__ = [
     "callback",
     "open_client",
     "open_crawl",
+    "parse_sitemap",
     "run",
 ]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 from urllib.parse import urlencode
 
 HeaderFields: TypeAlias = (
@@ -89,7 +89,8 @@ def checked_headers(headers: Mapping[str, str] | Iterable[tuple[str, str]] | Non
 class Request:
     """Something to fetch. Its identity is its method, normalised URL and body.
 
-    `method` is POST when there is a `body`, `form` or `json`, and otherwise GET.
+    `method` is POST when there is a `body`, `form` or `json`, and otherwise GET. With `outside`, it and its
+    redirects may lie outside the scope, though not where `Scope.exclude` rules out.
     """
 
     url: str
@@ -103,6 +104,7 @@ class Request:
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
     priority: int = 0
     refetch: bool = False
+    outside: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.url, str):
@@ -200,10 +202,21 @@ class HostState:
     """What a crawl remembers of a host from one run to the next."""
 
     paused_until: float = 0.0  # wall time
-    crawl_delay: float = 0.0
+    crawl_delays: Mapping[str, float] = field(default_factory=dict)  # by origin
     requests: int = 0
     pages: int = 0
     errors: int = 0
     paused: float = 0.0
     waited: float = 0.0
     problem: str | None = None
+
+    @property
+    def crawl_delay(self) -> float:
+        return max(self.crawl_delays.values(), default=0.0)
+
+
+class ItemLog(NamedTuple):
+    """The items that a state holds, in order, as JSON texts."""
+
+    length: int
+    read: Callable[[int, int], Awaitable[list[str]]]  # from where, and how many

@@ -61,6 +61,7 @@ class Politeness:
     nofollow: bool = True
     max_wait: float = 600
     hosts: Mapping[str, Politeness] = field(default_factory=dict, hash=False)
+    outside: Politeness | None = None  # for hosts with no part in a crawl's scope
 
     def __post_init__(self) -> None:
         check_seconds("delay", self.delay)
@@ -72,6 +73,8 @@ class Politeness:
         check_choice("nofollow", self.nofollow, (True, False))
         if self.max_wait != math.inf:
             check_seconds("max_wait", self.max_wait)
+        if not isinstance(self.outside, Politeness | None):
+            raise ValueError(f"outside must be a Politeness, not {self.outside!r}")
         if not isinstance(self.hosts, Mapping):
             raise ValueError(f"hosts must map hostnames to Politeness, not {self.hosts!r}")
         for name, override in self.hosts.items():

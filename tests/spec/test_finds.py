@@ -1,5 +1,6 @@
 """Faults that generated worlds found, each as the smallest web that shows it."""
 
+from trio_crawl import Budget, Politeness
 from trio_crawl.testing import Reply, Web, simulate
 
 A = "https://a.example"
@@ -18,3 +19,33 @@ def test_a_disallowed_tracking_parameter_does_not_hide_its_page():
         }
     )
     assert paths(simulate(web, f"{A}/")) == ["/", "/x"]
+
+
+def test_a_page_that_was_sent_spends_its_budget_though_robots_txt_then_forbids_its_retry():
+    web = Web(
+        {
+            f"{A}/robots.txt": [Reply(), Reply("User-agent: *\nDisallow: /x")],
+            f"{A}/": Reply('<a href="/x"></a><a href="/y"></a>'),
+            f"{A}/x": Reply(status=503, headers={"Retry-After": "90000"}),
+        }
+    )
+    run = simulate(web, f"{A}/", budget=Budget(pages=2), politeness=Politeness(max_wait=100_000))
+    assert paths(run) == ["/", "/x"]
+    assert run.items[1]["error"]["kind"] == "robots"
+
+
+def test_a_slot_that_a_caller_at_the_gate_hands_back_goes_to_another_host():
+    """A robots.txt hop waits for the only slot, and by the time it gets it, its host has been paused."""
+    b, c = "https://b.example", "https://c.example"
+    for seed in range(20):
+        web = Web(
+            {
+                f"{A}/robots.txt": Reply(status=301, headers={"Location": f"{b}/rules"}),
+                f"{b}/robots.txt": Reply(status=429, headers={"Retry-After": "100"}, latency=1),
+            }
+        )
+        politeness = Politeness(delay=0, per_host=2)
+        run = simulate(
+            web, [f"{A}/", f"{b}/", f"{c}/"], concurrency=1, politeness=politeness, random_seed=seed
+        )
+        assert [exchange.arrived for exchange in run.log if exchange.url == f"{c}/"] == [1]

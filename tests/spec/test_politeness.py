@@ -75,4 +75,10 @@ def test_p11_public_seeds_never_lead_to_a_private_address(recipe):
 @for_any_world()
 def test_p12_no_middleware_can_make_the_crawler_impolite(recipe):
     """All but P8 and P9 hold when middleware asks twice, for other pages, or for several at once."""
+    check_rule("P12-middleware", recipe)
+
+
+@for_any_world()
+def test_p12_every_rule_holds_across_crashes(recipe):
+    """The process dies at any step, several times. Only a pause that was not yet committed is excused."""
     check_rule("P12", recipe)

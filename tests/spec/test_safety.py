@@ -41,6 +41,12 @@ def test_s6_a_bad_response_or_callback_fails_its_own_page_only(recipe):
     check_rule("S6", recipe)
 
 
+@for_any_world()
+def test_s7_crashes_lose_nothing_and_repeat_no_item(recipe):
+    """No URL is lost, and each item is in each built-in store exactly once, torn writes included."""
+    check_rule("S7", recipe)
+
+
 @for_any_world(examples=3)
 def test_s9_one_seed_gives_one_log(recipe):
     """Byte for byte, across processes and values of PYTHONHASHSEED."""

@@ -22,6 +22,7 @@ from .._stores.jsonl import StandardOutput
 from .._stores.protocol import TextStore
 from .._tasks import lone_exception
 from . import options, summary, values
+from .seeds import Seeds, check_not_overwritten
 from .signals import CLOSED_PIPE, interruptible
 from .spiders import load_spider
 from .terminal import RunFailed, Terminal
@@ -30,9 +31,18 @@ from .terminal import RunFailed, Terminal
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("urls", nargs="*", metavar="URL", help="where to start; a bare example.com means https")
+    add("-i", "--input", action="append", metavar="FILE", help="read URLs from a list or a table; - is stdin")
+    add("--sitemaps", action="store_true", help="also crawl what each site's sitemaps list")
     add("--spider", metavar="FILE.py[:Class]", help="run your own spider")
     add = parser.add_argument_group("output").add_argument
-    add("-o", "--output", action="append", type=values.output, metavar="FILE", help="write to a .jsonl file")
+    add(
+        "-o",
+        "--output",
+        action="append",
+        type=values.output,
+        metavar="FILE",
+        help="a .jsonl, .csv or .db file",
+    )
     add("--select", action="append", type=values.selection, metavar="NAME=CSS[@attr]", help="add a field")
     add("--content", choices=["text", "markdown", "html"], help="add each page's content")
     add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
@@ -42,6 +52,9 @@ def configure(parser: ArgumentParser) -> None:
     options.add_scope(parser)
     options.add_budgets(parser)
     options.add_http(parser)
+    add = parser.add_argument_group("state").add_argument
+    add("--state", metavar="DIR", help="keep the crawl here; the same command resumes it")
+    add("--retry-failed", action="store_true", help="queue the state's failed pages again")
 
 
 async def run(arguments: Namespace, terminal: Terminal) -> int:
@@ -54,6 +67,9 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
 async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -> int:
     if arguments.report == "-":
         raise ValueError("--report needs a file")
+    if arguments.retry_failed and arguments.state is None:
+        raise ValueError("--retry-failed needs --state, which is what remembers the failures")
+    check_not_overwritten(arguments.input or (), [*outputs, arguments.report or "-"])
     target, scope = _target(arguments)
     asked = arguments.select or arguments.content
     internals = Internals(describe=partial(_describe, arguments.select, arguments.content) if asked else None)
@@ -67,8 +83,12 @@ async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -
                 budget=options.budget(arguments),
                 stores=[screen if path == "-" else path for path in outputs],
                 report_path=arguments.report,
+                sitemaps=arguments.sitemaps,
+                state=arguments.state,
+                retry_failed=arguments.retry_failed,
             )
             async with open_with(target, chosen, internals) as crawl, trio.open_nursery() as nursery:
+                terminal.tell(*summary.resumption(progress_of(crawl)))
                 nursery.start_soon(terminal.show_progress, partial(progress_of, crawl))
                 await crawl.wait()
                 nursery.cancel_scope.cancel()
@@ -85,13 +105,13 @@ async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -
 
 
 def _target(arguments: Namespace) -> tuple[Target, Scope]:
-    seeds: Iterable[str] = arguments.urls
+    seeds: Iterable[str] = Seeds(arguments.urls, arguments.input) if arguments.input else arguments.urls
     names = [selection.name for selection in arguments.select or ()]
     if len(set(names)) < len(names):
         raise ValueError("--select: each field needs a name of its own")
     if arguments.spider is None:
         if not seeds:
-            raise ValueError("give a URL to start from, or --spider")
+            raise ValueError("give a URL to start from, -i or --spider")
         return seeds, options.scope(arguments)
     if arguments.select or arguments.content:
         raise ValueError("--select and --content shape records; a --spider yields its own items")

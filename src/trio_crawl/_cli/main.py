@@ -14,13 +14,15 @@ import trio
 from .._model import CrawlError
 from .._printable import printable
 from .._version import __version__
-from . import crawl, robots
+from . import crawl, demo, export, robots
 from .signals import CLOSED_PIPE
 from .terminal import RunFailed, Terminal, describe_exception
 
 _COMMANDS = {
     "crawl": (crawl, "URL...", "crawl, writing one JSON record a line"),
     "robots": (robots, "URL", "say whether a URL is allowed, by which line, and the delay"),
+    "export": (export, "--state DIR", "write the items that a state holds"),
+    "demo": (demo, "", "crawl a built-in unruly web on a fake clock, with no network"),
 }
 _BAD_INPUT, _RUN_FAILED = 2, 3
 
@@ -45,7 +47,9 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             module.configure(command)
             command.set_defaults(run=module.run)
             return command.parse_intermixed_args(words[1:])
-    return parser.parse_args([*words[:1]] or ["--help"])  # which prints help, the version or an error
+    if not words:
+        parser.exit(_BAD_INPUT, parser.format_help())
+    return parser.parse_args(words[:1])  # which prints help, the version or an error
 
 
 def main(words: Sequence[str] | None = None) -> int:

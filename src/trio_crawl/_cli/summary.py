@@ -47,6 +47,15 @@ def exit_code(report: Report) -> int:
     return 4 if report.stop_reason in _ENDED_EARLY else int(got_nothing(report))
 
 
+def resumption(report: Report) -> list[str]:
+    queued, seen = report.recovered["queued"], report.recovered["seen"]
+    if queued:
+        return [f"resuming: recovered {queued:,} queued URLs of {seen:,} seen, and {report.items:,} items"]
+    if seen:
+        return [f"the state's crawl is already finished ({seen:,} URLs seen); only new seeds are fetched"]
+    return []
+
+
 def totals(report: Report) -> list[str]:
     lines = [line for line in str(report).splitlines() if not line.startswith("  skipped")]
     return lines + [f"  skipped {count:,} ({why}): {_SKIPS[why]}" for why, count in report.skipped.items()]

@@ -61,6 +61,7 @@ class Client:
                     headers=step.headers,
                     seed=first.url,
                     meta=first.meta,
+                    from_cache=ticket.from_cache,
                     parser=options.parser,
                 )
             session.gate.counts["retries"] += step.trip.retries - trip.retries

@@ -24,6 +24,7 @@ from .._frontier.protocol import (
 )
 from .._trip import Trip
 from .._web import urls
+from .entries import Entries
 from .events import Event, Skipped
 from .job import Job
 from .keeper import Keeper
@@ -40,6 +41,7 @@ class Desk:
         self,
         session: Session,
         keeper: Keeper,
+        entries: Entries,
         territory: Territory,
         options: CrawlOptions,
         window: int,
@@ -49,6 +51,7 @@ class Desk:
         self.errors = 0  # in this run
         self._session = session
         self._keeper = keeper
+        self._entries = entries
         self._territory = territory
         self._budget = options.budget
         self._wall_clock = options.wall_clock
@@ -61,6 +64,7 @@ class Desk:
         self._at_hop: dict[str, list[Job]] = {}
         self._closed = False
         self.scheduler.may_prefetch = options.budget.pages is None
+        session.hosts.is_inside = territory.has_host
         keeper.on_grant = self._receive
         for fact in keeper.frontier.recovered.facts:
             self._learn(fact)
@@ -71,6 +75,7 @@ class Desk:
         if self._territory.join(site):
             self._keeper.batch.facts.append(_SITE + site)
             self._keeper.batch.rescope.append(host_of(site))
+            self._session.hosts.came_inside(host_of(site))
 
     def note_seed_host(self, host: str) -> None:
         if host not in self._seed_hosts:
@@ -205,7 +210,7 @@ class Desk:
     def _admit(self, lease: Lease, now: float) -> None:
         entry, trip = lease.entry, lease.entry.trip
         origin, name, target = urls.split(entry.url if trip is None else trip.url)
-        taken = lease.taken and not names_a_callback(entry)
+        taken = lease.taken and self._entries.request(entry).callback is None
         job = self._held[entry.key] = Job(
             entry, trip, lease.depth, self._session.hosts[name], origin, target, taken
         )
@@ -213,7 +218,7 @@ class Desk:
             return self.give_back(job)
         if trip is None and entry.source.kind == "link":
             # The scope may have changed since it was queued.
-            state = self._territory.objection(entry.url, origin, name)
+            state = self._territory.judge(entry.url, entry.source.request and self._entries.request(entry))
             if state or job.host.state.pages == self._budget.pages_per_host:
                 return self.finish(job, Finish(entry.key, state or HOST_BUDGET, entry.key, job.depth), [])
         if trip is None:
@@ -223,7 +228,3 @@ class Desk:
             if len(self._at_hop[trip.key]) > 1:
                 return None
         return self.scheduler.add(job, now, now + trip.not_before - self._wall_clock())
-
-
-def names_a_callback(entry: Entry) -> bool:
-    return entry.source.request is not None and entry.source.request.callback is not None

@@ -8,6 +8,7 @@ The engine's task is shielded. The caller's block hears of a cancellation, and t
 
 from __future__ import annotations
 
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -17,10 +18,11 @@ import trio
 
 from .._fetch.gate import Halted
 from .._fetch.session import Session
-from .._frontier.memory import MemoryFrontier
-from .._frontier.protocol import Frontier, Terms, pending
+from .._frontier.opening import open_frontier
+from .._frontier.protocol import Frontier, pending
+from .._frontier.resume import StateInUse
+from .._model import CrawlError
 from .._policy import Scope
-from .._stores.protocol import Store, TextStore
 from .._tasks import in_thread, log, lone_exception
 from .client import Client
 from .desk import Desk
@@ -29,14 +31,16 @@ from .entries import Entries
 from .events import listener
 from .keeper import Keeper
 from .options import CrawlOptions, Internals
-from .outlets import Outlet
+from .packing import pack
 from .readers import Callbacks, Reader, Reading, Recorder
-from .report import Report, StopReason, make_report, write_report
+from .report import Report, StopReason, make_report, progress_line, write_report
 from .scope import Territory
 from .seeds import Seeder, Target, listed_seeds, resolved, streams_seeds
+from .sitemaps import Sitemaps
 from .spider import Spider
+from .terms import terms_of
 from .worker import Worker
-from .writers import feed, naming_failures, resolve_stores
+from .writers import Outlets, feed, resolve_stores
 
 _REPORT_INTERVAL = 30.0
 _BUDGETS = ("max_pages", "max_items", "max_errors", "max_duration")
@@ -55,7 +59,10 @@ class Engine:
         self._stores = resolve_stores(options.stores)
         self._session = Session(options, Random(options.random_seed), internals.resolver)
         for seed in self._seeds:
-            self._session.trust.add_seed(resolved(seed)[0])
+            url, request = resolved(seed)
+            self._session.trust.add_seed(url)
+            if request is not None and options.state is not None:
+                pack(request, self._spider)
         self.keep_open = options.keep_open
         self.ended = trio.Event()  # the work is over and the stores are flushed
         self._left = trio.Event()
@@ -68,39 +75,36 @@ class Engine:
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
-        budget = self._options.budget
+        terms = terms_of(self._options, self._scope, self._spider)
         async with AsyncExitStack() as stack:
-            self._assemble(MemoryFrontier(Terms(self._scope.max_depth, budget.pages, budget.items)))
-            self.iterated = self._outlet(0, as_text=False)
-            self._fed = [(store, await self._open_store(store, stack)) for store in self._stores]
+            try:
+                self._assemble(await stack.enter_async_context(open_frontier(self._options.state, terms)))
+                outlets = Outlets(self._keeper, self._internals.buffer, self.dispatcher.bell.ring)
+                self.iterated = outlets.for_iteration()
+                self._fed = [(store, await outlets.for_store(store, stack)) for store in self._stores]
+            except CrawlError as error:
+                if self._options.report_path is not None and not isinstance(error, StateInUse):
+                    write_report(Report(stop_reason="error"), self._options.report_path)
+                raise
             yield
 
     def _assemble(self, frontier: Frontier) -> None:
         session, options = self._session, self._options
         emit = listener(options.on_event)
         territory = Territory(self._scope)
-        entries = Entries(self._scope, territory)
-        reading = Reading(session.agents, bool(self._stores), self._internals)
+        entries = Entries(self._scope, territory, self._spider, stored=frontier.durable)
+        reading = Reading(session.agents, bool(self._stores) or frontier.durable, self._internals)
         reader: Reader = Recorder(reading, options.extract)
         if self._spider is not None:
-            reader = Callbacks(reading, self._spider, lambda request: None)
+            reader = Callbacks(reading, self._spider, entries.stored_form)
+        if frontier.recovered.states:
+            session.hosts.resume(frontier.recovered.hosts, trio.current_time(), options.wall_clock())
         self._keeper = keeper = Keeper(frontier, session.hosts, session.gate.counts)
-        self._desk = desk = Desk(session, keeper, territory, options, self._internals.window, emit)
+        self._desk = desk = Desk(session, keeper, entries, territory, options, self._internals.window, emit)
         self.seeder = Seeder(keeper, desk, entries, session.trust, self._internals.on_seed)
-        worker = Worker(session, desk, entries, territory, reader, reading, options, emit)
+        sitemaps = Sitemaps(session, entries, enabled=options.sitemaps, built_in=self._spider is None)
+        worker = Worker(session, desk, entries, territory, reader, reading, sitemaps, options, emit)
         self.dispatcher = Dispatcher(session, keeper, desk, worker, options, self._expects_input)
-
-    async def _open_store(self, store: Store, stack: AsyncExitStack) -> Outlet:
-        if isinstance(store, TextStore):
-            with naming_failures(store):
-                await store.open(resumed=False)
-            stack.callback(store.close)
-        return self._outlet(0, as_text=isinstance(store, TextStore))
-
-    def _outlet(self, position: int, *, as_text: bool) -> Outlet:
-        frontier, limit, ring = self._keeper.frontier, self._internals.buffer, self.dispatcher.bell.ring
-        self._keeper.outlets.append(Outlet(frontier, position, as_text=as_text, limit=limit, on_room=ring))
-        return self._keeper.outlets[-1]
 
     def _expects_input(self) -> bool:
         return self.keep_open or (self._streaming and not self.seeder.is_held_up)
@@ -180,10 +184,12 @@ class Engine:
         self.dispatcher.bell.ring()
 
     async def _keep_reporting(self) -> None:
-        while (path := self._options.report_path) is not None and self._final is None:
-            # Written on the event loop, so that it cannot land after the final report.
-            write_report(self.report(), path)
+        path, first = self._options.report_path, self.report(with_hosts=False)
+        while self._final is None and (path is not None or log.isEnabledFor(logging.INFO)):
+            if path is not None:  # on the event loop, so that it cannot land after the final report
+                write_report(self.report(), path)
             await trio.sleep(_REPORT_INTERVAL)
+            log.info("%s", progress_line(self.report(with_hosts=False), first))
 
     @trio.lowlevel.enable_ki_protection
     async def _guarded(self, task: Callable[[], Awaitable[None]]) -> None:

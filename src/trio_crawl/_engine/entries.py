@@ -11,13 +11,17 @@ from .._frontier.protocol import INVALID, NOFOLLOW, QUEUED, REFETCH, Entry, Fini
 from .._model import Request, payload
 from .._policy import Scope
 from .._web import urls
+from .packing import pack, unpack
 from .scope import Territory
+from .spider import Spider
 
 _RECENT_LINKS = 50_000
 
 
 class Entries:
-    def __init__(self, scope: Scope, territory: Territory) -> None:
+    def __init__(self, scope: Scope, territory: Territory, spider: Spider | None, *, stored: bool) -> None:
+        self._spider = spider
+        self._stored = stored
         self._strip = frozenset(scope.strip_params)
         self._keeps_edges = scope.max_depth is not None
         self._territory = territory
@@ -39,7 +43,7 @@ class Entries:
         if url is None:
             return self.invalid(request.url, depth, source)
         entry = self._entry(url := urls.bare(url), request, depth, source)
-        objection = NOFOLLOW if url in nofollow else self._territory.objection(url, *urls.split(url)[:2])
+        objection = NOFOLLOW if url in nofollow else self._territory.judge(url, request)
         entry.state = objection or entry.state
         return entry
 
@@ -54,16 +58,37 @@ class Entries:
         plain = page.source.request is None
         return self._entry(request.url, None if plain else replace(request, refetch=False), depth, source)
 
+    def stored_form(self, request: Request) -> Request | str:
+        """Raises for a request that the state could not hold."""
+        return pack(request, self._spider) if self._stored else request
+
     def request(self, entry: Entry) -> Request:
         """The request that an entry began as."""
-        stored: Request | None = entry.source.request
+        stored: Request | str | None = entry.source.request
         if stored is None:
             return Request(entry.url)
+        if isinstance(stored, str):
+            return unpack(stored, entry.url, entry.source.priority, self._spider)
         return stored if stored.url is entry.url else replace(stored, url=entry.url)
 
-    def add_links(self, finish: Finish, links: list[str], source: Source, step: int = 1) -> None:
+    def add_links(self, finish: Finish, links: list[str], source: Source) -> None:
         """Put a page's plain links in its commit."""
-        depth, recent = finish.depth + step, self._recent
+        self._offer(finish, links, source, finish.depth + 1)
+        if self._keeps_edges:
+            finish.edges += [(sys.intern(urls.identity(url, self._strip)), 1) for url in links]
+
+    def add_listed(self, finish: Finish, listed: list[str], source: Source) -> None:
+        """Put a sitemap's URLs in its commit."""
+        self._offer(finish, listed, source, 0)
+
+    def sitemap(self, url: str, source: Source) -> Entry:
+        """A sitemap may lie outside the scope, as on a CDN, but not where the user has ruled out."""
+        entry = self._entry(url, None, 0, source)
+        entry.state = self._territory.veto(url) or QUEUED
+        return entry
+
+    def _offer(self, finish: Finish, links: list[str], source: Source, depth: int) -> None:
+        recent = self._recent
         if len(recent) > _RECENT_LINKS:
             recent.clear()
         for url in links:
@@ -73,8 +98,6 @@ class Entries:
                 state = self._territory.objection(url, origin, host) or QUEUED
                 key = urls.identity(url, self._strip)
                 finish.links.append(Entry(key, url, sys.intern(host), depth, source, state))
-        if self._keeps_edges:
-            finish.edges += [(sys.intern(urls.identity(url, self._strip)), step) for url in links]
 
     def add_nofollow(self, finish: Finish, links: list[str], source: Source) -> None:
         for url in links:
@@ -91,6 +114,6 @@ class Entries:
         host = sys.intern(urls.split(url)[1])
         if request is None:
             return Entry(self.key(url), url, host, depth, source)
-        source = source._replace(priority=request.priority, request=request)
+        source = source._replace(priority=request.priority, request=self.stored_form(request))
         key = self.key(url, request.method, payload(request)[0])
         return Entry(key, url, host, depth, source, REFETCH if request.refetch else QUEUED)

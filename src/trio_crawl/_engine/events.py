@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from .._model import FetchError, Response
 from .._tasks import log
-from .._trip import Again, Trip
+from .._trip import Again, Trip, is_redirect
 from .._web import urls
 
 
@@ -21,6 +21,8 @@ class Fetched:
     host: str
     status: int
     attempt: int
+    method: str = "GET"
+    location: str | None = None  # where it redirects to, with any fragment
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,7 +82,11 @@ def announce(emit: Callable[[Event], None], trip: Trip, result: Response | Fetch
     """Tell of one exchange, and of the retry that follows it."""
     url, host, attempt = trip.url, urls.split(trip.url)[1], trip.retries + 1
     if isinstance(result, Response):
-        emit(Fetched(url=url, host=host, status=result.status, attempt=attempt))
+        status, headers = result.status, result.headers
+        location = urls.location(headers.raw("location")[0], url) if is_redirect(status, headers) else None
+        emit(
+            Fetched(url=url, host=host, status=status, attempt=attempt, method=trip.method, location=location)
+        )
     if isinstance(step, Again) and step.trip.retries > trip.retries:
         reason = "status" if isinstance(result, Response) else result.kind
         emit(

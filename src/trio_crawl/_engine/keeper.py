@@ -113,7 +113,7 @@ class Keeper:
         self.batch, self._items, self._callbacks = Batch(), [], []
         if self.frontier.durable:
             batch.hosts = {name: copy(state) for name, state in self._hosts.unsaved.items()}
-            batch.cursors = {name: outlet.position for name, outlet in self.cursors.items()}
+            batch.cursors |= {name: outlet.position for name, outlet in self.cursors.items()}
             batch.counts = dict(self._counts)
             self._saved_counts = self.counts()
             self._counts.clear()

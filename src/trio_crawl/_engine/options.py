@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 from .._fetch.dns import Resolver
 from .._fetch.session import FetchOptions
+from .._frontier.opening import check_state
 from .._model import Fetcher, Middleware
 from .._page import PARSERS, Page
 from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count
@@ -41,6 +42,9 @@ class CrawlKeywords(ClientKeywords, total=False):
     extract: Callable[[Page], Any] | None
     stores: Sequence[StrPath | Store]
     keep_open: bool
+    sitemaps: bool
+    state: StrPath | None
+    retry_failed: bool
     report_path: StrPath | None
 
 
@@ -89,6 +93,9 @@ class CrawlOptions(ClientOptions):
     extract: Callable[[Page], Any] | None = None
     stores: Sequence[StrPath | Store] = ()
     keep_open: bool = False
+    sitemaps: bool = False
+    state: StrPath | None = None
+    retry_failed: bool = False
     report_path: StrPath | None = None
 
     def __post_init__(self) -> None:
@@ -100,6 +107,10 @@ class CrawlOptions(ClientOptions):
         for store in self.stores:
             if not isinstance(store, str | os.PathLike) and not hasattr(store, "write"):
                 raise TypeError(f"stores: {store!r} is neither a path nor a Store")
+        if self.state is not None:
+            check_state(self.state)
+        elif self.retry_failed:
+            raise ValueError("retry_failed needs a state, which is what remembers the failures")
         if self.report_path is not None:
             check_writable(self.report_path)
         paths = [path for path in (*self.stores, self.report_path) if isinstance(path, str | os.PathLike)]

@@ -15,6 +15,7 @@ from .._page import Page, is_html, outlinks
 from .._stores.protocol import to_json
 from .._tasks import log
 from .._web import mime
+from .._web.sitemaps import Sitemap
 from .job import Job
 from .options import Internals
 from .outlets import Item
@@ -34,6 +35,7 @@ class Ending:
     page: Page | None = None
     error: FetchError | None = None
     location: str | None = None
+    sitemap: Sitemap | None = None  # if the page turned out to be one
 
 
 @dataclass(slots=True)
@@ -121,23 +123,22 @@ class Recorder:
 class Callbacks:
     """Runs a user's spider."""
 
-    def __init__(self, reading: Reading, spider: Spider, check: Callable[[Request], None]) -> None:
+    def __init__(self, reading: Reading, spider: Spider, check: Callable[[Request], object]) -> None:
         self._reading = reading
         self._spider = spider
         self._check = check
 
     def wants_body(self, request: Request, response: Response) -> bool:
-        return True
+        return self._spider.wants_body(request, response)
 
     async def read(self, ending: Ending) -> Output:
         page = ending.page
-        if page is not None and page.status < 400:
-            if (
-                output := await self._run(ending.request.callback or self._spider.parse, page, ending)
-            ) is not None:
-                return output
-        elif ending.location is not None:
+        if ending.location is not None or (ending.sitemap is not None and ending.request.callback is None):
             return Output()
+        if page is not None and page.status < 400:
+            output = await self._run(ending.request.callback or self._spider.parse, page, ending)
+            if output is not None:
+                return output
         failure = Failure(ending.request, ending.status, *cause_of(ending))
         return await self._run(self._spider.failed, failure, ending) or Output()
 

@@ -52,6 +52,7 @@ class Report:
     pages: int = 0
     items: int = 0
     retries: int = 0
+    cache_hits: int = 0
     pending: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
     statuses: dict[str, int] = field(default_factory=dict)
@@ -59,11 +60,14 @@ class Report:
     hosts: dict[str, HostReport] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict)
     store: dict[str, float] = field(default_factory=dict)
+    recovered: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
         totals = [_count(self.pages, "page"), _count(self.items, "item"), _count(self.requests, "request")]
         if self.retries:
             totals.append(f"{self.retries:,} retried")
+        if self.cache_hits:
+            totals.append(f"{self.cache_hits:,} from the cache")
         if self.pending:
             totals.append(f"{self.pending:,} pending")
         lines = [f"{self.stop_reason}: {', '.join(totals)} in {self.seconds:.1f} s"]
@@ -87,7 +91,7 @@ def progress_line(report: Report, first: Report) -> str:
 
 def make_report(stop_reason: StopReason, seconds: float, keeper: Keeper, hosts: Hosts | None) -> Report:
     """Without `hosts`, it leaves out the one part whose cost grows with the crawl."""
-    counts, states = keeper.counts(), keeper.states
+    counts, states, before = keeper.counts(), keeper.states, keeper.frontier.recovered.states
     return Report(
         stop_reason=stop_reason,
         seconds=round(seconds, 3),
@@ -95,6 +99,8 @@ def make_report(stop_reason: StopReason, seconds: float, keeper: Keeper, hosts: 
         pages=protocol.pages(states),
         items=keeper.items,
         retries=int(counts["retries"]),
+        cache_hits=int(counts["cache_hits"]),
+        recovered={"queued": protocol.pending(before), "seen": sum(before.values())},
         pending=protocol.pending(states),
         skipped=_under(protocol.SKIP, states),
         statuses=_under(protocol.STATUS, states),

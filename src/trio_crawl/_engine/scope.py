@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 from .._frontier.protocol import EXCLUDED, OUT_OF_SCOPE, TRAP
+from .._model import Request
 from .._policy import Scope
 from .._web import urls
 
@@ -25,6 +26,7 @@ def host_of(site: str) -> str:
 class Territory:
     def __init__(self, scope: Scope) -> None:
         self._sites: set[str] = set()
+        self._hosts: set[str] = set()
         self._domains = frozenset(scope.domains)
         self._suffixes = tuple(f".{domain}" for domain in scope.domains)
         self._include = [re.compile(pattern) for pattern in scope.include]
@@ -35,16 +37,29 @@ class Territory:
         if site in self._sites:
             return False
         self._sites.add(site)
+        self._hosts.add(host_of(site))
         return True
 
+    def has_host(self, host: str) -> bool:
+        return host in self._hosts or host in self._domains or host.endswith(self._suffixes)
+
+    def judge(self, url: str, request: Request | None) -> str | None:
+        """Why a request is not made, as a frontier state."""
+        if request is not None and request.outside:
+            return self.veto(url)
+        origin, host, _ = urls.split(url)
+        return self.objection(url, origin, host)
+
     def objection(self, url: str, origin: str, host: str) -> str | None:
-        """Why a link is not followed, as a frontier state."""
         if not (
             site_of(origin, host) in self._sites or host in self._domains or host.endswith(self._suffixes)
         ):
             return OUT_OF_SCOPE
         if self._include and not any(pattern.search(url) for pattern in self._include):
             return EXCLUDED
+        return self.veto(url)
+
+    def veto(self, url: str) -> str | None:
         if self._exclude and any(pattern.search(url) for pattern in self._exclude):
             return EXCLUDED
         return TRAP if urls.is_trap(url) else None

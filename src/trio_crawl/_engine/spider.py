@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .._model import Failure, Request
+from .._model import Failure, Request, Response
 from .._page import Page
 from .._policy import Scope
 
@@ -52,6 +52,13 @@ class Spider:
     def parse(self, page: Page) -> Any:
         """The callback of a request that names none."""
         raise NotImplementedError(f"{type(self).__name__} needs a parse method")
+
+    def wants_body(self, request: Request, response: Response) -> bool:
+        """Whether to download a body. If not, the page's body may be empty.
+
+        It is asked at the headers, and once more with the first 64 KiB of a longer body.
+        """
+        return True
 
     def failed(self, failure: Failure) -> Any:
         """The callback of a page that ends in an error, or in a status of 400 and up."""

@@ -17,6 +17,7 @@ from .._frontier.protocol import (
     HOP,
     HOST_BUDGET,
     LANDED,
+    SITEMAP,
     SKIP,
     STATUS,
     Entry,
@@ -35,6 +36,7 @@ from .job import Job
 from .options import CrawlOptions
 from .readers import Ending, Output, Reader, Reading, cause_of
 from .scope import Territory, site_of
+from .sitemaps import Sitemaps
 
 
 class Worker:
@@ -48,6 +50,7 @@ class Worker:
         territory: Territory,
         reader: Reader,
         reading: Reading,
+        sitemaps: Sitemaps,
         options: CrawlOptions,
         emit: Callable[[Event], None] | None,
     ) -> None:
@@ -57,6 +60,7 @@ class Worker:
         self._territory = territory
         self._reader = reader
         self._reading = reading
+        self._sitemaps = sitemaps
         self._options = options
         self._emit = emit
 
@@ -76,14 +80,18 @@ class Worker:
         if not self._desk.begin(job):
             spent = FetchError("max_pages_per_host", f"the page budget for {job.host.name} is spent")
             return await self._skip(job, first, HOST_BUDGET, spent)
-        result = await self._fetch(request_for(trip, first), ticket)
+        result = await self._fetch(job, request_for(trip, first), ticket)
         gate, options = self._session.gate, self._options
         step = next_step(trip, result, options.retry, options.http.max_redirects, gate.random)
-        if self._emit is not None:
+        if self._emit is not None and job.is_page:
             announce(self._emit, trip, result, step)
         match step:
+            case Response() | FetchError() if not job.is_page and not isinstance(step, Disallowed):
+                finish = Finish(job.entry.key, SITEMAP, job.at, job.depth, LANDED)
+                self._sitemaps.read(job, finish, trip.url, step)
+                self._desk.finish(job, finish, [])
             case Response():
-                await self._end(self._arrival(job, first, trip, step), at_state=LANDED)
+                await self._end(self._arrival(job, first, trip, step, ticket), at_state=LANDED)
             case Again():
                 gate.counts["retries"] += step.trip.retries - trip.retries
                 self._desk.retry(job, step.trip, step.wait)
@@ -93,14 +101,15 @@ class Worker:
                 self._desk.retry(job, replace(trip, url=plain), 0)
             case Disallowed() if trip.chain:
                 await self._end(_stopped_before(job, first, trip), at_state=DISALLOWED)
-            case Disallowed():
+            case Disallowed() if not (trip.retries and job.is_page):  # one that was once sent is a page
                 await self._skip(job, first, DISALLOWED, step)
             case FetchError():
                 await self._end(Ending(job, first, trip.url, trip.chain, step.status, error=step))
         return None
 
-    async def _fetch(self, request: Request, ticket: Ticket) -> Response | FetchError:
+    async def _fetch(self, job: Job, request: Request, ticket: Ticket) -> Response | FetchError:
         ticket.wants_body = partial(self._reader.wants_body, request)
+        self._sitemaps.prepare(job, ticket)
         try:
             return await self._session.fetch(request, ticket)
         except Exception as error:
@@ -116,7 +125,7 @@ class Worker:
         )
         return None if refused else plain
 
-    def _arrival(self, job: Job, first: Request, trip: Trip, response: Response) -> Ending:
+    def _arrival(self, job: Job, first: Request, trip: Trip, response: Response, ticket: Ticket) -> Ending:
         source = job.entry.source
         page = Page(
             trip.url,
@@ -127,16 +136,19 @@ class Worker:
             referrer=source.referrer,
             seed=source.seed or job.entry.url,
             meta=first.meta,
+            from_cache=ticket.from_cache,
             parser=self._options.parser,
         )
         if job.is_seed and trip.chain:
             self._desk.join(site_of(job.origin, job.host.name))
-        return Ending(job, first, trip.url, trip.chain, page.status, media_type(response.headers), page)
+        ending = Ending(job, first, trip.url, trip.chain, page.status, media_type(response.headers), page)
+        ending.sitemap = self._sitemaps.in_page(job, response)
+        return ending
 
     async def _follow(self, job: Job, first: Request, trip: Trip) -> None:
         target = self._entries.hop(job.entry, request_for(trip, first), job.depth)
         exempt = job.entry.source.kind != "link"
-        objection = None if exempt else self._territory.objection(trip.url, *urls.split(trip.url)[:2])
+        objection = None if exempt else self._territory.judge(trip.url, first)
         if objection is None:
             target.state = HOP
             self._desk.hop(job, trip, target)
@@ -158,20 +170,26 @@ class Worker:
         beyond: Entry | None = None,
     ) -> None:
         job, began = ending.job, trio.current_time()
+        if not job.is_page:  # a sitemap's redirect that is not followed
+            return self._desk.finish(job, Finish(job.entry.key, SITEMAP, job.at, job.depth, at_state), [])
         output = await self._reader.read(ending)
         # No checkpoint from here on: links are judged by the scope that their commit will see.
         state = state or (ERROR + ending.error.kind if ending.error else STATUS + str(ending.status))
         finish = Finish(job.entry.key, state, job.at, job.depth, at_state)
         self._add_links(finish, ending, output)
+        if ending.sitemap is not None:
+            self._sitemaps.add(job, finish, ending.url, ending.sitemap)
+        else:
+            self._sitemaps.discover(job, finish, began)
         if beyond is not None:
-            beyond.state = self._territory.objection(beyond.url, *urls.split(beyond.url)[:2]) or beyond.state
+            beyond.state = self._territory.judge(beyond.url, ending.request) or beyond.state
             self._entries.add_entries(finish, [beyond])
         self._session.gate.counts["parsing"] += trio.current_time() - began
         if ending.error is not None or (ending.status or 0) >= 400:
             self._note_failure(ending, is_page=not state.startswith(SKIP))
         elif job.is_seed and at_state == DISALLOWED:
             self._session.hosts.touch(job.host).problem = f"robots.txt disallows {ending.location}"
-        self._desk.finish(job, finish, output.items)
+        return self._desk.finish(job, finish, output.items)
 
     def _add_links(self, finish: Finish, ending: Ending, output: Output) -> None:
         entry = ending.job.entry

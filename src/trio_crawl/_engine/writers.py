@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 
 import trio
 
-from .._model import CrawlError
+from .._model import CrawlError, ItemLog
 from .._stores.paths import store_for
 from .._stores.protocol import ReaderGone, Store, TextStore
+from .keeper import Keeper
 from .options import StrPath
 from .outlets import Outlet
 
@@ -32,6 +33,61 @@ def naming_failures(store: Store) -> Iterator[None]:
         if not isinstance(store, TextStore):
             raise
         raise CrawlError(f"cannot write to {store.name}: {error.strerror or error}") from error
+
+
+class Outlets:
+    """Finds each reader's place in the log of items."""
+
+    def __init__(self, keeper: Keeper, limit: int, on_room: Callable[[], None]) -> None:
+        self._keeper = keeper
+        self._recovered = keeper.frontier.recovered
+        self._limit = limit
+        self._on_room = on_room
+        self._kinds: Counter[str] = Counter()
+
+    def for_iteration(self) -> Outlet:
+        return self._remembered("async for", as_text=False)
+
+    async def for_store(self, store: Store, stack: AsyncExitStack) -> Outlet:
+        frontier, kind = self._keeper.frontier, type(store).__name__
+        self._kinds[kind] += 1
+        name = f"{kind} {self._kinds[kind]}"
+        if isinstance(store, TextStore):
+            log = ItemLog(self._recovered.items, frontier.items) if self._recovered.states else None
+            with naming_failures(store):
+                held = await store.open(log)
+            stack.callback(store.close)
+            return (
+                self._remembered(store.name, as_text=True) if held is None else self._at(held, as_text=True)
+            )
+        if frontier.durable and hasattr(store, "count"):
+            return self._at(self._ours(await store.count(), name), as_text=False)
+        return self._remembered(name, as_text=False)
+
+    def _ours(self, count: int, name: str) -> int:
+        """What a store held when the state was new is none of this crawl's."""
+        key = f"{name} held before"
+        before = self._recovered.cursors.get(key, 0 if self._recovered.states else count)
+        self._keeper.batch.cursors[key] = before
+        if count - before > self._recovered.items:
+            raise CrawlError(
+                f"the store {name} holds {count - before:,} items, but the state has only "
+                f"{self._recovered.items:,}; they are not of the same crawl"
+            )
+        if count < before:  # it was emptied, so it gets everything again
+            self._keeper.batch.cursors[key] = before = count
+        return count - before
+
+    def _remembered(self, name: str, *, as_text: bool) -> Outlet:
+        outlet = self._keeper.cursors[name] = self._at(self._recovered.cursors.get(name, 0), as_text=as_text)
+        return outlet
+
+    def _at(self, position: int, *, as_text: bool) -> Outlet:
+        outlet = Outlet(
+            self._keeper.frontier, position, as_text=as_text, limit=self._limit, on_room=self._on_room
+        )
+        self._keeper.outlets.append(outlet)
+        return outlet
 
 
 async def feed(store: Store, outlet: Outlet, counts: defaultdict[str, float]) -> None:

@@ -123,6 +123,7 @@ class Gate:
                     if not self._halted and self._is_open(host):
                         return
                     self._limiter.release_on_behalf_of(passage)
+                    self.hosts.on_change(host)  # the slot is free for another host
         finally:
             host.waiting -= 1
             if not host.waiting:
@@ -163,7 +164,7 @@ class _Passage:
     def answered(self, status: int, headers: Headers) -> None:
         self._mark()
         if status in (429, 503):
-            self._pause(status, headers)
+            self._pause(headers)
         self._gate.changed(self._host)
 
     def leave(self) -> None:
@@ -177,7 +178,7 @@ class _Passage:
             self._marked = True
             self._host.set_mark(trio.current_time(), self._gate.random)
 
-    def _pause(self, status: int, headers: Headers) -> None:
+    def _pause(self, headers: Headers) -> None:
         gate, host = self._gate, self._host
         now, wall = trio.current_time(), gate.wall_clock()
         seconds = retry_after(headers, wall) or backoff(gate.retry, self._ticket.attempt, gate.random)
@@ -185,5 +186,3 @@ class _Passage:
         state.paused += host.pause(now, seconds)
         gate.hosts.urgent = True
         state.paused_until = wall + (host.paused_until - now)
-        if seconds > host.policy.max_wait:
-            state.problem = f"parked: a {status} asked for a pause of {seconds:.0f} s, longer than max_wait"

@@ -24,7 +24,6 @@ from .._policy import Politeness
 
 class Host:
     __slots__ = (
-        "crawl_delays",
         "delay",
         "jitter",
         "limiter",
@@ -45,7 +44,6 @@ class Host:
         self.state = HostState()
         self.limiter = trio.CapacityLimiter(policy.per_host)
         self.delay = policy.delay
-        self.crawl_delays: dict[str, float] = {}  # by origin
         self.mark = mark
         self.jitter = 0.0
         self.unmarked = 0
@@ -73,14 +71,12 @@ class Host:
         self._park_for_crawl_delay()
 
     def set_crawl_delay(self, origin: str, seconds: float) -> None:
-        if seconds:
-            self.crawl_delays[origin] = seconds
-        else:
-            self.crawl_delays.pop(origin, None)
-        self.obey_crawl_delay(max(self.crawl_delays.values(), default=0.0))
+        delays = {**self.state.crawl_delays, origin: seconds}
+        self.state.crawl_delays = {origin: delay for origin, delay in delays.items() if delay}
+        self.obey_crawl_delay()
 
-    def obey_crawl_delay(self, seconds: float) -> None:
-        self.state.crawl_delay = seconds
+    def obey_crawl_delay(self) -> None:
+        seconds = self.state.crawl_delay if self.policy.robots else 0.0
         self.delay = max(self.policy.delay, seconds)
         self._park_for_crawl_delay()
 
@@ -90,6 +86,7 @@ class Host:
         self.paused_until = max(self.paused_until, now + seconds)
         if seconds > self.policy.max_wait:
             self.parked_until = max(self.parked_until, self.paused_until)
+            self.state.problem = f"parked: it asked for a pause of {seconds:.0f} s, longer than max_wait"
         return added
 
     def _park_for_crawl_delay(self) -> None:
@@ -110,6 +107,7 @@ class Hosts:
         self.promised = 0
         self.unsaved: dict[str, HostState] = {}
         self.urgent = False  # an unsaved state holds a pause or a Crawl-delay, which a crash must not lose
+        self.is_inside: Callable[[str], bool] = lambda name: True
         self.on_change: Callable[[Host], None] = lambda host: None
 
     def __getitem__(self, name: str) -> Host:
@@ -120,7 +118,16 @@ class Hosts:
         return host
 
     def policy(self, name: str) -> Politeness:
-        return self._politeness.hosts.get(name, self._politeness)
+        usual = self._politeness
+        if name in usual.hosts:
+            return usual.hosts[name]
+        return usual if usual.outside is None or self.is_inside(name) else usual.outside
+
+    def came_inside(self, name: str) -> None:
+        if (host := self._hosts.get(name)) is not None and host.policy is not self.policy(name):
+            host.policy = self.policy(name)
+            host.limiter.total_tokens = host.policy.per_host
+            host.obey_crawl_delay()
 
     def states(self) -> dict[str, HostState]:
         return self._remembered | {name: host.state for name, host in self._hosts.items()}
@@ -138,5 +145,7 @@ class Hosts:
 
     def _restore(self, host: Host, state: HostState) -> None:
         host.state = state
-        host.obey_crawl_delay(state.crawl_delay)
+        if (state.problem or "").startswith("parked"):  # it is said again if it still holds
+            state.problem = None
+        host.obey_crawl_delay()
         host.pause(host.mark, max(0.0, state.paused_until - self._wall_offset - host.mark))

@@ -71,7 +71,7 @@ class Session:
     async def fetch(self, request: Request, ticket: Ticket) -> Response | FetchError:
         """One exchange of a page. A failure is returned, as it is an ordinary result here."""
         try:
-            if self._wrapped is None:
+            if self._wrapped is None or not ticket.is_page:
                 return await self._politely(request, ticket)
             previous = current_ticket.set(ticket)
             try:

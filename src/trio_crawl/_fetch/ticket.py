@@ -21,6 +21,8 @@ class Ticket:
     credentials: bool = True  # whether a seed's origin may be sent the credentials
     asked_origin: str | None = None  # one more origin that may, for a client with no seeds
     reconnect: bool = False
+    is_page: bool = True  # middleware sees pages only
+    from_cache: bool = False  # set by the fetch path
     wants_body: Callable[[Response], bool] | None = None
     max_bytes: int | None = None
     truncate: bool = False  # keep the first `max_bytes` of a longer body, instead of failing

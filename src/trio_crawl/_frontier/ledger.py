@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from .protocol import (
@@ -39,8 +39,11 @@ class Table(Protocol):
     def save(self, entry: Entry, former_state: str | None) -> None:
         """Note a new or changed entry. Only the depth of a waiting one changes before it is taken."""
 
-    def take(self, host: str, count: int, fresh: int) -> tuple[list[Entry], bool]:
-        """A host's next entries, at most `fresh` of them not yet started, and whether any are left."""
+    def heads(self, wants: dict[str, int]) -> Mapping[str, Iterable[Entry]]:
+        """Each host's waiting entries in order: one more than it wants, if it has them.
+
+        They are read lazily, and each is leased before the next is read.
+        """
 
     def out_of_scope(self, host: str) -> list[Entry]: ...
 
@@ -181,9 +184,12 @@ class Ledger:
     def _lease(self, wants: dict[str, int]) -> None:
         limit = self._terms.max_pages
         spare = sys.maxsize if limit is None else spare_pages(self.states, limit)
-        for host, count in wants.items():
-            entries, self._grant.stocked[host] = self._table.take(host, count, max(spare, 0))
-            for entry in entries:
+        for host, entries in self._table.heads(wants).items():
+            self._grant.stocked[host] = False
+            for position, entry in enumerate(entries):
+                if position == wants[host] or (spare <= 0 and entry.trip is None):
+                    self._grant.stocked[host] = True
+                    break
                 spare -= entry.trip is None
                 self._set(entry, LEASED, entry.state)
                 self._grant.leases.append(self._describe(entry))

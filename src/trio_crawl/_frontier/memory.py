@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from heapq import heappop, heappush
 
 from .ledger import Ledger
-from .protocol import OUT_OF_SCOPE, QUEUED, STARTED, Batch, Entry, Grant, Recovered, Terms
+from .protocol import LEASED, OUT_OF_SCOPE, QUEUED, STARTED, Batch, Entry, Grant, Recovered, Terms
 
 
 class MemoryTable:
@@ -26,18 +26,19 @@ class MemoryTable:
             return
         if entry.state in (QUEUED, STARTED):
             heappush(self._queues[entry.host], entry)
+        elif entry.state == LEASED:
+            heappop(self._queues[entry.host])
+            if not self._queues[entry.host]:
+                del self._queues[entry.host]
         elif entry.state == OUT_OF_SCOPE:
             self._out_of_scope[entry.host].append(entry)
 
-    def take(self, host: str, count: int, fresh: int) -> tuple[list[Entry], bool]:
-        queue = self._queues[host]
-        taken: list[Entry] = []
-        while queue and len(taken) < count and (fresh or queue[0].trip is not None):
-            taken.append(heappop(queue))
-            fresh -= taken[-1].trip is None
-        if not queue:
-            del self._queues[host]
-        return taken, bool(queue)
+    def heads(self, wants: dict[str, int]) -> Mapping[str, Iterable[Entry]]:
+        return {host: self._waiting(host) for host in wants}
+
+    def _waiting(self, host: str) -> Iterator[Entry]:
+        while queue := self._queues.get(host):
+            yield queue[0]
 
     def out_of_scope(self, host: str) -> list[Entry]:
         current = (self._entries[entry.key] for entry in self._out_of_scope.pop(host, ()))

@@ -130,6 +130,9 @@ class Terms:
     max_depth: int | None = None
     max_pages: int | None = None
     max_items: int | None = None
+    spider: str = ""
+    settings: Mapping[str, str] = field(default_factory=dict)  # by state, a digest of what decided it
+    retry_failed: bool = False
 
 
 @dataclass(slots=True)

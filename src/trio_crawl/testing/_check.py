@@ -51,5 +51,7 @@ def check(
     concurrency: int | None = None,
 ) -> None:
     """Raise `Violation` unless all that `web` has seen was polite. It judges any httpx code on Trio."""
+    if web._bugs:  # a route that raised
+        raise web._bugs[0]
     case = Case(web.log, politeness or Politeness(), retry or Retry(), concurrency)
     judge(case, "To replay it, run the same code against a new Web with the same routes.")

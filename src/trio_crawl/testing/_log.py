@@ -31,6 +31,7 @@ class Exchange:
     origin: str = field(default="", repr=False)
     host: str = field(default="", repr=False)
     process: int = field(default=0, repr=False)  # which run of a crawler sent it
+    forgotten: bool = field(default=False, repr=False)  # its process crashed before it could tell any other
     # Much can happen in one instant of a fake clock, so sending and ending are also numbered in order.
     sent_step: int = field(default=0, repr=False)
     ended_step: float = field(default=math.inf, repr=False)
@@ -48,6 +49,8 @@ class Exchange:
 
     def was_heard_before(self, later: Exchange) -> bool:
         """A request that was already on the wire is excused."""
+        if self.forgotten and self.process != later.process:
+            return False
         return self.heard is not None and (self.heard < later.sent or self.ended_step < later.sent_step)
 
     def __str__(self) -> str:

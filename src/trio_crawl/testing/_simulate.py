@@ -20,6 +20,7 @@ from ._judge.case import Case
 from ._log import EPOCH, Exchange
 from ._web import SimulatedTransport, Web
 
+_BETWEEN_RUNS = 60.0
 FOR_EVER = 100 * 365 * 24 * 60 * 60.0
 
 
@@ -54,8 +55,12 @@ def fake_wall_clock() -> float:
 def simulate(web: Web, target: Target, **options: Unpack[CrawlKeywords]) -> Run:
     """Crawl `web` on a fake clock. It takes the options of `run`, and re-raises a callback's exception.
 
-    A web that is used again carries on: its clock, its log and its lists of replies are where they were.
+    A web that is used again carries on a minute later, with its log and its lists of replies as they were.
     """
+    if trio.lowlevel.in_trio_run():
+        raise RuntimeError(
+            "simulate makes its own Trio run; in an async test, use Http(transport=web.transport)"
+        )
     seed = options.get("random_seed")
     options["random_seed"] = seed = random.getrandbits(32) if seed is None else seed
     options.setdefault("wall_clock", fake_wall_clock)
@@ -83,7 +88,8 @@ def simulate(web: Web, target: Target, **options: Unpack[CrawlKeywords]) -> Run:
             f"L2: The crawl ends.\n  It was still waiting after a century (random_seed={seed}).", "L2"
         )
 
-    items, report = run_seeded(crawl_to_the_end, seed, max((each.ended for each in earlier), default=0.0))
+    start = max((each.ended + _BETWEEN_RUNS for each in earlier), default=0.0)
+    items, report = run_seeded(crawl_to_the_end, seed, start)
     if bugs:
         raise bugs[0]
     log = [exchange for exchange in web.log if exchange.process == transport.process]
@@ -94,4 +100,5 @@ def case_of(log: list[Exchange], target: Target, seeds: list[str], options: Craw
     is_plain = not isinstance(target, Spider) and not options.middleware
     case = Case(log, options.politeness, options.retry, options.concurrency, seeds, http=options.http)
     case.scope, case.only_follows_links = options.scope or case.scope, is_plain
+    case.sitemaps = options.sitemaps
     return case

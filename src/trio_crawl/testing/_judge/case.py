@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from ..._policy import Http, Politeness, Retry, Scope
 from .._log import EPOCH, Exchange
-from .links import Graph, canonical
+from .links import Graph, canonical, listed_in
 from .robots import RobotsHistory
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -36,10 +36,17 @@ class Case:
     seeds: list[str] | None = None
     scope: Scope = field(default_factory=Scope)
     http: Http = field(default_factory=Http)
+    sitemaps: bool = False
     only_follows_links: bool = False  # no user's code chose or repeated a request
 
     def policy(self, host: str) -> Politeness:
-        return self.politeness.hosts.get(host, self.politeness)
+        usual = self.politeness
+        is_outside = usual.outside is not None and self.seeds is not None and not self._is_inside(host)
+        return usual.hosts.get(host) or (is_outside and usual.outside) or usual
+
+    def _is_inside(self, host: str) -> bool:
+        in_domain = any(f".{host}".endswith(f".{domain}") for domain in self.scope.domains)
+        return in_domain or any(urlsplit(url).hostname == host.strip("[]") for url in self.exempt)
 
     @cached_property
     def robots(self) -> RobotsHistory:
@@ -56,7 +63,14 @@ class Case:
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph(self.pages, self.seeds or (), lambda host: self.policy(host).nofollow)
+        robots = [each for each in self.log if self.robots.is_lookup(each)] if self.sitemaps else []
+        named = [url for each in robots for url in [*listed_in(each), f"{each.origin}/sitemap.xml"]]
+        return Graph(
+            self.pages,
+            self.seeds or (),
+            named,
+            lambda host: self.politeness.hosts.get(host, self.politeness).nofollow,
+        )
 
     @cached_property
     def exempt(self) -> dict[str, int]:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import gzip
 import re
+import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
+from html import unescape
 from html.parser import HTMLParser
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -69,10 +73,27 @@ def links_in(exchange: Exchange) -> list[tuple[str, bool]]:
     return found
 
 
+def listed_in(exchange: Exchange) -> list[str]:
+    """Every URL in a sitemap of any format, and perhaps a few more."""
+    body = exchange.response_body if exchange.complete else b""
+    with suppress(OSError, EOFError, zlib.error):
+        body = gzip.decompress(body)
+    found = re.findall(
+        r"(?:^|[>\s\[]|href=.)(https?://[\w.-]+(?::\d+)?/[^\s<\]\"']*)", body.decode(errors="replace")
+    )
+    return [canonical(unescape(url)) for url in found]
+
+
 class Graph:
     def __init__(
-        self, pages: Iterable[Exchange], seeds: Iterable[str], obeys_nofollow: Callable[[str], bool]
+        self,
+        pages: Iterable[Exchange],
+        seeds: Iterable[str],
+        sitemaps: Iterable[str],
+        obeys_nofollow: Callable[[str], bool],
     ) -> None:
+        self.sitemaps = {canonical(url) for url in sitemaps}
+        self.listed: list[str] = []  # in sitemaps, which puts them at depth 0
         self.seeds = [canonical(seed) for seed in seeds]
         self.links: defaultdict[str, list[tuple[str, Exchange]]] = defaultdict(list)  # who links to a URL
         self.nofollow: defaultdict[str, list[Exchange]] = defaultdict(list)
@@ -83,6 +104,10 @@ class Graph:
             if page.location is not None:
                 self.redirects[canonical(page.location)].append(page)
                 self._edges[source].append((canonical(page.location), 0))
+            if b"<sitemapindex" in page.response_body or (source in self.sitemaps and page.location):
+                self.sitemaps.update(listed_in(page), [canonical(page.location)] if page.location else [])
+            elif source in self.sitemaps or b"<urlset" in page.response_body:
+                self.listed += listed_in(page)
             for url, follow in links_in(page):
                 if follow or not obeys_nofollow(page.host):
                     self.links[url].append((source, page))
@@ -90,10 +115,10 @@ class Graph:
                 else:
                     self.nofollow[url].append(page)
 
-    def depths(self, roots: Iterable[str] = (), *, links: bool = True) -> dict[str, int]:
+    def depths(self, *, links: bool = True) -> dict[str, int]:
         """The fewest links from a seed to each URL. Redirects count for nothing."""
         depths: dict[str, int] = {}
-        todo = deque((url, 0) for url in [*self.seeds, *roots])
+        todo = deque((url, 0) for url in [*self.seeds, *(self.listed if links else ())])
         while todo:
             url, depth = todo.popleft()
             if url not in depths:

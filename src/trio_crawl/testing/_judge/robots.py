@@ -116,8 +116,12 @@ class RobotsHistory:
 
     def crawl_delay(self, at: Exchange) -> float:
         agent = at.headers.get("user-agent", "")
-        answers = (self.known(origin, at) for origin in self.origins.get(at.host, ()))
-        return max((answer.delay(agent) for answer in answers if answer is not None), default=0.0)
+        delays = [0.0]
+        for origin in self.origins.get(at.host, ()):
+            # Unlike the rules, a delay is remembered from one process to the next.
+            had = [a for a in self.answers[origin] if not a.failed and a.exchange.ended_step < at.sent_step]
+            delays += [a.delay(agent) for a in had if a.exchange.was_heard_before(at)][-1:]
+        return max(delays)
 
 
 def _answer(exchange: Exchange) -> Answer:

@@ -124,7 +124,7 @@ def p9(case: Case) -> Iterator[Breach]:
     graph, depths = case.graph, case.graph.depths()
     sites = {urlsplit(url).netloc for url in case.exempt}
     for page in case.pages:
-        if (url := canonical(page.url)) in case.exempt:
+        if (url := canonical(page.url)) in case.exempt or url in graph.sitemaps:
             continue
         if not case.in_scope(url, sites):
             yield Breach(f"{url} is out of scope", [page])

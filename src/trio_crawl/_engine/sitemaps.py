@@ -1,0 +1,105 @@
+"""Sitemaps as a source of URLs. Each is a frontier entry like any other, but no page."""
+
+from __future__ import annotations
+
+from .._fetch.session import Session
+from .._fetch.ticket import Ticket
+from .._frontier.protocol import TRAP, Finish, Source
+from .._model import FetchError, Response
+from .._tasks import log
+from .._web import mime, urls
+from .._web.robots import RobotsTxt
+from .._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, parse_sitemap
+from .entries import Entries
+from .job import Job
+
+_MOST_NESTING = 5
+_USUAL_PLACE = "/sitemap.xml"
+_TYPES = ("xml", "text/plain", "gzip", "octet-stream")
+
+
+class Sitemaps:
+    def __init__(self, session: Session, entries: Entries, *, enabled: bool, built_in: bool) -> None:
+        self._session = session
+        self._entries = entries
+        self._enabled = enabled
+        self._built_in = built_in
+        self._searched: set[str] = set()
+
+    def prepare(self, job: Job, ticket: Ticket) -> None:
+        """Make room for the body of a sitemap, or of a page that may turn out to be one."""
+        if not job.is_page:
+            ticket.is_page, ticket.max_bytes, ticket.truncate = False, MAX_SITEMAP_BYTES + 1, True
+            ticket.wants_body = lambda response: response.status < 300
+        elif self._may_be_one(job) and (wanted := ticket.wants_body) is not None:
+            if job.is_seed and job.target.partition("?")[0].endswith((".xml", ".xml.gz")):
+                ticket.max_bytes = MAX_SITEMAP_BYTES
+            ticket.wants_body = lambda response: wanted(response) or self._looks_like_one(job, response)
+
+    def in_page(self, job: Job, response: Response) -> Sitemap | None:
+        """What a page lists, if it is really a sitemap."""
+        if not (self._may_be_one(job) and 200 <= response.status < 300 and response.body):
+            return None
+        if is_xml_sitemap(response.body[:4096]):
+            return parse_sitemap(response.body)
+        if self._enabled and job.is_seed and not mime.is_html(response.headers, response.body):
+            sitemap = parse_sitemap(response.body)  # a feed or a plain list
+            return sitemap if sitemap.urls else None
+        return None
+
+    def read(self, job: Job, finish: Finish, url: str, result: Response | FetchError) -> None:
+        """Put what a sitemap's own job came to in its commit."""
+        was_guessed = job.entry.source.referrer is None
+        if isinstance(result, FetchError) or result.status >= 300:
+            if job.target == "/robots.txt":
+                self._add_named(job, finish, job.origin, [])
+            elif not was_guessed:
+                why = result if isinstance(result, FetchError) else f"the server answered {result.status}"
+                log.warning("the sitemap %s could not be read: %s", job.entry.url, why)
+        elif job.entry.url == f"{urls.split(job.entry.url)[0]}/robots.txt":
+            self._add_named(job, finish, urls.split(job.entry.url)[0], RobotsTxt.parse(result.body).sitemaps)
+        else:
+            self.add(job, finish, url, parse_sitemap(result.body))
+
+    def add(self, job: Job, finish: Finish, url: str, sitemap: Sitemap) -> None:
+        if sitemap.truncated:
+            log.warning("the sitemap %s is past the limit of 50 MiB or 50,000 URLs; the rest is left", url)
+        seed = job.entry.source.seed or job.entry.url
+        self._entries.add_listed(finish, list(urls.resolve_all(sitemap.urls, url)), Source("link", url, seed))
+        # A lower priority at each level has pages fetched before more sitemaps are, and counts the nesting.
+        level = 1 if job.is_page else 1 - job.entry.source.priority
+        self._add_sitemaps(finish, sitemap.sitemaps, url, Source("sitemap", url, seed, -level))
+
+    def discover(self, job: Job, finish: Finish, now: float) -> None:
+        """Queue the sitemaps of the origin at which a seed ended."""
+        if not (self._enabled and job.is_seed) or job.origin in self._searched:
+            return
+        self._searched.add(job.origin)
+        robots = self._session.robots.known(job.origin, now)
+        if not job.host.policy.robots:  # its rules are ignored, but it still says where the sitemaps are
+            self._add_sitemaps(finish, ["/robots.txt"], job.origin, Source("sitemap", None, job.entry.url))
+        elif robots is None or robots.failure is None:
+            self._add_named(job, finish, job.origin, list(robots.sitemaps) if robots else [])
+
+    def _add_named(self, job: Job, finish: Finish, origin: str, named: list[str]) -> None:
+        source = Source(
+            "sitemap", f"{origin}/robots.txt" if named else None, job.entry.source.seed or job.entry.url
+        )
+        self._add_sitemaps(finish, named or [_USUAL_PLACE], origin, source)
+
+    def _add_sitemaps(self, finish: Finish, named: list[str], base: str, source: Source) -> None:
+        found = [
+            self._entries.sitemap(url, source) for url in urls.resolve_all(named, urls.resolve(base) or base)
+        ]
+        for entry in found if -source.priority > _MOST_NESTING else ():
+            entry.state = TRAP
+        finish.links[:0] = found  # ahead of any plain link to the same URL
+
+    def _may_be_one(self, job: Job) -> bool:
+        return self._enabled or (self._built_in and job.is_seed)
+
+    def _looks_like_one(self, job: Job, response: Response) -> bool:
+        if not response.body:
+            return any(kind in (mime.media_type(response.headers) or "xml") for kind in _TYPES)
+        is_list = self._enabled and job.is_seed and bool(parse_sitemap(response.body).urls)
+        return is_list or is_xml_sitemap(response.body[:4096])

@@ -1,0 +1,47 @@
+"""What a run asks of its frontier."""
+
+from __future__ import annotations
+
+import hashlib
+
+from .._frontier.protocol import (
+    DISALLOWED,
+    EXCLUDED,
+    HOST_BUDGET,
+    NOFOLLOW,
+    OUT_OF_SCOPE,
+    QUEUED,
+    TOO_DEEP,
+    Terms,
+)
+from .._policy import Scope, user_agents
+from .._web.robots import agent_token
+from .options import CrawlOptions
+from .spider import Spider
+
+
+def terms_of(options: CrawlOptions, scope: Scope, spider: Spider | None) -> Terms:
+    policies = {"": options.politeness, **options.politeness.hosts}
+    # What each verdict depends on. When that changes between runs, its URLs are judged again.
+    grounds = {
+        OUT_OF_SCOPE: sorted(scope.domains),
+        EXCLUDED: (scope.include, scope.exclude),
+        TOO_DEEP: scope.max_depth,
+        QUEUED: scope.max_depth,
+        HOST_BUDGET: options.budget.pages_per_host,
+        NOFOLLOW: options.politeness.nofollow,
+        DISALLOWED: (
+            sorted({agent_token(agent) for agent in user_agents(options.http)}),
+            sorted(name for name, policy in policies.items() if not policy.robots),
+        ),
+    }
+    return Terms(
+        max_depth=scope.max_depth,
+        max_pages=options.budget.pages,
+        max_items=options.budget.items,
+        spider="(built-in)" if spider is None else type(spider).__name__,
+        settings={
+            state: hashlib.sha256(repr(value).encode()).hexdigest()[:16] for state, value in grounds.items()
+        },
+        retry_failed=options.retry_failed,
+    )

@@ -1,0 +1,76 @@
+"""A state folder: a manifest that says whose it is, a lock, and the database."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from .._model import CrawlError
+from .resume import StateInUse, check_manifest
+
+MANIFEST, DATABASE, _LOCK = "state.json", "frontier.db", "lock"
+_DRAFT = "state.json.new"
+_NO_STRANGERS = frozenset({"lost+found", ".DS_Store", _LOCK, f"{_LOCK}-journal", _DRAFT})
+
+
+@contextmanager
+def naming_failures(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CrawlError(f"cannot use the state {folder}: {error.strerror or error}") from error
+    except (sqlite3.DatabaseError, ValueError, TypeError, KeyError) as error:
+        if isinstance(error, sqlite3.OperationalError) and error.sqlite_errorname != "SQLITE_ERROR":
+            raise CrawlError(f"cannot use the state {folder}: {error}") from error
+        raise CrawlError(f"the state {folder} is damaged ({error}); it was left as it is") from error
+
+
+def holds_a_state(folder: Path, spider: str | None) -> bool:
+    """False for a folder that is new or empty. Anything else that is not our state is refused."""
+    names = set(os.listdir(folder)) if folder.exists() else set()
+    if MANIFEST in names:
+        check_manifest(json.loads((folder / MANIFEST).read_bytes()[:65536]), spider, str(folder))
+        if DATABASE not in names:
+            raise ValueError(f"{DATABASE} is missing")
+        return True
+    # The draft is written first, so with it a database is what a crash left half made.
+    if strangers := {n for n in names - _NO_STRANGERS if not (_DRAFT in names and n.startswith(DATABASE))}:
+        raise CrawlError(
+            f"the folder {folder} has files ({min(strangers)}) but no {MANIFEST}, so it is not "
+            "a crawl's state; give a new or empty folder"
+        )
+    return False
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """An open transaction on an empty database: a lock that works everywhere, and dies with its process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(
+        sqlite3.connect(folder / _LOCK, timeout=0.2, isolation_level=None, check_same_thread=False)
+    ) as lock:
+        try:
+            lock.execute("PRAGMA journal_mode = MEMORY")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise StateInUse(f"the state {folder} is in use by another crawl") from None
+            raise
+        yield
+
+
+def create(folder: Path, manifest: dict[str, object], schema: str) -> None:
+    """The manifest comes last, so a state either exists whole or not at all."""
+    with (folder / _DRAFT).open("w") as draft:
+        draft.write(json.dumps(manifest) + "\n")
+        draft.flush()
+        os.fsync(draft.fileno())
+    for leftover in folder.glob(f"{DATABASE}*"):
+        leftover.unlink()
+    with closing(sqlite3.connect(folder / DATABASE)) as database:
+        database.executescript(f"BEGIN; {schema} COMMIT; PRAGMA journal_mode = WAL;")
+    (folder / _DRAFT).replace(folder / MANIFEST)

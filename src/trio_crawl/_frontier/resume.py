@@ -1,0 +1,59 @@
+"""What a durable frontier checks and changes as it opens."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._model import CrawlError, HostState
+from .._web import urls
+from .protocol import DISALLOWED, ERROR, QUEUED, STATUS, TOO_DEEP, Entry, Terms
+
+FORMAT = "trio-crawl state"
+VERSION = 1
+
+
+class StateInUse(CrawlError):
+    """Another process has the state, and its outputs too."""
+
+
+def manifest(terms: Terms) -> dict[str, object]:
+    return {"format": FORMAT, "version": VERSION, "spider": terms.spider}
+
+
+def check_manifest(found: object, spider: str | None, where: str) -> None:
+    """Refuse a state that is not ours to open. With no `spider`, any spider's will do."""
+    if (
+        not isinstance(found, dict)
+        or found.get("format") != FORMAT
+        or not isinstance(found.get("version"), int)
+    ):
+        raise CrawlError(f"the state {where} is damaged, or is not trio-crawl's; it was left untouched")
+    if found["version"] > VERSION:
+        raise CrawlError(
+            f"the state {where} has format version {found['version']}, and this release reads up to "
+            f"{VERSION}; upgrade trio-crawl"
+        )
+    if spider is not None and found.get("spider") != spider:
+        raise CrawlError(f"the state {where} belongs to the spider {found.get('spider')}, not to {spider}")
+
+
+def states_to_revisit(terms: Terms, settings: Mapping[str, str], states: Mapping[str, int]) -> list[str]:
+    """The states whose entries get another look, as options have changed since they were judged."""
+    changed = [state for state, setting in terms.settings.items() if settings.get(state, setting) != setting]
+    if terms.retry_failed:
+        changed += [DISALLOWED, *filter(_is_failure, states)]
+    return [state for state in dict.fromkeys(changed) if states.get(state)]
+
+
+def _is_failure(state: str) -> bool:
+    return state.startswith(ERROR) or (state.startswith(STATUS) and int(state.removeprefix(STATUS)) >= 400)
+
+
+def revisit(entry: Entry, terms: Terms, hosts: dict[str, HostState]) -> None:
+    """Queue an entry again. A page that is tried again is taken off its host's totals."""
+    last_host, entry.host = hosts.get(entry.host), urls.split(entry.url)[1]
+    if entry.state.startswith(ERROR) and last_host is not None:
+        last_host.errors, last_host.problem = max(0, last_host.errors - 1), None
+    if _is_failure(entry.state) and (first_host := hosts.get(entry.host)) is not None:
+        first_host.pages -= 1
+    entry.state = TOO_DEEP if terms.max_depth is not None and entry.depth > terms.max_depth else QUEUED

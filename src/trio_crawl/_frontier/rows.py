@@ -1,0 +1,58 @@
+"""Entries and host states as JSON, for the durable frontiers."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any
+
+from .._model import HostState
+from .._trip import Trip
+from .protocol import Entry, Source
+
+STARTED_RANK = -(2**31)  # below that of any priority
+
+dumps = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def rank(entry: Entry) -> int:
+    """Within a host, lower goes first."""
+    return -entry.source.priority + (STARTED_RANK if entry.trip is not None else 0)
+
+
+@lru_cache(maxsize=256)
+def source_text(source: Source) -> str:
+    return dumps(source)
+
+
+@lru_cache(maxsize=256)
+def source_from(text: str) -> Source:
+    return Source(*json.loads(text))
+
+
+def _as_text(value: Any) -> str:
+    return dumps({field.name: getattr(value, field.name) for field in fields(value)})
+
+
+def trip_text(trip: Trip | None) -> str | None:
+    return None if trip is None else _as_text(trip)
+
+
+def trip_from(text: str | None) -> Trip | None:
+    if not text:
+        return None
+    values = json.loads(text)
+    values["chain"], values["redirect"] = (
+        tuple(values["chain"]),
+        values["redirect"] and tuple(values["redirect"]),
+    )
+    return Trip(**values)
+
+
+def host_text(state: HostState) -> str:
+    return _as_text(state)
+
+
+def host_from(text: str) -> HostState:
+    return HostState(**json.loads(text))

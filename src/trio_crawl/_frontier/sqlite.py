@@ -1,0 +1,194 @@
+"""The frontier in a folder. One batch is one transaction, made off the event loop."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import threading
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, closing
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from .._model import CrawlError, ItemLog
+from .._tasks import in_thread
+from . import folder as folders
+from . import resume, rows, sqlite_table
+from .ledger import Ledger
+from .protocol import Batch, Grant, Recovered, Terms
+from .sqlite_table import SqliteTable, from_json
+
+_SCHEMA = f"""{sqlite_table.SCHEMA}
+CREATE TABLE items (id INTEGER PRIMARY KEY, item TEXT NOT NULL);
+CREATE TABLE hosts (name TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE facts (fact TEXT NOT NULL);
+CREATE TABLE totals (totals TEXT NOT NULL);
+INSERT INTO totals VALUES ('{{"items": 0, "counts": {{}}, "cursors": {{}}, "settings": {{}}}}');
+"""
+_CACHE_KIB = 64 * 1024
+_REVISIT_BATCH = 5000
+
+
+class _Database:
+    """One connection, used by one thread at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._resources = ExitStack()
+        self._lock = threading.Lock()
+
+    def _connect(self) -> None:
+        path = self._folder / folders.DATABASE
+        self._database = self._resources.enter_context(
+            closing(sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False))
+        )
+        self._totals: dict[str, Any] = json.loads(self._value("SELECT totals FROM totals"))
+
+    def _value(self, query: str, *parameters: object) -> Any:
+        return self._database.execute(query, parameters).fetchone()[0]
+
+    async def items(self, start: int, count: int) -> list[str]:
+        return await in_thread(self._items, start, count)
+
+    def _items(self, start: int, count: int) -> list[str]:
+        with self._lock, folders.naming_failures(self._folder):
+            query = "SELECT item FROM items WHERE id > ? ORDER BY id LIMIT ?"
+            texts = [text for (text,) in self._database.execute(query, (start, count))]
+            if len(texts) != count:
+                raise ValueError("items are missing")
+            return texts
+
+    def close(self) -> None:
+        with self._lock:
+            self._resources.close()
+
+
+class SqliteFrontier(_Database):
+    durable = True
+
+    def open(self, terms: Terms) -> None:
+        folder = self._folder
+        with folders.naming_failures(folder):
+            folders.holds_a_state(folder, terms.spider)  # before the lock, which would touch the folder
+            self._resources.enter_context(folders.locked(folder))
+            if not folders.holds_a_state(folder, terms.spider):
+                folders.create(folder, resume.manifest(terms), _SCHEMA)
+            self._connect()
+            # A commit survives the process at once, and the machine after the next checkpoint.
+            self._database.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_CACHE_KIB};")
+            if (verdict := self._value("PRAGMA quick_check(1)")) != "ok":
+                raise ValueError(" ".join(verdict.split()))
+            self._table = SqliteTable(self._database)
+            self._ledger = Ledger(self._table, terms)
+            self._database.execute("BEGIN")
+            self.recovered = self._recover(terms)
+            self._commit()
+
+    def _recover(self, terms: Terms) -> Recovered:
+        ledger, totals, query = self._ledger, self._totals, self._database.execute
+        hosts = {name: rows.host_from(text) for name, text in query("SELECT name, state FROM hosts")}
+        states = self._count_states()
+        if revisited := resume.states_to_revisit(terms, totals["settings"], states):
+            source = (
+                "(SELECT * FROM entries WHERE id > ? AND state IN (SELECT value FROM json_each(?)) "
+                "ORDER BY id LIMIT ?)"
+            )
+            last = 0
+            while entries := self._table.select(source, last, rows.dumps(revisited), _REVISIT_BATCH):
+                for entry in entries:
+                    resume.revisit(entry, terms, hosts)
+                    self._table.save(entry, None)
+                self._table.end_transaction()
+                last = entries[-1].order
+            self._save_hosts(Batch(hosts=hosts))
+            states = self._count_states()
+        totals["settings"] = dict(terms.settings)
+        ledger.states, ledger.seen = states, states.total()
+        ledger.logged_items, ledger.released_items = (
+            self._value("SELECT count(*) FROM items"),
+            totals["items"],
+        )
+        return Recovered(
+            states=dict(states),
+            stocked=[host for (host,) in query("SELECT DISTINCT host FROM entries WHERE rank IS NOT NULL")],
+            facts=[fact for (fact,) in query("SELECT fact FROM facts")],
+            hosts=hosts,
+            counts=dict(totals["counts"]),
+            cursors=dict(totals["cursors"]),
+            items=ledger.release_items(),
+        )
+
+    def _count_states(self) -> Counter[str]:
+        return Counter(dict(self._database.execute("SELECT state, count(*) FROM entries GROUP BY state")))
+
+    async def sync(self, batch: Batch) -> Grant:
+        return await in_thread(self._sync, batch)
+
+    def _sync(self, batch: Batch) -> Grant:
+        with self._lock, folders.naming_failures(self._folder):
+            self._database.execute("BEGIN")
+            links = chain.from_iterable(finish.links for finish in batch.finishes)
+            self._table.load(entry.key for entry in chain(batch.offers, links))
+            grant = self._ledger.apply(batch)
+            self._table.end_transaction()
+            self._append("items (item)", [item for finish in batch.finishes for item in finish.items])
+            self._append("facts", batch.facts)
+            self._save_hosts(batch)
+            for name, count in batch.counts.items():
+                self._totals["counts"][name] = self._totals["counts"].get(name, 0) + count
+            self._totals["cursors"] |= batch.cursors
+            self._commit()
+            return grant
+
+    def _append(self, table: str, values: list[str]) -> None:
+        if values:
+            self._database.execute(
+                f"INSERT INTO {table} SELECT value FROM json_each(?)", (rows.dumps(values),)
+            )
+
+    def _save_hosts(self, batch: Batch) -> None:
+        if batch.hosts:
+            states = [(name, rows.host_text(state)) for name, state in batch.hosts.items()]
+            self._database.execute(f"INSERT OR REPLACE INTO hosts {from_json(2)}", (rows.dumps(states),))
+
+    def _commit(self) -> None:
+        self._totals["items"] = self._ledger.released_items
+        self._database.execute("UPDATE totals SET totals = ?", (rows.dumps(self._totals),))
+        self._database.execute("COMMIT")
+
+
+class _Items(_Database):
+    """A state's items, which can be read while its crawl runs."""
+
+    def open(self) -> int:
+        with folders.naming_failures(self._folder):
+            if not folders.holds_a_state(self._folder, None):
+                raise CrawlError(f"there is no state in {self._folder}")
+            self._connect()
+            return int(self._totals["items"])
+
+
+@asynccontextmanager
+async def _closing(database: _Database) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        with trio.CancelScope(shield=True):
+            await in_thread(database.close)
+
+
+@asynccontextmanager
+async def open_sqlite(folder: Path, terms: Terms) -> AsyncIterator[SqliteFrontier]:
+    async with _closing(frontier := SqliteFrontier(folder)):
+        await in_thread(frontier.open, terms)
+        yield frontier
+
+
+@asynccontextmanager
+async def open_sqlite_items(folder: Path) -> AsyncIterator[ItemLog]:
+    async with _closing(items := _Items(folder)):
+        yield ItemLog(await in_thread(items.open), items.items)

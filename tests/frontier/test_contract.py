@@ -1,0 +1,29 @@
+from contextlib import nullcontext
+
+from frontier.contract import FrontierContract
+from hypothesis import settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from trio_crawl._frontier.memory import MemoryFrontier
+from trio_crawl._frontier.opening import open_frontier
+
+
+def holds_for(opener):
+    class Contract(FrontierContract):
+        def __init__(self):
+            super().__init__()
+            self.open = opener()
+
+    run_state_machine_as_test(Contract, settings=settings(max_examples=60, stateful_step_count=30))
+
+
+def test_the_frontier_in_memory():
+    holds_for(lambda: lambda terms: nullcontext(MemoryFrontier(terms)))
+
+
+def test_the_frontier_in_sqlite(tmp_path_factory):
+    def opener():
+        folder = tmp_path_factory.mktemp("state")
+        return lambda terms: open_frontier(folder, terms)
+
+    holds_for(opener)
