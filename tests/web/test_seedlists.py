@@ -35,6 +35,8 @@ def test_encodings_and_line_ends(text, codec, newline):
         f"{A}\n\ufeff{B}\xa0",
         f"{A},\n{B},\n,\n",
         f"{A},{B}",
+        f'"{A}","x"\n"{B}","y"',
+        f"url,note\n{A}\n{B},x",
         f"```text\n{A}\n{B}\n```",
         f"url,pages\n{A},1\n{B},2\nTotal,3",
         f"name,url\nstray\0,{A}\ny,{B}",
@@ -61,6 +63,7 @@ def test_layouts(text):
     [
         [A + "?x=1,2", B + "?x=3,4"],
         [A + "?x=1,2"],
+        [A + ",b/@name"],
         [A + ";jsessionid=1", B + ";jsessionid=2"],
         [A + "/Paris,_Texas", B + "/@52.1,4.3,10z"],
         [A + "/Paris,Texas", B],
@@ -95,8 +98,13 @@ def test_bare_hostnames_come_from_one_column(text):
     assert read(text) == ["a.com", "b.org"]
 
 
-def test_a_separator_in_the_last_column_belongs_to_the_url():
-    assert read(f"name,url\nx,{A}?x=1,2\ny,{B}") == [A + "?x=1,2", B]
+def test_a_title_with_a_comma_makes_no_table():
+    assert read(f"Our sites, March\n{A}?x=1,2") == [A + "?x=1,2"]
+
+
+@pytest.mark.parametrize("name", ["name", "#"])
+def test_a_separator_in_the_last_column_belongs_to_the_url(name):
+    assert read(f"{name},url\nx,{A}?x=1,2\ny,{B}") == [A + "?x=1,2", B]
 
 
 @pytest.mark.parametrize(
@@ -105,6 +113,8 @@ def test_a_separator_in_the_last_column_belongs_to_the_url():
         (f"{A}\n\n# x\nnot a url\n", "line 4: 'not a url'"),
         (f"htp://a.example\n{A}", "line 1: "),
         (f"{A}\nftp://a.example", "line 2: "),
+        (f"mailto:a@a.example\n{A}", "line 1: "),
+        (f"Name;URL\nx;oops\ny;{A}", "line 2: 'oops'"),
         (f"{A}\nTotal", "line 2: 'Total'"),
         (f"{A}\n12.50", "line 2: '12.50'"),
         ("name,url\n", "line 1: no URL"),

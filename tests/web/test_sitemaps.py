@@ -101,6 +101,11 @@ def test_the_limit_on_size():
     assert parse_sitemap(content) == Sitemap([A], [], truncated=True)
 
 
+def test_the_limit_on_tags():
+    content = urlset(A) + "&" * (sitemaps.MAX_MARKS + 2**17) + urlset(B)
+    assert parse_sitemap(content.encode()) == Sitemap([A], [], truncated=True)
+
+
 def test_an_overlong_value_is_dropped_not_cut():
     long = A + "x" * 3 * sitemaps.MAX_VALUE_BYTES
     assert parse_sitemap(urlset(long, B).encode()).urls == [B]

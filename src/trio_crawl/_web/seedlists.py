@@ -50,8 +50,9 @@ _URL_HEADING = re.compile(
     r"(?<![a-z])(?:ur[li]|link|(?:web)?site|domain|host(?:name)?|homepage)s?(?![a-z])", re.IGNORECASE
 )
 _WRAPPED = re.compile(
-    r"""=HYPERLINK\("([^"]++)".*|=?"(.+)"|'(.+)'|<(.+)>|\u201c(.+)\u201d|'(.+)""", re.IGNORECASE
+    r"""=HYPERLINK\("([^"]++)".*|=?"([^"]+)"|'(.+)'|<(.+)>|\u201c(.+)\u201d|'(.+)""", re.IGNORECASE
 )
+_NUMBERED_HEADING = re.compile(r"#[,;][^/.]++")  # its first column is called `#`
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
@@ -143,7 +144,9 @@ def _decoder(start: bytes) -> codecs.IncrementalDecoder:
 
 def _is_content(line: str) -> bool:
     line = line.strip(_PADDING)
-    return bool(line) and not line.startswith(("#", "```"))
+    if line.startswith("#"):
+        return _NUMBERED_HEADING.fullmatch(line) is not None
+    return bool(line) and not line.startswith("```")
 
 
 def _telling(lines: Iterable[_Line]) -> Iterator[_Line]:
@@ -157,7 +160,7 @@ def _telling(lines: Iterable[_Line]) -> Iterator[_Line]:
 
 def _whole_line(line: str) -> str:
     line = _unwrapped(re.split(r"\s#", line.strip(_PADDING), maxsplit=1)[0])
-    return line if _is_content(line.strip(",;")) else ""
+    return line if _is_content(line.strip(",;")) and line[0] != "#" else ""
 
 
 def _unwrapped(cell: str) -> str:
@@ -220,15 +223,20 @@ def _layout(sample: list[_Line]) -> _Layout:
     if sample and (declared := re.fullmatch(r'\ufeff?"?sep=([^\w"])"?', sample[0][1])):
         return _table(declared[1], _sample_rows(sample[1:], declared[1]), sample[0][0] + 1)
     tables = {separator: _sample_rows(sample, separator) for separator in "\t;,| "}
-    support = {separator: _support(separator, rows) for separator, rows in tables.items()}
+    support = {separator: _support(separator, rows, sample) for separator, rows in tables.items()}
     best = max(support, key=support.__getitem__)
     if support[best]:
         return _table(best, tables[best], 1)
     seeds = [(number, seed) for number, line in sample if (seed := _whole_line(line))]
-    start = next((number for number, seed in seeds if _is_address(re.split("[ \t,;]", seed)[0])), 0)
+    start = next((number for number, seed in seeds if not _is_title(seed)), 0)
     if seeds and not start:
         raise ValueError(f"line {seeds[0][0]}: no URL or hostname is here or in the lines just after")
     return _Layout(None, start, [[seed] for number, seed in seeds if number < start])
+
+
+def _is_title(line: str) -> bool:
+    word = re.split("[ \t,;]", line, maxsplit=1)[0]
+    return not _is_address(word) and "@" not in word
 
 
 def _sample_rows(sample: list[_Line], separator: str) -> list[_Row]:
@@ -238,7 +246,7 @@ def _sample_rows(sample: list[_Line], separator: str) -> list[_Row]:
     return rows
 
 
-def _support(separator: str, rows: list[_Row]) -> float:
+def _support(separator: str, rows: list[_Row], sample: list[_Line]) -> float:
     """How many rows show that this separates cells, and is no part of a URL."""
     first = next((at for at, (_, cells) in enumerate(rows) if any(map(_is_address, cells))), len(rows))
     data = [cells for _, cells in rows[first:] if any(map(_is_address, cells))]
@@ -246,23 +254,28 @@ def _support(separator: str, rows: list[_Row]) -> float:
     if separator == " ":  # weaker than any other, and prose above a list is no table
         labelled = sum(not _is_address(cells[0]) and any(map(_SCHEME.match, cells)) for cells in split)
         return 0.5 if labelled == len(data) > 1 else 0
-    if 2 * len(split) <= len(data):
-        return 0
-    widths = {len(cells) for cells in split}
-    has_heading = any(len(cells) in widths for _, cells in rows[:first][-1:])
-    if separator == "\t" or (has_heading and _is_heading(rows[first - 1][1], len(split) == len(data))):
+    is_usual = 2 * len(split) > len(data)
+    if (is_usual and separator == "\t") or (first and _is_heading(rows[first - 1][1], split, data)):
         return len(split) + 1
-    shown = sum(map(_is_cut_between_cells, split))
-    return shown if len(split) == len(data) or 2 * shown > len(data) else 0
+    quoted = re.compile(f'"[{separator}]|[{separator}]"')
+    shown = sum(map(_is_cut_between_cells, split)) or sum(bool(quoted.search(line)) for _, line in sample)
+    return shown if split and (len(split) == len(data) or (is_usual and 2 * shown > len(data))) else 0
 
 
-def _is_heading(cells: list[str], fits_every_row: bool) -> bool:
-    return fits_every_row or any(map(_URL_HEADING.search, cells))
+def _is_heading(cells: list[str], split: list[list[str]], data: list[list[str]]) -> bool:
+    """Whether a row names the columns below it, and is no title that happens to hold a comma."""
+    if len(cells) not in map(len, split):
+        return False
+    if any(_URL_HEADING.search(cell) and " " not in cell for cell in cells):
+        return True
+    if len(cells) == 2 and all("?" in row[0] for row in split):
+        return False
+    return len(split) == len(data) or (2 * len(split) > len(data) and any(map(_URL_HEADING.search, cells)))
 
 
 def _is_cut_between_cells(cells: list[str]) -> bool:
     first, second = cells[:2]
-    if not _is_address(first) or not second or any(" " in cell or "@" in cell for cell in cells[1:]):
+    if not _is_address(first) or not second or any(re.search(r" |\w@\w", cell) for cell in cells[1:]):
         return True
     if "?" in first or "#" in first or "=" in second:
         return False
@@ -281,12 +294,22 @@ def _table(separator: str, rows: list[_Row], start: int) -> _Layout:
         for column in scores.keys() & range(len(cells)):
             scores[column] *= 8 if _URL_HEADING.search(cells[column]) else 1
     column = max(sorted(scores), key=scores.__getitem__, default=0)
-    for at, (number, cells) in enumerate(rows):
+    for at, (_, cells) in enumerate(rows):
         if any(map(_is_address, cells[column : column + 1])) or any(map(_SCHEME.match, cells)):
-            headings = [heading for _, heading in rows[:at]]
+            headings = _headings([heading for _, heading in rows[:at]], column)
             width = max(map(len, headings), default=0)
-            return _Layout(separator, number, headings, column, width if width > 1 else 0)
+            return _Layout(separator, rows[len(headings)][0], headings, column, width if width > 1 else 0)
     return _Layout(separator, start, [])
+
+
+def _headings(rows: list[list[str]], column: int) -> list[list[str]]:
+    """Of the rows above the first URL, those after one that names the URL column are data gone wrong."""
+    width = max(map(len, rows), default=0)
+    for at in reversed(range(len(rows))):
+        cells = rows[at]
+        if sum(map(bool, cells)) == width > max(column, 1) and _URL_HEADING.search(cells[column]):
+            return rows[: at + 1]
+    return rows
 
 
 def _likelihood(cell: str) -> float:

@@ -21,7 +21,7 @@ from trio_crawl._web import encoding
 MAX_SITEMAP_BYTES = 50 * 2**20
 MAX_SITEMAP_URLS = 50_000
 MAX_MEMORY = 64 * 2**20  # one emoji makes a string four times as large
-MAX_TOKENS = 2_000_000  # of the tags named below, comments and CDATA sections
+MAX_MARKS = 3_000_000  # `<` and `&`, which is where the time goes
 MAX_VALUE_BYTES = 32 * 1024
 MAX_GZIP_LAYERS = 3
 MAX_GZIP_MEMBERS = 50_000
@@ -196,7 +196,6 @@ class _Tag(NamedTuple):
 
 def _tags(chunks: Iterable[bytes]) -> Iterator[_Tag]:
     buffer = text = terminator = b""
-    tokens = 0
     for chunk, margin in _with_margins(chunks):
         buffer += chunk
         at, safe = 0, len(buffer) - margin  # a token that starts before `safe` is whole
@@ -209,9 +208,7 @@ def _tags(chunks: Iterable[bytes]) -> Iterator[_Tag]:
                 at, terminator = (safe, terminator) if end < 0 else (end + 3, b"")
             elif token := _TOKEN.search(buffer, at):
                 text += buffer[at : token.start()]
-                at, tokens = token.end(), tokens + 1
-                if tokens > MAX_TOKENS:
-                    raise _PastLimit
+                at = token.end()
                 section, slash, prefix, name, attributes = token.groups()
                 if section:
                     terminator = b"-->" if section == b"!--" else b"]]>"
@@ -226,10 +223,13 @@ def _tags(chunks: Iterable[bytes]) -> Iterator[_Tag]:
 
 def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
     """Chunks that are worth a search, each with how much of its end must wait for the next."""
-    pending = bytearray()
+    pending, marks = bytearray(), 0
     try:
         for chunk in chunks:
             pending += chunk
+            marks += chunk.count(b"<") + chunk.count(b"&")
+            if marks > MAX_MARKS:
+                raise _PastLimit
             if len(pending) >= _STEP:
                 yield bytes(pending), _LONGEST_TAG
                 pending.clear()
