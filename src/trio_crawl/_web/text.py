@@ -17,6 +17,7 @@ _BLOCKS = frozenset(
     ol optgroup option p plaintext pre search section select summary svg table td text textarea th tr ul
     xmp""".split()  # noqa: SIM905
 )
+_AS_SPACES = bytes.maketrans(b"\t\n\f\r", b"    ")
 
 
 def collapse(text: str) -> str:
@@ -33,26 +34,31 @@ def to_text(root: turbohtml.Node) -> str:
     """The words that a reader would see inside a node."""
     from turbohtml import DocumentFragment, Element, Text
 
-    pieces: list[str] = []
-    open_nodes = [(iter(root), "")]
+    words = bytearray()  # as a string, one emoji would make every copy four times as large
+    open_nodes = [(iter(root), b"")]
     while open_nodes:
         children, gap = open_nodes[-1]
         for node in children:
             if type(node) is Text:
-                pieces.append(node.data)
+                words += node.data.encode("utf-8", "surrogatepass")
             elif type(node) is Element:
                 tag = node.tag
                 if tag not in _HIDDEN or node.attr("shadowrootmode") is not None:
-                    pieces.append(" " if tag in _BLOCKS else "")
-                    open_nodes.append((iter(node), pieces[-1]))
+                    gap = b" " if tag in _BLOCKS else b""
+                    words += gap
+                    open_nodes.append((iter(node), gap))
                     break
             elif type(node) is DocumentFragment:
-                open_nodes.append((iter(node), ""))
+                open_nodes.append((iter(node), b""))
                 break
         else:
-            pieces.append(gap)
+            words += gap
             open_nodes.pop()
-    return collapse("".join(pieces))
+    words = words.translate(_AS_SPACES)
+    while b"  " in words:
+        words = words.replace(b"  ", b" ")
+    words = words.strip(b" ")
+    return words.decode("utf-8", "surrogatepass")
 
 
 def to_markdown(root: turbohtml.Element, base: str | None, encoding: str) -> str:

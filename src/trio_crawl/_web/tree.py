@@ -47,6 +47,7 @@ def parse(markup: str) -> turbohtml.Document:
                 piece = f"{piece[: body - start]}<body>{piece[body - start :]}"
             parser.feed(piece)
             meter.check()
+        del markup  # closing copies the last run of text, which may be the whole page
         return parser.close()
 
 
