@@ -1,0 +1,5 @@
+"""The link checker."""
+
+from ._report import Finding, LinkReport, Note, Referrer
+
+__all__ = ["Finding", "LinkReport", "Note", "Referrer"]
