@@ -2,38 +2,32 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from io import FileIO
 
+from .._model import ItemLog
 from .._tasks import in_thread
+from .file import FileStore, write_all
 from .protocol import ReaderGone, TextStore
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
 
 
 def _lines(texts: Sequence[str]) -> bytes:
     return ("\n".join(texts) + "\n").encode()
 
 
-class JsonlStore(TextStore):
-    def __init__(self, path: Path) -> None:
-        self.name = str(path)
-        self._path = path
+class JsonlStore(FileStore):
+    _terminator = b"\n"
 
-    async def open(self, resumed: bool) -> int | None:
-        self._file = self._path.open("wb", buffering=0)
-        return 0
+    def _record(self, text: str) -> bytes:
+        return _lines([text])
 
-    async def write(self, texts: Sequence[str], /) -> None:
-        await in_thread(write_all, self._file.fileno(), _lines(texts))
+    def _append(self, texts: Sequence[str]) -> None:
+        write_all(self._file, _lines(texts))
 
-    def close(self) -> None:
-        self._file.close()
+
+def _print(data: bytes) -> None:
+    with FileIO(1, "w", closefd=False) as output:
+        write_all(output, data)
 
 
 class StandardOutput(TextStore):
@@ -42,13 +36,13 @@ class StandardOutput(TextStore):
     def __init__(self, on_closed: Callable[[], None]) -> None:
         self._on_closed = on_closed
 
-    async def open(self, resumed: bool) -> int | None:
+    async def open(self, log: ItemLog | None) -> int | None:
         return None
 
     async def write(self, texts: Sequence[str], /) -> None:
         try:
             # The reader of a pipe may never read again, and that must not keep the process alive.
-            await in_thread(write_all, 1, _lines(texts), abandon=True)
+            await in_thread(_print, _lines(texts), abandon=True)
         except BrokenPipeError:
             self._on_closed()
             raise ReaderGone from None

@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from .csv import CsvStore
+from .file import is_stream
 from .jsonl import JsonlStore
 from .protocol import TextStore
 
@@ -36,6 +38,13 @@ def check_distinct(paths: Iterable[str | os.PathLike[str]]) -> None:
 
 def store_for(path: str | os.PathLike[str]) -> TextStore:
     path = check_writable(path)
-    if path.suffix.lower() in (".jsonl", ".ndjson") or (path.exists() and not path.is_file()):
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        return CsvStore(path)
+    if suffix in (".db", ".sqlite", ".sqlite3"):
+        from .sqlite import SqliteStore
+
+        return SqliteStore(path)
+    if suffix in (".jsonl", ".ndjson") or is_stream(path):
         return JsonlStore(path)
-    raise ValueError(f"cannot tell the format of {path}: its name must end in .jsonl")
+    raise ValueError(f"cannot tell the format of {path}: its name must end in .jsonl, .csv or .db")

@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from .._model import ItemLog
+
 # JSON allows these raw, but some readers end a line at them, and terminals obey the C1 controls.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -31,8 +33,11 @@ class TextStore:
 
     name: str
 
-    async def open(self, resumed: bool) -> int | None:
-        """Get ready, and return how many items it already holds, if it can tell."""
+    async def open(self, log: ItemLog | None) -> int | None:
+        """Get ready, and return how many items of a resumed state's `log` it holds, if it can tell.
+
+        With no log it starts empty.
+        """
         raise NotImplementedError
 
     async def write(self, texts: Sequence[str], /) -> None:

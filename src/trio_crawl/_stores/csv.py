@@ -1,0 +1,97 @@
+"""A CSV file whose header grows with the items' keys."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from .._model import ItemLog
+from .columns import ROW_END, Columns, cells_of
+from .file import FileStore, write_all
+from .locks import open_locked
+from .resume import count_leading
+
+
+class CsvStore(FileStore):
+    _terminator = ROW_END
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._columns = Columns()  # those of the header in the file
+        self._target = Path(os.path.realpath(path))
+        self._draft = self._target.with_name(f".{self._target.name}.new")
+
+    async def open(self, log: ItemLog | None) -> int | None:
+        held = await super().open(log)
+        with suppress(OSError):
+            self._draft.unlink()  # left by a crash
+        return held
+
+    async def _read_heading(self, reader: BinaryIO, log: ItemLog) -> bool:
+        """The header is that of the first so many items. Add them until it is read, whole or torn."""
+        columns = Columns()
+
+        def header_goes_on(text: str) -> bool:
+            if columns.fit(cells := cells_of(text)):
+                return True
+            columns.admit(cells)
+            header = columns.header()
+            reader.seek(0)
+            found = reader.read(len(header))
+            if found == header:
+                self._columns = columns
+            elif not header.startswith(found):
+                reader.seek(0)
+                return found.startswith(header.removesuffix(ROW_END) + b",")
+            return False
+
+        await count_leading(log, header_goes_on)
+        return bool(self._columns) or reader.tell() == 0
+
+    def _record(self, text: str) -> bytes | None:
+        return self._columns.row(cells) if self._columns.fit(cells := cells_of(text)) else None
+
+    def _append(self, texts: Sequence[str]) -> None:
+        columns, rows = self._columns, [cells_of(text) for text in texts]
+        width = len(columns)
+        for cells in rows:
+            columns.admit(cells)
+        if self._is_stream:  # its header cannot be taken back
+            columns.close()
+        if 0 < width < len(columns):
+            self._widen(len(columns) - width)
+        write_all(self._file, (b"" if width else columns.header()) + b"".join(map(columns.row, rows)))
+
+    def _widen(self, added: int) -> None:
+        """Replace the file with a wider copy in one step, so that a crash leaves one or the other."""
+        wider = open_locked(self._draft, self.name)
+        try:
+            shutil.copymode(self._target, self._draft)
+            with self._reader() as reader, open(wider.fileno(), "ab", closefd=False) as writer:
+                rows = _rows(reader)
+                next(rows, None)
+                writer.write(self._columns.header())
+                writer.writelines(row.removesuffix(ROW_END) + b"," * added + ROW_END for row in rows)
+            os.fsync(wider.fileno())
+            self._draft.replace(self._target)
+        except BaseException:
+            wider.close()
+            self._draft.unlink(missing_ok=True)
+            raise
+        self._file.close()
+        self._file = wider
+
+
+def _rows(reader: BinaryIO) -> Iterator[bytes]:
+    """A row ends at the first line end outside quotes."""
+    lines, quotes = [], 0
+    for line in reader:
+        lines.append(line)
+        quotes += line.count(b'"')
+        if quotes % 2 == 0:
+            yield b"".join(lines)
+            lines.clear()
