@@ -1,18 +1,22 @@
 """A polite web crawler on Trio. This is the one list of public names."""
 
-from ._engine.client import Client, open_client
-from ._engine.crawl import Crawl, open_crawl, run
-from ._engine.events import Event, Failed, Fetched, Retried, Skipped
-from ._engine.report import Report
-from ._engine.spider import Spider, callback
-from ._model import CrawlError, Disallowed, Failure, Fetcher, FetchError, Request, Response
-from ._page import Element, Page
-from ._policy import Budget, Http, Politeness, Retry, Scope
-from ._stores.protocol import Store
-from ._version import __version__
-from ._web.robots import RobotsTxt
-from ._web.sitemaps import parse_sitemap
-from ._web.urls import TRACKING_PARAMS
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._engine.client import Client, open_client
+    from ._engine.crawl import Crawl, open_crawl, run
+    from ._engine.events import Event, Failed, Fetched, Retried, Skipped
+    from ._engine.report import Report
+    from ._engine.spider import Spider, callback
+    from ._model import CrawlError, Disallowed, Failure, Fetcher, FetchError, Request, Response
+    from ._page import Element, Page
+    from ._policy import Budget, Http, Politeness, Retry, Scope
+    from ._stores.protocol import Store
+    from ._version import __version__
+    from ._web.robots import RobotsTxt
+    from ._web.sitemaps import parse_sitemap
+    from ._web.urls import TRACKING_PARAMS
 
 __all__ = [
     "TRACKING_PARAMS",
@@ -48,3 +52,31 @@ __all__ = [
     "parse_sitemap",
     "run",
 ]
+
+_HOMES = (
+    *(
+        "_version",
+        "_model",
+        "_web.urls",
+        "_web.robots",
+        "_web.sitemaps",
+        "_policy",
+        "_page",
+        "_stores.protocol",
+    ),
+    *("_engine.events", "_engine.spider", "_engine.client", "_engine.report", "_engine.crawl"),
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Names are imported on first use, so that `--help` and pool workers do not load the engine."""
+        for home in _HOMES if name in __all__ else ():
+            module = importlib.import_module(f".{home}", __name__)
+            if hasattr(module, name):
+                globals()[name] = getattr(module, name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted(__all__)

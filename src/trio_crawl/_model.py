@@ -27,16 +27,16 @@ class Headers(Mapping[str, str]):
 
     def __init__(self, fields: HeaderFields = ()) -> None:
         self._fields: dict[bytes, list[bytes]] = {}
-        if isinstance(fields, Headers):
-            fields = fields.pairs()
-        for name, value in fields.items() if isinstance(fields, Mapping) else fields:
+        if not isinstance(fields, list) and isinstance(fields, Mapping):  # the first test is much the quicker
+            fields = fields.pairs() if isinstance(fields, Headers) else list(fields.items())
+        for name, value in fields:
             self._fields.setdefault((name if isinstance(name, bytes) else name.encode()).lower(), []).append(
                 value if isinstance(value, bytes) else value.encode()
             )
 
     def raw(self, name: str) -> list[bytes]:
         """Every value of a field, as the bytes that were received."""
-        return self._fields.get(name.lower().encode(), [])
+        return self._fields.get(name.lower().encode()) or []
 
     def get_list(self, name: str) -> list[str]:
         """Every value of a field."""
@@ -150,7 +150,7 @@ class Response:
 
     def __init__(self, status: int, headers: HeaderFields = (), body: bytes | str = b"") -> None:
         object.__setattr__(self, "status", status)
-        object.__setattr__(self, "headers", headers if isinstance(headers, Headers) else Headers(headers))
+        object.__setattr__(self, "headers", headers if type(headers) is Headers else Headers(headers))
         object.__setattr__(self, "body", body.encode() if isinstance(body, str) else body)
 
 

@@ -15,6 +15,9 @@ _XML_DECLARATION = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([^"'>\s]+)["'
 _CHARSET_PARAMETER = re.compile(
     r"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))?""", re.ASCII | re.IGNORECASE
 )
+_PLAINLY_UTF8 = re.compile(
+    rb'<meta (?:charset="utf-8|http-equiv="content-type" content="text/html; ?charset=utf-8)"'
+)
 # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
 _READ_AS = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 _SAFE_IN_QUERY = "".join(char for char in string.punctuation if char not in "\"#'<>")
@@ -60,8 +63,13 @@ def from_meta(charset: str | None, content_type: str | None) -> str | None:
 def prescan(body: bytes) -> str | None:
     """What a `meta` tag in the first 1024 bytes declares."""
     start = body[:1024]
-    if b"charset" not in start.lower():
+    if b"charset" not in (lowered := start.lower()):
         return None
+    if (
+        _PLAINLY_UTF8.match(lowered, max(0, lowered.find(b"<meta")))
+        and b"<!--" not in lowered.partition(b"<meta")[0]
+    ):
+        return "utf-8"
     import turbohtml
 
     parsed = turbohtml.parse(start, positions=False)

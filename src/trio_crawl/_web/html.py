@@ -82,7 +82,7 @@ class Document:
     @property
     def base(self) -> str | None:
         """What relative links are resolved against. None if that is not an http(s) URL."""
-        href, url = self._read().base, urls.resolve(self._url)
+        href, url = self._read().base, urls.resolve_quickly(self._url)
         if href is None:
             return url
         base = urls.resolve(href, url, self.encoding)

@@ -53,6 +53,16 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     return url if url.startswith(_SCHEMES) else None
 
 
+def resolve_quickly(url: str) -> str | None:
+    """`resolve` for a URL that is likely to be resolved already, as a fetched page's is."""
+    path = url.find("/", 8)
+    if path > 0 and len(url) < _LONGEST_REMEMBERED and _PLAIN_PATH.fullmatch(url, path):
+        root = url[: path + 1]
+        if _remembered(root, None, "utf-8") == root:
+            return url
+    return resolve(url)
+
+
 def _with_encoded_query(href: str, encoding: str) -> str:
     href, hash_mark, fragment = href.strip(_CONTROLS_AND_SPACE).translate(_TABS_AND_NEWLINES).partition("#")
     path, question_mark, query = href.partition("?")
@@ -129,6 +139,7 @@ def userinfo(url: str) -> tuple[str, str] | None:
     return (unquote(user), unquote(password)) if at else None
 
 
+@lru_cache(maxsize=256)  # each layer asks in turn
 def split(url: str) -> tuple[str, str, str]:
     """A bare URL's origin, its host, and its path with the query."""
     path = url.index("/", 8)
