@@ -1,0 +1,76 @@
+"""`trio-crawl export`."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from .._engine.writers import naming_failures
+from .._frontier.opening import check_state, open_items
+from .._model import ItemLog
+from .._stores.jsonl import StandardOutput
+from .._stores.paths import check_distinct, store_for
+from .._stores.protocol import ReaderGone, TextStore
+from . import values
+from .signals import CLOSED_PIPE, interruptible
+from .terminal import Terminal
+
+_BATCH = 256
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--state", required=True, metavar="DIR", help="the state of a crawl, which may be running")
+    add(
+        "-o",
+        "--output",
+        action="append",
+        type=values.output,
+        metavar="FILE",
+        help="a .jsonl, .csv or .db file (default: standard output)",
+    )
+    add("-q", "--quiet", action="store_true", help="print errors only")
+
+
+async def run(arguments: Namespace, terminal: Terminal) -> int:
+    outputs = list(dict.fromkeys(arguments.output or "-"))
+    files = [path for path in outputs if path != "-"]
+    check_state(arguments.state)
+    check_distinct(files)
+    _check_outside(arguments.state, files)
+    with interruptible() as interruption:
+        screen = StandardOutput(partial(interruption.interrupt, CLOSED_PIPE))
+        stores = [screen if path == "-" else store_for(path) for path in outputs]
+        try:
+            async with open_items(arguments.state) as log:
+                await _copy(log, stores)
+        except ReaderGone:
+            pass
+        else:
+            terminal.tell(f"exported {log.length:,} item{'' if log.length == 1 else 's'}")
+    return interruption.exit_code or 0
+
+
+def _check_outside(state: str, paths: Sequence[str]) -> None:
+    from .._frontier.folder import DATABASE, MANIFEST
+
+    own = [os.path.join(state, name) for name in (MANIFEST, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")]
+    for path in filter(os.path.exists, paths):
+        if any(os.path.samefile(path, file) for file in filter(os.path.exists, own)):
+            raise ValueError(f"cannot write {path}: it is part of the state {state}")
+
+
+async def _copy(log: ItemLog, stores: Sequence[TextStore]) -> None:
+    with ExitStack() as stack:
+        for store in stores:
+            with naming_failures(store):
+                await store.open(None)
+            stack.callback(store.close)
+        for start in range(0, log.length, _BATCH):
+            texts = await log.read(start, min(_BATCH, log.length - start))
+            for store in stores:
+                with naming_failures(store):
+                    await store.write(texts)
