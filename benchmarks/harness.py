@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import compileall
 import importlib.util
+import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 PEERS = Path(__file__).resolve().parent / "peers"
 ROUNDS = 3
+OUTPUT = "out.jsonl"
+
+scale = 1.0  # set by --scale
 
 _PEER_ENVIRONMENT = PEERS.parent.parent / ".nox" / f"peers-{sys.implementation.cache_tag}"
 
@@ -34,8 +41,24 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
+class Ratio:
+    """A figure, and the target that it is held to if it has one."""
+
+    meaning: str
+    ratio: float
+    target: float | None = None
+    higher_is_better: bool = True
+
+    @property
+    def is_met(self) -> bool:
+        if self.target is None:
+            return True
+        return self.ratio >= self.target if self.higher_is_better else self.ratio <= self.target
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
-    """A row's figures by contender, and the ratio that is held to a target."""
+    """A row's figures by contender, the ratio that is held to a target, and any further ratios."""
 
     work: str
     figures: Mapping[str, Mapping[str, str]]
@@ -43,10 +66,48 @@ class Result:
     ratio: float
     target: float
     higher_is_better: bool = True
+    further: Sequence[Ratio] = ()
+
+    @property
+    def ratios(self) -> list[Ratio]:
+        return [Ratio(self.meaning, self.ratio, self.target, self.higher_is_better), *self.further]
 
     @property
     def is_met(self) -> bool:
-        return self.ratio >= self.target if self.higher_is_better else self.ratio <= self.target
+        return all(ratio.is_met for ratio in self.ratios)
+
+
+def scaled(size: int, least: int = 1) -> int:
+    """A row's size, which is smaller in a trial."""
+    return max(least, round(size * scale))
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def check_same(what: str, found: Sequence[object], expected: Sequence[object]) -> None:
+    """Each expected thing was found once, in any order, and nothing else was."""
+    missing, extra = Counter(expected) - Counter(found), Counter(found) - Counter(expected)
+    if missing or extra:
+        raise BenchmarkError(
+            f"{what} are wrong: {missing.total()} missing {list(missing)[:3]}, "
+            f"{extra.total()} unwanted {list(extra)[:3]}"
+        )
+
+
+def records(folder: Path) -> list[dict[str, Any]]:
+    """What a contender wrote to `OUTPUT` in its folder."""
+    output = folder / OUTPUT
+    return list(map(json.loads, output.read_bytes().splitlines())) if output.exists() else []
+
+
+def our_name() -> str:
+    return f"trio-crawl {version('trio-crawl')}"
+
+
+def our_crawl(*arguments: str | Path) -> list[str | Path]:
+    return [our_command(), "crawl", "-q", "-o", OUTPUT, *arguments]
 
 
 @cache
@@ -65,7 +126,7 @@ def peer_python() -> Path:
     wanted, installed = PEERS / "requirements.txt", _PEER_ENVIRONMENT / "requirements.txt"
     python = _PEER_ENVIRONMENT / "bin" / "python"
     if not (python.exists() and installed.exists() and installed.read_bytes() == wanted.read_bytes()):
-        print("installing the peers", file=sys.stderr)
+        progress("installing the peers")
         output_of([sys.executable, "-m", "venv", "--clear", _PEER_ENVIRONMENT])
         output_of([python, "-m", "pip", "install", "--compile", "-r", wanted])
         installed.write_bytes(wanted.read_bytes())
@@ -106,26 +167,34 @@ def timed(command: Sequence[str | Path], folder: Path, timeout: float = 300) -> 
         if process.returncode:
             log.seek(0)
             raise _failure(command, process.returncode, log.read())
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Usage(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 2**20)
+    return Usage(seconds, usage.ru_utime + usage.ru_stime, _peak_mib(usage))
+
+
+def own_peak_mib(usage: Usage) -> float:
+    """A process's peak memory, refused if it may only be what it inherited from the harness."""
+    if usage.peak_mib <= _peak_mib(resource.getrusage(resource.RUSAGE_SELF)):
+        raise BenchmarkError(f"the harness's own memory hides a peak of at most {usage.peak_mib:.0f} MiB")
+    return usage.peak_mib
+
+
+def _peak_mib(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _failure(command: Sequence[str | Path], status: int, output: str) -> BenchmarkError:
     return BenchmarkError(f"{' '.join(map(str, command))} ended with status {status}:\n{output[-2000:]}")
 
 
-def race(contenders: Mapping[str, Callable[[], Usage]]) -> dict[str, list[Usage]]:
+def race(contenders: Mapping[str, Callable[[], Usage]], rounds: int = ROUNDS) -> dict[str, list[Usage]]:
     """Run the contenders in turn, so that a change in the machine's load falls on all of them.
 
     A first round, which is not counted, fills the file cache and compiles what the installer did not.
     """
     runs: dict[str, list[Usage]] = {name: [] for name in contenders}
-    for number in range(ROUNDS + 1):
+    for number in range(rounds + 1):
         for name, run in contenders.items():
             usage = run()
-            print(
-                f"{f'round {number}' if number else 'warm-up'}: {name} {usage.seconds:.2f} s", file=sys.stderr
-            )
+            progress(f"{f'round {number}' if number else 'warm-up'}: {name} {usage.seconds:.2f} s")
             if number:
                 runs[name].append(usage)
     return runs

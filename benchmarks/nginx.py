@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import ipaddress
 import json
 import os
+import resource
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 _PATIENCE = 10
 _ATTEMPTS = 5
+_CONNECTIONS = 4096
 
 # Every path is relative to a temporary prefix, and one process does everything as the user who started it.
 _CONFIG = """
@@ -23,7 +26,7 @@ daemon off;
 master_process off;
 pid nginx.pid;
 error_log error.log;
-events {{ worker_connections 4096; }}
+events {{ worker_connections {connections}; }}
 http {{
     types {{
         text/html html htm; application/xhtml+xml xhtml; text/css css; text/plain txt; application/xml xml;
@@ -43,7 +46,7 @@ http {{
     scgi_temp_path scgi;
     uwsgi_temp_path uwsgi;
     server {{
-        listen 127.0.0.1:{port};
+        {listen}
         root site;
         {robots}
         {directives}
@@ -106,8 +109,17 @@ def version() -> str:
 
 
 @contextmanager
-def serve(folder: str | Path, *, robots: str | None = None, directives: str = "") -> Iterator[Server]:
-    """Serve a folder, with `robots` as its robots.txt if given, and `directives` in the server block."""
+def serve(
+    folder: str | Path, *, robots: str | None = None, directives: str = "", addresses: Sequence[str] = ()
+) -> Iterator[Server]:
+    """Serve a folder, with `robots` as its robots.txt if given, and `directives` in the server block.
+
+    It listens on 127.0.0.1, and on the same port of any further loopback `addresses`.
+    """
+    if not all(ipaddress.IPv4Address(address).is_loopback for address in addresses):
+        raise NginxError("nginx may listen on loopback only")
+    if addresses:
+        _allow_open_files(_CONNECTIONS)
     with tempfile.TemporaryDirectory(prefix="nginx-") as temporary:
         prefix = Path(temporary)
         (prefix / "site").symlink_to(Path(folder).resolve(strict=True))
@@ -115,7 +127,10 @@ def serve(folder: str | Path, *, robots: str | None = None, directives: str = ""
         location = "" if robots is None else "location = /robots.txt { root .; }"
         for _ in range(_ATTEMPTS):  # another program may take the port before nginx does
             port = _free_port()
-            config = _CONFIG.format(port=port, robots=location, directives=directives)
+            listen = "\n".join(f"listen {address}:{port};" for address in ("127.0.0.1", *addresses))
+            config = _CONFIG.format(
+                connections=_CONNECTIONS, listen=listen, robots=location, directives=directives
+            )
             (prefix / "nginx.conf").write_text(config, encoding="utf-8")
             command = [program(), "-p", f"{prefix}/", "-c", "nginx.conf", "-e", "error.log"]
             with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
@@ -127,6 +142,21 @@ def serve(folder: str | Path, *, robots: str | None = None, directives: str = ""
                     process.kill()
         last_error = (prefix / "error.log").read_text().strip().rpartition("\n")[2]
         raise NginxError(f"nginx did not start: {last_error}")
+
+
+def loopback_addresses(count: int) -> list[str]:
+    """Addresses in 127.0.0.0/8, each of which a crawler takes for a host of its own."""
+    return [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(count)]
+
+
+def _allow_open_files(count: int) -> None:
+    """nginx inherits our limit, and does not raise it when it runs as one process."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count, hard))
+        except ValueError:
+            raise NginxError(f"nginx needs {count} open files, and the hard limit is {hard}") from None
 
 
 def _free_port() -> int:

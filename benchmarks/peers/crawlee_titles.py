@@ -1,7 +1,7 @@
-"""Crawlee writes each page's URL and title. Arguments: URL OUTPUT CONCURRENCY.
+"""Crawlee writes each page's URL and title. Arguments: URL OUTPUT CONCURRENCY WAY.
 
-Taking a page's distinct links by XPath is faster than `enqueue_links`. It also keeps clear of the
-`same-domain` strategy, which downloads the public suffix list.
+The `usual` way follows links with `enqueue_links`. The `tuned` way takes a page's distinct links by XPath,
+which is faster. Both keep clear of the `same-domain` strategy, which downloads the public suffix list.
 """
 
 import json
@@ -14,7 +14,7 @@ from crawlee.crawlers import ParselCrawler
 from crawlee.storage_clients import MemoryStorageClient
 
 
-async def main(url, output, concurrency):
+async def main(url, output, concurrency, way):
     site = urljoin(url, "/")
     crawler = ParselCrawler(
         concurrency_settings=ConcurrencySettings(
@@ -31,6 +31,9 @@ async def main(url, output, concurrency):
         async def handle(context):
             page, selector = context.request.url, context.selector
             print(json.dumps({"url": page, "title": selector.xpath("//title/text()").get()}), file=file)
+            if way == "usual":
+                await context.enqueue_links()
+                return
             hrefs = {href.partition("#")[0] for href in selector.xpath("//a/@href").getall()}
             links = (urljoin(page, href) for href in hrefs if href)
             await context.add_requests([link for link in links if link.startswith(site)])
@@ -38,4 +41,4 @@ async def main(url, output, concurrency):
         await crawler.run([url])
 
 
-uvloop.run(main(sys.argv[1], sys.argv[2], int(sys.argv[3])))
+uvloop.run(main(sys.argv[1], sys.argv[2], int(sys.argv[3]), sys.argv[4]))

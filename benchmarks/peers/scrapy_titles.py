@@ -1,19 +1,20 @@
-"""Scrapy writes each page's URL and title. Arguments: URL OUTPUT CONCURRENCY.
+"""Scrapy writes each page's URL and title. Arguments: URL OUTPUT CONCURRENCY WAY.
 
-Taking a page's distinct links by XPath is faster than LinkExtractor, and so is running with no reactor.
+The `usual` way follows links with LinkExtractor. The `tuned` way takes a page's distinct links by XPath,
+which is faster. Both run with no reactor, which is faster too.
 """
 
 import sys
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from scrapy import Request, Spider
 from scrapy.crawler import AsyncCrawlerProcess
 
-url, output, concurrency = sys.argv[1:]
+url, output, concurrency, way = sys.argv[1:]
 site = urljoin(url, "/")
 
 
-class Titles(Spider):
+class Tuned(Spider):
     name = "titles"
 
     async def start(self):
@@ -24,6 +25,18 @@ class Titles(Spider):
         for href in {href.partition("#")[0] for href in response.xpath("//a/@href").getall()}:
             if href and (link := response.urljoin(href)).startswith(site):
                 yield Request(link)
+
+
+class Usual(Tuned):
+    def __init__(self):
+        from scrapy.linkextractors import LinkExtractor  # the tuned way does not pay for this import
+
+        super().__init__()
+        self.links = LinkExtractor(allow_domains=urlsplit(url).netloc)
+
+    def parse(self, response):
+        yield {"url": response.url, "title": response.css("title::text").get()}
+        yield from response.follow_all(self.links.extract_links(response))
 
 
 process = AsyncCrawlerProcess(
@@ -43,5 +56,5 @@ process = AsyncCrawlerProcess(
         "TELNETCONSOLE_ENABLED": False,
     }
 )
-process.crawl(Titles)
+process.crawl({"tuned": Tuned, "usual": Usual}[way])
 process.start()

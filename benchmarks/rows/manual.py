@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from html.parser import HTMLParser
@@ -12,16 +10,16 @@ from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 from .. import harness, nginx
-from ..harness import BenchmarkError, Result, Usage
+from ..harness import OUTPUT, BenchmarkError, Ratio, Result, Usage
 
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 CONCURRENCY = "16"
-TARGET = 2.5
+TARGET = 5
 
 START = "/index.html"
 # One page is forbidden, so that a contender is seen to obey robots.txt and not just to fetch it.
 FORBIDDEN = "/acronyms.html"
-OUTPUT = "out.jsonl"
+USUAL_WAYS = {"Scrapy": "LinkExtractor", "Crawlee": "enqueue_links"}
 
 Command = Callable[[str], Sequence[str | Path]]
 
@@ -29,67 +27,50 @@ Command = Callable[[str], Sequence[str | Path]]
 def measure() -> Result:
     if not MANUAL.is_dir():
         raise BenchmarkError(f"{MANUAL} is missing (on Debian: apt-get install postgresql-doc-15)")
-    ours = f"trio-crawl {harness.version('trio-crawl')}"
+    ours = harness.our_name()
     commands: dict[str, Command] = {ours: _ours}
-    for peer in ("Scrapy", "Crawlee"):
-        commands[f"{peer} {harness.version(peer, harness.peer_python())}"] = partial(_peer, peer.lower())
+    for peer, usual in USUAL_WAYS.items():
+        name = f"{peer} {harness.version(peer, harness.peer_python())}"
+        commands[f"{name}, tuned"] = partial(_peer, peer.lower(), "tuned")
+        commands[f"{name} with {usual}"] = partial(_peer, peer.lower(), "usual")
     titles = _reachable()
     runs = harness.race({name: partial(_crawl, name, command, titles) for name, command in commands.items()})
-    fastest_peer = min(harness.median_seconds(runs[name]) for name in runs if name != ours)
+    our_seconds = harness.median_seconds(runs[ours])
+    leads = {name: harness.median_seconds(runs[name]) / our_seconds for name in runs if name != ours}
     return Result(
         work=f"the PostgreSQL manual, {len(titles):,} pages, {CONCURRENCY} at a time, whole process",
         figures={name: harness.summary(usages) for name, usages in runs.items()},
-        meaning="times as fast as the faster peer",
-        ratio=fastest_peer / harness.median_seconds(runs[ours]),
+        meaning="times as fast as the fastest peer",
+        ratio=min(leads.values()),
         target=TARGET,
+        further=[Ratio(f"times as fast as {name}", lead) for name, lead in leads.items()],
     )
 
 
 def _ours(url: str) -> list[str | Path]:
-    return [
-        harness.our_command(),
-        "crawl",
-        url,
-        "--delay",
-        "0",
-        "--per-host",
-        CONCURRENCY,
-        "-o",
-        OUTPUT,
-        "-q",
-    ]
+    return harness.our_crawl(url, "--delay", "0", "--per-host", CONCURRENCY)
 
 
-def _peer(name: str, url: str) -> list[str | Path]:
-    return [harness.peer_python(), harness.PEERS / f"{name}_titles.py", url, OUTPUT, CONCURRENCY]
+def _peer(name: str, way: str, url: str) -> list[str | Path]:
+    return [harness.peer_python(), harness.PEERS / f"{name}_titles.py", url, OUTPUT, CONCURRENCY, way]
 
 
 def _crawl(name: str, command: Command, titles: Mapping[str, str]) -> Usage:
     robots = f"User-agent: *\nDisallow: {FORBIDDEN}\n"
     with nginx.serve(MANUAL, robots=robots) as server, tempfile.TemporaryDirectory() as folder:
         usage = harness.timed(command(urljoin(server.url, START)), Path(folder))
-        hits, output = server.log(), Path(folder, OUTPUT)
-        records = list(map(json.loads, output.read_bytes().splitlines())) if output.exists() else []
-    _check(
+        hits, records = server.log(), harness.records(Path(folder))
+    harness.check_same(
         f"{name}'s requests",
         [(hit.target, hit.status, hit.body_bytes) for hit in hits],
         [("/robots.txt", 200, len(robots)), *((path, 200, _file(path).stat().st_size) for path in titles)],
     )
-    _check(
+    harness.check_same(
         f"{name}'s records",
         [(urlsplit(record["url"]).path, _collapsed(record["title"] or "")) for record in records],
         list(titles.items()),
     )
     return usage
-
-
-def _check(what: str, found: Sequence[object], expected: Sequence[object]) -> None:
-    missing, extra = Counter(expected) - Counter(found), Counter(found) - Counter(expected)
-    if missing or extra:
-        raise BenchmarkError(
-            f"{what} are wrong: {missing.total()} missing {list(missing)[:3]}, "
-            f"{extra.total()} unwanted {list(extra)[:3]}"
-        )
 
 
 def _reachable() -> dict[str, str]:
