@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from trio_crawl import _analysis
 from trio_crawl._model import HeaderFields, Headers, Request
 from trio_crawl._web import text, urls
 from trio_crawl._web.html import PARSERS as PARSERS
@@ -14,6 +15,8 @@ from trio_crawl._web.html import Document
 
 if TYPE_CHECKING:
     import turbohtml
+
+_T = TypeVar("_T")
 
 
 class Element:
@@ -156,6 +159,14 @@ class Page:
             raise TypeError(f"url must be a string, not {url!r}")
         document = self._document
         return Request(urls.resolve(url, document.base, document.encoding) or url, callback, **fields)
+
+    async def analyze(self, function: Callable[[Page], _T], *, timeout: float = _analysis.TIMEOUT) -> _T:  # noqa: ASYNC109
+        """`function(page)`, run in another process so that the crawl goes on meanwhile.
+
+        It raises what the function raises, `ChildProcessError` if the process dies, and `TimeoutError` after
+        `timeout` seconds. Unlike a cancel scope, those leave out the wait for a free process.
+        """
+        return await _analysis.analyze(function, self, timeout)
 
     def _select(self, css: str) -> list[turbohtml.Element]:
         tree = self._document.tree

@@ -10,6 +10,7 @@ from typing import Unpack
 
 import trio
 
+from .._analysis import open_pool
 from .._fetch.session import Session
 from .._fetch.ticket import Ticket
 from .._fetch.trust import basic_authorization
@@ -84,5 +85,5 @@ async def open_client(**options: Unpack[ClientKeywords]) -> AsyncIterator[Client
     checked = ClientOptions(**options)
     session = Session(checked, Random(checked.random_seed))
     with lone_exception():
-        async with session.running():
+        async with open_pool(checked.processes), session.running():
             yield Client(session, checked)

@@ -16,6 +16,7 @@ from random import Random
 
 import trio
 
+from .._analysis import open_pool
 from .._fetch.gate import Halted
 from .._fetch.session import Session
 from .._frontier.opening import open_frontier
@@ -76,7 +77,7 @@ class Engine:
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         terms = terms_of(self._options, self._scope, self._spider)
-        async with AsyncExitStack() as stack:
+        async with open_pool(self._options.processes), AsyncExitStack() as stack:
             try:
                 self._assemble(await stack.enter_async_context(open_frontier(self._options.state, terms)))
                 outlets = Outlets(self._keeper, self._internals.buffer, self.dispatcher.bell.ring)
@@ -105,6 +106,8 @@ class Engine:
         sitemaps = Sitemaps(session, entries, enabled=options.sitemaps, built_in=self._spider is None)
         worker = Worker(session, desk, entries, territory, reader, reading, sitemaps, options, emit)
         self.dispatcher = Dispatcher(session, keeper, desk, worker, options, self._expects_input)
+        if self._spider is not None:
+            self.dispatcher.refill = partial(self.seeder.refill, self._spider)
 
     def _expects_input(self) -> bool:
         return self.keep_open or (self._streaming and not self.seeder.is_held_up)

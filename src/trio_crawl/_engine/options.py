@@ -31,6 +31,7 @@ class ClientKeywords(TypedDict, total=False):
     fetcher: Fetcher | None
     middleware: Sequence[Middleware]
     parser: Parser
+    processes: int | None
     on_event: Callable[[Event], object] | None
     wall_clock: Callable[[], float]
     random_seed: int | None
@@ -57,6 +58,7 @@ class ClientOptions(FetchOptions):
     fetcher: Fetcher | None = None
     middleware: Sequence[Middleware] = ()
     parser: Parser = "turbohtml"
+    processes: int | None = None
     on_event: Callable[[Event], object] | None = None
     wall_clock: Callable[[], float] = time.time
     random_seed: int | None = None
@@ -64,6 +66,8 @@ class ClientOptions(FetchOptions):
     def __post_init__(self) -> None:
         self._check_types(politeness=Politeness, retry=Retry, http=Http)
         check_count("concurrency", self.concurrency, 1)
+        if self.processes is not None:
+            check_count("processes", self.processes, 1)
         check_choice("parser", self.parser, PARSERS)
         self._check_functions("fetcher", "on_event", "wall_clock")
         if inspect.iscoroutinefunction(self.on_event):

@@ -1,0 +1,350 @@
+"""`page.analyze`: a pool of worker processes, and what runs in each.
+
+`anyio.to_process` keeps its workers until the event loop ends, lets a terminal's Ctrl-C reach them, and can
+only import by name. So this pool starts its own with `anyio.open_process`, and ends them with its crawl.
+"""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import inspect
+import io
+import os
+import pickle
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import trio
+
+from ._tasks import is_simulated
+
+if TYPE_CHECKING:
+    from anyio.abc import Process
+
+_T = TypeVar("_T")
+
+TIMEOUT = 60.0
+
+_START_TIMEOUT = 60.0
+_HEADER = 8  # bytes that give a message's length
+_MAIN = "__analysis_main__"  # a script's name in a worker, so that its main block does not run again
+_BOOT = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+
+_current: ContextVar[_Pool | None] = ContextVar("analysis pool", default=None)
+_lone_turns: trio.lowlevel.RunVar[trio.Semaphore] = trio.lowlevel.RunVar("analyses outside any pool")
+_loading: str | None = None  # in a worker, the file that is being imported
+
+
+@asynccontextmanager
+async def open_pool(processes: int | None) -> AsyncIterator[None]:
+    """Serve the analyses of this block and the tasks that it starts. No process starts until one is needed."""
+    pool, outer = _Pool(trio.Semaphore(processes or _cores())), _current.get()
+    _current.set(pool)
+    try:
+        yield
+    finally:
+        _current.set(outer)
+        await pool.aclose()
+
+
+async def analyze(function: Callable[[Any], _T], page: object, seconds: float) -> _T:
+    name = _checked_name(function)
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds > 0:
+        raise ValueError(f"timeout must be a number of seconds above 0, not {seconds!r}")
+    if is_simulated():
+        await trio.lowlevel.checkpoint()
+        return _call(function, page)
+    if (pool := _current.get()) is not None and not pool.is_closed:
+        return cast(_T, await pool.run(name, function, page, seconds))
+    _lone_turns.set(turns := _lone_turns.get(trio.Semaphore(_cores())))
+    pool = _Pool(turns)
+    try:
+        return cast(_T, await pool.run(name, function, page, seconds))
+    finally:
+        await pool.aclose()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _checked_name(function: object) -> str:
+    while isinstance(function, partial):
+        function = function.func
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        raise TypeError(f"analyze needs a plain function of a page, not {function!r}")
+    name: str = getattr(function, "__qualname__", type(function).__qualname__)
+    if "<" in name:
+        raise TypeError(
+            f"analyze cannot send {name} to another process, as it is a lambda or a local function; "
+            "define it at the top level of a module, and bind any arguments with functools.partial"
+        )
+    return name
+
+
+def _call(function: Callable[[Any], _T], page: object) -> _T:
+    try:
+        return function(page)
+    except SystemExit as error:
+        raise RuntimeError(f"the analysis called sys.exit({error.code!r})") from error
+
+
+class _Pool:
+    def __init__(self, turns: trio.Semaphore) -> None:
+        if _loading is not None:
+            raise RuntimeError(
+                f'{_loading} starts its work when imported; put that under `if __name__ == "__main__":`'
+            )
+        self.is_closed = False
+        self._turns = turns
+        self._workers: set[_Worker] = set()
+        self._idle: list[_Worker] = []
+
+    async def run(self, name: str, function: object, page: object, seconds: float) -> object:
+        async with self._turns:
+            request = _pack(name, function, page)
+            worker = await self._free_worker()
+            try:
+                reply = await worker.ask(request, seconds, name)
+            except BaseException:
+                await self._end(worker)
+                self._check_open()
+                raise
+            self._idle.append(worker)
+        succeeded, value = _ReplyUnpickler(io.BytesIO(reply)).load()
+        if succeeded:
+            return value
+        raise value
+
+    async def aclose(self) -> None:
+        self.is_closed = True
+        for worker in self._workers:
+            worker.kill()
+        while self._idle:
+            await self._end(self._idle.pop())
+        for worker in list(self._workers):  # a task outside the block is using it, and will clear it away
+            await worker.ended()
+
+    async def _free_worker(self) -> _Worker:
+        while self._idle:
+            if (worker := self._idle.pop()).is_alive:
+                return worker
+            await self._end(worker)
+        self._check_open()
+        self._workers.add(worker := await _Worker.start())
+        try:
+            self._check_open()
+            await worker.ask(b"", _START_TIMEOUT, "starting a worker")
+        except BaseException:
+            await self._end(worker)
+            raise
+        return worker
+
+    async def _end(self, worker: _Worker) -> None:
+        self._workers.discard(worker)
+        await worker.aclose()
+
+    def _check_open(self) -> None:
+        if self.is_closed:
+            raise trio.ClosedResourceError("the crawl or client ended during the analysis")
+
+
+class _Worker:
+    """Our end of a process. Its lifeline is a pipe that is never written to: it dies when that closes."""
+
+    def __init__(self, process: Process, lifeline: io.FileIO) -> None:
+        from anyio.streams.buffered import BufferedByteReceiveStream
+
+        assert process.stdin is not None
+        assert process.stdout is not None
+        self._process, self._lifeline = process, lifeline
+        self._requests, self._replies = process.stdin, BufferedByteReceiveStream(process.stdout)
+
+    @classmethod
+    async def start(cls) -> _Worker:
+        import anyio
+
+        theirs, ours = os.pipe()
+        lifeline = io.FileIO(ours, "w")
+        # A session or group of its own keeps the terminal's Ctrl-C from it.
+        apart: dict[str, Any] = {"start_new_session": True, "pass_fds": [theirs]}
+        if sys.platform == "win32":
+            import subprocess
+
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        try:
+            command = [sys.executable, "-u", "-c", _BOOT, str(theirs), *map(str, sys.path)]
+            return cls(await anyio.open_process(command, stderr=None, **apart), lifeline)
+        except BaseException:
+            lifeline.close()
+            raise
+        finally:
+            os.close(theirs)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.returncode is None
+
+    async def ask(self, request: bytes, seconds: float, task: str) -> bytes:
+        import anyio
+
+        with trio.move_on_after(seconds):
+            try:
+                await self._requests.send(_framed(request))
+                length = int.from_bytes(await self._replies.receive_exactly(_HEADER))
+                return await self._replies.receive_exactly(length)
+            except (anyio.IncompleteRead, anyio.BrokenResourceError, trio.BrokenResourceError):
+                code = await self._process.wait()
+            how = f"exit status {code}" if code >= 0 else f"signal {-code}, {signal.strsignal(-code)}"
+            raise ChildProcessError(f"the process ended during {task} ({how})")
+        raise TimeoutError(f"{task} took more than {seconds:g} s")
+
+    def kill(self) -> None:
+        self._lifeline.close()
+        with suppress(ProcessLookupError):
+            self._process.kill()
+
+    async def ended(self) -> None:
+        with trio.CancelScope(shield=True):
+            await self._process.wait()
+
+    async def aclose(self) -> None:
+        self.kill()
+        with trio.CancelScope(shield=True):
+            await self._process.aclose()
+
+
+# Messages
+
+
+def _framed(message: bytes) -> bytes:
+    return len(message).to_bytes(_HEADER) + message
+
+
+class _RequestPickler(pickle.Pickler):
+    """Notes each module's file and package, as a script or a spider's file cannot be imported by name."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.sources: dict[str, tuple[str, str | None]] = {}
+
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, type | FunctionType) and (module := sys.modules.get(value.__module__)):
+            file = getattr(module, "__file__", None) or ""
+            if os.path.isfile(file):
+                self.sources[value.__module__] = file, module.__package__
+            elif value.__module__ == "__main__":
+                raise TypeError(f"{value.__name__} is defined in no file; move it to a module")
+        return NotImplemented
+
+
+class _ReplyUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return super().find_class("__main__" if module == _MAIN else module, name)
+
+
+def _pack(name: str, function: object, page: object) -> bytes:
+    pickler = _RequestPickler(call := io.BytesIO())
+    try:
+        pickler.dump((function, page))
+    except Exception as error:
+        raise TypeError(f"analyze cannot send {name} and its page to another process: {error}") from None
+    return pickle.dumps((sys.path, sys.argv, pickler.sources, call.getvalue()))
+
+
+# In the worker
+
+
+def serve(lifeline: int) -> None:
+    """Answer requests until the parent has no more."""
+    _die_with_parent(lifeline)
+    with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb") as replies, open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)  # what an analysis prints must land neither among the replies nor among the records
+        while header := requests.read(_HEADER):
+            request = requests.read(int.from_bytes(header))
+            replies.write(_framed(request and _answer(request)))
+            replies.flush()
+
+
+def _die_with_parent(lifeline: int) -> None:
+    if sys.platform == "win32":
+        return
+    if sys.platform == "linux":  # the kernel does it, so it works even while C code holds the GIL
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+            fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _answer(request: bytes) -> bytes:
+    try:
+        sys.path[:], sys.argv[:], sources, call = pickle.loads(request)
+        for name, (file, package) in sources.items():
+            _provide(name, file, package)
+        result = _call(*pickle.loads(call))
+        try:
+            return pickle.dumps((True, result), pickle.HIGHEST_PROTOCOL)
+        except Exception as error:
+            raise TypeError(f"the analysis returned something that cannot be sent back: {error}") from None
+    except BaseException as error:
+        return pickle.dumps((False, _portable(error)))
+
+
+def _portable(error: BaseException) -> Exception:
+    """The error, or a stand-in if it would not survive the journey or would end the whole crawl."""
+    copy: Exception = RuntimeError(f"{type(error).__name__}: {error}")
+    if isinstance(error, Exception):
+        with suppress(Exception):
+            copy = pickle.loads(pickle.dumps(error))
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
+    if frames:
+        copy.add_note("In the worker process:\n" + "".join(traceback.format_list(frames)).rstrip())
+    return copy
+
+
+def _provide(name: str, file: str, package: str | None) -> None:
+    """Import a module as the parent has it: by name if that leads to the same file, or else from the file."""
+    global _loading
+    own_name = _MAIN if name == "__main__" else name
+    if own_name in sys.modules:
+        return
+    try:
+        _loading = file
+        if _origin(own_name) == file:
+            importlib.import_module(name)
+            return
+        loader = importlib.machinery.SourceFileLoader(own_name, file)
+        module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(own_name, loader))
+        module.__file__, module.__package__, module.__spec__ = file, package, None
+        sys.modules[name] = sys.modules[own_name] = module
+        loader.exec_module(module)
+    except BaseException:
+        sys.modules.pop(own_name, None)
+        raise
+    finally:
+        _loading = None
+
+
+def _origin(name: str) -> str | None:
+    with suppress(ImportError, ValueError):
+        if spec := importlib.util.find_spec(name):
+            return spec.origin
+    return None
