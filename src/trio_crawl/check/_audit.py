@@ -1,0 +1,106 @@
+"""Faults in a page's own markup. `audit` is meant for `page.analyze`, as it parses the page again."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from .._page import Page, is_html
+from .._web import mime, outline, tree, urls
+from ._report import Note
+
+if TYPE_CHECKING:
+    from turbohtml import Document, Element
+
+_LOADED = {
+    **dict.fromkeys(("audio", "embed", "frame", "iframe", "input", "script", "track"), ("src",)),
+    **dict.fromkeys(("img", "source"), ("src", "srcset")),
+    **dict.fromkeys(("image", "use"), ("href", "xlink:href")),
+    "link": ("href", "imagesrcset"),
+    "object": ("data",),
+    "video": ("src", "poster"),
+}
+_LOADING_RELS = {"apple-touch-icon", "icon", "manifest", "modulepreload", "preload", "stylesheet"}
+_SRCSET_URL = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++|[^,]*+)")
+_CSS_URL = re.compile(r"""(?isx) /\* .*? (?:\*/|\Z) | (?: url\(\s*+["']? | @import\s*+["'] ) ([^\s"'()]++)""")
+_SHOWN = 200  # characters of a value that a message quotes
+
+
+def audit(page: Page) -> list[Note]:
+    """A page's warnings, in order of line. Markup past the limits raises `FetchError`."""
+    if not is_html(page):
+        return []
+    import turbohtml
+
+    has_title = bool(page.title)  # the first parse, which enforces the limits
+    markup = tree.xhtml_as_html(page.html) if mime.media_type(page.headers) == mime.XHTML else page.html
+    document = turbohtml.parse(markup, positions=True, allow_declarative_shadow_roots=False)
+    elements = _written_elements(document)
+    found = [*_repeated_ids(elements), *_images_without_alt(elements), *_mixed_content(page, elements)]
+    if not has_title:
+        near = document.select_one("head > title") or document.select_one("head")
+        found.insert(0, ((near and near.source_line) or 1, "missing_title", "the page has no title"))
+    return [Note(page.url, *warning) for warning in sorted(found, key=lambda warning: warning[0] or 0)]
+
+
+def _written_elements(document: Document) -> list[Element]:
+    """Without the content of templates, and the copies that the parser makes of misnested tags."""
+    inert: set[Element] = set()
+    for template in document.select(outline.INERT):
+        if template not in inert:
+            inert.update(template.iter_elements())
+    written: dict[object, Element] = {}
+    for element in document.iter_elements():
+        if element.source_line is not None and element not in inert:
+            written.setdefault((element.source_line, element.source_col), element)
+    return list(written.values())
+
+
+def _repeated_ids(elements: list[Element]) -> Iterator[tuple[int | None, str, str]]:
+    firsts: dict[tuple[Element | None, str], Element] = {}
+    has_shadows = any(element.attr("shadowrootmode") for element in elements if element.tag == "template")
+    for element in elements:
+        if name := element.attr("id"):
+            shadow_root = (
+                element.closest("template *") and element.closest("template") if has_shadows else None
+            )
+            first = firsts.setdefault((shadow_root, name), element)
+            if first is not element:
+                message = f'the id "{name[:_SHOWN]}" is also used on line {first.source_line}'
+                yield element.source_line, "repeated_id", message
+
+
+def _images_without_alt(elements: list[Element]) -> Iterator[tuple[int | None, str, str]]:
+    for element in elements:
+        if element.tag == "img" and "alt" not in element.attrs:
+            source = (element.attr("src") or "")[:_SHOWN]
+            yield element.source_line, "missing_alt", f"an image has no alt{source and ': '}{source}"
+
+
+def _mixed_content(page: Page, elements: list[Element]) -> Iterator[tuple[int | None, str, str]]:
+    if urls.scheme(page.url) != "https":
+        return
+    href = next((e.attr("href") for e in elements if e.tag == "base" and "href" in e.attrs), None)
+    base = urls.resolve(href or "", page.url) or page.url
+    for element in elements:
+        for lines_down, link in dict.fromkeys(_loaded_by(element)):
+            if link.strip() and (url := urls.resolve(link, base)) and url.startswith("http:"):
+                line = element.source_line and element.source_line + lines_down
+                yield line, "mixed_content", f"an https page loads {url[:_SHOWN]}"
+
+
+def _loaded_by(element: Element) -> Iterator[tuple[int, str]]:
+    """What a browser fetches for an element, each with how many lines below its tag it is."""
+    if element.tag != "link" or not _LOADING_RELS.isdisjoint((element.attr("rel") or "").lower().split()):
+        for name in _LOADED.get(element.tag, ()):
+            value = element.attr(name) or ""
+            links = _SRCSET_URL.findall(value.rstrip(", \t\n\f\r")) if name.endswith("srcset") else [value]
+            yield from ((0, link) for link in links)
+    css = element.text if element.tag == "style" else element.attr("style") or ""
+    lines_down = position = 0
+    for match in _CSS_URL.finditer(css):
+        lines_down += css.count("\n", position, match.start())
+        position = match.start()
+        if match[1]:
+            yield lines_down, match[1]

@@ -1,0 +1,41 @@
+"""A link report, written out for people and for programs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from importlib import import_module
+
+from ..._printable import printable
+from .._report import Finding, LinkReport, Note, Referrer
+
+__all__ = ["FORMATS", "render"]
+
+FORMATS = ("text", "json", "junit", "markdown", "html")
+
+
+def render(report: LinkReport, format: str) -> str:
+    """The whole report in one of `FORMATS`, ending in a newline."""
+    if format not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    written: str = import_module(f"._{format}", __name__).render(_printable_report(report))
+    return written
+
+
+def _printable_report(report: LinkReport) -> LinkReport:
+    """Done once for all formats, so each has only its own syntax to escape."""
+    return replace(
+        report,
+        broken=list(map(_printable_finding, report.broken)),
+        unchecked=list(map(_printable_finding, report.unchecked)),
+        redirected=list(map(_printable_finding, report.redirected)),
+        warnings=[
+            Note(printable(note.url), note.line, printable(note.kind), printable(note.message))
+            for note in report.warnings
+        ],
+        stop_reason=printable(report.stop_reason),
+    )
+
+
+def _printable_finding(finding: Finding) -> Finding:
+    places = [Referrer(printable(at.url), at.line, printable(at.text)) for at in finding.referrers]
+    return Finding(printable(finding.url), finding.status, printable(finding.reason), places)

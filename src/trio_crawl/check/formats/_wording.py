@@ -1,0 +1,48 @@
+"""What every format says in the same words."""
+
+from __future__ import annotations
+
+from .._report import Finding, LinkReport, Note, Referrer
+
+
+def verdicts(report: LinkReport) -> dict[str, list[Finding]]:
+    """The findings, gravest first."""
+    return {"broken": report.broken, "unchecked": report.unchecked, "redirected": report.redirected}
+
+
+def warnings_by_page(report: LinkReport) -> dict[str, list[Note]]:
+    pages: dict[str, list[Note]] = {}
+    for note in report.warnings:
+        pages.setdefault(note.url, []).append(note)
+    return pages
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def totals(report: LinkReport) -> str:
+    parts = [f"{len(findings):,} {verdict}" for verdict, findings in verdicts(report).items()]
+    if report.warnings:
+        parts.append(counted(len(report.warnings), "warning"))
+    return f"{counted(report.checked, 'link')} checked: {', '.join(parts)}."
+
+
+def caveat(report: LinkReport) -> str:
+    """For a report that is not complete."""
+    return f"The check is incomplete ({report.stop_reason}), so there may be more broken links."
+
+
+def cause(finding: Finding) -> str:
+    if finding.status is None or str(finding.status) in finding.reason.split("://")[0]:
+        return finding.reason
+    return f"{finding.reason} (status {finding.status})" if finding.reason else f"status {finding.status}"
+
+
+def place(referrer: Referrer) -> str:
+    line = "" if referrer.line is None else f" line {referrer.line}"
+    return referrer.url + line + (f': "{referrer.text}"' if referrer.text else "")
+
+
+def remark(note: Note) -> str:
+    return note.message if note.line is None else f"line {note.line}: {note.message}"
