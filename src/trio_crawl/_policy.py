@@ -9,6 +9,7 @@ import ssl
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import unquote
 
 from ._model import checked_headers
 from ._version import __version__
@@ -148,18 +149,53 @@ class Budget:
             check_seconds("seconds", self.seconds)
 
 
+_PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
+_PROXY = re.compile(r"(?:([a-zA-Z0-9]+)://)?(?:(.*)@)?(\[[^]]+]|[^:/@]+)(?::([0-9]{1,5}))?/?")
+
+
+@dataclass(frozen=True)
+class Proxy:
+    scheme: str
+    host: str
+    port: int
+    login: tuple[str, str] | None = field(repr=False)
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{'***@' if self.login else ''}{host}:{self.port}"
+
+
+def checked_proxy(name: str, text: object) -> Proxy:
+    """The text stays out of every message: when it is malformed, any part of it may be the password."""
+    match = _PROXY.fullmatch(text.strip()) if isinstance(text, str) and text.strip().isprintable() else None
+    if match is None or (host := hostname(match[3])) is None or not 0 < int(match[4] or 1) < 65536:
+        raise ValueError(f"{name}: a proxy is written as http://host:port or http://user:password@host:port")
+    if (scheme := (match[1] or "http").lower()) not in _PROXY_PORTS:
+        raise ValueError(f"{name}: a proxy's scheme must be one of {', '.join(_PROXY_PORTS)}, not {scheme}")
+    user, _, password = map(unquote, (match[2] or "").partition(":"))
+    if scheme.startswith("socks") and max(len(user.encode()), len(password.encode())) > 255:
+        raise ValueError(f"{name}: a SOCKS5 user name or password has at most 255 bytes")
+    login = (user, password) if match[2] else None
+    return Proxy(scheme, host.strip("[]"), int(match[4] or _PROXY_PORTS[scheme]), login)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Http:
-    """How exchanges are made. `verify` is a flag, a file or folder of authorities, or an `SSLContext`."""
+    """How exchanges are made. `verify` is a flag, a file or folder of authorities, or an `SSLContext`.
+
+    `proxies` take turns; `None` means those of the environment, and `()` none. `cache` is a folder.
+    """
 
     user_agent: str | Sequence[str] = f"trio-crawl/{__version__}"
     headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    proxies: str | Sequence[str] | None = field(default=None, repr=False)
     timeout: float = 30
     max_bytes: int = 16 * 2**20
     max_redirects: int = 10
     cookies: bool = True
     verify: bool | str | os.PathLike[str] | ssl.SSLContext = True
     allow_private: bool = False
+    cache: str | os.PathLike[str] | None = None
     transport: httpx.AsyncBaseTransport | None = None
 
     def __post_init__(self) -> None:
@@ -173,6 +209,15 @@ class Http:
             raise ValueError(f"user_agent must name the crawler in printable text, not {self.user_agent!r}")
         if not isinstance(self.user_agent, str):
             object.__setattr__(self, "user_agent", agents)
+        if isinstance(self.proxies, Mapping):
+            raise ValueError("proxies must be a URL or a list of URLs, not a mapping")
+        if self.proxies is not None:
+            object.__setattr__(self, "proxies", _several(self.proxies))
+            for proxy in self.proxies:
+                checked_proxy("proxies", proxy)
+        is_folder = isinstance(self.cache, str | os.PathLike) and self.cache and "\0" not in str(self.cache)
+        if self.cache is not None and not is_folder:
+            raise ValueError(f"cache must be the path of a folder, not {self.cache!r}")
         check_seconds("timeout", self.timeout, positive=True)
         check_count("max_bytes", self.max_bytes, 1)
         check_count("max_redirects", self.max_redirects)

@@ -60,8 +60,10 @@ def add_http(parser: ArgumentParser, *, pages: bool = True) -> None:
     add = parser.add_argument_group("HTTP").add_argument
     add("--user-agent", action="append", type=values.user_agent, metavar="TEXT", help="several take turns")
     add("-H", "--header", action="append", type=values.header, metavar="'NAME: VALUE'", help="send a header")
+    add("--proxy", action="append", type=_proxy, metavar="URL", help="http(s) or socks5; several take turns")
     add("--insecure", action="store_true", help="do not verify TLS certificates")
     if pages:
+        add("--cache", metavar="DIR", help="keep responses here, and reuse them as HTTP allows")
         add("--parser", choices=PARSERS, help="what reads links and titles (turbohtml)")
 
 
@@ -74,7 +76,7 @@ def given(arguments: Namespace, *same: str, **renamed: str) -> dict[str, Any]:
 
 def client_options(arguments: Namespace) -> dict[str, Any]:
     pacing = given(arguments, "delay", "jitter", "per_host", "spacing", "max_wait")
-    http = given(arguments, "user_agent", "timeout", "max_bytes", "allow_private")
+    http = given(arguments, "user_agent", "timeout", "max_bytes", "allow_private", "cache", proxies="proxy")
     return {
         "politeness": Politeness(**pacing, robots=not getattr(arguments, "ignore_robots", False)),
         "retry": Retry(**given(arguments, "retries", "backoff")),
@@ -94,6 +96,12 @@ def scope(arguments: Namespace) -> Scope:
 def budget(arguments: Namespace) -> Budget:
     limits = {name: f"max_{name}" for name in ("pages", "pages_per_host", "items", "errors")}
     return Budget(**given(arguments, **limits, seconds="max_duration"))
+
+
+def _proxy(text: str) -> str:
+    with values.refusing("proxies"):
+        Http(proxies=text)
+    return text
 
 
 def _joined(fields: list[tuple[str, str]]) -> dict[str, str]:

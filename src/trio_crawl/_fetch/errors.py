@@ -36,11 +36,21 @@ class BadAuthorities(httpx.ConnectError):
     """The certificates to verify against cannot be loaded."""
 
 
+class ProxyDown(httpx.ProxyError):
+    """The proxy itself failed, and the site saw nothing. The message is complete."""
+
+
+class ProxyLoginRefused(ProxyDown):
+    pass
+
+
 def explain(error: BaseException, origin: str) -> FetchError:
     """httpx's own messages are often empty, so the story is read from the chain of causes."""
     causes = list(_causes(error))
     if isinstance(error, ClosedWhileIdle):
         return StaleConnection("protocol", f"{origin} closed the connection without answering")
+    if isinstance(error, ProxyDown):
+        return FetchError("connect", str(error))
     if isinstance(error, BadAuthorities):
         return FetchError("tls", str(error))
     if isinstance(error, HeadTooLarge):

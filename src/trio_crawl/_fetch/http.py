@@ -23,6 +23,7 @@ from .._web.codings import ACCEPT_ENCODING, BodyReader
 from .._web.cookies import CookieJar
 from .dns import DnsCache, Resolver
 from .errors import explain
+from .proxies import Detour, Proxies
 from .ticket import Progress, Ticket
 from .transport import DirectTransport
 from .trust import Trust
@@ -38,9 +39,9 @@ _DEFAULT_HEADERS = {
 
 
 @lru_cache(maxsize=4096)
-def _parse_origin(origin: str) -> tuple[httpx.URL, str, bytes]:
+def _parse_origin(origin: str) -> tuple[httpx.URL, str]:
     url = httpx.URL(origin)
-    return url, url.raw_host.decode(), origin.partition("://")[2].encode()
+    return url, url.raw_host.decode()
 
 
 class HttpNetwork:
@@ -51,8 +52,11 @@ class HttpNetwork:
         self._trust = trust
         self._dns = DnsCache(resolver) if resolver else None
         self._direct = DirectTransport(http.verify)
+        self._proxies = Proxies(http)
+        self._wall_clock = wall_clock
         self._jar = CookieJar(wall_clock) if http.cookies else None
-        self._agents = cycle([(b"User-Agent", agent.encode()) for agent in user_agents(http)])
+        self._agents = [agent.encode() for agent in user_agents(http)]
+        self._agent_turns = cycle(self._agents)
         given = {name.lower(): (name.encode(), value.encode()) for name, value in http.headers.items()}
         self._trusted_headers = _DEFAULT_HEADERS | given
         self._public_headers = {
@@ -63,24 +67,42 @@ class HttpNetwork:
 
     async def aclose(self) -> None:
         await self._direct.aclose()
+        await self._proxies.aclose()
+
+    def headers_for(self, request: Request, ticket: Ticket) -> list[Headers]:
+        origin = urls.split(request.url)[0]
+        return [Headers(self._headers(request, origin, ticket, agent).values()) for agent in self._agents]
 
     async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response:
+        detour = self._proxies.detour(request.url)
+        try:
+            return await self._exchange(request, ticket, progress, detour)
+        except FetchError as failure:
+            if detour is None or failure.status is not None:
+                raise
+            raise detour.blame(failure, request.method) from failure.__cause__
+
+    async def _exchange(
+        self, request: Request, ticket: Ticket, progress: Progress, detour: Detour | None
+    ) -> Response:
         status = None
         try:
             with trio.move_on_after(self._http.timeout):
-                reply = await self._send(request, ticket, progress)
+                reply = await self._send(request, ticket, progress, detour)
                 try:
                     status, headers = reply.status_code, Headers(reply.headers.raw)
                     progress.answered(status, headers)
                     if self._jar is not None and (cookies := headers.raw("set-cookie")):
                         self._jar.store(request.url, cookies)
-                    body = b""
+                    body, is_whole = b"", True
                     has_body = request.method != "HEAD" and status not in (204, 304)
                     if has_body and is_redirect(status, headers):  # read only to keep the connection
                         with trio.move_on_after(min(_REDIRECT_BODY_WAIT, self._http.timeout / 2)):
-                            body = await self._read(reply, headers, ticket)
+                            body, is_whole = await self._read(reply, headers, ticket)
                     elif has_body:
-                        body = await self._read(reply, headers, ticket)
+                        body, is_whole = await self._read(reply, headers, ticket)
+                    if ticket.receipt is not None:
+                        ticket.receipt.is_whole = is_whole
                     return Response(status, headers, body)
                 finally:
                     await _close(reply)
@@ -95,16 +117,19 @@ class HttpNetwork:
             failure.status = status
             raise failure from cause
 
-    async def _send(self, request: Request, ticket: Ticket, progress: Progress) -> httpx.Response:
+    async def _send(
+        self, request: Request, ticket: Ticket, progress: Progress, detour: Detour | None
+    ) -> httpx.Response:
         origin, host, target = urls.split(request.url)
-        url, dns_name, authority = _parse_origin(origin)
+        url, dns_name = _parse_origin(origin)
         extensions: dict[str, Any] = {}
-        if self._dns is not None:
+        if self._dns is not None and detour is None:
             addresses = await self._dns.addresses(dns_name)
             extensions["addresses"] = self._trust.public_addresses(host, addresses, ticket.exempt)
         body, content_type = payload(request)
-        headers = {"host": (b"Host", authority), "user-agent": next(self._agents)}
-        self._add_headers(headers, request, origin, ticket)
+        headers = self._headers(request, origin, ticket, next(self._agent_turns))
+        if ticket.receipt is not None:
+            ticket.receipt.headers, ticket.receipt.asked = Headers(headers.values()), self._wall_clock()
         if content_type is not None:
             headers.setdefault("content-type", (b"Content-Type", content_type.encode()))
         if body is not None or request.method in ("POST", "PUT", "PATCH"):
@@ -123,13 +148,18 @@ class HttpNetwork:
             progress.sent()
         stream = httpx.ByteStream(body or b"")
         fields = list(headers.values())
-        return await transport.handle_async_request(
-            httpx.Request(request.method, url, headers=fields, stream=stream, extensions=extensions)
-        )
+        outgoing = httpx.Request(request.method, url, headers=fields, stream=stream, extensions=extensions)
+        if detour is not None:
+            return await detour.send(outgoing, ticket.reconnect)
+        return await transport.handle_async_request(outgoing)
 
-    def _add_headers(
-        self, headers: dict[str, tuple[bytes, bytes]], request: Request, origin: str, ticket: Ticket
-    ) -> None:
+    def _headers(
+        self, request: Request, origin: str, ticket: Ticket, agent: bytes
+    ) -> dict[str, tuple[bytes, bytes]]:
+        headers = {
+            "host": (b"Host", origin.partition("://")[2].encode()),
+            "user-agent": (b"User-Agent", agent),
+        }
         if self._trust.may_send_credentials(origin, ticket):
             if login := self._trust.login(origin):
                 headers["authorization"] = (b"Authorization", login.encode())
@@ -141,15 +171,17 @@ class HttpNetwork:
         if self._jar is not None and (cookies := self._jar.header(request.url)):
             given = headers.get("cookie")
             headers["cookie"] = (b"Cookie", _merge_cookies(given[1], cookies) if given else cookies)
+        return headers
 
-    async def _read(self, reply: httpx.Response, headers: Headers, ticket: Ticket) -> bytes:
+    async def _read(self, reply: httpx.Response, headers: Headers, ticket: Ticket) -> tuple[bytes, bool]:
+        """The body, and whether that is all of it."""
         status, length = reply.status_code, _declared_length(headers)
         limit = ticket.max_bytes or self._http.max_bytes
         redirects = is_redirect(status, headers)
         wants = ticket.wants_body
         wanted = not redirects and (wants is None or wants(Response(status, headers)))
         if not wanted and (length is None or length > min(limit, SMALL_BODY)):
-            return b""
+            return b"", False
         codings = headers.raw("content-encoding")
         if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
             codings, reply.stream = [], httpx.ByteStream(reply.content)
@@ -163,15 +195,15 @@ class HttpNetwork:
                     if size > SMALL_BODY >= size - len(chunk):
                         # A body of no declared type has shown by now what it is.
                         if wants is not None and not wants(Response(status, headers, reader.received())):
-                            return b""
+                            return b"", False
                         if length is not None and length > limit and not ticket.truncate:
                             raise FetchError("too_large", f"the body is larger than {limit:,} bytes")
-            return reader.finish()
+            return reader.finish(), True
         except (FetchError, httpx.TransportError) as error:
             if ticket.truncate and isinstance(error, FetchError) and error.kind == "too_large":
-                return reader.received()
+                return reader.received(), False
             if redirects or (ticket.truncate and not wanted):  # the status was all that mattered
-                return b""
+                return b"", False
             raise
         finally:
             reader.close()

@@ -1,18 +1,21 @@
-"""The fetch path, put together: middleware, robots.txt, pacing, the network."""
+"""The fetch path, put together: middleware, robots.txt, the cache, pacing, the network."""
 
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 
 import trio
 
-from .._model import Fetcher, FetchError, Middleware, Request, Response
+from .._model import Fetcher, FetchError, Headers, Middleware, Request, Response
 from .._policy import Http, Politeness, Retry, user_agents
 from .._web import urls
 from .._web.robots import agent_token
+from .cache import Cache
+from .cache_files import CacheFiles
 from .dns import Resolver, system_resolver
 from .gate import Gate
 from .hosts import Host, Hosts
@@ -45,6 +48,10 @@ class Session:
             self.hosts, self._network, options.concurrency, options.retry, random, options.wall_clock
         )
         self.robots = RobotsCache(self.gate, self.trust, self.agents)
+        folder = options.http.cache
+        self._cache = (
+            None if folder is None else Cache(CacheFiles(folder), options.http, self._network, self.gate)
+        )
         self.halted = False
         self._wrapped: Fetcher | None = None
         for wrap in reversed(options.middleware):
@@ -123,18 +130,37 @@ class Session:
                 def still_allowed(judged_by: object = robots) -> bool:
                     return self.robots.known(origin, trio.current_time()) is judged_by
 
-            if (response := await self.gate.exchange(host, request, ticket, still_allowed)) is not None:
+            if self._cache is None:
+                response = await self.gate.exchange(host, request, ticket, still_allowed)
+            else:
+                response = await self._cache.fetch(
+                    request, ticket, partial(self._on_miss, host, still_allowed)
+                )
+            if response is not None:
                 return response
+
+    async def _on_miss(
+        self, host: Host, still_allowed: Callable[[], bool] | None, request: Request, ticket: Ticket
+    ) -> Response | None:
+        if still_allowed is not None and not still_allowed():  # robots.txt expired while the disk was read
+            return None
+        return await self.gate.exchange(host, request, ticket, still_allowed)
 
 
 class _FetcherNetwork:
     """A user's `Fetcher` in the place of the network."""
 
-    def __init__(self, fetcher: Fetcher, http: Http) -> None:
+    def __init__(self, fetcher: Fetcher, http: Http, wall_clock: Callable[[], float]) -> None:
         self._fetcher = fetcher
         self._http = http
+        self._wall_clock = wall_clock
+
+    def headers_for(self, request: Request, ticket: Ticket) -> list[Headers]:
+        return [Headers(request.headers)]
 
     async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response:
+        if ticket.receipt is not None:
+            ticket.receipt.headers, ticket.receipt.asked = Headers(request.headers), self._wall_clock()
         progress.began()
         progress.sent()
         with trio.move_on_after(self._http.timeout):
@@ -153,8 +179,13 @@ class _FetcherNetwork:
 
 
 def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None) -> Network:
+    # Only a simulated web, which comes with a resolver, may stand in for the proxies too.
+    if options.http.proxies and resolver is None and (options.fetcher or options.http.transport) is not None:
+        raise ValueError(
+            "proxies cannot be used with a transport or fetcher, which makes its own connections"
+        )
     if options.fetcher is not None:
-        return _FetcherNetwork(options.fetcher, options.http)
+        return _FetcherNetwork(options.fetcher, options.http, options.wall_clock)
     from .http import HttpNetwork  # httpx is slow to import, and not every use of the package needs it
 
     if resolver is None and options.http.transport is None:

@@ -4,11 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from .._model import Headers, Request, Response
 from .hosts import Host
+
+
+@dataclass(slots=True)
+class Receipt:
+    """What the cache must know of an exchange, filled in by the network."""
+
+    headers: Headers = field(default_factory=Headers, repr=False)  # as they were sent
+    asked: float = 0.0  # wall time
+    is_whole: bool = True  # whether the body was read to its end
 
 
 @dataclass(slots=True)
@@ -26,6 +35,7 @@ class Ticket:
     wants_body: Callable[[Response], bool] | None = None
     max_bytes: int | None = None
     truncate: bool = False  # keep the first `max_bytes` of a longer body, instead of failing
+    receipt: Receipt | None = None
 
 
 # Middleware passes on a bare Request, so its ticket goes round by the task's context.
@@ -43,6 +53,9 @@ class Progress(Protocol):
 
 
 class Network(Protocol):
+    def headers_for(self, request: Request, ticket: Ticket) -> list[Headers]:
+        """What would be sent now, by each of the agents."""
+
     async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response: ...
 
     async def aclose(self) -> None: ...

@@ -1,0 +1,137 @@
+"""Which proxy carries an exchange, and whose fault a failure is.
+
+A proxy that fails before the request has left is passed over within the exchange: the site saw nothing.
+Any later failure may have reached the site, so its second try goes through the gate again.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+import httpx
+import trio
+
+from .._model import FetchError
+from .._policy import Http, Proxy, checked_proxy
+from .._tasks import log
+from .._trip import IDEMPOTENT_METHODS, Settled, StaleConnection
+from . import proxy_env
+from .errors import ProxyDown, ProxyLoginRefused
+from .transport import idle_limit, tls_context
+from .tunnels import ProxyTransport
+
+FIRST_REST, LONGEST_REST = 30.0, 600.0
+_LONGEST_CONNECT = 10.0
+_DOUBTFUL_KINDS = frozenset({"connect", "timeout", "protocol"})
+
+
+@dataclass(eq=False)
+class _Member:
+    proxy: Proxy
+    transport: httpx.AsyncBaseTransport
+    has_answered: bool = False  # the last time that it was used
+    rest: float = 0.0
+    rests_until: float = -math.inf
+
+
+class Proxies:
+    def __init__(self, http: Http) -> None:
+        self._no_proxy = proxy_env.NoProxy(proxy_env.exceptions(os.environ) if http.proxies is None else [])
+        self._timeout = http.timeout
+        listed = tuple(dict.fromkeys(checked_proxy("proxies", text) for text in http.proxies or ()))
+        by_scheme = {"http": listed, "https": listed} if listed else {}
+        if http.proxies is None and http.transport is None:
+            by_scheme = {name: (proxy,) for name, proxy in proxy_env.proxies_by_scheme(os.environ).items()}
+        everyone = {proxy for group in by_scheme.values() for proxy in group}
+        tls = cache(partial(tls_context, http.verify))
+        self._own = {proxy: ProxyTransport(proxy, tls, idle_limit() // len(everyone)) for proxy in everyone}
+        lines = {
+            group: deque(_Member(proxy, http.transport or self._own[proxy]) for proxy in group)
+            for group in by_scheme.values()
+        }
+        self._lines = {scheme: lines[group] for scheme, group in by_scheme.items()}
+
+    def detour(self, url: str) -> Detour | None:
+        """The way for one exchange, or None if it is direct."""
+        if (line := self._lines.get(url.partition(":")[0])) is None or self._no_proxy.covers(url):
+            return None
+        return Detour(line, min(_LONGEST_CONNECT, self._timeout / 3))
+
+    async def aclose(self) -> None:
+        for transport in self._own.values():
+            await transport.aclose()
+
+
+class Detour:
+    def __init__(self, line: deque[_Member], patience: float) -> None:
+        self._line = line
+        self._patience = patience
+        self._tried: list[_Member] = []
+        self._was_sent = False
+
+    async def send(self, request: httpx.Request, is_second_try: bool) -> httpx.Response:
+        on_send: Callable[[], None] = request.extensions.get("on_send", lambda: None)
+
+        def sending() -> None:
+            self._was_sent = True
+            on_send()
+
+        request.extensions["on_send"] = sending
+        while True:
+            member = self._next(is_second_try)
+            is_last = len(self._tried) == len(self._line)
+            request.extensions["proxy"] = member.proxy
+            request.extensions["patience"] = math.inf if is_last else self._patience
+            try:
+                reply = await member.transport.handle_async_request(request)
+            except ProxyDown as error:
+                self._set_aside(member, str(error))
+                if is_last or self._was_sent:
+                    raise
+            else:
+                member.has_answered, member.rest, member.rests_until = True, 0.0, -math.inf
+                return reply
+
+    def blame(self, failure: FetchError, method: str) -> FetchError:
+        """What an exchange that had no answer ends with. A `StaleConnection` is a second try for free."""
+        if not self._tried:
+            return failure
+        member, cause = self._tried[-1], failure.__cause__
+        has_others = len(self._line) > 1
+        if isinstance(cause, ProxyDown):
+            if has_others and self._was_sent:  # a 407, so the proxy kept the request
+                return StaleConnection(failure.kind, failure.message)
+            return Settled(failure.kind, failure.message) if isinstance(cause, ProxyLoginRefused) else failure
+        message = f"{failure.message} (through the proxy {member.proxy})"
+        if failure.kind in _DOUBTFUL_KINDS and not isinstance(failure, StaleConnection | Settled):
+            # The site is to blame if the proxy worked a moment ago.
+            is_suspect, member.has_answered = not member.has_answered, False
+            if is_suspect and has_others:
+                self._set_aside(member, message)
+                if method in IDEMPOTENT_METHODS or not self._was_sent:
+                    return StaleConnection(failure.kind, message)
+        return type(failure)(failure.kind, message)
+
+    def _next(self, is_second_try: bool) -> _Member:
+        """The one used longest ago, of those in the best standing."""
+        now = trio.current_time()
+        member = min(
+            (member for member in self._line if member not in self._tried),
+            key=lambda member: (member.rests_until > now, is_second_try and not member.has_answered),
+        )
+        self._line.remove(member)
+        self._line.append(member)
+        self._tried.append(member)
+        return member
+
+    def _set_aside(self, member: _Member, why: str) -> None:
+        member.has_answered = False
+        if member.rests_until <= (now := trio.current_time()) and len(self._line) > 1:
+            member.rest = min(2 * member.rest or FIRST_REST, LONGEST_REST)
+            member.rests_until = now + member.rest
+            log.warning("a proxy is set aside for %g s: %s", member.rest, why)

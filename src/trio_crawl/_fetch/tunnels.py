@@ -1,0 +1,169 @@
+"""Our transport, through one proxy: by forwarding, by CONNECT or by SOCKS5.
+
+httpx's proxy transports re-quote the URL, and do not say whether the proxy or the site failed. This one
+reads one more request extension, `patience`: the seconds in which the proxy must accept a connection.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import math
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
+
+import httpx
+import trio
+
+from .._policy import Proxy
+from .connection import Connection, connect
+from .dns import system_resolver
+from .errors import ProxyDown, ProxyLoginRefused, explain
+from .nested_tls import NestedTls
+from .transport import DirectTransport, _Pool
+from .trust import basic_authorization
+from .wire import ResponseReader
+
+_SOCKS_REFUSALS = {
+    2: "its rules forbid it",
+    3: "the network is unreachable",
+    4: "the host is unreachable",
+    5: "the connection was refused",
+    6: "the connection timed out",
+}
+
+
+def _port_of(url: httpx.URL) -> int:
+    return (443 if url.scheme == "https" else 80) if url.port is None else url.port
+
+
+class ProxyTransport(DirectTransport):
+    def __init__(self, proxy: Proxy, tls: Callable[[], ssl.SSLContext], most_idle: int) -> None:
+        self._proxy = proxy
+        self._context = tls
+        self._pool = _Pool(most_idle)
+        self._is_socks = proxy.scheme.startswith("socks")
+        self._login = [] if proxy.login is None else [basic_authorization(*proxy.login).encode()]
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        url = request.url
+        if self._is_socks or url.scheme == "https":
+            return await super().handle_async_request(request)
+        target = b"http://" + url.netloc + (request.extensions.get("target") or url.raw_path)
+        fields = [*request.headers.raw, *((b"Proxy-Authorization", login) for login in self._login)]
+        extensions = {**request.extensions, "target": target}
+        # One URL for all, as any connection to the proxy serves any origin.
+        reply = await super().handle_async_request(
+            httpx.Request(
+                request.method, "http://proxy", headers=fields, stream=request.stream, extensions=extensions
+            )
+        )
+        if reply.status_code == 407:
+            await reply.aclose()
+            raise self._refused_login("407")
+        return reply
+
+    async def _open(self, request: httpx.Request, origin: object) -> Connection:
+        url = request.url
+        connection = await self._reach_proxy(origin, request.extensions.get("patience", math.inf))
+        try:
+            if self._is_socks:
+                await self._ask_by_socks(connection, url)
+            elif url.scheme == "https":
+                await self._ask_by_connect(connection, request)
+            if url.scheme == "https":
+                connection = NestedTls(connection) if self._proxy.scheme == "https" else connection
+                await connection.start_tls(self._context(), url.raw_host.decode())
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, OSError | ValueError):
+                raise httpx.ConnectError(str(error)) from error
+            raise
+        return connection
+
+    async def _reach_proxy(self, origin: object, patience: float) -> Connection:
+        proxy = self._proxy
+        try:
+            with trio.move_on_after(patience):
+                connection = Connection(origin, await connect(await system_resolver(proxy.host), proxy.port))
+                try:
+                    if proxy.scheme == "https":
+                        await connection.start_tls(self._context(), proxy.host)
+                    elif self._is_socks:
+                        await self._greet_by_socks(connection)
+                except BaseException:
+                    connection.close()
+                    raise
+                return connection
+        except OSError as error:
+            raise ProxyDown(explain(error, f"the proxy {proxy}").message) from error
+        raise ProxyDown(f"the proxy {proxy} did not answer within {patience:g} s")
+
+    async def _ask_by_connect(self, connection: Connection, request: httpx.Request) -> None:
+        host = request.url.raw_host
+        authority = b"%s:%d" % (b"[%s]" % host if b":" in host else host, _port_of(request.url))
+        lines = [b"CONNECT %s HTTP/1.1" % authority, b"Host: " + authority]
+        lines += [b"%s: %s" % field for field in request.headers.raw if field[0].lower() == b"user-agent"]
+        lines += [b"Proxy-Authorization: " + login for login in self._login]
+        reader = ResponseReader("HEAD")  # as the answer's body, if any, is of no use
+        try:
+            await connection.send(b"\r\n".join([*lines, b"", b""]))
+            while not reader.status:
+                reader.feed(await connection.receive())
+        except (OSError, httpx.RemoteProtocolError) as error:
+            raise httpx.ProxyError(f"no tunnel was opened: {error}") from error
+        finally:
+            reader.close()
+        if reader.status == 407:
+            raise self._refused_login("407")
+        if reader.status >= 300:
+            raise httpx.ProxyError(f"the answer to CONNECT was {reader.status}")
+
+    async def _greet_by_socks(self, connection: Connection) -> None:
+        """RFC 1928 and RFC 1929."""
+        login = self._proxy.login
+        await connection.send(b"\5\1\0" if login is None else b"\5\2\0\2")
+        choice = await _at_least(2, connection)
+        if choice[0] != 5:
+            raise ProxyDown(f"the proxy {self._proxy} does not speak SOCKS5")
+        if choice[1] == 2 and login is not None:
+            await connection.send(b"\1" + b"".join(_counted(part.encode()) for part in login))
+            choice = await _at_least(2, connection)
+        if choice[1] != 0:
+            raise self._refused_login("SOCKS5")
+
+    async def _ask_by_socks(self, connection: Connection, url: httpx.URL) -> None:
+        await connection.send(b"\5\1\0" + _socks_address(url.raw_host) + _port_of(url).to_bytes(2))
+        answer = await _at_least(2, connection)
+        if code := answer[1]:
+            raise httpx.ProxyError(_SOCKS_REFUSALS.get(code, f"SOCKS5 error {code}"))
+        answer = await _at_least(5, connection, answer)
+        await _at_least(6 + {1: 4, 4: 16}.get(answer[3], 1 + answer[4]), connection, answer)
+
+    def _refused_login(self, how: str) -> ProxyLoginRefused:
+        if self._proxy.login is None:
+            problem = f"wants a login ({how}); give it as {self._proxy.scheme}://user:password@host:port"
+        else:
+            problem = f"refused the user name or password ({how})"
+        return ProxyLoginRefused(f"the proxy {self._proxy} {problem}")
+
+
+def _counted(data: bytes) -> bytes:
+    if len(data) > 255:
+        raise ValueError("the name is longer than the 255 bytes that SOCKS5 carries")
+    return bytes([len(data)]) + data
+
+
+def _socks_address(host: bytes) -> bytes:
+    with suppress(ValueError):
+        address = ipaddress.ip_address(host.decode())
+        return (b"\1" if address.version == 4 else b"\4") + address.packed
+    return b"\3" + _counted(host)
+
+
+async def _at_least(size: int, connection: Connection, data: bytes = b"") -> bytes:
+    while len(data) < size:
+        if not (more := await connection.receive()):
+            raise ConnectionError("the connection was closed in the middle of SOCKS5")
+        data += more
+    return data
