@@ -1,0 +1,75 @@
+"""Many hosts at the default delay, against the time that politeness allows."""
+
+from __future__ import annotations
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from .. import harness, nginx
+from ..harness import Ratio, Result
+
+HOSTS = 1000
+PAGES = 20  # on each host
+OPEN_FILES = 1024
+DELAY = 1  # the default, which the command is not told
+TARGET = 1.10
+
+
+def measure() -> Result:
+    addresses = nginx.loopback_addresses(harness.scaled(HOSTS))
+    paths = [f"/{number}.html" for number in range(PAGES)]
+    allowed = PAGES * DELAY  # robots.txt comes first, so every page waits
+    harness.progress(f"crawling {len(addresses):,} hosts, which takes at least {allowed} s")
+    with tempfile.TemporaryDirectory() as site, tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        links = "".join(f'<li><a href="{path}">{path}</a>' for path in paths)
+        for path in paths:
+            Path(site + path).write_text(f"<!DOCTYPE html><title>{path}</title><ul>{links}</ul>")
+        with nginx.serve(site, robots="User-agent: *\nDisallow: /private/\n", addresses=addresses) as server:
+            origins = [f"http://{address}:{server.port}" for address in addresses]
+            (folder / "seeds.txt").write_text("".join(f"{origin}{paths[0]}\n" for origin in origins))
+            limited = ["sh", "-c", f'ulimit -n {OPEN_FILES} && exec "$@"', "sh"]
+            usage = harness.timed([*limited, *harness.our_crawl("-i", "seeds.txt")], folder)
+            hits, records = server.log(), harness.records(folder)
+    harness.check_same(
+        "the requests",
+        [(hit.address, hit.target, hit.status) for hit in hits],
+        [(address, path, 200) for address in addresses for path in ("/robots.txt", *paths)],
+    )
+    harness.check_same(
+        "the records",
+        [(record["url"], record["title"]) for record in records],
+        [(origin + path, path) for origin in origins for path in paths],
+    )
+    return Result(
+        work=f"{len(addresses):,} hosts of {PAGES} pages at the default delay, {OPEN_FILES:,} open files",
+        figures={
+            harness.our_name(): {
+                "whole process": f"{usage.seconds:.2f} s",
+                "CPU": f"{usage.cpu_seconds:.2f} s",
+                "connections": f"{len({hit.connection for hit in hits}):,}",
+            },
+            "politeness allows": {"whole process": f"{allowed:.2f} s"},
+        },
+        meaning="times as long as politeness allows",
+        ratio=usage.seconds / allowed,
+        target=TARGET,
+        higher_is_better=False,
+        further=[Ratio("ms in the shortest gap on a host", _shortest_gap_ms(hits), DELAY * 1000)],
+    )
+
+
+def _shortest_gap_ms(hits: Sequence[nginx.Hit]) -> int:
+    """From an answer to the host's next request.
+
+    nginx cuts both times down to whole milliseconds, which cannot turn a gap of 1000 into 999. So the only
+    allowance is for the error of floats.
+    """
+    by_host = defaultdict(list)
+    for hit in hits:
+        by_host[hit.address].append(hit)
+    gaps = (after.arrived - before.ended for log in by_host.values() for before, after in pairwise(log))
+    return round(min(gaps) * 1000)
