@@ -65,7 +65,7 @@ def _verdict(ratio: Ratio) -> str:
     figure = f"{ratio.meaning}: {ratio.ratio:.2f}"
     if ratio.target is None:
         return figure
-    target = f"at {'least' if ratio.higher_is_better else 'most'} {ratio.target:g}"
+    target = f"at {'least' if ratio.higher_is_better else 'most'} {ratio.target:.4g}"
     return f"{figure} (target {target}: {'met' if ratio.is_met else 'MISSED'})"
 
 
