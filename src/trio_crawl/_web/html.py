@@ -17,7 +17,10 @@ PARSERS = ("turbohtml", "html5lib")
 
 
 class Document:
-    """`from_text` says that the body was given as text: UTF-8, and HTML unless a header says otherwise."""
+    """`from_text` says that the body was given as text: UTF-8, and HTML unless a header says otherwise.
+
+    With `lines`, the tree's elements know where they are in the source.
+    """
 
     __slots__ = (
         "_body",
@@ -26,6 +29,7 @@ class Document:
         "_headers",
         "_is_certain",
         "_is_xhtml",
+        "_lines",
         "_outline",
         "_parser",
         "_refusal",
@@ -35,9 +39,16 @@ class Document:
     )
 
     def __init__(
-        self, url: str, body: bytes, headers: Headers, parser: str = "turbohtml", from_text: bool = False
+        self,
+        url: str,
+        body: bytes,
+        headers: Headers,
+        parser: str = "turbohtml",
+        from_text: bool = False,
+        lines: bool = False,
     ) -> None:
         self._url, self._body, self._headers, self._parser = url, body, headers, parser
+        self._lines = lines
         media_type = mime.media_type(headers)
         self.is_html = (
             media_type == "text/html" or (from_text and not media_type) or mime.is_html(headers, body)
@@ -50,7 +61,7 @@ class Document:
         self._refusal: tuple[str, str] | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Document, (self._url, self._body, self._headers, self._parser, self._from_text)
+        return Document, (self._url, self._body, self._headers, self._parser, self._from_text, self._lines)
 
     @property
     def encoding(self) -> str:
@@ -72,7 +83,7 @@ class Document:
     def tree(self) -> turbohtml.Document:
         known = self.encoding  # finding it out may build the tree
         if self._tree is None:
-            self._tree = tree.parse(self._markup(known))
+            self._tree = tree.parse(self._markup(known), lines=self._lines)
         return self._tree
 
     @property
@@ -163,7 +174,7 @@ class Document:
 
             return outline.read(reference.live_tags(self._markup(name)))
         if self._tree is None:
-            self._tree = tree.parse(self._markup(name))
+            self._tree = tree.parse(self._markup(name), lines=self._lines)
         return outline.read(outline.live_tags(self._tree))
 
     def _markup(self, name: str) -> str:

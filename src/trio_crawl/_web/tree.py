@@ -29,18 +29,18 @@ _BEFORE_BODY = r"""(?asix)(?:
 )"""
 
 
-def parse(markup: str) -> turbohtml.Document:
+def parse(markup: str, *, lines: bool = False) -> turbohtml.Document:
     import turbohtml
 
     if limits.is_harmless(markup):
-        return turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False)
+        return turbohtml.parse(markup, positions=lines, allow_declarative_shadow_roots=False)
     limits.check_tags(markup)
     # This parser leaves a shadow root's content in the tree only if its first mode is empty.
     if "shadowrootmode" in markup:
         markup = re.sub(r"(<template\s[^<>]*?)(?=shadowrootmode)", r"\1shadowrootmode ", markup)
     meter = limits.Meter("turbohtml")
     body = _start_of_body(markup)
-    with turbohtml.IncrementalParser(positions=False) as parser:
+    with turbohtml.IncrementalParser(positions=lines) as parser:
         for start in range(0, len(markup), _PIECE):
             piece = markup[start : start + _PIECE]
             if body is not None and start <= body < start + _PIECE:
