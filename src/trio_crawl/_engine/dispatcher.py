@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import trio
 
@@ -33,6 +33,7 @@ class Dispatcher:
     ) -> None:
         self.stop_reason: StopReason | None = None
         self.bell = Bell()
+        self.refill: Callable[[], Awaitable[bool]] | None = None  # a last chance to find work
         self._session = session
         self._keeper = keeper
         self._desk = desk
@@ -71,6 +72,8 @@ class Dispatcher:
         if reason is None:
             deadline = self._dispatch(now)
             reason = self._natural_end(now)
+            if reason is not None and self.refill is not None and await self.refill():
+                return
         if reason is None:
             await self.bell.wait(deadline)
         else:

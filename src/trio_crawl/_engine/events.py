@@ -23,6 +23,7 @@ class Fetched:
     attempt: int
     method: str = "GET"
     location: str | None = None  # where it redirects to, with any fragment
+    redirected_from: tuple[str, ...] = ()  # the page's earlier hops, in order
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,7 +86,15 @@ def announce(emit: Callable[[Event], None], trip: Trip, result: Response | Fetch
         status, headers = result.status, result.headers
         location = urls.location(headers.raw("location")[0], url) if is_redirect(status, headers) else None
         emit(
-            Fetched(url=url, host=host, status=status, attempt=attempt, method=trip.method, location=location)
+            Fetched(
+                url=url,
+                host=host,
+                status=status,
+                attempt=attempt,
+                method=trip.method,
+                location=location,
+                redirected_from=trip.chain,
+            )
         )
     if isinstance(step, Again) and step.trip.retries > trip.retries:
         reason = "status" if isinstance(result, Response) else result.kind

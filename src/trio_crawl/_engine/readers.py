@@ -146,7 +146,8 @@ class Callbacks:
         output = Output()
         try:
             await _drain(function, argument, lambda value: self._collect(value, output))
-            if output.requests and ending.page is not None and is_html(ending.page):
+            heeds_nofollow = output.requests and ending.job.host.policy.nofollow
+            if heeds_nofollow and ending.page is not None and is_html(ending.page):
                 output.nofollow = outlinks(ending.page, self._reading.agents)[1]
         except Exception as error:
             blamed = self._reading.blame(error, getattr(function, "__name__", "the callback"), ending.url)

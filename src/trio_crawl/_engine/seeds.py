@@ -90,6 +90,14 @@ class Seeder:
         self._take_in(entry)
         return await self._keeper.offer(entry)
 
+    async def refill(self, spider: Spider) -> bool:
+        """Queue what an idle spider still wants, and say whether any of it was new."""
+        keeper, before = self._keeper, pending(self._keeper.states)
+        if entries := [self._entries.from_request(request, 0, Source(), ()) for request in spider.idle()]:
+            keeper.batch.offers += entries
+            await keeper.flush()
+        return pending(keeper.states) > before
+
     def _streamed(self, seed: str | Request) -> Entry:
         try:
             url, request = resolved(seed)

@@ -60,5 +60,12 @@ class Spider:
         """
         return True
 
+    def idle(self) -> Iterable[Request]:
+        """More requests, asked for whenever the crawl would end for lack of work. It ends if none is new.
+
+        They count as links at depth 0, not as seeds, so they widen neither the scope nor what is trusted.
+        """
+        return ()
+
     def failed(self, failure: Failure) -> Any:
         """The callback of a page that ends in an error, or in a status of 400 and up."""
