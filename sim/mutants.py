@@ -138,5 +138,15 @@ MUTANTS = [
            SCHEDULER, "(max(host.due, min(turn, now)), next", "(host.due if host.due > now else -1 / (1 + list(self._lanes).index(host.name)), next"),
     mutant("L5", "delay doubled",
            HOSTS, "self.mark + self.delay + self.jitter", "self.mark + 2 * self.delay + self.jitter"),
+    mutant("D1", "a revalidation leaves no mark",
+           GATE, "        if status in (429, 503):\n", "        if status == 304:\n            self._host.mark = -1e9\n        if status in (429, 503):\n"),
+    mutant("D1", "the next agent starts with no delay",
+           "_fetch/http.py", "progress.answered(status, headers)\n", "progress.answered(status, headers)\n                    progress._host.mark -= 1e9 * (len(self._agents) > 1)\n"),
+    mutant("D2", "a fresh page revalidated",
+           "_web/caching.py", "return left > 0", "return False"),
+    mutant("D3", "a hit skips robots.txt",
+           SESSION, "                    raise refusal\n", "                    if self._cache is None or not self._cache._files.read(request.url, lambda *_: True):\n                        raise refusal\n"),
+    mutant("D4", "no other proxy is tried",
+           "_fetch/proxies.py", "if is_last or self._was_sent:", "if True:"),
 ]
 # fmt: on

@@ -9,7 +9,7 @@ from trio_crawl.testing._check import violation
 from trio_crawl.testing._judge import rules as politeness
 from trio_crawl.testing._judge.case import Breach
 
-from . import liveness, safety, worlds
+from . import detours, liveness, safety, worlds
 from .play import Outcome, play
 from .recipes import Recipe
 
@@ -75,6 +75,10 @@ RULES = {
     "L3": Rule(liveness.l3, "latency", _HOLDING_BACK),
     "L4": Rule(liveness.l4, build=worlds.crowded),
     "L5": Rule(liveness.l5, build=worlds.healthy),
+    "D1": Rule(detours.d1, "delay", build=detours.detoured),
+    "D2": Rule(detours.d2, build=detours.detoured),
+    "D3": Rule(detours.d3, "robots", build=detours.detoured),
+    "D4": Rule(detours.d4, build=detours.detoured),
 }
 # What a mixed world is judged by. S9 needs other processes, which would cost more than the world.
 GENERAL = [
@@ -102,7 +106,7 @@ def check_rule(name: str, recipe: Recipe) -> Outcome:
 def check_world(number: int) -> Outcome:
     """One numbered world, under every rule that can be judged in it."""
     recipe, replay = Recipe.from_number(number), f"python -m sim replay {number}"
-    special = {0: "L4", 1: "L5", 2: "L5", 3: "S4"}.get(number % 100)
+    special = {0: "L4", 1: "L5", 2: "L5", 3: "S4", 5: "D1", 6: "D2", 7: "D3", 9: "D4"}.get(number % 100)
     # A quarter of the worlds leave out what would excuse the liveness rules.
     recipe = RULES["L3"].focus(recipe) if number % 4 == 0 else recipe
     outcome = play(RULES[special].build(recipe) if special else worlds.mixed(recipe))

@@ -1,0 +1,126 @@
+"""Worlds in which requests take a detour: a warm cache, and agents and proxies that take turns."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from dataclasses import replace
+from random import Random
+
+import httpx
+
+from trio_crawl import Budget, Politeness
+from trio_crawl._fetch.errors import ProxyDown
+from trio_crawl.testing import Reply, Web
+from trio_crawl.testing._judge import rules
+from trio_crawl.testing._judge.case import Breach
+from trio_crawl.testing._log import Exchange
+from trio_crawl.testing._simulate import fake_wall_clock
+
+from .play import Outcome, play
+from .recipes import Recipe
+from .worlds import World, mixed
+
+AGENTS = ["trio-crawl/1", "trio-crawl-beta/2", "archiver/3"]
+DEAD_PROXY = "dead.proxy.example"
+_FOR_EVER = "max-age=2000000000"
+_LONG_AGO = 10**7
+_LEFT_OUT = frozenset({"bugs", "calendar", "wall_jumps"})
+
+
+class DetouredWeb(Web):
+    """Another web's sites, with caching headers on their pages, and one proxy that is dead."""
+
+    def __init__(self, web: Web, seed: int) -> None:
+        vars(self).update(vars(web))
+        self._seed = seed
+        self.fresh: set[str] = set()  # what an earlier run was given to keep for ever
+
+    def _latency_of(self, request: httpx.Request):
+        proxy = request.extensions.get("proxy")
+        if proxy is not None and proxy.host == DEAD_PROXY:
+            raise ProxyDown(f"the proxy {proxy} is dead")
+        return super()._latency_of(request)
+
+    def _reply(self, request: httpx.Request, exchange: Exchange) -> Reply:
+        reply = super()._reply(request, exchange)
+        if reply.status not in (200, 301, 404) or reply.fault:
+            return reply
+        random = Random(f"{self._seed} {exchange.url}")
+        control = random.choice([_FOR_EVER, _FOR_EVER, "no-cache", "max-age=1", "no-store"])
+        headers = {"Cache-Control": control, "ETag": f'"{reply.status}"'}
+        headers |= {"Vary": "User-Agent"} if random.random() < 0.3 else {}
+        if request.headers.get("if-none-match") == headers["ETag"]:
+            return Reply(status=304, headers=headers, latency=reply.latency)
+        return replace(reply, headers={**(reply.headers or {}), **headers})
+
+
+def detoured(recipe: Recipe) -> World:
+    """A mixed world whose cache was filled by a run that ignored robots.txt."""
+    recipe = replace(recipe, features=recipe.features - _LEFT_OUT)
+    random = Random(f"{recipe.seed} detours")
+    hosts = random.choice([[], ["a.example", "b.example"], [DEAD_PROXY, "a.example", "b.example"]])
+    http = {
+        "cache": tempfile.mkdtemp(prefix="trio-crawl-sim-"),
+        "user_agent": AGENTS[: random.randint(1, 3)],
+        "proxies": [f"http://user:hunter2@{host}:3128" for host in hosts],
+    }
+    earlier, world = mixed(recipe), mixed(recipe)
+    weakref.finalize(world, shutil.rmtree, http["cache"])
+    for each in earlier, world:
+        each.web = DetouredWeb(each.web, recipe.seed)
+        each.options |= {"http": replace(each.options["http"], **http), "extract": _describe}
+    earlier.options |= {"politeness": Politeness(delay=0, robots=False), "budget": Budget(), "middleware": []}
+    earlier.options["wall_clock"] = lambda: fake_wall_clock() - _LONG_AGO
+    earlier.cancel_at = None
+    first = play(earlier)
+    world.web.fresh = {
+        exchange.url
+        for exchange in first.case.log
+        if exchange.status == 200
+        and exchange.complete
+        and exchange.response_headers.get("cache-control") == _FOR_EVER
+    }
+    return world
+
+
+def _describe(page) -> dict:
+    return {"url": page.url, "from_cache": page.from_cache}
+
+
+def d1(outcome: Outcome) -> Iterator[Breach]:
+    """P1 to P4 and P10 hold with a warm cache, and with agents and proxies that take turns."""
+    for rule in rules.p1, rules.p2, rules.p3, rules.p4, rules.p10:
+        for breach in rule(outcome.case):
+            yield Breach(f"{rule.__name__.upper()}: {breach.problem}", breach.exchanges)
+
+
+def d2(outcome: Outcome) -> Iterator[Breach]:
+    """A fresh hit is no exchange."""
+    for exchange in outcome.case.pages:
+        if exchange.url in outcome.world.web.fresh:
+            yield Breach(f"{exchange.url} was fresh in the cache", [exchange])
+    if outcome.is_whole:
+        hits = sum(item["url"] in outcome.world.web.fresh for item in outcome.items)
+        if outcome.report.cache_hits < hits:
+            yield Breach(f"{hits} pages were fresh, but {outcome.report.cache_hits} hits were counted")
+
+
+def d3(outcome: Outcome) -> Iterator[Breach]:
+    """The cache hands over no page that robots.txt disallows for any of the agents."""
+    agents = outcome.options.http.user_agent
+    for url in (item["url"] for item in outcome.items if item["from_cache"]):
+        origin = "/".join(url.split("/")[:3])
+        answers = [each for each in outcome.case.robots.answers.get(origin, ()) if not each.failed]
+        if not any(all(each.allows(agent, url.removeprefix(origin)) for agent in agents) for each in answers):
+            yield Breach(f"no robots.txt allowed {url}", [each.exchange for each in answers])
+
+
+def d4(outcome: Outcome) -> Iterator[Breach]:
+    """A dead proxy among good ones costs no page, and no proxy's password is told."""
+    told = [failure.message for _, failure in outcome.failures] + [repr(outcome.report)]
+    for text in told:
+        if DEAD_PROXY in text or "hunter2" in text:
+            yield Breach(text)
