@@ -34,7 +34,8 @@ def measure() -> Result:
         commands[f"{name}, tuned"] = partial(_peer, peer.lower(), "tuned")
         commands[f"{name} with {usual}"] = partial(_peer, peer.lower(), "usual")
     titles = _reachable()
-    runs = harness.race({name: partial(_crawl, name, command, titles) for name, command in commands.items()})
+    contenders = {name: partial(_crawl, name, command, titles) for name, command in commands.items()}
+    runs = harness.race(contenders, harness.scaled(harness.ROUNDS))
     our_seconds = harness.median_seconds(runs[ours])
     leads = {name: harness.median_seconds(runs[name]) / our_seconds for name in runs if name != ours}
     return Result(
