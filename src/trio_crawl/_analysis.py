@@ -37,7 +37,10 @@ TIMEOUT = 60.0
 _START_TIMEOUT = 60.0
 _HEADER = 8  # bytes that give a message's length
 _MAIN = "__analysis_main__"  # a script's name in a worker, so that its main block does not run again
-_BOOT = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "import trio_crawl._page; trio_crawl._analysis.serve(int(sys.argv[1]))"
+)
 
 _current: ContextVar[_Pool | None] = ContextVar("analysis pool", default=None)
 _lone_turns: trio.lowlevel.RunVar[trio.Semaphore] = trio.lowlevel.RunVar("analyses outside any pool")
@@ -46,7 +49,7 @@ _loading: str | None = None  # in a worker, the file that is being imported
 
 @asynccontextmanager
 async def open_pool(processes: int | None) -> AsyncIterator[None]:
-    """Serve the analyses of this block and the tasks that it starts. No process starts until one is needed."""
+    """Serve the analyses of this block and the tasks that it starts. Processes start when needed."""
     pool, outer = _Pool(trio.Semaphore(processes or _cores())), _current.get()
     _current.set(pool)
     try:

@@ -6,8 +6,8 @@ from trio_crawl.check._audit import audit
 TITLE = "<title>Poems</title>"
 
 
-def found(markup, url="https://a.example/", **fields):
-    return [(note.line, note.kind) for note in audit(Page(url, markup, **fields))]
+def found(markup, url="https://a.example/", headers=()):
+    return [(note.line, note.kind) for note in audit(Page(url, markup, headers=headers))]
 
 
 def test_each_fault_is_named_with_its_line():

@@ -1,17 +1,18 @@
-"""Faults in a page's own markup. `audit` is meant for `page.analyze`, as it parses the page again."""
+"""Faults in a page's own markup."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._page import Page, is_html
-from .._web import mime, outline, tree, urls
+from .._web import outline, urls
+from .._web.html import Document
+from . import _css, _srcset
 from ._report import Note
 
 if TYPE_CHECKING:
-    from turbohtml import Document, Element
+    from turbohtml import Element
 
 _LOADED = {
     **dict.fromkeys(("audio", "embed", "frame", "iframe", "input", "script", "track"), ("src",)),
@@ -22,42 +23,43 @@ _LOADED = {
     "video": ("src", "poster"),
 }
 _LOADING_RELS = {"apple-touch-icon", "icon", "manifest", "modulepreload", "preload", "stylesheet"}
-_SRCSET_URL = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++|[^,]*+)")
-_CSS_URL = re.compile(r"""(?isx) /\* .*? (?:\*/|\Z) | (?: url\(\s*+["']? | @import\s*+["'] ) ([^\s"'()]++)""")
 _SHOWN = 200  # characters of a value that a message quotes
+
+_Fault = tuple[int | None, str, str]  # its line, kind and message
 
 
 def audit(page: Page) -> list[Note]:
     """A page's warnings, in order of line. Markup past the limits raises `FetchError`."""
     if not is_html(page):
         return []
-    import turbohtml
-
-    has_title = bool(page.title)  # the first parse, which enforces the limits
-    markup = tree.xhtml_as_html(page.html) if mime.media_type(page.headers) == mime.XHTML else page.html
-    document = turbohtml.parse(markup, positions=True, allow_declarative_shadow_roots=False)
+    document = Document(page.url, page.html.encode(), page.headers, from_text=True, lines=True)
     elements = _written_elements(document)
-    found = [*_repeated_ids(elements), *_images_without_alt(elements), *_mixed_content(page, elements)]
-    if not has_title:
-        near = document.select_one("head > title") or document.select_one("head")
-        found.insert(0, ((near and near.source_line) or 1, "missing_title", "the page has no title"))
-    return [Note(page.url, *warning) for warning in sorted(found, key=lambda warning: warning[0] or 0)]
+    found = [*_missing_title(document), *_repeated_ids(elements), *_images_without_alt(elements)]
+    if urls.scheme(page.url) == "https":
+        found += _mixed_content(elements, document.base)
+    return [Note(page.url, *fault) for fault in sorted(found, key=lambda fault: fault[0] or 0)]
 
 
 def _written_elements(document: Document) -> list[Element]:
     """Without the content of templates, and the copies that the parser makes of misnested tags."""
     inert: set[Element] = set()
-    for template in document.select(outline.INERT):
+    for template in document.tree.select(outline.INERT):
         if template not in inert:
             inert.update(template.iter_elements())
     written: dict[object, Element] = {}
-    for element in document.iter_elements():
+    for element in document.tree.iter_elements():
         if element.source_line is not None and element not in inert:
             written.setdefault((element.source_line, element.source_col), element)
     return list(written.values())
 
 
-def _repeated_ids(elements: list[Element]) -> Iterator[tuple[int | None, str, str]]:
+def _missing_title(document: Document) -> Iterator[_Fault]:
+    if not document.title:
+        near = document.tree.select_one("head > title") or document.tree.select_one("head")
+        yield (near and near.source_line) or 1, "missing_title", "the page has no title"
+
+
+def _repeated_ids(elements: list[Element]) -> Iterator[_Fault]:
     firsts: dict[tuple[Element | None, str], Element] = {}
     has_shadows = any(element.attr("shadowrootmode") for element in elements if element.tag == "template")
     for element in elements:
@@ -71,18 +73,14 @@ def _repeated_ids(elements: list[Element]) -> Iterator[tuple[int | None, str, st
                 yield element.source_line, "repeated_id", message
 
 
-def _images_without_alt(elements: list[Element]) -> Iterator[tuple[int | None, str, str]]:
+def _images_without_alt(elements: list[Element]) -> Iterator[_Fault]:
     for element in elements:
         if element.tag == "img" and "alt" not in element.attrs:
             source = (element.attr("src") or "")[:_SHOWN]
             yield element.source_line, "missing_alt", f"an image has no alt{source and ': '}{source}"
 
 
-def _mixed_content(page: Page, elements: list[Element]) -> Iterator[tuple[int | None, str, str]]:
-    if urls.scheme(page.url) != "https":
-        return
-    href = next((e.attr("href") for e in elements if e.tag == "base" and "href" in e.attrs), None)
-    base = urls.resolve(href or "", page.url) or page.url
+def _mixed_content(elements: list[Element], base: str | None) -> Iterator[_Fault]:
     for element in elements:
         for lines_down, link in dict.fromkeys(_loaded_by(element)):
             if link.strip() and (url := urls.resolve(link, base)) and url.startswith("http:"):
@@ -95,12 +93,7 @@ def _loaded_by(element: Element) -> Iterator[tuple[int, str]]:
     if element.tag != "link" or not _LOADING_RELS.isdisjoint((element.attr("rel") or "").lower().split()):
         for name in _LOADED.get(element.tag, ()):
             value = element.attr(name) or ""
-            links = _SRCSET_URL.findall(value.rstrip(", \t\n\f\r")) if name.endswith("srcset") else [value]
+            links = _srcset.candidates(value) if name.endswith("srcset") else [value]
             yield from ((0, link) for link in links)
     css = element.text if element.tag == "style" else element.attr("style") or ""
-    lines_down = position = 0
-    for match in _CSS_URL.finditer(css):
-        lines_down += css.count("\n", position, match.start())
-        position = match.start()
-        if match[1]:
-            yield lines_down, match[1]
+    yield from ((lines_down, link) for link, lines_down in _css.references(css))

@@ -1,4 +1,4 @@
-"""One page that needs no other file. Its script draws the findings; without scripts it shows the text report."""
+"""One self-contained page. Its script draws the findings; without scripts it shows the text report."""
 
 from __future__ import annotations
 

@@ -8,7 +8,8 @@ from .._report import LinkReport, Referrer
 from ._wording import cause, caveat, remark, totals, verdicts, warnings_by_page
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>]+")
-_SYNTAX = re.compile(r"[\\`*_\[\]|~$#{}]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
+_SYNTAX = re.compile(r"[\\`*_\[\]|~$#{}]|:(?=\S)|(?<=www)\.")
+_LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 # GitHub notifies an @name however it is escaped, unless an invisible joiner parts the two.
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&NoBreak;"})
 
@@ -40,4 +41,5 @@ def _link(url: str) -> str:
 
 
 def _text(text: str) -> str:
-    return _SYNTAX.sub(r"\\\g<0>", text.strip()).translate(_ENTITIES)
+    escaped = _SYNTAX.sub(r"\\\g<0>", text.strip())
+    return _LIST_MARK.sub(r"\1\\\2", escaped).translate(_ENTITIES)

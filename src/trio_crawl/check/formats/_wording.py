@@ -34,7 +34,7 @@ def caveat(report: LinkReport) -> str:
 
 
 def cause(finding: Finding) -> str:
-    if finding.status is None or str(finding.status) in finding.reason.split("://")[0]:
+    if finding.status in (None, 200) or str(finding.status) in finding.reason.split("://")[0]:
         return finding.reason
     return f"{finding.reason} (status {finding.status})" if finding.reason else f"status {finding.status}"
 
