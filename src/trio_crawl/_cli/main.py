@@ -15,6 +15,7 @@ from .._version import __version__
 
 _COMMANDS = {
     "crawl": ("URL...", "crawl, writing one JSON record a line"),
+    "check": ("URL...|FOLDER", "report broken links"),
     "robots": ("URL", "say whether a URL is allowed, by which line, and the delay"),
     "export": ("--state DIR", "write the items that a state holds"),
     "demo": ("", "crawl a built-in unruly web on a fake clock, with no network"),

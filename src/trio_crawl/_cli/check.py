@@ -1,0 +1,120 @@
+"""`trio-crawl check`."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+import trio
+
+from .._engine.crawl import progress_of
+from .._engine.report import Report
+from .._model import CrawlError
+from .._tasks import lone_exception
+from ..check import LinkReport
+from ..check._check import LinkCheck
+from ..check.formats import FORMATS, render
+from . import options, values
+from .signals import interruptible
+from .terminal import RunFailed, Terminal
+
+_FORMAT_BY_SUFFIX = {".json": "json", ".xml": "junit", ".md": "markdown", ".html": "html"}
+_MOST_SEEDS_SHOWN = 5
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("links").add_argument
+    add("targets", nargs="+", metavar="URL|FOLDER", help="where to start, or a built site")
+    add("--base-url", metavar="URL", help="the folder's public address")
+    add("--no-external", action="store_true", help="leave links outside the scope alone")
+    add("--external-delay", type=values.duration, metavar="TIME", help="on each outside host (1s)")
+    add("--accept", action="extend", type=_statuses, metavar="STATUS", help="count it as working")
+    add("--audit", action="store_true", help="warn of missing titles and alt texts, and the like")
+    add = parser.add_argument_group("output").add_argument
+    add("--format", choices=FORMATS, help="of the report (by the file's name, or text)")
+    add("-o", "--output", type=values.output, default="-", metavar="FILE", help="write the report here")
+    options.add_verbosity(parser)
+    options.add_pacing(parser)
+    options.add_retries(parser)
+    options.add_scope(parser)
+    options.add_budgets(parser)
+    options.add_http(parser)
+
+
+async def run(arguments: Namespace, terminal: Terminal) -> int:
+    targets = arguments.targets
+    if len(targets) > 1 and (folder := next(filter(os.path.isdir, targets), None)):
+        raise ValueError(f"{folder} is a folder, which is checked alone")
+    check = LinkCheck(
+        targets[0] if len(targets) == 1 else targets,
+        **options.client_options(arguments),
+        **options.given(arguments, "base_url", "external_delay", "accept", "audit"),
+        external=not arguments.no_external,
+        scope=options.scope(arguments),
+        budget=options.budget(arguments),
+    )
+
+    def progress() -> Report:
+        return Report() if check.crawl is None else progress_of(check.crawl)
+
+    try:
+        with interruptible() as interruption, lone_exception():
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(terminal.show_progress, progress)
+                await check.run()
+                nursery.cancel_scope.cancel()
+    except Exception as error:
+        if check.crawl is None:
+            raise
+        raise RunFailed from error
+    report = check.report()
+    form = arguments.format or _FORMAT_BY_SUFFIX.get(Path(arguments.output).suffix.lower(), "text")
+    _write(report, form, arguments.output)
+    if form != "text" or arguments.output != "-":  # else the report has just said so
+        terminal.tell(_totals(report))
+    seeds = [finding for finding in report.unchecked if finding.url in check.seeds_shown]
+    if report.stop_reason == "unchecked_seed":
+        terminal.say(
+            *(f"{each.url} could not be checked: {each.reason}" for each in seeds[:_MOST_SEEDS_SHOWN])
+        )
+    if not report.complete:
+        terminal.say(f"The check is incomplete ({report.stop_reason}).")
+    return interruption.exit_code or _exit_code(report)
+
+
+def _statuses(text: str) -> list[int]:
+    if not re.fullmatch(r"[1-9][0-9]{2}(, ?[1-9][0-9]{2})*", text):
+        raise ArgumentTypeError(f"{text!r} is not an HTTP status, or several such as 403,429")
+    return [int(status) for status in text.split(",")]
+
+
+def _write(report: LinkReport, form: str, output: str) -> None:
+    text = render(report, form)
+    try:
+        if output != "-":
+            Path(output).write_text(text, "utf-8", "backslashreplace")
+            return
+        if form != "text" and hasattr(sys.stdout, "reconfigure"):  # they declare UTF-8, whatever the locale
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "standard output" if output == "-" else output
+        raise CrawlError(f"cannot write {name}: {error.strerror}") from None
+
+
+def _totals(report: LinkReport) -> str:
+    lists = {"broken": report.broken, "unchecked": report.unchecked, "redirected": report.redirected}
+    return ", ".join(
+        [f"{report.checked:,} checked", *(f"{len(each):,} {name}" for name, each in lists.items())]
+    )
+
+
+def _exit_code(report: LinkReport) -> int:
+    if report.broken or report.stop_reason == "unchecked_seed":
+        return 1
+    return 4 if report.stop_reason in ("parked", "max_errors") else 0

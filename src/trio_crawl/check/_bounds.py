@@ -1,0 +1,65 @@
+"""Which links a check reads, which it only checks, and which it leaves alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from .. import Scope
+from .._web import urls
+from ._folder import Folder
+
+
+class Bounds:
+    def __init__(self, scope: Scope, folder: Folder | None, *, external: bool) -> None:
+        self.folder = folder
+        self.external = external
+        self.max_depth = scope.max_depth
+        self._strip = frozenset(scope.strip_params)
+        self._domains = tuple(f".{domain}" for domain in scope.domains)
+        self._include = [re.compile(pattern) for pattern in scope.include]
+        self._exclude = [re.compile(pattern) for pattern in scope.exclude]
+        self._sites: set[str] = set()
+        self._seeds: set[str] = set()
+
+    def identity(self, url: str) -> str:
+        return urls.identity(url, self._strip)
+
+    def shown(self, text: str) -> str:
+        return text if self.folder is None else self.folder.shown(text)
+
+    def join(self, seeds: Iterable[str]) -> None:
+        """Take in seeds, or where they redirect to, with their sites."""
+        for url in seeds:
+            self._seeds.add(self.identity(url))
+            self._sites.add(_site(url))
+
+    def is_seed(self, url: str) -> bool:
+        return self.identity(url) in self._seeds
+
+    def is_excluded(self, url: str) -> bool:
+        return any(pattern.search(self.shown(url)) for pattern in self._exclude)
+
+    def is_inside(self, url: str) -> bool:
+        """Whether what it links to is checked too."""
+        if self.is_seed(url):
+            return True
+        if self.folder is not None:
+            is_ours = self.folder.holds(url)
+        else:
+            is_ours = _site(url) in self._sites or f".{urls.split(url)[1]}".endswith(self._domains)
+        is_included = not self._include or any(pattern.search(self.shown(url)) for pattern in self._include)
+        return is_ours and is_included and not self.is_excluded(url)
+
+    def is_checked(self, url: str) -> bool:
+        return self.is_inside(url) or (self.external and not self.is_excluded(url))
+
+    def is_too_deep(self, depth: int) -> bool:
+        return self.max_depth is not None and depth > self.max_depth
+
+
+def _site(url: str) -> str:
+    """A host and its port. http and https on their default ports count as one."""
+    origin, host, _ = urls.split(url)
+    port = origin.rpartition(":")[2]
+    return f"{host}:{port}" if port.isdigit() else host

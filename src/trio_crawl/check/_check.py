@@ -1,0 +1,204 @@
+"""One check, from its options to its report."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+
+from .. import Budget, Crawl, Event, Fetcher, Http, Politeness, Report, Retry, Scope, open_crawl
+from .._policy import check_seconds
+from .._web import urls
+from ._bounds import Bounds
+from ._findings import report_of
+from ._folder import Folder
+from ._report import LinkReport
+from ._spider import LinkSpider
+from ._survey import Survey
+
+Target: TypeAlias = str | os.PathLike[str] | Iterable[str]
+
+_Policy = TypeVar("_Policy")
+
+_FILES = Politeness(delay=0, per_host=4, robots=False, nofollow=False)
+
+
+class CheckKeywords(TypedDict, total=False):
+    base_url: str | None
+    external: bool
+    external_delay: float
+    accept: Collection[int]
+    audit: bool
+    # The rest are those of `open_crawl`.
+    politeness: Politeness
+    retry: Retry
+    http: Http
+    scope: Scope | None
+    budget: Budget
+    concurrency: int
+    processes: int | None
+    fetcher: Fetcher | None
+    middleware: Sequence[Callable[[Fetcher], Fetcher]]
+    parser: Literal["turbohtml", "html5lib"]
+    on_event: Callable[[Event], object] | None
+    wall_clock: Callable[[], float]
+    random_seed: int | None
+
+
+async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkReport:
+    """Check the links of a site, given one URL or several, or of a folder of HTML files.
+
+    `external=False` leaves outside links alone, and `external_delay` paces them. `accept` lists statuses
+    that count as working, `base_url` is a folder's public address, and `audit` adds warnings.
+    """
+    check = LinkCheck(target, **options)
+    await check.run()
+    return check.report()
+
+
+class LinkCheck:
+    """It has a report even if its run was cancelled."""
+
+    def __init__(self, target: Target, **keywords: Unpack[CheckKeywords]) -> None:
+        options: dict[str, Any] = dict(keywords)
+        if unknown := options.keys() - CheckKeywords.__annotations__.keys():
+            raise TypeError(f"a link check has no option {min(unknown)!r}")
+        self._scope = _taken(options, "scope", Scope)
+        self._http = _taken(options, "http", Http)
+        budget = _taken(options, "budget", Budget)
+        pages = min((n for n in (budget.pages, budget.items) if n is not None), default=None)
+        self._budget = replace(budget, pages=pages, items=None)  # a URL's verdict is its item
+        self._politeness = _for_checking(
+            _taken(options, "politeness", Politeness), options.pop("external_delay", None)
+        )
+        accept = _checked_statuses(options.pop("accept", ()))
+        retry = _taken(options, "retry", Retry)
+        options["retry"] = replace(retry, statuses=frozenset(retry.statuses) - accept)
+        self._audit = options.pop("audit", False)
+        self._on_event = options.pop("on_event", None)
+        folder = _folder(target, options.pop("base_url", None), self._http.max_bytes)
+        bounds = Bounds(self._scope, folder, external=options.pop("external", True))
+        if folder is None:
+            self._seeds = _seeds(target)
+        elif not (pages_inside := list(filter(bounds.is_inside, folder.pages()))):
+            raise ValueError("include and exclude leave no HTML file in the folder")
+        else:
+            self._seeds = pages_inside
+        seeds = list(dict.fromkeys(map(urls.bare, self._seeds)))
+        bounds.join(seeds)
+        self._survey = Survey(seeds, bounds, accept)
+        self._options = options
+        self._is_over = False
+        self.seeds_shown = frozenset(map(bounds.shown, seeds))
+        self.crawl: Crawl | None = None  # the latest
+
+    async def run(self) -> None:
+        survey, folder = self._survey, self._survey.bounds.folder
+        web = {
+            "politeness": self._politeness,
+            "http": self._http,
+            "scope": replace(self._scope, max_depth=None),
+        }
+        if folder is None:
+            await self._crawl(lambda url: True, self._seeds, budget=self._budget, **web)
+        else:
+            spent = await self._crawl(
+                folder.holds,
+                self._seeds,
+                fetcher=folder,
+                politeness=_FILES,
+                http=Http(max_bytes=self._http.max_bytes),
+                scope=Scope(strip_params=self._scope.strip_params),
+                budget=self._budget,
+            )
+            if survey.bounds.external and spent.stop_reason == "finished":
+                # With no seeds, every host is an outside one, and none is trusted.
+                web["scope"] = Scope(exclude=self._scope.exclude, strip_params=self._scope.strip_params)
+                await self._crawl(
+                    lambda url: not folder.holds(url), [], budget=_left(self._budget, spent), **web
+                )
+        self._is_over = True
+
+    async def _crawl(self, serves: Callable[[str], bool], seeds: list[str], **options: Any) -> Report:
+        spider = LinkSpider(self._survey, serves, audit=self._audit)
+        spider.start_urls = [spider.seed(url) for url in seeds]  # type: ignore[misc]
+        async with open_crawl(spider, on_event=self._note, **self._options | options) as self.crawl:
+            return await self.crawl.wait()
+
+    def _note(self, event: Event) -> None:
+        self._survey.trails.note(event)
+        if self._on_event is not None:
+            self._on_event(event)
+
+    def report(self) -> LinkReport:
+        last = Report() if self.crawl is None else self.crawl.report
+        reason: str = last.stop_reason if self._is_over else "interrupted"
+        parked = {name for name, host in last.hosts.items() if (host["problem"] or "").startswith("parked")}
+        if reason == "parked" and not self._has_inside_work_on(parked):
+            reason = "finished"  # a stranger's long pause hides none of our links
+        budget = "max_duration" if self._budget.pages is None else "max_pages"
+        has_budget = self._budget.pages is not None or self._budget.seconds is not None
+        return report_of(self._survey, reason, parked, budget if has_budget else "stopped")
+
+    def _has_inside_work_on(self, hosts: Collection[str]) -> bool:
+        ends = (target.outcome.url for target in self._survey.targets() if target.outcome is not None)
+        bounds = self._survey.bounds
+        return bounds.folder is None and any(
+            urls.split(url)[1] in hosts and bounds.is_inside(url) for url in ends
+        )
+
+
+def _taken(options: dict[str, Any], name: str, kind: type[_Policy]) -> _Policy:
+    if not isinstance(value := options.pop(name, None) or kind(), kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {value!r}")
+    return value
+
+
+def _for_checking(given: Politeness, external_delay: float | None) -> Politeness:
+    """nofollow links are checked too. Haste, or ignoring robots.txt, is for one's own site only."""
+    outside = given.outside or Politeness(jitter=given.jitter, max_wait=given.max_wait)
+    if external_delay is not None:
+        check_seconds("external_delay", external_delay)
+        outside = replace(outside, delay=external_delay)
+    hosts = {name: replace(policy, nofollow=False) for name, policy in given.hosts.items()}
+    return replace(given, nofollow=False, hosts=hosts, outside=replace(outside, nofollow=False))
+
+
+def _checked_statuses(accept: Collection[int]) -> frozenset[int]:
+    if not isinstance(accept, Iterable) or not all(isinstance(s, int) and 100 <= s <= 999 for s in accept):
+        raise ValueError(f"accept must list HTTP statuses, not {accept!r}")
+    return frozenset(accept)
+
+
+def _folder(target: Target, base_url: str | None, max_bytes: int) -> Folder | None:
+    if isinstance(target, str | os.PathLike) and os.path.isdir(target):
+        return Folder(target, base_url, max_bytes)
+    if isinstance(target, str | os.PathLike) and os.path.exists(target):
+        raise ValueError(f"{os.fspath(target)} is a file; give the folder that holds the site")
+    # A mistyped folder must not be looked up as a host.
+    is_path = isinstance(target, str) and re.match(r"(?!localhost\b)[^.:/]*(/|$)|[.~]", target)
+    if is_path or isinstance(target, os.PathLike):
+        raise ValueError(f"there is no folder {str(target)!r}; a URL begins with http:// or https://")
+    if base_url is not None:
+        raise ValueError("a base URL is for a folder, and the target is none")
+    return None
+
+
+def _seeds(target: Target) -> list[str]:
+    typed = list(target) if isinstance(target, Iterable) and not isinstance(target, str) else [target]
+    if not all(isinstance(url, str) for url in typed):
+        raise TypeError(f"the target must be a URL, an iterable of URLs or a folder, not {target!r}")
+    if not typed:
+        raise ValueError("there is no URL to check")
+    return [urls.parse_seed(str(url)) for url in typed]
+
+
+def _left(budget: Budget, spent: Report) -> Budget:
+    return replace(
+        budget,
+        pages=budget.pages and max(0, budget.pages - spent.pages),
+        errors=budget.errors and max(0, budget.errors - sum(spent.errors.values())),
+        seconds=budget.seconds and max(0, budget.seconds - spent.seconds),
+    )

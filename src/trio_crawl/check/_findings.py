@@ -1,0 +1,118 @@
+"""From a survey to its report."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+from .._web import urls
+from . import _verdicts
+from ._report import Finding, LinkReport, Referrer
+from ._survey import Mention, Survey, Target
+from ._trails import Outcome
+from ._verdicts import HOST_BUDGET, NOT_REACHED, PARKED, Verdict
+
+UNCHECKED_SEED = "unchecked_seed"
+
+
+def report_of(survey: Survey, stop_reason: str, parked: Collection[str], budget: str) -> LinkReport:
+    """`parked` are hostnames. `budget` is the one to blame if a crawl that finished left links over."""
+    bounds, checked = survey.bounds, 0
+    found: dict[str, list[Finding]] = {"broken": [], "unchecked": [], "redirected": []}
+    gaps: set[str] = set()
+    for target in survey.targets():
+        is_checked = True
+        for fragment, verdict in _judged(survey, target):
+            if verdict.reason == NOT_REACHED and target.outcome is not None:
+                last = target.outcome.url
+                if bounds.is_too_deep(target.depth):
+                    verdict = verdict._replace(reason="it is deeper than max_depth")
+                elif urls.split(last)[1] in parked:
+                    verdict = verdict._replace(reason=PARKED)
+                else:
+                    gaps.add(budget)
+            if verdict.kind == "unchecked" and fragment is None:
+                is_checked = False
+                if verdict.reason == HOST_BUDGET:
+                    gaps.add("max_pages_per_host")
+                elif target.depth == 0 and verdict.reason != NOT_REACHED:
+                    gaps.add(UNCHECKED_SEED)
+            found[verdict.kind].append(_finding(survey, target, fragment, verdict))
+        checked += is_checked
+    if stop_reason == "finished":
+        stop_reason = UNCHECKED_SEED if UNCHECKED_SEED in gaps else min(gaps, default="finished")
+    for findings in found.values():
+        findings.sort(key=lambda finding: finding.url)
+    warnings = [replace(note, url=bounds.shown(note.url)) for note in survey.warnings]
+    return LinkReport(
+        checked=checked,
+        broken=found["broken"],
+        unchecked=found["unchecked"],
+        redirected=found["redirected"],
+        warnings=sorted(warnings, key=lambda note: (note.url, note.line or 0)),
+        complete=stop_reason == "finished",
+        stop_reason=stop_reason,
+    )
+
+
+def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdict]]:
+    """Each verdict, with the fragment that it is about, or None if it is about the whole URL."""
+    outcome, bounds = target.outcome, survey.bounds
+    if outcome is None:
+        yield None, Verdict("broken", None, "it is not a valid URL")
+        return
+    has_moved = bounds.identity(outcome.url) != bounds.identity(target.url)
+    way = f"redirects to {outcome.url}"
+    # An accepted status would let a seed pass with none of its links read.
+    verdict = _verdicts.of_outcome(outcome, survey.accept if target.depth else ())
+    content = survey.content_at(outcome)
+    if verdict is None and _verdicts.has_arrived(outcome) and bounds.is_inside(outcome.url):
+        if content is not None and content.problem is not None:
+            verdict = Verdict("unchecked", outcome.status, f"its links were not read: {content.problem}")
+        elif content is None and not bounds.is_too_deep(target.depth):
+            verdict = Verdict("unchecked", outcome.status, NOT_REACHED)
+    if verdict is not None:
+        is_plain = not has_moved or verdict.reason in (NOT_REACHED, HOST_BUDGET) or _is_loop(outcome)
+        yield None, verdict if is_plain else verdict._replace(reason=f"{way}: {verdict.reason}")
+        return
+    troubles = list(_fragment_troubles(survey, target, outcome)) if _verdicts.has_arrived(outcome) else []
+    yield from troubles
+    if has_moved and all(fragment for fragment, _ in troubles):
+        yield None, Verdict("redirected", outcome.redirects[0].status, way)
+
+
+def _is_loop(outcome: Outcome) -> bool:
+    return outcome.failure is not None and outcome.failure.kind == "redirect"
+
+
+def _fragment_troubles(survey: Survey, target: Target, outcome: Outcome) -> Iterator[tuple[str, Verdict]]:
+    content = survey.content_at(outcome)
+    for fragment in target.mentions:
+        if not (anchor := survey.anchor_sought(fragment, outcome)):
+            continue
+        if content is None:
+            last = survey.trails.follow(outcome.url)
+            why = _verdicts.of_outcome(last, ())
+            yield fragment, Verdict("unchecked", last.status, why.reason if why else NOT_REACHED)
+        elif content.problem is not None:
+            yield fragment, Verdict("unchecked", outcome.status, f"the page was not read: {content.problem}")
+        elif content.anchors is not None and (
+            verdict := _verdicts.of_fragment(anchor, content.anchors, outcome.status)
+        ):
+            way = f"redirects to {outcome.url}: " if outcome.redirects else ""
+            yield fragment, verdict._replace(reason=way + verdict.reason)
+
+
+def _finding(survey: Survey, target: Target, fragment: str | None, verdict: Verdict) -> Finding:
+    shown = survey.bounds.shown
+    mentions: Iterable[Mention] = (
+        chain.from_iterable(target.mentions.values()) if fragment is None else target.mentions[fragment]
+    )
+    referrers = dict.fromkeys(Referrer(shown(page), link.line, link.text) for page, link in mentions)
+    return Finding(
+        shown(f"{target.url}#{fragment}" if fragment else target.url),
+        verdict.status,
+        shown(verdict.reason),
+        sorted(referrers, key=lambda referrer: (referrer.url, referrer.line or 0)),
+    )

@@ -1,0 +1,84 @@
+"""All that a check has learnt so far, and the links that follow from it."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from ._bounds import Bounds
+from ._content import Content, Link
+from ._report import Note
+from ._trails import Outcome, Trails
+from ._verdicts import fragment_at_the_end, has_arrived
+
+Mention = tuple[str, Link]  # the page, and the link on it
+
+
+@dataclass(slots=True)
+class Target:
+    """A URL as it was linked."""
+
+    url: str
+    depth: int
+    outcome: Outcome | None  # None if it is no valid URL
+    mentions: defaultdict[str, list[Mention]] = field(
+        default_factory=lambda: defaultdict(list)
+    )  # by fragment
+
+
+class Survey:
+    def __init__(self, seeds: list[str], bounds: Bounds, accept: Collection[int]) -> None:
+        self.seeds = seeds
+        self.bounds = bounds
+        self.accept = accept
+        self.trails = Trails(bounds.identity)
+        self.contents: dict[str, Content] = {}  # by identity
+        self.warnings: list[Note] = []
+
+    def content_at(self, outcome: Outcome) -> Content | None:
+        """What was read at the end of a link. None if it has not been read, or did not arrive."""
+        if outcome.failure is not None and has_arrived(outcome):
+            return Content(outcome.url, links=[], problem=outcome.failure.message)
+        return self.contents.get(self.bounds.identity(outcome.url)) if has_arrived(outcome) else None
+
+    def anchor_sought(self, fragment: str, outcome: Outcome) -> str:
+        """An outside page is not read for the sake of a fragment that only its own redirect added."""
+        if fragment or (outcome.redirects and self.bounds.is_inside(outcome.url)):
+            return fragment_at_the_end(fragment, outcome)
+        return ""
+
+    def targets(self) -> list[Target]:
+        """Every link from the seeds on, breadth first, so that the order of the answers does not matter."""
+        bounds = self.bounds
+        targets: dict[str, Target | None] = {
+            url: Target(url, 0, self.trails.follow(url)) for url in self.seeds
+        }
+        waiting = deque(filter(None, targets.values()))
+        read: set[str] = set()
+        while waiting:
+            source = waiting.popleft()
+            content = None if source.outcome is None else self.content_at(source.outcome)
+            if content is None or content.url in read or bounds.is_too_deep(source.depth):
+                continue
+            read.add(content.url)
+            for link in content.links or ():
+                if link.url not in targets:
+                    targets[link.url] = target = self._target(link, source.depth + 1)
+                    waiting.extend(filter(None, [target]))
+                if (target := targets[link.url]) is not None:
+                    target.mentions[link.fragment].append((content.url, link))
+        found = list(filter(None, targets.values()))
+        for target in found:
+            for fragment in [f for f in target.mentions if f and bounds.is_excluded(f"{target.url}#{f}")]:
+                target.mentions[""] += target.mentions.pop(fragment)
+        return found
+
+    def _target(self, link: Link, depth: int) -> Target | None:
+        if not link.is_valid:
+            return None if self.bounds.is_excluded(link.url) else Target(link.url, depth, None)
+        return (
+            Target(link.url, depth, self.trails.follow(link.url))
+            if self.bounds.is_checked(link.url)
+            else None
+        )

@@ -1,0 +1,95 @@
+"""What an outcome means for a link. Pure functions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from http import HTTPStatus
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from ._trails import Outcome
+
+NOT_REACHED = "the check ended before it got an answer"
+HOST_BUDGET = "its host's page budget was spent"
+PARKED = "parked: its host asks for a longer wait than max_wait"
+
+# A login or a rate limit says nothing of the page behind it. LinkedIn answers 999 to programs.
+_HIDING = frozenset({401, 403, 407, 429, 999})
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_NEVER_ASKED = frozenset({"robots", "private", "parked"})
+_OUR_LIMITS = _NEVER_ASKED | {"too_large", "callback", "proxy", "unreadable"}
+_SKIPS = {
+    "robots": "robots.txt disallows it",
+    "trap": "its path is overlong or repeats itself",
+    "max_pages_per_host": HOST_BUDGET,
+}
+
+
+class Verdict(NamedTuple):
+    kind: Literal["broken", "unchecked", "redirected"]
+    status: int | None
+    reason: str
+
+
+def has_arrived(outcome: Outcome) -> bool:
+    """Whether it ended at a 2xx answer, though the body may have been too large."""
+    is_sound = outcome.failure is None or outcome.failure.kind == "too_large"
+    return is_sound and not outcome.is_retrying and 200 <= (outcome.status or 0) < 300
+
+
+def is_worth_a_get(failure_kind: str) -> bool:
+    """Whether a GET could do better than a HEAD that failed so."""
+    return failure_kind != "dns" and failure_kind not in _NEVER_ASKED
+
+
+def needs_a_get(outcome: Outcome, accept: Collection[int]) -> bool:
+    """Whether all that speaks against a link is a HEAD, which many servers get wrong."""
+    if outcome.method != "HEAD" or outcome.is_retrying:
+        return False
+    if outcome.failure is not None:
+        return is_worth_a_get(outcome.failure.kind)
+    return _of_status(outcome.status or 0, accept) is not None
+
+
+def of_outcome(outcome: Outcome, accept: Collection[int]) -> Verdict | None:
+    """None if the link works, or leads where the user has ruled out."""
+    status, failure = outcome.status, outcome.failure
+    if has_arrived(outcome) or outcome.skipped in ("scope", "excluded"):
+        return None
+    if outcome.skipped is not None:
+        return Verdict("unchecked", None, _SKIPS.get(outcome.skipped, outcome.skipped))
+    if status in _HIDING and failure is None:
+        return _of_status(status, accept)
+    if outcome.is_doubtful or outcome.is_retrying or needs_a_get(outcome, accept):
+        return Verdict("unchecked", status, NOT_REACHED)
+    if failure is not None:
+        return Verdict("unchecked" if failure.kind in _OUR_LIMITS else "broken", status, failure.message)
+    return Verdict("unchecked", None, NOT_REACHED) if status is None else _of_status(status, accept)
+
+
+def _of_status(status: int, accept: Collection[int]) -> Verdict | None:
+    if status in accept or (status < 400 and status not in _REDIRECTS):
+        return None
+    if status in _REDIRECTS:
+        return Verdict("broken", status, "a redirect with no Location")
+    phrase = next((known.phrase for known in HTTPStatus if known == status), f"the server answered {status}")
+    return Verdict("unchecked" if status in _HIDING else "broken", status, phrase)
+
+
+def fragment_at_the_end(fragment: str, outcome: Outcome) -> str:
+    """The anchor that a browser would look for, or nothing if any page has it."""
+    for hop in outcome.redirects:
+        if hop.location is not None and "#" in hop.location:
+            fragment = hop.location.partition("#")[2]
+    fragment = fragment.partition(":~:")[0]
+    return "" if unquote(fragment).lower() == "top" else fragment
+
+
+def of_fragment(fragment: str, anchors: frozenset[str], status: int | None) -> Verdict | None:
+    if fragment in anchors or (name := unquote(fragment)) in anchors:
+        return None
+    if f"user-content-{name}" in anchors:  # GitHub and its like add this prefix, and a script takes it off
+        return None
+    if name.startswith(("/", "!")):
+        return Verdict("unchecked", status, "the fragment is a route, which only a script can follow")
+    return Verdict("broken", status, f"the page has no anchor #{fragment}")
