@@ -17,6 +17,8 @@ ACCEPTANCE_FILES = [
     "test_web.py",
     "test_corpora.py",
     "test_durable.py",
+    "test_check.py",
+    "test_cluster.py",
 ]
 
 
@@ -57,14 +59,14 @@ def acceptance(session: nox.Session) -> None:
 @nox.session
 def mutants(session: nox.Session) -> None:
     """Check that the specification catches each planted fault. Arguments name the rules to try."""
-    install(session)
+    install(session, "test")
     session.run("python", "-m", "sim", "mutants", *session.posargs)
 
 
 @nox.session(default=False)
 def swarm(session: nox.Session) -> None:
     """Run generated worlds on all cores. The argument is the time in seconds."""
-    install(session)
+    install(session, "test")
     session.run("python", "-m", "sim", "swarm", *session.posargs)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from urllib.parse import urlsplit
 
@@ -35,7 +36,10 @@ def l1(outcome: Outcome) -> Iterator[Breach]:
     ]
     sites = {urlsplit(url).netloc for url in [*case.graph.seeds, *(page.url for page in resting)]}
     gave_up = any(event.reason == "redirect" for _, event in outcome.failures)
-    for url, depth in depths.items():
+    # What a process heard just as it crashed may have been lost with it.
+    for url, depth in (
+        replace(case, log=[each for each in case.log if not each.forgotten]).graph.depths().items()
+    ):
         is_wanted = url in case.graph.seeds or case.in_scope(url, sites)
         is_last_hop = gave_up and url in case.graph.redirects and url not in case.graph.links
         is_wanted &= not is_last_hop and (limit is None or depth <= limit)

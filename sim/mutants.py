@@ -18,7 +18,7 @@ def mutant(rule: str, name: str, *edits: str) -> Mutant:
 GATE, HOSTS, ROBOTS, SESSION = (f"_fetch/{name}.py" for name in ("gate", "hosts", "robots", "session"))
 DESK, DISPATCHER, ENTRIES = (f"_engine/{name}.py" for name in ("desk", "dispatcher", "entries"))
 KEEPER, SCHEDULER, WORKER = (f"_engine/{name}.py" for name in ("keeper", "scheduler", "worker"))
-LEDGER, TRIP = "_frontier/ledger.py", "_trip.py"
+LEDGER, LUA, TRIP = "_frontier/ledger.py", "_frontier/redis.lua", "_trip.py"
 
 # fmt: off
 MUTANTS = [
@@ -98,6 +98,12 @@ MUTANTS = [
            HOSTS, "        host.state = state\n", "        host.state = state\n        state.crawl_delays = {}\n"),
     mutant("P12", "a pause waits for the next commit",
            GATE, "        gate.hosts.urgent = True\n", ""),
+    mutant("P12-workers", "a lease taken over without waiting",
+           "_engine/sharing.py", "now if may_be_recent else -math.inf", "-math.inf"),
+    mutant("P12-workers", "a pause lost in a takeover",
+           LUA, "if pause > 0 then", "if false then"),
+    mutant("P12-workers", "a borrowed host is used at once",
+           HOSTS, "self._first_mark, not self.is_shared)", "self._first_mark)"),
     mutant("P12-middleware", "middleware's own requests skip the line",
            SESSION, "            request = replace(request, url=urls.bare(url))\n", "            request = replace(request, url=urls.bare(url))\n            self.hosts[urls.split(request.url)[1]].mark = -1e9\n"),
     mutant("S1", "fragment kept in identity",
@@ -106,7 +112,7 @@ MUTANTS = [
            ENTRIES, "frozenset(scope.strip_params)", "frozenset()"),
     mutant("S1", "chains that meet do not take turns",
            DESK, "if len(self._at_hop[trip.key]) > 1:", "if False:",
-           DESK, "for job in self._at_hop.pop(at)[1:]:", "for job in self._at_hop.pop(at, [])[:0]:"),
+           DESK, "for job in meeting[1:]:", "for job in []:"),
     mutant("S2", "a skip not counted",
            LEDGER, "self.states[state] += 1", "self.states[state] += state != OUT_OF_SCOPE"),
     mutant("S3", "budget checked after the fetch",
@@ -124,6 +130,14 @@ MUTANTS = [
            KEEPER, "from copy import copy\n", "from copy import copy\nimport trio\n"),
     mutant("S7", "items written twice on resume",
            "_engine/writers.py", "self._at(held, as_text=True)", "self._at(0, as_text=True)"),
+    mutant("S7-workers", "a commit whose reply was lost is made again",
+           LUA, "  if not is_repeat then commit() end", "  if is_repeat then for _, row in ipairs(request.finishes) do for _, item in ipairs(row[8]) do call('RPUSH', ITEMS, item) end end else commit() end"),
+    mutant("S8", "epoch unchecked",
+           LUA, "if not is_repeat and sequence + 1 ~= request.sequence then", "if false then"),
+    mutant("S8", "a worker sends on after its lease",
+           "_frontier/redis.py", "self._terms.lease * (1 - _MARGIN)", "self._terms.lease * 5"),
+    mutant("S8", "open exchanges outlive the lease",
+           "_engine/sharing.py", "        self._gate.cancel_exchanges()\n        self._dispatcher.abandon_jobs()\n", ""),
     mutant("S9", "iteration over a set",
            ENTRIES, "        for url in links:\n            if recent", "        for url in set(links):\n            if recent"),
     mutant("L1", "first depth wins",

@@ -16,6 +16,7 @@ from trio_crawl.testing._judge.case import Case
 from trio_crawl.testing._simulate import FOR_EVER, case_of, fake_wall_clock
 from trio_crawl.testing._web import SimulatedTransport
 
+from .cluster import Link, share_the_crawl
 from .crashes import crash_and_resume
 from .worlds import World
 
@@ -38,13 +39,15 @@ class Outcome:
     cancellation_came_out: bool = False
     tasks_left: int = 0
     stored: dict[str, list[str]] = field(default_factory=dict)  # after crashes, the URLs in each store
+    links: list[Link] = field(default_factory=list)  # each worker's, to Redis
+    silences: list[tuple[int, float, float]] = field(default_factory=list)  # which worker, from when to when
 
     @property
     def is_whole(self) -> bool:
         """The crawl ran out of work, with nothing to stop it sooner."""
         return self.report is not None and self.report.stop_reason == "finished" and not self.cancelled
 
-    def open_crawl(self, transport: SimulatedTransport, **more: Any):
+    def open_crawl(self, transport: SimulatedTransport, open_frontier=None, **more: Any):
         """One process of this world's crawl."""
 
         def on_event(event: object) -> None:
@@ -53,7 +56,7 @@ class Outcome:
 
         http = replace(self.options.http, transport=transport)
         options = replace(self.options, http=http, on_event=on_event, **more)
-        internals = Internals(resolver=transport.resolve, **self.world.sizes)
+        internals = Internals(resolver=transport.resolve, open_frontier=open_frontier, **self.world.sizes)
         return open_with(self.world.spider or self.world.seeds, options, internals)
 
 
@@ -80,7 +83,10 @@ def play(world: World) -> Outcome:
         with trio.move_on_after(FOR_EVER) as watchdog:
             steps.actions[_MOST_STEPS] = watchdog.cancel
             try:
-                await (crash_and_resume(outcome, steps) if world.crashes else _crawl(outcome, steps))
+                if world.workers > 1:
+                    await share_the_crawl(outcome)
+                else:
+                    await (crash_and_resume if world.crashes else _crawl)(outcome, steps)
             except Exception as error:
                 outcome.error = error
         outcome.hung, outcome.ended = watchdog.cancel_called, trio.current_time()

@@ -9,7 +9,7 @@ from trio_crawl.testing._check import violation
 from trio_crawl.testing._judge import rules as politeness
 from trio_crawl.testing._judge.case import Breach
 
-from . import detours, liveness, safety, worlds
+from . import cluster, detours, liveness, safety, worlds
 from .play import Outcome, play
 from .recipes import Recipe
 
@@ -39,7 +39,7 @@ def _from_log(rule: politeness.Rule) -> Callable[[Outcome], Iterator[Breach]]:
 
 
 def p12(outcome: Outcome) -> Iterator[Breach]:
-    """P1 to P11 hold across crashes, and all but P8 and P9 under any middleware."""
+    """P1 to P11 hold across crashes and processes, and all but P8 and P9 under any middleware."""
     for name, rule in politeness.rules_for(outcome.case).items():
         for breach in rule(outcome.case):
             yield Breach(f"{name}: {breach.problem}", breach.exchanges)
@@ -62,6 +62,7 @@ RULES = {
     "P11": Rule(_from_log(politeness.p11), "private"),
     "P12": Rule(p12, "crashes"),
     "P12-middleware": Rule(p12, "middleware"),
+    "P12-workers": Rule(p12, build=worlds.shared),
     "S1": Rule(safety.s1, "spellings", "middleware"),
     "S2": Rule(safety.s2, "robots outside", "crashes"),
     "S3": Rule(safety.s3, "budget", "crashes"),
@@ -69,6 +70,8 @@ RULES = {
     "S5": Rule(safety.s5, "cancel"),
     "S6": Rule(safety.s6, "bugs faults"),
     "S7": Rule(safety.s7, "crashes"),
+    "S7-workers": Rule(safety.s7, build=worlds.shared),
+    "S8": Rule(cluster.s8, "latency", build=worlds.shared),
     "S9": Rule(safety.s9, "latency jitter", "crashes"),
     "L1": Rule(liveness.l1, "latency", "middleware budget crashes"),
     "L2": Rule(liveness.l2, "errors"),
@@ -94,6 +97,8 @@ def hold(outcome: Outcome, names: list[str], replay: str) -> None:
     verdicts = {name: (judge.__doc__ or "", list(judge(outcome))) for name, judge in judged.items()}
     if broken := {name: verdict for name, verdict in verdicts.items() if verdict[1]}:
         raise violation(broken, f"Replay it with: {replay}") from outcome.error
+    if outcome.error is not None or outcome.hung:  # a crawl that broke off would pass most rules
+        raise AssertionError(f"the crawl did not end well. Replay it with: {replay}") from outcome.error
 
 
 def check_rule(name: str, recipe: Recipe) -> Outcome:
@@ -106,6 +111,9 @@ def check_rule(name: str, recipe: Recipe) -> Outcome:
 def check_world(number: int) -> Outcome:
     """One numbered world, under every rule that can be judged in it."""
     recipe, replay = Recipe.from_number(number), f"python -m sim replay {number}"
+    if number % 100 == 10:
+        hold(outcome := play(worlds.shared(recipe)), ["P12-workers", "S7-workers", "S8", "S6", "L2"], replay)
+        return outcome
     special = {0: "L4", 1: "L5", 2: "L5", 3: "S4", 5: "D1", 6: "D2", 7: "D3", 9: "D4"}.get(number % 100)
     # A quarter of the worlds leave out what would excuse the liveness rules.
     recipe = RULES["L3"].focus(recipe) if number % 4 == 0 else recipe

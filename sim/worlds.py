@@ -30,6 +30,7 @@ class World:
     stall_after: int | None = None  # items, after which the consumer or the store never returns
     cancel_at: int | None = None  # a step of Trio's scheduler
     crashes: list[int] = field(default_factory=list)  # for each process in turn, the step at which it dies
+    workers: int = 1
 
     def has(self, *features: str) -> bool:
         return not self.recipe.features.isdisjoint(features)
@@ -148,6 +149,14 @@ class Buggy(Spider):
 
 
 # Worlds with one purpose
+
+
+def shared(recipe: Recipe) -> World:
+    """A mixed world, crawled by several workers."""
+    features = (recipe.features | {"crashes"}) - {"long_days", "cancel", "slow_consumer", "calendar"}
+    world = mixed(replace(recipe, features=features))
+    world.crashes, world.workers = [], 2 + recipe.seed % 2
+    return world
 
 
 def _tree(request) -> Reply:

@@ -1,5 +1,6 @@
 """Faults that generated worlds found, each as the smallest web that shows it."""
 
+from sim.spec import check_world
 from trio_crawl import Budget, Politeness
 from trio_crawl.testing import Reply, Web, simulate
 
@@ -49,3 +50,7 @@ def test_a_slot_that_a_caller_at_the_gate_hands_back_goes_to_another_host():
             web, [f"{A}/", f"{b}/", f"{c}/"], concurrency=1, politeness=politeness, random_seed=seed
         )
         assert [exchange.arrived for exchange in run.log if exchange.url == f"{c}/"] == [1]
+
+
+def test_jobs_are_given_back_once_when_a_cancelled_crawl_has_a_parked_host():
+    check_world(121525)

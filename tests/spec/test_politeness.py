@@ -82,3 +82,9 @@ def test_p12_no_middleware_can_make_the_crawler_impolite(recipe):
 def test_p12_every_rule_holds_across_crashes(recipe):
     """The process dies at any step, several times. Only a pause that was not yet committed is excused."""
     check_rule("P12", recipe)
+
+
+@for_any_world(examples=12)
+def test_p12_every_rule_holds_across_workers(recipe):
+    """Several share one Redis, and join late, crash, freeze or are cut off from it."""
+    check_rule("P12-workers", recipe)

@@ -47,6 +47,18 @@ def test_s7_crashes_lose_nothing_and_repeat_no_item(recipe):
     check_rule("S7", recipe)
 
 
+@for_any_world(examples=12)
+def test_s7_workers_lose_nothing_and_repeat_no_item(recipe):
+    """Not when one crashes, nor when a commit's reply is lost and it is sent again."""
+    check_rule("S7-workers", recipe)
+
+
+@for_any_world(examples=12)
+def test_s8_a_worker_whose_lease_has_lapsed_does_nothing(recipe):
+    """It cannot commit. Once its lease, timed from when it asked to renew, ends, it has no exchange."""
+    check_rule("S8", recipe)
+
+
 @for_any_world(examples=3)
 def test_s9_one_seed_gives_one_log(recipe):
     """Byte for byte, across processes and values of PYTHONHASHSEED."""

@@ -53,8 +53,13 @@ def configure(parser: ArgumentParser) -> None:
     options.add_budgets(parser)
     options.add_http(parser)
     add = parser.add_argument_group("state").add_argument
-    add("--state", metavar="DIR", help="keep the crawl here; the same command resumes it")
+    add(
+        "--state", metavar="DIR|redis://...", help="keep the crawl here; the same command resumes or joins it"
+    )
     add("--retry-failed", action="store_true", help="queue the state's failed pages again")
+    add(
+        "--lease", type=values.positive_duration, metavar="TIME", help="a silent worker keeps its hosts (30s)"
+    )
 
 
 async def run(arguments: Namespace, terminal: Terminal) -> int:
@@ -86,6 +91,7 @@ async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -
                 sitemaps=arguments.sitemaps,
                 state=arguments.state,
                 retry_failed=arguments.retry_failed,
+                **options.given(arguments, "lease"),
             )
             async with open_with(target, chosen, internals) as crawl, trio.open_nursery() as nursery:
                 terminal.tell(*summary.resumption(progress_of(crawl)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -23,7 +22,9 @@ _BATCH = 256
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--state", required=True, metavar="DIR", help="the state of a crawl, which may be running")
+    add(
+        "--state", required=True, metavar="DIR|redis://...", help="the state of a crawl, which may be running"
+    )
     add(
         "-o",
         "--output",
@@ -38,9 +39,8 @@ def configure(parser: ArgumentParser) -> None:
 async def run(arguments: Namespace, terminal: Terminal) -> int:
     outputs = list(dict.fromkeys(arguments.output or "-"))
     files = [path for path in outputs if path != "-"]
-    check_state(arguments.state)
+    check_state(arguments.state, files)
     check_distinct(files)
-    _check_outside(arguments.state, files)
     with interruptible() as interruption:
         screen = StandardOutput(partial(interruption.interrupt, CLOSED_PIPE))
         stores = [screen if path == "-" else store_for(path) for path in outputs]
@@ -52,15 +52,6 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         else:
             terminal.tell(f"exported {log.length:,} item{'' if log.length == 1 else 's'}")
     return interruption.exit_code or 0
-
-
-def _check_outside(state: str, paths: Sequence[str]) -> None:
-    from .._frontier.folder import DATABASE, MANIFEST
-
-    own = [os.path.join(state, name) for name in (MANIFEST, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")]
-    for path in filter(os.path.exists, paths):
-        if any(os.path.samefile(path, file) for file in filter(os.path.exists, own)):
-            raise ValueError(f"cannot write {path}: it is part of the state {state}")
 
 
 async def _copy(log: ItemLog, stores: Sequence[TextStore]) -> None:

@@ -55,6 +55,7 @@ class Desk:
         self._territory = territory
         self._budget = options.budget
         self._wall_clock = options.wall_clock
+        self._max_backoff = options.retry.max_backoff
         self._window = window
         self._emit = emit
         self._held: dict[str, Job] = {}
@@ -65,9 +66,8 @@ class Desk:
         self._closed = False
         self.scheduler.may_prefetch = options.budget.pages is None
         session.hosts.is_inside = territory.has_host
-        keeper.on_grant = self._receive
-        for fact in keeper.frontier.recovered.facts:
-            self._learn(fact)
+        keeper.on_grant = self.receive
+        self.learn(keeper.frontier.recovered.facts)
 
     # The scope and the seeds outlive the run
 
@@ -82,12 +82,36 @@ class Desk:
             self._seed_hosts.add(host)
             self._keeper.batch.facts.append(_SEED + host)
 
-    def _learn(self, fact: str) -> None:
-        if fact.startswith(_SITE):
-            self._territory.join(fact.removeprefix(_SITE))
-        else:
-            self._seed_hosts.add(host := fact.removeprefix(_SEED))
-            self._session.trust.add_host(host)
+    def learn(self, facts: list[str]) -> None:
+        """Take in what an earlier run or another worker noted."""
+        for fact in facts:
+            if fact.startswith(_SEED):
+                self._seed_hosts.add(host := fact.removeprefix(_SEED))
+                self._session.trust.add_host(host)
+            elif self._territory.join(site := fact.removeprefix(_SITE)):
+                self._session.hosts.came_inside(host_of(site))
+                if self._session.hosts.is_shared:  # we may have set its URLs aside meanwhile
+                    self._keeper.batch.rescope.append(host_of(site))
+                    self._keeper.wake()
+
+    # A crawl that is shared
+
+    def holds(self, job: Job) -> bool:
+        return self._held.get(job.entry.key) is job
+
+    def hosts_in_hand(self) -> set[str]:
+        return {job.host.name for job in self._held.values()}
+
+    def running_hosts(self) -> set[str]:
+        return {job.host.name for job in self._held.values() if job.running}
+
+    def void(self) -> None:
+        """Our leases have lapsed, and the frontier has taken every job back."""
+        self._held.clear()
+        self._begun.clear()
+        self._at_hop.clear()
+        self._entries.forget_recent()
+        self.scheduler.clear()
 
     # What the scheduler asks
 
@@ -122,6 +146,7 @@ class Desk:
 
     def retry(self, job: Job, trip: Trip, wait: float) -> None:
         self._count_page(job)
+        job.running = False
         job.trip = replace(trip, not_before=self._wall_clock() + wait)
         job.target = urls.split(trip.url)[2]
         self._keeper.batch.moves.append(Move(job.entry.key, job.host.name, job.trip, release=False))
@@ -150,6 +175,7 @@ class Desk:
         """Return every job, so that it is pending work for the next run."""
         self._closed = True
         self._keeper.batch.wants.clear()
+        self.scheduler.clear()
         for job in list(self._held.values()):
             self.give_back(job)
 
@@ -177,16 +203,18 @@ class Desk:
         del self._held[job.entry.key]
         if (meeting := self._at_hop.get(at := job.at)) is not None and meeting[0] is job:
             # Until the commit, the frontier may still lease others on what it knew before.
-            self._keeper.after_commit(lambda grant: self._dismiss(at))
+            self._keeper.after_commit(lambda grant: self._dismiss(at, meeting))
 
-    def _dismiss(self, at: str) -> None:
-        for job in self._at_hop.pop(at)[1:]:
-            if self._held.get(job.entry.key) is job:
+    def _dismiss(self, at: str, meeting: list[Job]) -> None:
+        if self._at_hop.get(at) is meeting:
+            del self._at_hop[at]
+        for job in meeting[1:]:
+            if self.holds(job):
                 self.give_back(job)
 
     # What the frontier grants
 
-    def _receive(self, batch: Batch, grant: Grant) -> None:
+    def receive(self, batch: Batch, grant: Grant) -> None:
         now, hosts, scheduler = trio.current_time(), self._session.hosts, self.scheduler
         if self._emit is not None:
             for entry in grant.skipped:
@@ -227,4 +255,7 @@ class Desk:
             self._at_hop.setdefault(trip.key, []).append(job)
             if len(self._at_hop[trip.key]) > 1:
                 return None
-        return self.scheduler.add(job, now, now + trip.not_before - self._wall_clock())
+        # Another machine's clock, or this one's before a jump, may have set the time.
+        return self.scheduler.add(
+            job, now, now + min(trip.not_before - self._wall_clock(), self._max_backoff)
+        )

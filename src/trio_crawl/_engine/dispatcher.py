@@ -10,7 +10,7 @@ import trio
 from .._fetch.hosts import Host
 from .._fetch.session import Session
 from .._fetch.ticket import Ticket
-from .._frontier.protocol import pages, pending
+from .._frontier.protocol import Mood, pages, pending
 from .._tasks import Bell
 from .._web import urls
 from .desk import Desk
@@ -32,6 +32,7 @@ class Dispatcher:
         expects_input: Callable[[], bool],
     ) -> None:
         self.stop_reason: StopReason | None = None
+        self.all_are_parked = True  # whether no other worker has anything but parked work
         self.bell = Bell()
         self.refill: Callable[[], Awaitable[bool]] | None = None  # a last chance to find work
         self._session = session
@@ -43,6 +44,8 @@ class Dispatcher:
         self._budget = options.budget
         self._expects_input = expects_input
         self._busy = 0
+        self._started = False
+        self._worker_scopes: dict[trio.CancelScope, None] = {}
         self._full_since: float | None = None
         self._send, self._receive = trio.open_memory_channel[tuple[Job, Ticket]](options.concurrency)
         session.hosts.on_change = self._host_changed
@@ -55,7 +58,19 @@ class Dispatcher:
         self._session.halt()
         self.bell.ring()
 
+    def abandon_jobs(self) -> None:
+        for scope in self._worker_scopes:
+            scope.cancel()
+
+    def mood(self) -> Mood:
+        robots = self._session.robots
+        is_waiting = self._started and not self._busy and not self._expects_input() and not robots.is_busy()
+        if not (is_waiting and self._scheduler.is_idle(trio.current_time())):
+            return "busy"
+        return "parked" if self._scheduler.has_parked_work() or robots.is_parked() else "idle"
+
     async def run(self) -> None:
+        self._started = True
         now = trio.current_time()
         for name in self._keeper.frontier.recovered.stocked:
             self._scheduler.stock(self._session.hosts[name], True, now)
@@ -71,7 +86,7 @@ class Dispatcher:
         reason = self._spent_budget()
         if reason is None:
             deadline = self._dispatch(now)
-            reason = self._natural_end(now)
+            reason = self._natural_end()
             if reason is not None and self.refill is not None and await self.refill():
                 return
         if reason is None:
@@ -81,13 +96,20 @@ class Dispatcher:
 
     @trio.lowlevel.enable_ki_protection
     async def _work(self) -> None:
-        async for job, ticket in self._receive:
-            if self.stop_reason is None:
-                await self._worker.handle(job, ticket)
-            self._busy -= 1
-            if self._budget.errors is not None and self._desk.errors >= max(self._budget.errors, 1):
-                self.stop("max_errors")
-            self.bell.ring()
+        while True:
+            with trio.CancelScope() as scope:
+                self._worker_scopes[scope] = None
+                async for job, ticket in self._receive:
+                    try:
+                        if self.stop_reason is None:
+                            await self._worker.handle(job, ticket)
+                    finally:
+                        self._busy -= 1
+                        self.bell.ring()
+                    if self._budget.errors is not None and self._desk.errors >= max(self._budget.errors, 1):
+                        self.stop("max_errors")
+                return
+            del self._worker_scopes[scope]
 
     def _dispatch(self, now: float) -> float:
         """Start all that may start, and return when to look again."""
@@ -124,6 +146,7 @@ class Dispatcher:
 
     def _hand_over(self, job: Job, ticket: Ticket) -> None:
         self._busy += 1
+        job.running = True
         self._send.send_nowait((job, ticket))
 
     def _readers_are_behind(self, now: float) -> bool:
@@ -144,12 +167,12 @@ class Dispatcher:
             return "max_pages"
         return None
 
-    def _natural_end(self, now: float) -> StopReason | None:
+    def _natural_end(self) -> StopReason | None:
         if self._busy or not self._keeper.is_settled() or self._expects_input():
             return None
         if not pending(self._keeper.states):
             return "finished"
-        if self._scheduler.is_idle(now) and not self._session.robots.is_busy() and self._keeper.is_settled():
+        if self.all_are_parked and self.mood() != "busy" and self._keeper.is_settled():
             return "parked"
         return None
 

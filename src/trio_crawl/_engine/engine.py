@@ -20,9 +20,8 @@ from .._analysis import open_pool
 from .._fetch.gate import Halted
 from .._fetch.session import Session
 from .._frontier.opening import open_frontier
-from .._frontier.protocol import Frontier, pending
+from .._frontier.protocol import Frontier, SharedFrontier, pending
 from .._frontier.resume import StateInUse
-from .._model import CrawlError
 from .._policy import Scope
 from .._tasks import in_thread, log, lone_exception
 from .client import Client
@@ -37,6 +36,7 @@ from .readers import Callbacks, Reader, Reading, Recorder
 from .report import Report, StopReason, make_report, progress_line, write_report
 from .scope import Territory
 from .seeds import Seeder, Target, listed_seeds, resolved, streams_seeds
+from .sharing import Sharing
 from .sitemaps import Sitemaps
 from .spider import Spider
 from .terms import terms_of
@@ -77,15 +77,20 @@ class Engine:
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         terms = terms_of(self._options, self._scope, self._spider)
+        opener = self._internals.open_frontier or partial(open_frontier, self._options.state)
         async with open_pool(self._options.processes), AsyncExitStack() as stack:
             try:
-                self._assemble(await stack.enter_async_context(open_frontier(self._options.state, terms)))
+                self._assemble(await stack.enter_async_context(opener(terms)))
                 outlets = Outlets(self._keeper, self._internals.buffer, self.dispatcher.bell.ring)
                 self.iterated = outlets.for_iteration()
                 self._fed = [(store, await outlets.for_store(store, stack)) for store in self._stores]
-            except CrawlError as error:
+            except Exception as error:
                 if self._options.report_path is not None and not isinstance(error, StateInUse):
-                    write_report(Report(stop_reason="error"), self._options.report_path)
+                    is_open = hasattr(self, "_keeper")
+                    report = (
+                        self._report("error", with_hosts=True) if is_open else Report(stop_reason="error")
+                    )
+                    write_report(report, self._options.report_path)
                 raise
             yield
 
@@ -106,6 +111,9 @@ class Engine:
         sitemaps = Sitemaps(session, entries, enabled=options.sitemaps, built_in=self._spider is None)
         worker = Worker(session, desk, entries, territory, reader, reading, sitemaps, options, emit)
         self.dispatcher = Dispatcher(session, keeper, desk, worker, options, self._expects_input)
+        self._sharing = None
+        if isinstance(frontier, SharedFrontier):
+            self._sharing = Sharing(session, keeper, desk, self.dispatcher, options.lease, options.wall_clock)
         if self._spider is not None:
             self.dispatcher.refill = partial(self.seeder.refill, self._spider)
 
@@ -131,6 +139,8 @@ class Engine:
             async with trio.open_nursery() as services:
                 services.start_soon(self._guarded, self._keeper.run)
                 services.start_soon(self._guarded, self._keep_reporting)
+                if self._sharing is not None:
+                    services.start_soon(self._guarded, self._sharing.run)
                 await self._crawl_and_flush()
                 if self._error is None:
                     await self._finish()
@@ -152,11 +162,15 @@ class Engine:
             with self._work_scope:
                 await self._guarded(self._crawl)
             self._desk.close()
+            if self._sharing is not None:
+                self._sharing.retire()
             await self._keeper.flush()
             while not self._keeper.is_settled() and self._error is None:
                 await self._keeper.flush()  # leases that were on their way are returned in turn
             for _, outlet in self._fed:
                 outlet.close()
+            if self._error is None:
+                await self._guarded(self._survey_hosts)
 
     async def _crawl(self) -> None:
         async with self._session.running(), trio.open_nursery() as helpers:
@@ -192,7 +206,14 @@ class Engine:
             if path is not None:  # on the event loop, so that it cannot land after the final report
                 write_report(self.report(), path)
             await trio.sleep(_REPORT_INTERVAL)
+            with trio.move_on_after(_REPORT_INTERVAL):
+                await self._survey_hosts()
             log.info("%s", progress_line(self.report(with_hosts=False), first))
+
+    async def _survey_hosts(self) -> None:
+        """The report of a shared crawl covers all of it."""
+        if isinstance(self._keeper.frontier, SharedFrontier):
+            self._session.hosts.catch_up(await self._keeper.frontier.hosts())
 
     @trio.lowlevel.enable_ki_protection
     async def _guarded(self, task: Callable[[], Awaitable[None]]) -> None:

@@ -87,6 +87,9 @@ class Entries:
         entry.state = self._territory.veto(url) or QUEUED
         return entry
 
+    def forget_recent(self) -> None:
+        self._recent.clear()
+
     def _offer(self, finish: Finish, links: list[str], source: Source, depth: int) -> None:
         recent = self._recent
         if len(recent) > _RECENT_LINKS:

@@ -19,6 +19,7 @@ class Job:
     target: str
     taken: bool  # its redirect leads to a page in its own right
     begun: bool = False  # counted against its host's budget, and not yet committed
+    running: bool = False  # a worker has it
     since: float = 0.0  # when it began to wait for its host
 
     @property

@@ -22,6 +22,7 @@ class Keeper:
         self.uncommitted = 0  # pages that a crash would repeat
         self.outlets: list[Outlet] = []
         self.cursors: dict[str, Outlet] = {}  # outlets whose readers cannot tell their own place
+        self.on_seal: Callable[[Batch], None] = lambda batch: None
         self.on_grant: Callable[[Batch, Grant], None] = lambda batch, grant: None
         self.on_commit: Callable[[], None] = lambda: None
         self._hosts = hosts
@@ -55,6 +56,14 @@ class Keeper:
         self.batch.finishes.append(finish)
         self._items += items
         self.uncommitted += 1
+        self.wake()
+
+    def void(self) -> None:
+        """Drop what rests on leases that have lapsed."""
+        batch = self.batch
+        self.uncommitted -= len(batch.finishes)
+        self.batch, self._items = Batch(facts=batch.facts, offers=batch.offers, rescope=batch.rescope), []
+        self._hosts.unsaved.clear()
         self.wake()
 
     def after_commit(self, callback: Callable[[Grant], None]) -> None:
@@ -98,6 +107,9 @@ class Keeper:
         self._commits += 1
         self.states, self.items = grant.states, grant.items
         self.uncommitted -= len(batch.finishes)
+        if grant.share is not None:
+            self._saved_counts = defaultdict(float, grant.share.counts)
+            items = [] if grant.share.lapsed else items
         released = items[: max(0, grant.items - grant.first_item)]
         self.withheld_items = grant.first_item + len(items) > grant.items
         for outlet in self.outlets:
@@ -109,6 +121,7 @@ class Keeper:
         self.on_commit()
 
     def _seal(self) -> tuple[Batch, list[Item], list[Callable[[Grant], None]]]:
+        self.on_seal(self.batch)
         sealed = batch, _, _ = self.batch, self._items, self._callbacks
         self.batch, self._items, self._callbacks = Batch(), [], []
         if self.frontier.durable:

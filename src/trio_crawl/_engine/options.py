@@ -6,15 +6,17 @@ import inspect
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from .._fetch.dns import Resolver
 from .._fetch.session import FetchOptions
 from .._frontier.opening import check_state
+from .._frontier.protocol import Frontier, Terms
 from .._model import Fetcher, Middleware
 from .._page import PARSERS, Page
-from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count
+from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count, check_seconds
 from .._stores.paths import check_distinct, check_writable
 from .._stores.protocol import Store
 from .events import Event
@@ -46,6 +48,7 @@ class CrawlKeywords(ClientKeywords, total=False):
     sitemaps: bool
     state: StrPath | None
     retry_failed: bool
+    lease: float
     report_path: StrPath | None
 
 
@@ -98,8 +101,9 @@ class CrawlOptions(ClientOptions):
     stores: Sequence[StrPath | Store] = ()
     keep_open: bool = False
     sitemaps: bool = False
-    state: StrPath | None = None
+    state: StrPath | None = field(default=None, repr=False)
     retry_failed: bool = False
+    lease: float = 30.0
     report_path: StrPath | None = None
 
     def __post_init__(self) -> None:
@@ -111,14 +115,17 @@ class CrawlOptions(ClientOptions):
         for store in self.stores:
             if not isinstance(store, str | os.PathLike) and not hasattr(store, "write"):
                 raise TypeError(f"stores: {store!r} is neither a path nor a Store")
-        if self.state is not None:
-            check_state(self.state)
-        elif self.retry_failed:
+        check_seconds("lease", self.lease)
+        if self.lease < 1:
+            raise ValueError(f"lease must be at least 1 second, not {self.lease!r}")
+        if self.state is None and self.retry_failed:
             raise ValueError("retry_failed needs a state, which is what remembers the failures")
         if self.report_path is not None:
             check_writable(self.report_path)
         paths = [path for path in (*self.stores, self.report_path) if isinstance(path, str | os.PathLike)]
         check_distinct(paths)
+        if self.state is not None:
+            check_state(self.state, paths)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +136,7 @@ class Internals:
     describe: Callable[[Page | None], dict[str, Any]] | None = None  # more fields for each record
     on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
     on_seed: Callable[[str], None] | None = None
+    open_frontier: Callable[[Terms], AbstractAsyncContextManager[Frontier]] | None = None
     window: int = 2048  # jobs that the scheduler holds ahead of need
     buffer: int = 256  # items, or pages, that a slow reader may fall behind
     seeds_ahead: int = 10_000  # pending URLs at which `start()` is left waiting

@@ -32,6 +32,7 @@ class Outlet:
     ) -> None:
         self.position = position  # how many items the reader has dealt with
         self.detached = False
+        self.own_items_only = False  # in a shared crawl, it leaves out what other workers commit
         self._frontier = frontier
         self._as_text = as_text
         self._limit = limit
@@ -55,6 +56,8 @@ class Outlet:
         """The log now ends at `end`. What this call does not carry is read back from the frontier."""
         if self.detached:
             return
+        if self.own_items_only:
+            start, end = self._end, self._end + len(items)
         self._pages_behind = self._pages_behind + pages if self.behind else 0
         if items:
             self._chunks.append((start, items))

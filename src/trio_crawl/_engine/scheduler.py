@@ -61,7 +61,7 @@ class _Lane:
 
     def can_ask(self) -> bool:
         crowded = self.retrying >= _MOST_RETRYING or self.awaiting_robots >= _MOST_AWAITING_ROBOTS
-        return self.stocked and not self.starved and not crowded
+        return self.stocked and not (self.starved or crowded or self.host.leaving) and self.host.held
 
 
 class Scheduler:
@@ -71,6 +71,9 @@ class Scheduler:
         self._ask_frontier = ask
         self._concurrency = concurrency
         self._window = window
+        self.clear()
+
+    def clear(self) -> None:
         self._lanes: dict[str, _Lane] = {}
         self._turns: list[tuple[float, int, _Lane]] = []
         self._parked: list[tuple[float, int, _Lane]] = []
@@ -152,6 +155,8 @@ class Scheduler:
         lane = self._lanes.get(host.name)
         if lane is None:
             return
+        for job in self._empty(lane) if host.leaving or not host.held else ():
+            self._judge.give_back(job)
         if not (lane.ready or lane.can_ask()):
             lane.since = math.inf
             return
@@ -211,6 +216,12 @@ class Scheduler:
             lane.listed = False
             self.consider(lane.host, now)
         return not self._turns and all(job.host.parked_until > now for _, _, job in self._retries)
+
+    def has_parked_work(self) -> bool:
+        return any(lane.ready or lane.can_ask() for _, _, lane in self._parked) or bool(self._retries)
+
+    def has_more(self, host: str) -> bool:
+        return host in self._asking or (host in self._lanes and self._lanes[host].stocked)
 
     def _has_live_work(self, lane: _Lane, now: float) -> bool:
         return bool(lane.ready or lane.can_ask()) and lane.host.parked_until <= now

@@ -24,7 +24,6 @@ class Sitemaps:
         self._entries = entries
         self._enabled = enabled
         self._built_in = built_in
-        self._searched: set[str] = set()
 
     def prepare(self, job: Job, ticket: Ticket) -> None:
         """Make room for the body of a sitemap, or of a page that may turn out to be one."""
@@ -72,9 +71,8 @@ class Sitemaps:
 
     def discover(self, job: Job, finish: Finish, now: float) -> None:
         """Queue the sitemaps of the origin at which a seed ended."""
-        if not (self._enabled and job.is_seed) or job.origin in self._searched:
+        if not (self._enabled and job.is_seed):
             return
-        self._searched.add(job.origin)
         robots = self._session.robots.known(job.origin, now)
         if not job.host.policy.robots:  # its rules are ignored, but it still says where the sitemaps are
             self._add_sitemaps(finish, ["/robots.txt"], job.origin, Source("sitemap", None, job.entry.url))

@@ -44,4 +44,6 @@ def terms_of(options: CrawlOptions, scope: Scope, spider: Spider | None) -> Term
             state: hashlib.sha256(repr(value).encode()).hexdigest()[:16] for state, value in grounds.items()
         },
         retry_failed=options.retry_failed,
+        lease=options.lease,
+        wall_clock=options.wall_clock,
     )

@@ -66,7 +66,8 @@ class Worker:
 
     async def handle(self, job: Job, ticket: Ticket) -> None:
         try:
-            await self._visit(job, ticket)
+            if self._desk.holds(job):
+                await self._visit(job, ticket)
         except* Halted:  # the desk still holds the job, and returns it as pending
             pass
         finally:
@@ -81,6 +82,8 @@ class Worker:
             spent = FetchError("max_pages_per_host", f"the page budget for {job.host.name} is spent")
             return await self._skip(job, first, HOST_BUDGET, spent)
         result = await self._fetch(job, request_for(trip, first), ticket)
+        if not self._desk.holds(job):  # its lease lapsed
+            return None
         gate, options = self._session.gate, self._options
         step = next_step(trip, result, options.retry, options.http.max_redirects, gate.random)
         if self._emit is not None and job.is_page:
@@ -173,6 +176,8 @@ class Worker:
         if not job.is_page:  # a sitemap's redirect that is not followed
             return self._desk.finish(job, Finish(job.entry.key, SITEMAP, job.at, job.depth, at_state), [])
         output = await self._reader.read(ending)
+        if not self._desk.holds(job):
+            return None
         # No checkpoint from here on: links are judged by the scope that their commit will see.
         state = state or (ERROR + ending.error.kind if ending.error else STATUS + str(ending.status))
         finish = Finish(job.entry.key, state, job.at, job.depth, at_state)

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, contextmanager
 
 import trio
 
+from .._frontier.protocol import SharedFrontier
 from .._model import CrawlError, ItemLog
 from .._stores.paths import store_for
 from .._stores.protocol import ReaderGone, Store, TextStore
@@ -80,6 +81,7 @@ class Outlets:
 
     def _remembered(self, name: str, *, as_text: bool) -> Outlet:
         outlet = self._keeper.cursors[name] = self._at(self._recovered.cursors.get(name, 0), as_text=as_text)
+        outlet.own_items_only = isinstance(self._keeper.frontier, SharedFrontier)
         return outlet
 
     def _at(self, position: int, *, as_text: bool) -> Outlet:

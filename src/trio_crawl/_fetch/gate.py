@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from random import Random
 
 import trio
@@ -15,7 +16,7 @@ import trio
 from .._model import FetchError, Headers, Request, Response
 from .._policy import Retry
 from .._tasks import Bell
-from .._trip import backoff
+from .._trip import IDEMPOTENT_METHODS, Settled, backoff
 from .._web.headers import retry_after
 from .hosts import Host, Hosts
 from .ticket import Network, Ticket
@@ -23,6 +24,10 @@ from .ticket import Network, Ticket
 
 class Halted(BaseException):
     """The crawl is stopping, so no new exchange starts. Like a cancellation, it passes through middleware."""
+
+
+class _LeaseEnded(BaseException):
+    pass
 
 
 class Parked(FetchError):
@@ -53,6 +58,7 @@ class Gate:
         self._limiter = trio.CapacityLimiter(concurrency)
         self._lines: dict[str, tuple[trio.StrictFIFOLock, Bell]] = {}
         self._halted = False
+        self._leased_exchanges: dict[trio.CancelScope, None] = {}
 
     def free_slots(self) -> int:
         return int(self._limiter.available_tokens) - self.hosts.promised
@@ -74,6 +80,14 @@ class Gate:
         for _, bell in self._lines.values():
             bell.ring()
 
+    def waited_for(self) -> list[str]:
+        return list(self._lines)
+
+    def cancel_exchanges(self) -> None:
+        """The lease on their hosts has ended."""
+        for scope in self._leased_exchanges:
+            scope.cancel()
+
     def changed(self, host: Host) -> None:
         if host.waiting:
             self._lines[host.name][1].ring()
@@ -82,9 +96,9 @@ class Gate:
     async def exchange(
         self, host: Host, request: Request, ticket: Ticket, still_allowed: Callable[[], bool] | None = None
     ) -> Response | None:
-        """One paced exchange, or None if `still_allowed` changed its mind during a wait."""
+        """One paced exchange, or None to try again: `still_allowed` changed its mind, or a lease ended."""
         passage = _Passage(self, host, ticket)
-        if host.waiting or not self._limiter.available_tokens or not self._is_open(host):
+        if host.waiting or not self._limiter.available_tokens or not self._is_open(host, trio.current_time()):
             await self._wait_in_line(host, ticket, passage)
             if still_allowed is not None and not still_allowed():
                 self._limiter.release_on_behalf_of(passage)
@@ -94,15 +108,28 @@ class Gate:
             self._limiter.acquire_on_behalf_of_nowait(passage)
         passage.enter()
         try:
+            if self.hosts.is_shared:
+                return await self._under_lease(request, ticket, passage)
             return await self._network.exchange(request, ticket, passage)
         finally:
             self._limiter.release_on_behalf_of(passage)
             passage.leave()
 
-    def _is_open(self, host: Host) -> bool:
+    async def _under_lease(self, request: Request, ticket: Ticket, passage: _Passage) -> Response | None:
+        with trio.CancelScope() as scope, suppress(_LeaseEnded):
+            self._leased_exchanges[scope] = None
+            try:
+                return await self._network.exchange(request, ticket, passage)
+            finally:
+                del self._leased_exchanges[scope]
+        if request.method not in IDEMPOTENT_METHODS:
+            raise Settled("connect", "this worker's lease ended during a request that cannot be repeated")
+        return None
+
+    def _is_open(self, host: Host, now: float) -> bool:
         if self._halted:
             raise Halted
-        return host.room() > 0 and host.due <= trio.current_time()
+        return host.room() > 0 and host.due <= now < self.hosts.lease_end
 
     async def _wait_in_line(self, host: Host, ticket: Ticket, passage: _Passage) -> None:
         """Return with the host open and a token of the global limiter taken."""
@@ -114,13 +141,13 @@ class Gate:
         try:
             async with turnstile:
                 while True:
-                    while not self._is_open(host):
-                        if host.parked_until > (now := trio.current_time()):
+                    while not self._is_open(host, now := trio.current_time()):
+                        if host.parked_until > now:
                             raise Parked(host, now)
-                        await (bell.wait(host.due) if host.room() > 0 else bell.wait())
+                        await (bell.wait(host.due) if host.room() > 0 and host.due > now else bell.wait())
                     await self._limiter.acquire_on_behalf_of(passage)
                     # A pause may have begun while we waited for the token.
-                    if not self._halted and self._is_open(host):
+                    if not self._halted and self._is_open(host, trio.current_time()):
                         return
                     self._limiter.release_on_behalf_of(passage)
                     self.hosts.on_change(host)  # the slot is free for another host
@@ -157,6 +184,9 @@ class _Passage:
         self._gate.hosts.touch(self._host).requests += 1
 
     def sent(self) -> None:
+        # A process that was frozen may get here before its timers fire.
+        if self._gate.hosts.is_shared and trio.current_time() >= self._gate.hosts.lease_end:
+            raise _LeaseEnded
         if self._host.policy.spacing == "sent":
             self._mark()
             self._gate.changed(self._host)

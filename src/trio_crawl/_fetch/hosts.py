@@ -2,6 +2,7 @@
 
 An exchange may start on a host when all of these hold:
 
+- this process holds the host, as it always does unless it shares a crawl;
 - the host's limiter has a token;
 - no pause is running;
 - its delay, plus the jitter drawn for this gap, has passed since the last *mark*;
@@ -25,7 +26,9 @@ from .._policy import Politeness
 class Host:
     __slots__ = (
         "delay",
+        "held",
         "jitter",
+        "leaving",
         "limiter",
         "mark",
         "name",
@@ -38,8 +41,10 @@ class Host:
         "waiting",
     )
 
-    def __init__(self, name: str, policy: Politeness, mark: float) -> None:
+    def __init__(self, name: str, policy: Politeness, mark: float, held: bool = True) -> None:
         self.name = name
+        self.held = held
+        self.leaving = False  # for another worker, so no new job starts on it
         self.policy = policy
         self.state = HostState()
         self.limiter = trio.CapacityLimiter(policy.per_host)
@@ -58,6 +63,8 @@ class Host:
 
     def room(self, ahead: int = 0) -> int:
         """How many exchanges could start once the host is due, after `ahead` others."""
+        if not self.held:
+            return 0
         tokens = int(self.limiter.available_tokens) - ahead
         if self.delay or self.policy.jitter:
             return min(tokens, 1 - self.unmarked - ahead)
@@ -104,6 +111,8 @@ class Hosts:
         self._remembered: dict[str, HostState] = {}
         self._first_mark = -math.inf
         self._wall_offset = 0.0
+        self.is_shared = False
+        self.lease_end = math.inf
         self.promised = 0
         self.unsaved: dict[str, HostState] = {}
         self.urgent = False  # an unsaved state holds a pause or a Crawl-delay, which a crash must not lose
@@ -112,7 +121,7 @@ class Hosts:
 
     def __getitem__(self, name: str) -> Host:
         if (host := self._hosts.get(name)) is None:
-            host = self._hosts[name] = Host(name, self.policy(name), self._first_mark)
+            host = self._hosts[name] = Host(name, self.policy(name), self._first_mark, not self.is_shared)
             if (state := self._remembered.pop(name, None)) is not None:
                 self._restore(host, state)
         return host
@@ -143,9 +152,31 @@ class Hosts:
         self._first_mark = now
         self._wall_offset = wall - now
 
+    def share(self) -> None:
+        """From here on, a host is ours only once it has been taken over."""
+        self.is_shared, self._first_mark = True, -math.inf
+
+    def take_over(self, name: str, state: HostState, mark: float, pause: float, now: float) -> Host:
+        host = self[name]
+        state.crawl_delays = {**host.state.crawl_delays, **state.crawl_delays}
+        host.state, host.mark, host.held, host.leaving = state, max(host.mark, mark), True, False
+        host.obey_crawl_delay()
+        host.pause(now, max(0.0, pause))
+        return host
+
+    def catch_up(self, states: dict[str, HostState]) -> None:
+        """Take in what other workers know, for the report."""
+        for name, state in states.items():
+            if (host := self._hosts.get(name)) is None:
+                self._remembered[name] = state
+            elif not host.held:
+                state.crawl_delays = {**host.state.crawl_delays, **state.crawl_delays}
+                host.state = state
+
     def _restore(self, host: Host, state: HostState) -> None:
         host.state = state
         if (state.problem or "").startswith("parked"):  # it is said again if it still holds
             state.problem = None
         host.obey_crawl_delay()
-        host.pause(host.mark, max(0.0, state.paused_until - self._wall_offset - host.mark))
+        if not self.is_shared:  # or else it comes with the takeover, by the frontier's clock
+            host.pause(host.mark, max(0.0, state.paused_until - self._wall_offset - host.mark))

@@ -74,6 +74,9 @@ class RobotsCache:
         """Whether a look-up is under way that is not held up by a parked host."""
         return any(lookup.parked is None for lookup in self._lookups.values())
 
+    def is_parked(self) -> bool:
+        return any(lookup.parked is not None for lookup in self._lookups.values())
+
     def halt(self) -> None:
         self._halted = True
         for lookup in self._lookups.values():
@@ -140,7 +143,10 @@ class RobotsCache:
         name = urls.split(url)[1]
         try:
             self._trust.public_addresses(name, [name], ticket.exempt)
-            response = await self._gate.exchange(self._gate.hosts[name], Request(url), ticket)
+            while (
+                response := await self._gate.exchange(self._gate.hosts[name], Request(url), ticket)
+            ) is None:
+                pass
         except FetchError as error:
             return error
         except Exception as error:
@@ -148,7 +154,6 @@ class RobotsCache:
             return FetchError("callback", f"the fetcher raised {error!r}")
         finally:
             self._gate.drop_promise(ticket)
-        assert response is not None
         return response
 
     def _read(self, origin: str, host: Host, result: Response | FetchError) -> Robots:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -29,6 +29,14 @@ def naming_failures(folder: Path) -> Iterator[None]:
         raise CrawlError(f"the state {folder} is damaged ({error}); it was left as it is") from error
 
 
+def check_outside(folder: Path, outputs: Iterable[str | os.PathLike[str]]) -> None:
+    own = [folder / name for name in (MANIFEST, _LOCK, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")]
+    for path in map(Path, outputs):
+        for file in own:
+            if path.resolve() == file.resolve() or (path.exists() and file.exists() and path.samefile(file)):
+                raise ValueError(f"cannot write {path}: it is part of the state {folder}")
+
+
 def holds_a_state(folder: Path, spider: str | None) -> bool:
     """False for a folder that is new or empty. Anything else that is not our state is refused."""
     names = set(os.listdir(folder)) if folder.exists() else set()
@@ -50,6 +58,8 @@ def holds_a_state(folder: Path, spider: str | None) -> bool:
 def locked(folder: Path) -> Iterator[None]:
     """An open transaction on an empty database: a lock that works everywhere, and dies with its process."""
     folder.mkdir(parents=True, exist_ok=True)
+    if (folder / _LOCK).exists() and (folder / _LOCK).stat().st_size:  # a sound lock is empty
+        os.truncate(folder / _LOCK, 0)
     with closing(
         sqlite3.connect(folder / _LOCK, timeout=0.2, isolation_level=None, check_same_thread=False)
     ) as lock:

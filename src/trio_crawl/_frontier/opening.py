@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 
 from .._model import ItemLog
@@ -11,12 +13,26 @@ from .memory import MemoryFrontier
 from .protocol import Frontier, Terms
 
 
-def check_state(state: str | os.PathLike[str]) -> None:
-    """Name a value that can be no state, before anything is opened."""
+def is_shared(state: object) -> bool:
+    return isinstance(state, str) and "://" in state
+
+
+def check_state(state: str | os.PathLike[str], outputs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    """Name a value that can be no state, or an output that would destroy it, before anything is opened."""
     if not isinstance(state, str | os.PathLike) or not os.fspath(state):
-        raise ValueError(f"state must be the path of a folder, not {state!r}")
-    if "://" in os.fspath(state):
-        raise ValueError(f"state: {os.fspath(state).partition('://')[0]}:// is not a kind of state")
+        raise ValueError(f"state must be the path of a folder or a redis:// URL, not {state!r}")
+    if not is_shared(state):
+        from .folder import check_outside
+
+        check_outside(Path(state), outputs)
+    else:
+        from .redis_address import parse_address
+
+        parse_address(str(state))
+        if importlib.util.find_spec("coredis") is None:
+            raise ValueError(
+                "a state on Redis needs the redis extra: run `pip install '.[redis]'` in trio-crawl's source"
+            )
 
 
 def open_frontier(
@@ -24,6 +40,8 @@ def open_frontier(
 ) -> AbstractAsyncContextManager[Frontier]:
     if state is None:
         return nullcontext(MemoryFrontier(terms))
+    if is_shared(state):
+        return _open_redis(str(state), terms)
     from .sqlite import open_sqlite
 
     return open_sqlite(Path(state), terms)
@@ -32,6 +50,31 @@ def open_frontier(
 def open_items(state: str | os.PathLike[str]) -> AbstractAsyncContextManager[ItemLog]:
     """The items that a state holds now, also while its crawl runs."""
     check_state(state)
+    if is_shared(state):
+        return _open_redis_items(str(state))
     from .sqlite import open_sqlite_items
 
     return open_sqlite_items(Path(state))
+
+
+@asynccontextmanager
+async def _open_redis(url: str, terms: Terms) -> AsyncIterator[Frontier]:
+    from .redis import RedisFrontier
+    from .redis_address import parse_address
+    from .redis_link import open_link
+
+    async with open_link(parse_address(url)) as link:
+        frontier = RedisFrontier(link, terms)
+        await frontier.open()
+        await link.warn_of_losses()
+        yield frontier
+
+
+@asynccontextmanager
+async def _open_redis_items(url: str) -> AsyncIterator[ItemLog]:
+    from .redis import read_items
+    from .redis_address import parse_address
+    from .redis_link import open_link
+
+    async with open_link(parse_address(url)) as link:
+        yield await read_items(link)

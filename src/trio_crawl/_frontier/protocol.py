@@ -17,9 +17,10 @@ The report's totals are counts of these states, so they cannot drift from the wo
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from .._model import HostState
 from .._trip import Trip
@@ -90,6 +91,41 @@ class Finish:
     items: list[Any] = field(default_factory=list)  # JSON texts if the frontier is durable
 
 
+Mood: TypeAlias = Literal["busy", "idle", "parked"]
+
+
+@dataclass(slots=True)
+class Claim:
+    """What a worker tells a shared frontier of its hosts."""
+
+    needs: list[str] = field(default_factory=list)  # hosts that it must borrow, as for a robots.txt hop
+    releases: dict[str, bool] = field(default_factory=dict)  # with whether the host's delay has passed
+    mood: Mood = "busy"
+    rejoin: bool = False  # it has given up its lease
+    retire: bool = False
+
+
+class Acquired(NamedTuple):
+    host: str
+    state: HostState
+    may_be_recent: bool  # its last exchange may have been just now
+
+
+@dataclass(slots=True)
+class Share:
+    """What a shared frontier tells a worker."""
+
+    until: float  # on Trio's clock: when it must stop sending, unless it has renewed
+    lapsed: bool  # of the batch, only facts, offers and counts were committed, under a new epoch
+    acquired: list[Acquired]
+    asked: list[str]  # its hosts that another worker needs
+    surplus: int  # how many hosts it has beyond its share
+    workers: int
+    all_parked: bool
+    facts: list[str]
+    counts: dict[str, float]
+
+
 @dataclass(slots=True)
 class Batch:
     """Applied whole or not at all, in the order of its fields."""
@@ -103,6 +139,7 @@ class Batch:
     counts: dict[str, float] = field(default_factory=dict)  # to add
     cursors: dict[str, int] = field(default_factory=dict)  # how many items each reader has had
     wants: dict[str, int] = field(default_factory=dict)  # how many entries to lease, by host
+    claim: Claim | None = None
 
 
 class Lease(NamedTuple):
@@ -121,6 +158,7 @@ class Grant:
     states: Mapping[str, int] = field(default_factory=dict)  # how many entries are in each state
     first_item: int = 0  # where this batch's items begin in the log of all items
     items: int = 0  # how much of that log the item budget releases
+    share: Share | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +171,8 @@ class Terms:
     spider: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)  # by state, a digest of what decided it
     retry_failed: bool = False
+    lease: float = 30.0
+    wall_clock: Callable[[], float] = time.time
 
 
 @dataclass(slots=True)
@@ -157,6 +197,13 @@ class Frontier(Protocol):
     async def items(self, start: int, count: int) -> list[str]:
         """Part of the log of items, as JSON texts. Only a durable frontier keeps it."""
         ...
+
+
+@runtime_checkable
+class SharedFrontier(Frontier, Protocol):
+    """One that several workers use at once. Its batches carry a `Claim`, and its grants a `Share`."""
+
+    async def hosts(self) -> dict[str, HostState]: ...
 
 
 def pending(states: Mapping[str, int]) -> int:

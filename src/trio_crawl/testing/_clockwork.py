@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import trio
 from trio._core import _run
@@ -29,3 +31,23 @@ def run_seeded(
     finally:
         _run._ALLOW_DETERMINISTIC_SCHEDULING = allowed  # type: ignore[misc]
         _run._r.setstate(state)
+
+
+class Freezer(trio.abc.Instrument):
+    """Stops all the tasks of one simulated process, as SIGSTOP would. `owner` says whose a task is."""
+
+    def __init__(self, owner: ContextVar[Any]) -> None:
+        self._owner = owner
+        self._held: dict[object, list[trio.lowlevel.Task]] = {}
+
+    def task_scheduled(self, task: trio.lowlevel.Task) -> None:
+        if (held := self._held.get(task.context.get(self._owner))) is not None:
+            held.append(_run.GLOBAL_RUN_CONTEXT.runner.runq.pop())
+
+    @contextmanager
+    def holding(self, process: object) -> Iterator[None]:
+        self._held[process] = []
+        try:
+            yield
+        finally:
+            _run.GLOBAL_RUN_CONTEXT.runner.runq.extend(self._held.pop(process))

@@ -95,7 +95,8 @@ class Case:
 
     def attempts(self) -> dict[tuple[int, str, str], list[Exchange]]:
         """Each process's requests for each URL."""
-        return grouped(self.pages, lambda each: (each.process, each.method, canonical(each.url)))
+        remembered = (page for page in self.pages if not page.forgotten)
+        return grouped(remembered, lambda each: (each.process, each.method, canonical(each.url)))
 
 
 def grouped(exchanges: Iterable[Exchange], key: Callable[[Exchange], _Key]) -> dict[_Key, list[Exchange]]:

@@ -57,7 +57,7 @@ def p3(case: Case) -> Iterator[Breach]:
     for again in case.robots.first_asks if case.only_follows_links else ():
         known = case.robots.known(again.origin, again, lifetime=DAY - TOLERANCE)
         # One that another origin redirected to is not this origin's own look-up.
-        if known is not None and known.exchange.url not in case.robots.redirect_targets:
+        if known and not known.exchange.forgotten and known.exchange.url not in case.robots.redirect_targets:
             yield Breach("robots.txt was fetched again within a day", [known.exchange, again])
 
 

@@ -1,0 +1,417 @@
+-- The frontier on Redis. One call is one atomic commit: a JSON request in, a JSON reply out.
+-- The rules for entries are those of ledger.py, and one contract test holds the two together.
+
+local META, ENTRIES, QUEUE, OUTSIDE, EDGES, STATES, LEASES, ITEMS, FACTS, FACT_SET, COUNTS,
+      HOSTS, PAUSES, WORKERS, REPLIES, IDLE, OWNED, OWNERS, FREE, RECENT, ASKED, NEWS = unpack(KEYS)
+
+local call, request = redis.call, cjson.decode(ARGV[1])
+local time = call('TIME')
+local now = time[1] + time[2] / 1e6
+local me = request.worker
+local reply = {}
+
+local ORDER, URL, HOST, DEPTH, SOURCE, STATE, TRIP, RANK, TARGET = 1, 2, 3, 4, 5, 6, 7, 8, 9
+local WAITING = {queued = true, started = true}
+local SET_ASIDE = {
+  ['skip:nofollow'] = true, ['skip:depth'] = true, ['skip:scope'] = true, ['skip:excluded'] = true,
+  ['skip:trap'] = true,
+}
+local MOST_HOSTS_AT_ONCE = 500
+
+local function add(list, value)
+  reply[list] = reply[list] or {}
+  reply[list][#reply[list] + 1] = value
+end
+
+-- Several sorted sets hold "prefix rest" members at score 0, so that one key serves every host or worker.
+local function under(set, prefix, count)
+  return call('ZRANGEBYLEX', set, '[' .. prefix .. ' ', '(' .. prefix .. '!', 'LIMIT', 0, count or -1)
+end
+
+-- Entries
+
+local loaded, changes, stocked = {}, {}, {}
+local seen = request.operation == 'sync' and tonumber(call('HGET', META, 'seen') or 0)
+local max_depth = request.max_depth or math.huge
+
+local function get(key)
+  if loaded[key] == nil then
+    local text = call('HGET', ENTRIES, key)
+    loaded[key] = text and cjson.decode(text)
+  end
+  return loaded[key]
+end
+
+local function save(key, entry)
+  loaded[key] = entry
+  call('HSET', ENTRIES, key, cjson.encode(entry))
+end
+
+local function place_in_queue(key, entry)
+  local started = entry[TRIP] ~= '' and 0 or 1
+  return string.format('%s %d%010.0f%011.0f%s', entry[HOST], started, entry[RANK], entry[ORDER], key)
+end
+
+local function has_work(host)
+  return #under(QUEUE, host, 1) > 0
+end
+
+local function is_skip(state)
+  return state and state:sub(1, 5) == 'skip:'
+end
+
+local function set(key, entry, state, former)
+  if former then changes[former] = (changes[former] or 0) - 1 end
+  changes[state] = (changes[state] or 0) + 1
+  if former == 'leased' then call('HDEL', LEASES, key) end
+  if former == 'skip:scope' then call('ZREM', OUTSIDE, entry[HOST] .. ' ' .. key) end
+  entry[STATE] = state
+  save(key, entry)
+  if WAITING[state] then
+    call('ZADD', QUEUE, 0, place_in_queue(key, entry))
+    if not stocked[entry[HOST]] then stocked[#stocked + 1], stocked[entry[HOST]] = entry[HOST], true end
+  elseif state == 'skip:scope' then
+    call('ZADD', OUTSIDE, 0, entry[HOST] .. ' ' .. key)
+  end
+  if is_skip(state) and not is_skip(former) then add('skipped', {key, entry}) end
+end
+
+local function waiting_state(entry)
+  if entry[TRIP] ~= '' then return 'started' end
+  return entry[DEPTH] > max_depth and 'skip:depth' or 'queued'
+end
+
+local function queue(key, entry)
+  set(key, entry, waiting_state(entry), entry[STATE])
+end
+
+local function edges_of(key)
+  return cjson.decode(call('HGET', EDGES, key) or '[]')
+end
+
+local function lower(todo)
+  local position = 1
+  while todo[position] do
+    local key, depth = unpack(todo[position])
+    local entry = get(key)
+    if entry and entry[DEPTH] > depth and entry[STATE] ~= 'skip:nofollow' then
+      entry[DEPTH] = depth
+      if entry[STATE] == 'skip:depth' then queue(key, entry) else save(key, entry) end
+      if entry[STATE] == 'leased' or entry[STATE] == 'hop' then add('lowered', {key, depth}) end
+      for _, edge in ipairs(edges_of(key)) do todo[#todo + 1] = {edge[1], depth + edge[2]} end
+    end
+    position = position + 1
+  end
+end
+
+local function offer(key, new)
+  local old, state = get(key), new[STATE]
+  if state == 'refetch' then
+    state = 'queued'
+    if old and not SET_ASIDE[old[STATE]] then key, old = string.format('%s#%.0f', key, seen), false end
+  end
+  local was_nofollow = old and old[STATE] == 'skip:nofollow'
+  if not old then
+    seen = seen + 1
+    new[ORDER] = seen
+  elseif (was_nofollow and state ~= 'skip:nofollow')
+      or (SET_ASIDE[old[STATE]] and (state == 'queued' or state == 'hop')) then
+    new[ORDER] = old[ORDER]
+    if not was_nofollow then new[DEPTH] = math.min(new[DEPTH], old[DEPTH]) end
+  else
+    if state ~= 'skip:nofollow' and new[DEPTH] < old[DEPTH] then lower({{key, new[DEPTH]}}) end
+    return false
+  end
+  set(key, new, state == 'queued' and waiting_state(new) or state, old and old[STATE])
+  return new[STATE] == 'queued'
+end
+
+local function link(key, edges, depth_used)
+  local entry = #edges > 0 and get(key)
+  if not entry then return end
+  local all, shorter = edges_of(key), {}
+  for n, edge in ipairs(edges) do all[#all + 1], shorter[n] = edge, {edge[1], entry[DEPTH] + edge[2]} end
+  call('HSET', EDGES, key, cjson.encode(all))
+  if entry[DEPTH] < depth_used then lower(shorter) end
+end
+
+local function move(key, host, trip, target, release, hop, hop_from)
+  local entry = get(key)
+  entry[HOST], entry[TRIP], entry[TARGET] = host, trip, target
+  if hop then
+    local depth_used = hop[2][DEPTH]
+    offer(hop[1], hop[2])
+    if request.max_depth then link(hop_from, {{hop[1], 0}}, depth_used) end
+  end
+  if release then queue(key, entry) else save(key, entry) end
+end
+
+local function finish(key, state, at, depth, at_state, links, edges, items)
+  local entry = get(key)
+  entry[TRIP], entry[TARGET] = '', ''
+  set(key, entry, state, 'leased')
+  local hop = at_state and get(at)
+  if hop and hop[STATE] == 'hop' then
+    if at_state == 'landed' then hop[TARGET] = key end
+    set(at, hop, at_state, 'hop')
+  end
+  for _, new in ipairs(links) do offer(new[1], new[2]) end
+  link(at, edges, depth)
+  for _, item in ipairs(items) do call('RPUSH', ITEMS, item) end
+end
+
+local function count_states()
+  for state, change in pairs(changes) do
+    if change ~= 0 then call('HINCRBY', STATES, state, change) end
+  end
+  changes = {}
+  return call('HGETALL', STATES)
+end
+
+local function spare_pages()
+  local spare, states = request.max_pages, count_states()
+  for n = 1, #states, 2 do
+    local kind = states[n]:match('^%a+')
+    if kind == 'status' or kind == 'error' or kind == 'leased' or kind == 'started' then
+      spare = spare - states[n + 1]
+    end
+  end
+  return spare
+end
+
+local function lease(wants)
+  local spare = request.max_pages and spare_pages() or math.huge
+  for _, want in ipairs(wants) do
+    local host, count, has_more = want[1], want[2], false
+    for n, place in ipairs(call('HGET', OWNERS, host) == me and under(QUEUE, host, count + 1) or {}) do
+      local key = place:sub(#host + 24)
+      local entry = get(key)
+      has_more = n > count or (spare <= 0 and entry[TRIP] == '')
+      if has_more then break end
+      if entry[TRIP] == '' then spare = spare - 1 end
+      call('ZREM', QUEUE, place)
+      set(key, entry, 'leased', entry[STATE])
+      call('HSET', LEASES, key, me)
+      local target = entry[TARGET] ~= '' and entry[TARGET] ~= key and get(entry[TARGET])
+      local ours = target and (target[STATE] == 'hop' or (target[STATE] == 'landed' and target[TARGET] == key))
+      add('leases', {key, entry, ours and math.min(entry[DEPTH], target[DEPTH]) or entry[DEPTH], target and not ours})
+    end
+    add('stocked', {host, has_more})
+  end
+end
+
+local function released_items()
+  local logged = call('LLEN', ITEMS)
+  local released = math.max(call('HGET', META, 'items') or 0, math.min(logged, request.max_items or logged))
+  call('HSET', META, 'items', released)
+  return released
+end
+
+-- Hosts and workers. A worker's name includes its epoch, so a lapsed one never owns anything again.
+
+local function assign(host, worker)
+  call('ZREM', FREE, host)
+  call('HSET', OWNERS, host, worker)
+  call('ZADD', OWNED, 0, worker .. ' ' .. host)
+  call('ZADD', NEWS, 0, worker .. ' acquired ' .. host)
+end
+
+local function release(host, worker)
+  call('HDEL', OWNERS, host)
+  call('ZREM', OWNED, worker .. ' ' .. host)
+  local heir = call('HGET', ASKED, host)
+  call('HDEL', ASKED, host)
+  if heir and heir ~= worker and call('ZSCORE', WORKERS, heir) then
+    assign(host, heir)
+  elseif has_work(host) then
+    call('ZADD', FREE, 0, host)
+  end
+end
+
+local function dismiss(worker)
+  if call('ZREM', WORKERS, worker) == 0 then return end
+  call('HDEL', REPLIES, worker)
+  call('HDEL', IDLE, worker)
+  call('ZREMRANGEBYLEX', NEWS, '[' .. worker .. ' ', '(' .. worker .. '!')
+  local leases = call('HGETALL', LEASES)
+  for n = 1, #leases, 2 do
+    if leases[n + 1] == worker then queue(leases[n], get(leases[n])) end
+  end
+  for _, owned in ipairs(under(OWNED, worker)) do release(owned:sub(#worker + 2), worker) end
+end
+
+local function announce_work()
+  for _, host in ipairs(stocked) do
+    local owner = call('HGET', OWNERS, host)
+    if owner then call('ZADD', NEWS, 0, owner .. ' stocked ' .. host) else call('ZADD', FREE, 0, host) end
+  end
+  stocked = {}
+end
+
+local function share_hosts()
+  local workers, loads = call('ZRANGE', WORKERS, 0, -1), {}
+  local total = call('ZCARD', OWNED) + call('ZCARD', FREE)
+  local least, most, someone_is_short = math.floor(total / #workers), math.ceil(total / #workers), false
+  for _, worker in ipairs(workers) do
+    loads[worker] = call('ZLEXCOUNT', OWNED, '[' .. worker .. ' ', '(' .. worker .. '!')
+    someone_is_short = someone_is_short or (worker ~= me and loads[worker] < least)
+  end
+  local share = someone_is_short and least or most
+  if loads[me] < share then
+    local count = math.min(share - loads[me], MOST_HOSTS_AT_ONCE)
+    for _, host in ipairs(call('ZRANGE', FREE, 0, count - 1)) do assign(host, me) end
+  end
+  reply.workers = #workers
+  reply.surplus = math.max(0, loads[me] - (call('ZCARD', FREE) == 0 and share or most))
+end
+
+local function read_news()
+  for _, news in ipairs(under(NEWS, me)) do
+    call('ZREM', NEWS, news)
+    local what, host = news:match('^%S+ (%S+) (.*)$')
+    if call('HGET', OWNERS, host) == me then
+      if what == 'asked' then add('asked', host) else add('stocked', {host, has_work(host)}) end
+      if what == 'acquired' then
+        local pause = math.max(0, (call('HGET', PAUSES, host) or 0) - now)
+        add('acquired', {host, call('HGET', HOSTS, host), pause, call('SADD', RECENT, host) == 0})
+      end
+    end
+  end
+end
+
+local function save_hosts(hosts, owner)
+  for _, row in ipairs(hosts) do
+    local host, state, pause = unpack(row)
+    if call('HGET', OWNERS, host) == owner then
+      call('HSET', HOSTS, host, state)
+      if pause > 0 then call('HSET', PAUSES, host, string.format('%.6f', now + pause + 1e-6)) end
+    end
+  end
+end
+
+-- The calls
+
+local function commit()
+  for _, fact in ipairs(request.facts) do
+    if call('SADD', FACT_SET, fact) == 1 then call('RPUSH', FACTS, fact) end
+  end
+  reply.first_item = call('LLEN', ITEMS)
+  for _, new in ipairs(request.offers) do add('new', offer(new[1], new[2])) end
+  for _, row in ipairs(request.moves) do move(unpack(row)) end
+  for _, row in ipairs(request.finishes) do finish(unpack(row)) end
+  for _, host in ipairs(request.rescope) do
+    for _, member in ipairs(under(OUTSIDE, host)) do
+      local key = member:sub(#host + 2)
+      queue(key, get(key))
+    end
+  end
+  save_hosts(request.hosts, me)
+  for _, row in ipairs(request.counts) do call('HINCRBYFLOAT', COUNTS, row[1], row[2]) end
+  for _, row in ipairs(request.releases) do
+    if call('HGET', OWNERS, row[1]) == me then
+      if row[2] then call('SREM', RECENT, row[1]) end
+      release(row[1], me)
+    end
+  end
+end
+
+local function take_work()
+  for _, host in ipairs(request.needs) do
+    local owner = call('HGET', OWNERS, host)
+    if not owner then
+      assign(host, me)
+    elseif owner ~= me then
+      call('HSETNX', ASKED, host, me)
+      call('ZADD', NEWS, 0, owner .. ' asked ' .. host)
+    end
+  end
+  share_hosts()
+  read_news()
+  local mood = reply.stocked and 'busy' or request.idle
+  lease(request.wants)
+  call('HSET', IDLE, me, reply.leases and 'busy' or mood)
+  local moods = {}
+  for _, each in ipairs(call('HVALS', IDLE)) do moods[each] = true end
+  reply.all_parked = moods.parked and not moods.busy and call('ZCARD', FREE) + call('ZCARD', NEWS) == 0
+end
+
+local operations = {}
+
+function operations.sync()
+  if call('HEXISTS', META, 'manifest') == 0 then return {vanished = true} end
+  for _, worker in ipairs(call('ZRANGEBYSCORE', WORKERS, '-inf', string.format('%.6f', now))) do dismiss(worker) end
+  if request.former then dismiss(request.former) end
+  reply = {}
+  local last = call('HGET', REPLIES, me)
+  local sequence = last and tonumber(last:match('^%d+')) or 0
+  local is_repeat = sequence == request.sequence
+  -- A gap in the sequence means that the worker was dismissed, or that a failover lost its commits.
+  if not is_repeat and sequence + 1 ~= request.sequence then
+    dismiss(me)
+    announce_work()
+    count_states()
+    return {lapsed = true}
+  end
+  call('ZADD', WORKERS, string.format('%.6f', now + request.lease), me)
+  if not is_repeat then commit() end
+  if request.retire then dismiss(me) end
+  announce_work()
+  if is_repeat then
+    count_states()
+    return cjson.decode(last:match(' (.*)$'))
+  end
+  if not request.retire then take_work() end
+  call('HSET', META, 'seen', string.format('%.0f', seen))
+  reply.states, reply.counts, reply.items = count_states(), call('HGETALL', COUNTS), released_items()
+  reply.facts = call('LRANGE', FACTS, request.facts_known, -1)
+  if not request.retire then
+    call('HSET', REPLIES, me, string.format('%.0f %s', request.sequence, cjson.encode(reply)))
+  end
+  return reply
+end
+
+function operations.open()
+  local is_new = call('EXISTS', unpack(KEYS)) == 0
+  if is_new and request.manifest then call('HSET', META, 'manifest', request.manifest) end
+  local is_ours = call('TYPE', META).ok == 'hash'
+  return {
+    is_new = is_new,
+    manifest = is_ours and call('HGET', META, 'manifest'),
+    settings = is_ours and call('HGET', META, 'settings'),
+    items = is_ours and tonumber(call('HGET', META, 'items') or 0),
+  }
+end
+
+function operations.recover()
+  call('HSET', META, 'settings', request.settings)
+  return {
+    states = count_states(), counts = call('HGETALL', COUNTS), facts = call('LRANGE', FACTS, 0, -1),
+    items = released_items(),
+  }
+end
+
+function operations.revisit()
+  for _, row in ipairs(request.entries) do
+    local key, former, host = unpack(row)
+    local entry = get(key)
+    if entry[STATE] == former then
+      if WAITING[former] then call('ZREM', QUEUE, place_in_queue(key, entry)) end
+      entry[HOST] = host
+      queue(key, entry)
+    end
+  end
+  save_hosts(request.hosts, false)
+  announce_work()
+  return {states = count_states()}
+end
+
+function operations.scan()
+  local found = call('HSCAN', request.table == 'hosts' and HOSTS or ENTRIES, request.cursor, 'COUNT', 1000)
+  return {cursor = found[1], rows = found[2]}
+end
+
+function operations.items()
+  return {items = call('LRANGE', ITEMS, request.start, request.start + request.count - 1)}
+end
+
+return cjson.encode(operations[request.operation]())

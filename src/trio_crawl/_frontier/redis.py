@@ -1,0 +1,277 @@
+"""The frontier that several workers share. Its rules are in `redis.lua`; this is one worker's side."""
+
+from __future__ import annotations
+
+import json
+import secrets
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any, Protocol
+
+import trio
+
+from .._model import CrawlError, HostState, ItemLog
+from .._tasks import log
+from . import resume, rows
+from .protocol import Acquired, Batch, Claim, Entry, Grant, Lease, Recovered, Share, Terms
+
+# In the order in which the script names them.
+KEYS = (
+    *("meta", "entries", "queue", "outside", "edges", "states", "leases", "items", "facts", "fact-set"),
+    *("counts", "hosts", "pauses", "workers", "replies", "idle", "owned", "owners", "free", "recent"),
+    *("asked", "news"),
+)
+_TOP_PRIORITY = 10**9
+_FIRST_RETRY, _LONGEST_RETRY = 0.05, 2.0
+# A worker stops this much of its lease early, so that what it sent has arrived before the lease ends.
+_MARGIN = 0.1
+
+
+class Unreachable(Exception):
+    """The call may or may not have run, and is worth repeating."""
+
+
+class Link(Protocol):
+    name: str  # with no password in it
+
+    async def run(self, request: str) -> str:
+        """Run the script once."""
+
+
+class _Caller:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._asked = 0.0  # when the last call that was answered began
+        self._patient = False  # a wrong address must be told at once; an outage is waited out
+
+    async def _call(self, operation: str, **fields: object) -> dict[str, Any]:
+        given = {name: value for name, value in fields.items() if value is not None}
+        request, wait = rows.dumps({"operation": operation, **given}), 0.0
+        while True:
+            asked = trio.current_time()
+            try:
+                reply: dict[str, Any] = json.loads(await self._link.run(request))
+                break
+            except Unreachable as error:
+                if not self._patient:
+                    raise CrawlError(f"cannot reach the state {self._link.name}: {error}") from None
+                if not wait:
+                    log.warning("lost the state %s (%s); waiting for it to return", self._link.name, error)
+                wait = min(2 * wait or _FIRST_RETRY, _LONGEST_RETRY)
+                await trio.sleep(wait)
+        if wait:
+            log.warning("the state %s is back", self._link.name)
+        self._asked = asked
+        return reply
+
+    async def _open(self, terms: Terms | None) -> dict[str, Any]:
+        found = await self._call("open", manifest=terms and rows.dumps(resume.manifest(terms)))
+        if found["is_new"] and terms is None:
+            raise CrawlError(f"there is no crawl in {self._link.name}")
+        try:
+            manifest = json.loads(found["manifest"] or "null")
+        except ValueError:
+            manifest = None
+        resume.check_manifest(manifest, terms.spider if terms else None, self._link.name)
+        return found
+
+    async def items(self, start: int, count: int) -> list[str]:
+        texts = list((await self._call("items", start=start, count=count))["items"]) if count else []
+        if len(texts) != count:
+            raise CrawlError(f"the state {self._link.name} has lost items that it had")
+        return texts
+
+
+async def read_items(link: Link) -> ItemLog:
+    caller = _Caller(link)
+    return ItemLog((await caller._open(None))["items"], caller.items)
+
+
+class RedisFrontier(_Caller):
+    durable = True
+
+    def __init__(self, link: Link, terms: Terms, name: str | None = None) -> None:
+        super().__init__(link)
+        self._terms = terms
+        self._limits = {
+            "max_depth": terms.max_depth,
+            "max_pages": terms.max_pages,
+            "max_items": terms.max_items,
+        }
+        self._name = name or secrets.token_hex(6)
+        self._epoch = 1
+        self._sequence = 0
+        self._facts_known = 0
+
+    async def open(self) -> None:
+        found = await self._open(self._terms)
+        fields = {"settings": rows.dumps(dict(self._terms.settings)), **self._limits}
+        reply = await self._call("recover", **fields | {"settings": found["settings"] or fields["settings"]})
+        hosts, states = await self.hosts(), _numbers(reply["states"])
+        if revisited := resume.states_to_revisit(self._terms, json.loads(found["settings"] or "{}"), states):
+            await self._revisit(revisited, hosts)
+        reply = await self._call("recover", **fields)
+        self.recovered = Recovered(
+            states=_numbers(reply["states"]),
+            facts=list(reply["facts"]),
+            hosts=hosts,
+            counts=_numbers(reply["counts"]),
+            items=reply["items"],
+        )
+        self._facts_known, self._patient = len(reply["facts"]), True
+
+    async def hosts(self) -> dict[str, HostState]:
+        """Every host's state, whoever holds it."""
+        return {name: rows.host_from(text) async for page in self._scan("hosts") for name, text in page}
+
+    async def _scan(self, table: str) -> AsyncIterator[list[tuple[str, str]]]:
+        cursor = None
+        while cursor != "0":
+            reply = await self._call("scan", table=table, cursor=cursor or "0")
+            cursor = reply["cursor"]
+            yield _pairs(reply["rows"])
+
+    async def _revisit(self, states: list[str], hosts: dict[str, HostState]) -> None:
+        async for page in self._scan("entries"):
+            changes, touched = [], dict[str, HostState]()
+            for entry in (_entry(key, json.loads(text)) for key, text in page):
+                if (former := entry.state) in states:
+                    last_host = entry.host
+                    resume.revisit(entry, self._terms, hosts)
+                    changes.append((entry.key, former, entry.host))
+                    touched |= {name: hosts[name] for name in (last_host, entry.host) if name in hosts}
+            saved = [(name, rows.host_text(state), 0) for name, state in touched.items()]
+            await self._call("revisit", entries=changes, hosts=saved, **self._limits)
+
+    async def sync(self, batch: Batch) -> Grant:
+        claim = batch.claim or Claim()
+        lapsed = claim.rejoin
+        reply: dict[str, Any] = {"lapsed": True} if lapsed else await self._commit(batch, claim, None)
+        while reply.get("lapsed"):
+            # Nothing that rests on the old lease may be committed under the new one.
+            lapsed, former = True, self._worker
+            self._epoch, self._sequence = self._epoch + 1, 0
+            kept = Batch(facts=batch.facts, offers=batch.offers, rescope=batch.rescope, counts=batch.counts)
+            reply = await self._commit(kept, replace(claim, releases={}), former)
+        if reply.get("vanished"):
+            raise CrawlError(
+                f"the crawl is gone from {self._link.name}: it was deleted, evicted or not persisted"
+            )
+        if claim.retire:
+            self._epoch, self._sequence = self._epoch + 1, 0
+        self._facts_known += len(reply["facts"])
+        return self._grant(batch, reply, lapsed)
+
+    @property
+    def _worker(self) -> str:
+        return f"{self._name}.{self._epoch}"
+
+    async def _commit(self, batch: Batch, claim: Claim, former: str | None) -> dict[str, Any]:
+        self._sequence += 1
+        wall = self._terms.wall_clock()
+        return await self._call(
+            "sync",
+            worker=self._worker,
+            former=former,
+            sequence=self._sequence,
+            lease=self._terms.lease,
+            facts_known=self._facts_known,
+            facts=batch.facts,
+            offers=[_row(entry) for entry in batch.offers],
+            moves=[
+                (m.key, m.host, *_trip(m), m.release, *([_row(m.hop), m.hop_from] if m.hop else ()))
+                for m in batch.moves
+            ],
+            finishes=[
+                (f.key, f.state, f.at, f.depth, f.at_state or False, [*map(_row, f.links)], f.edges, f.items)
+                for f in batch.finishes
+            ],
+            rescope=batch.rescope,
+            # A pause goes as the time that is left of it, so that workers' clocks need not agree.
+            hosts=[(name, rows.host_text(s), s.paused_until - wall) for name, s in batch.hosts.items()],
+            counts=[(name, f"{count:.6f}") for name, count in batch.counts.items()],
+            wants=list(batch.wants.items()),
+            needs=claim.needs,
+            releases=list(claim.releases.items()),
+            idle=claim.mood,
+            retire=claim.retire,
+            **self._limits,
+        )
+
+    def _grant(self, batch: Batch, reply: dict[str, Any], lapsed: bool) -> Grant:
+        wall = self._terms.wall_clock()
+        acquired = [
+            Acquired(
+                name, replace(rows.host_from(text) if text else HostState(), paused_until=wall + pause), waits
+            )
+            for name, text, pause, waits in reply.get("acquired", ())
+        ]
+        share = Share(
+            until=self._asked + self._terms.lease * (1 - _MARGIN),
+            lapsed=lapsed,
+            acquired=acquired,
+            asked=reply.get("asked", []),
+            surplus=reply.get("surplus", 0),
+            workers=reply.get("workers", 0),
+            all_parked=bool(reply.get("all_parked")),
+            facts=list(reply["facts"]),
+            counts=_numbers(reply["counts"]),
+        )
+        return Grant(
+            new=reply.get("new", []),
+            skipped=[_entry(*row) for row in reply.get("skipped", ())],
+            lowered=dict(reply.get("lowered", ())),
+            leases=[
+                Lease(_entry(key, row), depth, bool(taken))
+                for key, row, depth, taken in reply.get("leases", ())
+            ],
+            stocked=dict.fromkeys(batch.wants, False) | dict(reply.get("stocked", ())),
+            states=_numbers(reply["states"]),
+            first_item=reply["first_item"],
+            items=reply["items"],
+            share=share,
+        )
+
+
+def _trip(holder: Any) -> tuple[str, str]:
+    """Lua has no null, so nothing is an empty string."""
+    return rows.trip_text(holder.trip) or "", (holder.trip and holder.trip.key) or ""
+
+
+def _row(entry: Entry) -> tuple[str, tuple[object, ...]]:
+    url, source = "" if entry.url == entry.key else entry.url, rows.source_text(entry.source)
+    return entry.key, (
+        0,
+        url,
+        entry.host,
+        entry.depth,
+        source,
+        entry.state,
+        "",
+        _TOP_PRIORITY - entry.source.priority,
+        "",
+    )
+
+
+def _entry(key: str, row: list[Any]) -> Entry:
+    order, url, host, depth, source, state, trip = row[:7]
+    # A repeated fetch is stored under its key with a number added.
+    return Entry(
+        key,
+        url or key.partition("#")[0],
+        host,
+        depth,
+        rows.source_from(source),
+        state,
+        rows.trip_from(trip),
+        order,
+    )
+
+
+def _pairs(flat: Any) -> list[tuple[str, str]]:
+    """Lua writes an empty list as an empty object."""
+    return list(zip(flat[::2], flat[1::2], strict=True)) if flat else []
+
+
+def _numbers(flat: Any) -> dict[str, Any]:
+    return {name: json.loads(value) for name, value in _pairs(flat) if value != "0"}
