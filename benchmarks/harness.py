@@ -144,7 +144,9 @@ def output_of(command: Sequence[str | Path]) -> str:
     return done.stdout.strip()
 
 
-def timed(command: Sequence[str | Path], folder: Path, timeout: float = 300) -> Usage:
+def timed(
+    command: Sequence[str | Path], folder: Path, timeout: float = 300, expected_status: int = 0
+) -> Usage:
     """Run a process in a folder, from its start to its exit."""
     # A proxy would take the traffic off loopback, and the others would change what is imported.
     environment = {
@@ -164,7 +166,7 @@ def timed(command: Sequence[str | Path], folder: Path, timeout: float = 300) -> 
             finally:
                 watchdog.cancel()
                 process.kill()  # does nothing unless we were interrupted
-        if process.returncode:
+        if process.returncode != expected_status:
             log.seek(0)
             raise _failure(command, process.returncode, log.read())
     return Usage(seconds, usage.ru_utime + usage.ru_stime, _peak_mib(usage))

@@ -38,6 +38,7 @@ def test_a_refused_connection_is_broken(check):
     [
         ({"/": html("<a href=a>"), "/a": reply(status=403)}, [], 0, ""),
         ({"/": reply(status=401)}, [], 1, "could not be checked: Unauthorized"),
+        ({}, [], 1, "could not be checked: Not Found"),
         ({"/": html("<a href=a>")}, ["--max-pages=1"], 0, "incomplete (max_pages)"),
         ({"/robots.txt": reply("User-agent: *\nCrawl-delay: 9999")}, [], 4, "incomplete (parked)"),
     ],

@@ -75,8 +75,8 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     _write(report, form, arguments.output)
     if form != "text" or arguments.output != "-":  # else the report has just said so
         terminal.tell(_totals(report))
-    seeds = [finding for finding in report.unchecked if finding.url in check.seeds_shown]
-    if report.stop_reason == "unchecked_seed":
+    failures = report.broken + (report.unchecked if report.stop_reason == "unchecked_seed" else [])
+    if seeds := [finding for finding in failures if finding.url in check.seeds_shown]:
         terminal.say(
             *(f"{each.url} could not be checked: {each.reason}" for each in seeds[:_MOST_SEEDS_SHOWN])
         )

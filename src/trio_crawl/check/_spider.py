@@ -114,7 +114,9 @@ class LinkSpider(Spider):
             url, purpose = outcome.url, "read"
         else:
             return None
-        if (attempt := f"{purpose} {url}") in self._asked_again or not self._serves(url):
+        if (attempt := f"{purpose} {self._bounds.identity(url)}") in self._asked_again or not self._serves(
+            url
+        ):
             return None
         self._asked_again.add(attempt)
         return self._request(url, purpose, target.depth, again=True)
