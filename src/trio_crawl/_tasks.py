@@ -45,7 +45,9 @@ async def in_thread(function: Callable[..., _T], *arguments: object, abandon: bo
     if is_simulated():
         await trio.lowlevel.checkpoint()
         return function(*arguments)
-    return await trio.to_thread.run_sync(function, *arguments, abandon_on_cancel=abandon)
+    # Not under Trio's shared limit on threads, which slow DNS look-ups can use up. Callers are few.
+    limiter = trio.CapacityLimiter(1)
+    return await trio.to_thread.run_sync(function, *arguments, abandon_on_cancel=abandon, limiter=limiter)
 
 
 @contextmanager

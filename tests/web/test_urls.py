@@ -254,3 +254,13 @@ def test_traps_agree_with_an_exhaustive_search(runs):
     path = "".join(run * times for run, times in runs)
     expected = any(path[start:end] * 6 in path for end in range(len(path) + 1) for start in range(end))
     assert urls.is_trap("http://a/" + "/".join(path)) == expected
+
+
+@given(
+    st.sampled_from(
+        ["https://a.example", "http://A.example", "http://a.example:80", "http://u@a.b", "http://1", "x"]
+    ),
+    st.text("/.?#%=&a~ \\", max_size=12),
+)
+def test_the_quick_way_agrees_with_the_full_parser(root, rest):
+    assert urls.resolve_quickly(root + rest) == urls.resolve(root + rest)

@@ -44,7 +44,9 @@ def got_nothing(report: Report) -> bool:
 
 
 def exit_code(report: Report) -> int:
-    return 4 if report.stop_reason in _ENDED_EARLY else int(got_nothing(report))
+    if report.stop_reason in _ENDED_EARLY:
+        return 4
+    return int(got_nothing(report) and "callback" not in report.errors)  # a callback had its page
 
 
 def resumption(report: Report) -> list[str]:

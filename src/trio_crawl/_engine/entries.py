@@ -16,6 +16,7 @@ from .scope import Territory
 from .spider import Spider
 
 _RECENT_LINKS = 50_000
+_SOURCES = {"seed": Source("seed"), "added": Source("added")}  # shared, as there may be millions
 
 
 class Entries:
@@ -36,7 +37,7 @@ class Entries:
 
     def seed(self, url: str, request: Request | None, kind: Kind) -> Entry:
         """The entry for a seed or an added URL. `url` has been resolved."""
-        return self._entry(urls.bare(url), request, 0, Source(kind))
+        return self._entry(urls.bare(url), request, 0, _SOURCES[kind])
 
     def from_request(self, request: Request, depth: int, source: Source, nofollow: Iterable[str]) -> Entry:
         url = urls.resolve(request.url)

@@ -54,11 +54,15 @@ def _plain(value: object) -> dict[str, Any]:
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).encode
+_encode_as_ascii = json.JSONEncoder(allow_nan=False, default=_plain).encode
+_LONG_TEXT = 2**21
 
 
 def to_json(item: object) -> str:
     """One line of valid UTF-8 for any reader, with no raw control character."""
-    text = _encode(item)
+    # One emoji would make every copy of a long text four bytes a character, and escapes keep it at one.
+    is_long = type(item) is dict and any(type(v) is str and len(v) > _LONG_TEXT for v in item.values())
+    text = (_encode_as_ascii if is_long else _encode)(item)
     if text.isascii() and "\x7f" not in text:
         return text
     return _UNSAFE.sub(_escape, text)

@@ -34,6 +34,8 @@ _ASCII = bytes(range(0x80))
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
 _PLAIN_PATH = re.compile(r"(?:/?[\w~-][\w.~-]*+)++/?#?", re.ASCII)  # parsing would change nothing in it
+_PLAIN_TARGET = re.compile(r"(?:/[\w~-][\w.~-]*+)*+/?(?:\?[\w.~=&+-]++)?", re.ASCII)  # nor in this
+_HOST = re.compile(r"\[.*\]|[\w-]+(\.[\w-]+)*")
 _LONGEST_PARSED = 2 * 2**20  # Chromium follows nothing longer
 _LONGEST_REMEMBERED = 300
 
@@ -55,12 +57,25 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
 
 def resolve_quickly(url: str) -> str | None:
     """`resolve` for a URL that is likely to be resolved already, as a fetched page's is."""
+    return url if _is_plainly_resolved(url) else resolve(url)
+
+
+def _is_plainly_resolved(url: str) -> bool:
     path = url.find("/", 8)
-    if path > 0 and len(url) < _LONGEST_REMEMBERED and _PLAIN_PATH.fullmatch(url, path):
-        root = url[: path + 1]
-        if _remembered(root, None, "utf-8") == root:
-            return url
-    return resolve(url)
+    return (
+        0 < path < len(url) < _LONGEST_REMEMBERED
+        and bool(_PLAIN_TARGET.fullmatch(url, path))
+        and _is_sound(url[: path + 1])
+    )
+
+
+@lru_cache(maxsize=4096)
+def _is_sound(root: str) -> bool:
+    return (
+        resolve(root) == root
+        and bool(_HOST.fullmatch(split(bare(root))[1]))
+        and not _scheme_typo(root.partition("//")[2])
+    )
 
 
 def _with_encoded_query(href: str, encoding: str) -> str:
@@ -163,6 +178,9 @@ def hostname(text: str) -> str | None:
 def parse_seed(text: str) -> str:
     """A URL as someone typed it, resolved. With no scheme it means https."""
 
+    if _is_plainly_resolved(text):  # a list may have millions
+        return text
+
     def refusal(cause: str) -> ValueError:
         shown = re.sub(r"(?is)^(?!mailto:)((?:[^:@]*:/+)?+[^:]*:).*@", r"\1***@", text)
         return ValueError(f"{shown[:200]!r} is not a URL to crawl: {cause}")
@@ -182,7 +200,7 @@ def parse_seed(text: str) -> str:
     elif _scheme_typo(typed[has_scheme.end() :]):
         raise refusal("it has two schemes")
     url = resolve(typed)
-    if url is None or not re.fullmatch(r"\[.*\]|[\w-]+(\.[\w-]+)*", split(bare(url))[1]):
+    if url is None or not _HOST.fullmatch(split(bare(url))[1]):
         raise refusal("its host or port is not valid")
     return url
 

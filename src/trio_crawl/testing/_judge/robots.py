@@ -120,7 +120,9 @@ class RobotsHistory:
         for origin in self.origins.get(at.host, ()):
             # Unlike the rules, a delay is remembered from one process to the next.
             had = [a for a in self.answers[origin] if not a.failed and a.exchange.ended_step < at.sent_step]
-            delays += [a.delay(agent) for a in had if a.exchange.was_heard_before(at)][-1:]
+            sure = [n for n, answer in enumerate(had) if answer.exchange.was_heard_before(at)]
+            # A later answer may have been committed just before its crash.
+            delays += [min(answer.delay(agent) for answer in had[sure[-1] :])] if sure else []
         return max(delays)
 
 
