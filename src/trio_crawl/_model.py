@@ -90,7 +90,8 @@ class Request:
     """Something to fetch. Its identity is its method, normalised URL and body.
 
     `method` is POST when there is a `body`, `form` or `json`, and otherwise GET. With `outside`, it and its
-    redirects may lie outside the scope, though not where `Scope.exclude` rules out.
+    redirects may lie outside the scope, though not where `Scope.exclude` rules out. With `render`, its
+    page goes through the browser.
     """
 
     url: str
@@ -105,6 +106,7 @@ class Request:
     priority: int = 0
     refetch: bool = False
     outside: bool = False
+    render: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.url, str):
@@ -113,6 +115,8 @@ class Request:
             raise TypeError(f"callback must be a function, not {self.callback!r}")
         if not isinstance(self.priority, int) or abs(self.priority) > 10**9:
             raise ValueError(f"priority must be a whole number within a billion of 0, not {self.priority!r}")
+        if not isinstance(self.render, bool):
+            raise TypeError(f"a Request's render must be True or False, not {self.render!r}")
         if not isinstance(self.body, bytes | str | None):
             raise TypeError("body must be bytes or a string; for other data use form or json")
         bodies = (self.body is not None) + (self.form is not None) + (self.json is not None)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from trio_crawl import _analysis
 from trio_crawl._model import HeaderFields, Headers, Request
-from trio_crawl._web import text, urls
+from trio_crawl._web import shell, text, urls
 from trio_crawl._web.html import PARSERS as PARSERS
 from trio_crawl._web.html import Document
 
@@ -201,6 +201,14 @@ def check_selector(css: str) -> None:
 
 def is_html(page: Page) -> bool:
     return page._document.is_html
+
+
+def is_shell(page: Page) -> bool:
+    return shell.is_shell(page._document.tree)
+
+
+def encoding_of(page: Page) -> str:
+    return page._document.encoding
 
 
 def outlinks(page: Page, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:

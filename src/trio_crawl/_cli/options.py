@@ -64,6 +64,7 @@ def add_http(parser: ArgumentParser, *, pages: bool = True) -> None:
     add("--insecure", action="store_true", help="do not verify TLS certificates")
     if pages:
         add("--cache", metavar="DIR", help="keep responses here, and reuse them as HTTP allows")
+        add("--render", choices=["auto", "always"], help="run scripts in Chromium; auto: only empty shells")
         add("--parser", choices=PARSERS, help="what reads links and titles (turbohtml)")
 
 
@@ -81,7 +82,7 @@ def client_options(arguments: Namespace) -> dict[str, Any]:
         "politeness": Politeness(**pacing, robots=not getattr(arguments, "ignore_robots", False)),
         "retry": Retry(**given(arguments, "retries", "backoff")),
         "http": Http(**http, headers=_joined(arguments.header or []), verify=not arguments.insecure),
-        **given(arguments, "concurrency", "parser"),
+        **given(arguments, "concurrency", "parser", "render"),
     }
 
 

@@ -21,14 +21,18 @@ from .._trip import Again, Trip, next_step, request_for
 from .._web import urls
 from .events import announce, listener
 from .options import ClientKeywords, ClientOptions
+from .rendering import Rendering
 
 
 class Client:
     """Fetches under robots.txt, pacing, retries and redirects, for any number of tasks."""
 
-    def __init__(self, session: Session, options: ClientOptions, *, in_crawl: bool = False) -> None:
+    def __init__(
+        self, session: Session, options: ClientOptions, rendering: Rendering, *, in_crawl: bool = False
+    ) -> None:
         self._session = session
         self._options = options
+        self._rendering = rendering
         self._in_crawl = in_crawl
         self._emit = listener(options.on_event)
 
@@ -55,7 +59,7 @@ class Client:
             if isinstance(step, FetchError):
                 raise step
             if isinstance(step, Response):
-                return Page(
+                page = Page(
                     trip.url,
                     step.body,
                     status=step.status,
@@ -65,6 +69,9 @@ class Client:
                     from_cache=ticket.from_cache,
                     parser=options.parser,
                 )
+                if self._rendering.is_wanted(page, first):
+                    return await self._rendering.render(page, ticket)
+                return page
             session.gate.counts["retries"] += step.trip.retries - trip.retries
             if isinstance(step, Again):
                 await trio.sleep(step.wait)
@@ -84,6 +91,9 @@ async def open_client(**options: Unpack[ClientKeywords]) -> AsyncIterator[Client
     """Open a polite HTTP client. It takes the options of `open_crawl` that concern fetching."""
     checked = ClientOptions(**options)
     session = Session(checked, Random(checked.random_seed))
+    rendering = Rendering(session, checked)
+    if checked.render is not None:
+        await rendering.check()
     with lone_exception():
-        async with open_pool(checked.processes), session.running():
-            yield Client(session, checked)
+        async with open_pool(checked.processes), session.running(), rendering.running():
+            yield Client(session, checked, rendering)

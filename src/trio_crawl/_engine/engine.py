@@ -33,6 +33,7 @@ from .keeper import Keeper
 from .options import CrawlOptions, Internals
 from .packing import pack
 from .readers import Callbacks, Reader, Reading, Recorder
+from .rendering import Rendering
 from .report import Report, StopReason, make_report, progress_line, write_report
 from .scope import Territory
 from .seeds import Seeder, Target, listed_seeds, resolved, streams_seeds
@@ -59,9 +60,12 @@ class Engine:
         self._seeds = listed_seeds(target)
         self._stores = resolve_stores(options.stores)
         self._session = Session(options, Random(options.random_seed), internals.resolver)
+        self._rendering = Rendering(self._session, options, internals.renderer)
+        self._will_render = options.render is not None
         for seed in self._seeds:
             url, request = resolved(seed)
             self._session.trust.add_seed(url)
+            self._will_render |= request is not None and request.render
             if request is not None and options.state is not None:
                 pack(request, self._spider)
         self.keep_open = options.keep_open
@@ -76,6 +80,8 @@ class Engine:
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
+        if self._will_render:
+            await self._rendering.check()
         terms = terms_of(self._options, self._scope, self._spider)
         opener = self._internals.open_frontier or partial(open_frontier, self._options.state)
         async with open_pool(self._options.processes), AsyncExitStack() as stack:
@@ -109,7 +115,9 @@ class Engine:
         self._desk = desk = Desk(session, keeper, entries, territory, options, self._internals.window, emit)
         self.seeder = Seeder(keeper, desk, entries, session.trust, self._internals.on_seed)
         sitemaps = Sitemaps(session, entries, enabled=options.sitemaps, built_in=self._spider is None)
-        worker = Worker(session, desk, entries, territory, reader, reading, sitemaps, options, emit)
+        worker = Worker(
+            session, desk, entries, territory, reader, reading, sitemaps, self._rendering, options, emit
+        )
         self.dispatcher = Dispatcher(session, keeper, desk, worker, options, self._expects_input)
         self._sharing = None
         if isinstance(frontier, SharedFrontier):
@@ -173,12 +181,13 @@ class Engine:
                 await self._guarded(self._survey_hosts)
 
     async def _crawl(self) -> None:
-        async with self._session.running(), trio.open_nursery() as helpers:
+        async with self._session.running(), self._rendering.running(), trio.open_nursery() as helpers:
             if (seconds := self._options.budget.seconds) is not None:
                 helpers.start_soon(self._stop_at, self._began + seconds)
             if self._spider is not None:
                 try:
-                    await self._spider.setup(Client(self._session, self._options, in_crawl=True))
+                    client = Client(self._session, self._options, self._rendering, in_crawl=True)
+                    await self._spider.setup(client)
                 except* Halted:
                     pass
             await self.seeder.load(self._seeds)

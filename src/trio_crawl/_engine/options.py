@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 from .._fetch.dns import Resolver
 from .._fetch.session import FetchOptions
@@ -21,8 +21,12 @@ from .._stores.paths import check_distinct, check_writable
 from .._stores.protocol import Store
 from .events import Event
 
+if TYPE_CHECKING:
+    from .._browser.protocol import Renderer
+
 StrPath: TypeAlias = str | os.PathLike[str]
 Parser: TypeAlias = Literal["turbohtml", "html5lib"]
+Render: TypeAlias = Literal["auto", "always"] | Callable[[Page], bool] | None
 
 
 class ClientKeywords(TypedDict, total=False):
@@ -32,6 +36,7 @@ class ClientKeywords(TypedDict, total=False):
     concurrency: int
     fetcher: Fetcher | None
     middleware: Sequence[Middleware]
+    render: Render
     parser: Parser
     processes: int | None
     on_event: Callable[[Event], object] | None
@@ -60,6 +65,7 @@ class ClientOptions(FetchOptions):
     concurrency: int = 16
     fetcher: Fetcher | None = None
     middleware: Sequence[Middleware] = ()
+    render: Render = None
     parser: Parser = "turbohtml"
     processes: int | None = None
     on_event: Callable[[Event], object] | None = None
@@ -75,6 +81,10 @@ class ClientOptions(FetchOptions):
         self._check_functions("fetcher", "on_event", "wall_clock")
         if inspect.iscoroutinefunction(self.on_event):
             raise TypeError("on_event must be a plain function, not an async one")
+        if not (self.render in (None, "auto", "always") or callable(self.render)):
+            raise ValueError(f"render must be 'auto', 'always' or a function of a Page, not {self.render!r}")
+        if inspect.iscoroutinefunction(self.render):
+            raise TypeError("render must be a plain function, not an async one")
         if not isinstance(self.middleware, Iterable):
             raise TypeError(f"middleware must be a list of functions, not {self.middleware!r}")
         object.__setattr__(self, "middleware", tuple(self.middleware))
@@ -133,6 +143,7 @@ class Internals:
     """What the command line and the simulator may replace. Not public."""
 
     resolver: Resolver | None = None
+    renderer: Renderer | None = None
     describe: Callable[[Page | None], dict[str, Any]] | None = None  # more fields for each record
     on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
     on_seed: Callable[[str], None] | None = None

@@ -30,6 +30,7 @@ def pack(request: Request, spider: Spider | None) -> str:
         "body": None if body is None else base64.b64encode(body).decode(),
         "meta": request.meta,
         "outside": request.outside or None,
+        "render": request.render or None,
     }
     try:
         return to_json({name: value for name, value in fields.items() if value not in (None, {})})

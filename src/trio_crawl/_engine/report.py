@@ -53,6 +53,7 @@ class Report:
     items: int = 0
     retries: int = 0
     cache_hits: int = 0
+    rendered: int = 0
     pending: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
     statuses: dict[str, int] = field(default_factory=dict)
@@ -68,6 +69,8 @@ class Report:
             totals.append(f"{self.retries:,} retried")
         if self.cache_hits:
             totals.append(f"{self.cache_hits:,} from the cache")
+        if self.rendered:
+            totals.append(f"{self.rendered:,} rendered")
         if self.pending:
             totals.append(f"{self.pending:,} pending")
         lines = [f"{self.stop_reason}: {', '.join(totals)} in {self.seconds:.1f} s"]
@@ -100,13 +103,14 @@ def make_report(stop_reason: StopReason, seconds: float, keeper: Keeper, hosts: 
         items=keeper.items,
         retries=int(counts["retries"]),
         cache_hits=int(counts["cache_hits"]),
+        rendered=int(counts["rendered"]),
         recovered={"queued": protocol.pending(before), "seen": sum(before.values())},
         pending=protocol.pending(states),
         skipped=_under(protocol.SKIP, states),
         statuses=_under(protocol.STATUS, states),
         errors=_under(protocol.ERROR, states),
         hosts=_host_reports(hosts) if hosts else {},
-        timings={name: round(counts[name], 3) for name in ("fetching", "parsing", "waiting")},
+        timings={name: round(counts[name], 3) for name in ("fetching", "parsing", "waiting", "rendering")},
         store={
             "waits": int(counts["store_waits"]),
             "waiting": round(counts["store_waiting"], 3),
@@ -134,10 +138,21 @@ def _host_reports(hosts: Hosts) -> dict[str, HostReport]:
     }
 
 
+def _as_json(report: Report) -> str:
+    """A line a field and a line a host. `indent` would use the slow encoder, and hosts can be many."""
+    fields = {
+        field.name: json.dumps(getattr(report, field.name))
+        for field in dataclasses.fields(report)
+        if field.name != "hosts"
+    }
+    hosts = ",".join(f"\n    {json.dumps(name)}: {json.dumps(host)}" for name, host in report.hosts.items())
+    fields["hosts"] = f"{{{hosts}\n  }}" if hosts else "{}"
+    return "{\n" + ",\n".join(f'  "{name}": {text}' for name, text in fields.items()) + "\n}\n"
+
+
 def write_report(report: Report, path: str | os.PathLike[str]) -> None:
     """A reader sees the old report or the new one, never a part of either."""
-    fields = {field.name: getattr(report, field.name) for field in dataclasses.fields(report)}
-    text = json.dumps(fields, indent=2) + "\n"
+    text = _as_json(report)
     try:
         if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stderr
             Path(path).write_text(text)

@@ -35,6 +35,7 @@ from .events import Event, Failed, announce
 from .job import Job
 from .options import CrawlOptions
 from .readers import Ending, Output, Reader, Reading, cause_of
+from .rendering import Rendering
 from .scope import Territory, site_of
 from .sitemaps import Sitemaps
 
@@ -51,6 +52,7 @@ class Worker:
         reader: Reader,
         reading: Reading,
         sitemaps: Sitemaps,
+        rendering: Rendering,
         options: CrawlOptions,
         emit: Callable[[Event], None] | None,
     ) -> None:
@@ -61,6 +63,7 @@ class Worker:
         self._reader = reader
         self._reading = reading
         self._sitemaps = sitemaps
+        self._rendering = rendering
         self._options = options
         self._emit = emit
 
@@ -74,6 +77,8 @@ class Worker:
             self._session.gate.drop_promise(ticket)
 
     async def _visit(self, job: Job, ticket: Ticket) -> None:
+        if ticket.promised is not None and self._session.gate.would_wait(job.host):
+            return self._desk.put_back(job)  # as when a pause began just after it was handed over
         first = self._entries.request(job.entry)
         trip = job.trip or Trip(first.url, first.method)
         if job.taken:
@@ -90,11 +95,12 @@ class Worker:
             announce(self._emit, trip, result, step)
         match step:
             case Response() | FetchError() if not job.is_page and not isinstance(step, Disallowed):
-                finish = Finish(job.entry.key, SITEMAP, job.at, job.depth, LANDED)
-                self._sitemaps.read(job, finish, trip.url, step)
-                self._desk.finish(job, finish, [])
+                await self._end_sitemap(job, trip.url, step)
             case Response():
-                await self._end(self._arrival(job, first, trip, step, ticket), at_state=LANDED)
+                ending = await self._arrival(job, first, trip, step, ticket)
+                if first.render or options.render is not None:
+                    await self._render(ending, request_for(trip, first), step, ticket)
+                await self._end(ending, at_state=LANDED)
             case Again():
                 gate.counts["retries"] += step.trip.retries - trip.retries
                 self._desk.retry(job, step.trip, step.wait)
@@ -128,7 +134,16 @@ class Worker:
         )
         return None if refused else plain
 
-    def _arrival(self, job: Job, first: Request, trip: Trip, response: Response, ticket: Ticket) -> Ending:
+    async def _end_sitemap(self, job: Job, url: str, result: Response | FetchError) -> None:
+        sitemap = await self._sitemaps.read(job, result)
+        if self._desk.holds(job):
+            finish = Finish(job.entry.key, SITEMAP, job.at, job.depth, LANDED)
+            self._sitemaps.add(job, finish, url, sitemap)
+            self._desk.finish(job, finish, [])
+
+    async def _arrival(
+        self, job: Job, first: Request, trip: Trip, response: Response, ticket: Ticket
+    ) -> Ending:
         source = job.entry.source
         page = Page(
             trip.url,
@@ -145,8 +160,23 @@ class Worker:
         if job.is_seed and trip.chain:
             self._desk.join(site_of(job.origin, job.host.name))
         ending = Ending(job, first, trip.url, trip.chain, page.status, media_type(response.headers), page)
-        ending.sitemap = self._sitemaps.in_page(job, response)
+        ending.sitemap = await self._sitemaps.in_page(job, response)
         return ending
+
+    async def _render(self, ending: Ending, request: Request, response: Response, ticket: Ticket) -> None:
+        page = ending.page
+        assert page is not None
+        try:
+            # A small body is read even if it is not wanted.
+            if not (self._reader.wants_body(request, response) and self._rendering.is_wanted(page, request)):
+                return
+        except Exception as error:
+            ending.page, ending.error = None, self._reading.blame(error, "render", page.url)
+            return
+        try:
+            ending.page = await self._rendering.render(page, ticket)
+        except FetchError as error:
+            ending.page, ending.error = None, error
 
     async def _follow(self, job: Job, first: Request, trip: Trip) -> None:
         target = self._entries.hop(job.entry, request_for(trip, first), job.depth)

@@ -68,17 +68,22 @@ class Gate:
         host.promised += 1
         self.hosts.promised += 1
 
-    def drop_promise(self, ticket: Ticket) -> None:
+    def drop_promise(self, ticket: Ticket, *, tell: bool = True) -> None:
         if (host := ticket.promised) is not None:
             ticket.promised = None
             host.promised -= 1
             self.hosts.promised -= 1
-            self.hosts.on_change(host)
+            if tell:
+                self.hosts.on_change(host)
 
     def halt(self) -> None:
         self._halted = True
         for _, bell in self._lines.values():
             bell.ring()
+
+    def would_wait(self, host: Host) -> bool:
+        has_no_turn = host.waiting or not self._limiter.available_tokens
+        return bool(has_no_turn) or not self._is_open(host, trio.current_time())
 
     def waited_for(self) -> list[str]:
         return list(self._lines)
@@ -98,7 +103,7 @@ class Gate:
     ) -> Response | None:
         """One paced exchange, or None to try again: `still_allowed` changed its mind, or a lease ended."""
         passage = _Passage(self, host, ticket)
-        if host.waiting or not self._limiter.available_tokens or not self._is_open(host, trio.current_time()):
+        if self.would_wait(host):
             await self._wait_in_line(host, ticket, passage)
             if still_allowed is not None and not still_allowed():
                 self._limiter.release_on_behalf_of(passage)
@@ -177,7 +182,10 @@ class _Passage:
             self._gate.counts["waiting"] += waited
         host.limiter.acquire_on_behalf_of_nowait(self)
         host.unmarked += 1
-        self._gate.drop_promise(self._ticket)
+        # A promise that is kept frees nothing, so the scheduler need not hear of it.
+        self._gate.drop_promise(self._ticket, tell=self._ticket.promised is not host)
+        if self._ticket.on_wire is not None:
+            self._ticket.on_wire(1)
 
     def began(self) -> None:
         self._gate.counts["requests"] += 1
@@ -201,6 +209,8 @@ class _Passage:
         self._mark()
         self._host.limiter.release_on_behalf_of(self)
         self._gate.counts["fetching"] += trio.current_time() - self._entered
+        if self._ticket.on_wire is not None:
+            self._ticket.on_wire(-1)
         self._gate.changed(self._host)
 
     def _mark(self) -> None:

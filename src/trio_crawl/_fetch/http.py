@@ -54,7 +54,7 @@ class HttpNetwork:
         self._direct = DirectTransport(http.verify)
         self._proxies = Proxies(http)
         self._wall_clock = wall_clock
-        self._jar = CookieJar(wall_clock) if http.cookies else None
+        self.jar = CookieJar(wall_clock) if http.cookies else None
         self._agents = [agent.encode() for agent in user_agents(http)]
         self._agent_turns = cycle(self._agents)
         given = {name.lower(): (name.encode(), value.encode()) for name, value in http.headers.items()}
@@ -92,8 +92,8 @@ class HttpNetwork:
                 try:
                     status, headers = reply.status_code, Headers(reply.headers.raw)
                     progress.answered(status, headers)
-                    if self._jar is not None and (cookies := headers.raw("set-cookie")):
-                        self._jar.store(request.url, cookies)
+                    if self.jar is not None and (cookies := headers.raw("set-cookie")):
+                        self.jar.store(request.url, cookies)
                     body, is_whole = b"", True
                     has_body = request.method != "HEAD" and status not in (204, 304)
                     if has_body and is_redirect(status, headers):  # read only to keep the connection
@@ -168,7 +168,7 @@ class HttpNetwork:
             headers |= self._public_headers
         for name, value in request.headers.items():
             headers[name.lower()] = (name.encode(), value.encode())
-        if self._jar is not None and (cookies := self._jar.header(request.url)):
+        if self.jar is not None and (cookies := self.jar.header(request.url)):
             given = headers.get("cookie")
             headers["cookie"] = (b"Cookie", _merge_cookies(given[1], cookies) if given else cookies)
         return headers

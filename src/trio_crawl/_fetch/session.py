@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -22,6 +23,9 @@ from .hosts import Host, Hosts
 from .robots import RobotsCache
 from .ticket import Network, Progress, Ticket, current_ticket
 from .trust import Trust, is_private
+
+if TYPE_CHECKING:
+    from .._web.cookies import CookieJar
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +48,7 @@ class Session:
         self.agents = tuple(dict.fromkeys(map(agent_token, user_agents(options.http))))
         self.hosts = Hosts(options.politeness)
         self._network = _network(options, self.trust, resolver)
+        self.jar = self._network.jar
         self.gate = Gate(
             self.hosts, self._network, options.concurrency, options.retry, random, options.wall_clock
         )
@@ -151,6 +156,7 @@ class _FetcherNetwork:
     """A user's `Fetcher` in the place of the network."""
 
     def __init__(self, fetcher: Fetcher, http: Http, wall_clock: Callable[[], float]) -> None:
+        self.jar: CookieJar | None = None
         self._fetcher = fetcher
         self._http = http
         self._wall_clock = wall_clock

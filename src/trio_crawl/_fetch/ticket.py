@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from .._model import Headers, Request, Response
 from .hosts import Host
+
+if TYPE_CHECKING:
+    from .._web.cookies import CookieJar
 
 
 @dataclass(slots=True)
@@ -36,6 +39,7 @@ class Ticket:
     max_bytes: int | None = None
     truncate: bool = False  # keep the first `max_bytes` of a longer body, instead of failing
     receipt: Receipt | None = None
+    on_wire: Callable[[int], None] | None = None  # told 1 as an exchange passes the gate, and -1 as it ends
 
 
 # Middleware passes on a bare Request, so its ticket goes round by the task's context.
@@ -53,6 +57,8 @@ class Progress(Protocol):
 
 
 class Network(Protocol):
+    jar: CookieJar | None
+
     def headers_for(self, request: Request, ticket: Ticket) -> list[Headers]:
         """What would be sent now, by each of the agents."""
 

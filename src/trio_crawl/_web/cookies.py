@@ -34,6 +34,7 @@ class _Cookie:
     path: str
     host_only: bool
     secure: bool
+    http_only: bool
     expires: float
     created: int = 0
 
@@ -60,12 +61,14 @@ class CookieJar:
         self._size = 0
         self._order = count()
 
-    def store(self, url: str, set_cookie_values: list[bytes]) -> None:
+    def store(self, url: str, set_cookie_values: list[bytes], *, by_script: bool = False) -> None:
         """Take a response's Set-Cookie fields, ignoring any that a browser would."""
         is_secure, host, path = _place(url)
         now = self._wall_clock()
         for field in set_cookie_values:
             cookie = _parse(field, host, path, now)
+            if cookie and by_script and self._is_kept_from_scripts(cookie, now):
+                continue
             if cookie and (is_secure or not (cookie.secure or self._shadows_secure(cookie, host, now))):
                 self._put(cookie, now)
 
@@ -81,6 +84,16 @@ class CookieJar:
         ]
         cookies.sort(key=lambda cookie: (-len(cookie.path), cookie.created))
         return b"; ".join(cookie.name + b"=" + cookie.value for cookie in cookies) or None
+
+    def for_scripts(self, url: str) -> list[_Cookie]:
+        """The cookies, of any path, that a script on this page could read or replace."""
+        is_secure, host, _ = _place(url)
+        visible = self._visible(host, self._wall_clock())
+        return [cookie for cookie in visible if not cookie.http_only and (is_secure or not cookie.secure)]
+
+    def _is_kept_from_scripts(self, cookie: _Cookie, now: float) -> bool:
+        old = self._domains.get(cookie.domain, {}).get(cookie.key)
+        return old is not None and old.http_only and old.expires > now
 
     def _visible(self, host: str, now: float) -> Iterator[_Cookie]:
         for domain in _domains_of(host):
@@ -133,7 +146,7 @@ def _parse(field: bytes, host: str, request_path: str, now: float) -> _Cookie | 
     if not name or not equals or len(name) + len(value) > MAX_COOKIE_BYTES or _CONTROL.search(field):
         return None
     domain = path = b""
-    secure = False
+    secure = http_only = False
     expires = max_age = None
     for attribute in attributes:
         key, _, text = attribute.partition(b"=")
@@ -150,6 +163,8 @@ def _parse(field: bytes, host: str, request_path: str, now: float) -> _Cookie | 
             path = text
         elif key == b"secure":
             secure = True
+        elif key == b"httponly":
+            http_only = True
     if name.lower().startswith((b"__secure-", b"__host-")) and not secure:
         return None
     if name.lower().startswith(b"__host-") and (domain or path != b"/"):
@@ -163,6 +178,7 @@ def _parse(field: bytes, host: str, request_path: str, now: float) -> _Cookie | 
         path=path.decode("latin-1") if path.startswith(b"/") else request_path.rpartition("/")[0] or "/",
         host_only=scope[1],
         secure=secure,
+        http_only=http_only,
         expires=now + max_age if max_age is not None else inf if expires is None else expires,
     )
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
-from .. import Budget, Crawl, Event, Fetcher, Http, Politeness, Report, Retry, Scope, open_crawl
+from .. import Budget, Crawl, Event, Fetcher, Http, Page, Politeness, Report, Retry, Scope, open_crawl
 from .._policy import check_seconds
 from .._web import urls
 from ._bounds import Bounds
@@ -41,6 +41,7 @@ class CheckKeywords(TypedDict, total=False):
     processes: int | None
     fetcher: Fetcher | None
     middleware: Sequence[Callable[[Fetcher], Fetcher]]
+    render: Literal["auto", "always"] | Callable[[Page], bool] | None
     parser: Literal["turbohtml", "html5lib"]
     on_event: Callable[[Event], object] | None
     wall_clock: Callable[[], float]

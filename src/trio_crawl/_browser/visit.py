@@ -1,0 +1,116 @@
+"""One page's stay in a browser: its document, and its only way to the network."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+import trio
+
+from .._fetch.session import FetchOptions, Session
+from .._fetch.ticket import Ticket
+from .._model import FetchError, Request, Response
+from .._page import Page
+from .._policy import user_agents
+from .._tasks import log
+from .._trip import Again, Trip, is_redirect, next_step
+from .._web import urls
+from .assets import Assets
+from .stopwatch import Stopwatch
+
+MAX_REQUESTS = 300
+MAX_CALLS_TO_A_PATH = 25  # or a page that polls would hold its host for all of MAX_REQUESTS
+
+# The fetch path sets these itself.
+_OUR_HEADERS = frozenset({"accept-encoding", "cookie", "host", "proxy-authorization", "user-agent"})
+
+
+class Visit:
+    def __init__(
+        self, page: Page, ticket: Ticket, session: Session, options: FetchOptions, assets: Assets
+    ) -> None:
+        self.page = page
+        self.http = options.http
+        self.agent = user_agents(options.http)[0]
+        self.jar = session.jar
+        self.stopwatch = Stopwatch()
+        self.parked: FetchError | None = None  # the page's own host asked for too long a wait
+        self._ticket = ticket
+        self._session = session
+        self._retry = options.retry
+        self._assets = assets
+        self._requests = 0
+        self._calls: Counter[str] = Counter()
+
+    async def fetch(self, request: Request, *, is_asset: bool = False, hops: int = 0) -> Response | None:
+        """The answer to one request of the browser's, or None if it is refused or fails.
+
+        A redirect is handed back, as CORS and a module's address depend on the browser seeing it. It then
+        asks again, with one more of `hops`.
+        """
+        try:
+            request = self._admit(request, is_asset, hops)
+            with self.stopwatch.request():
+                if is_asset and request.method == "GET":
+                    trust = self._ticket.exempt, self._ticket.credentials, self._ticket.asked_origin
+                    key = request.url, request.headers.get("origin"), trust
+                    response = await self._assets.get(key, partial(self._exchange, request))
+                else:
+                    response = await self._exchange(request)
+        except FetchError as error:
+            log.debug("%s goes without %s: %s", self.page.url, request.url[:200], error)
+            if error.kind == "parked" and urls.split(request.url)[1] == urls.split(self.page.url)[1]:
+                self.parked = error
+            return None
+        log.debug("%s %s for %s", response.status, request.url, self.page.url)
+        return response
+
+    def _admit(self, request: Request, is_asset: bool, hops: int) -> Request:
+        self._requests += 1
+        if self._requests > MAX_REQUESTS:
+            raise FetchError("render", f"the page has made {MAX_REQUESTS} requests")
+        if hops > self.http.max_redirects:
+            raise FetchError("redirect", f"more than {self.http.max_redirects} redirects")
+        if (url := urls.resolve(request.url)) is None:
+            raise FetchError("render", "it is not an http or https URL")
+        if not is_asset:
+            self._calls[path := urls.bare(url).partition("?")[0]] += 1
+            if self._calls[path] > MAX_CALLS_TO_A_PATH:
+                raise FetchError("render", f"the page has called this path {MAX_CALLS_TO_A_PATH} times")
+        given = ((name.lower(), value) for name, value in request.headers.items())
+        headers = {n: value for n, value in given if n not in _OUR_HEADERS and not n.startswith("sec-ch-")}
+        return replace(request, url=urls.bare(url), headers=headers)
+
+    async def _exchange(self, request: Request) -> Response:
+        """With its retries."""
+        session, trip = self._session, Trip(request.url, request.method)
+        while True:
+            try:
+                result = await session.fetch(request, self._ticket_for(trip))
+            except Exception as error:
+                log.exception("the fetcher raised for %s", request.url)
+                raise FetchError("callback", f"the fetcher raised {error!r}") from error
+            if isinstance(result, Response) and is_redirect(result.status, result.headers):
+                return result
+            step = next_step(trip, result, self._retry, 0, session.gate.random)
+            if not isinstance(step, Again):
+                if isinstance(result, FetchError):
+                    raise result
+                return result
+            session.gate.counts["retries"] += step.trip.retries - trip.retries
+            await trio.sleep(step.wait)
+            trip = step.trip
+
+    def _ticket_for(self, trip: Trip) -> Ticket:
+        return Ticket(
+            trip.url,
+            trio.current_time(),
+            trip.retries + 1,
+            exempt=self._ticket.exempt,
+            credentials=self._ticket.credentials,
+            asked_origin=self._ticket.asked_origin,
+            reconnect=trip.reconnect,
+            is_page=False,
+            on_wire=self.stopwatch.on_wire,
+        )

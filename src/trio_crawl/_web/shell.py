@@ -1,0 +1,51 @@
+"""Is this page an empty application shell, which only its scripts can fill?"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import turbohtml
+
+# In characters other than white space. Around an empty mount point there may be a menu and a footer.
+ALMOST_NO_TEXT = 80
+LITTLE_TEXT = 500
+
+_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #q-app, #svelte, app-root, [ng-view], [ui-view]"
+_UNSEEN = frozenset({"head", "iframe", "noembed", "noframes", "noscript", "script", "style", "svg", "title"})
+
+
+def is_shell(document: turbohtml.Document) -> bool:
+    length = _text_length(document)
+    if length >= LITTLE_TEXT or not any(map(_runs, document.iter_elements("script"))):
+        return False
+    return length < ALMOST_NO_TEXT or any(
+        _text_length(mount) < ALMOST_NO_TEXT for mount in document.select(_MOUNT_POINTS)[:10]
+    )
+
+
+def _runs(script: turbohtml.Element) -> bool:
+    kind = (script.attr("type") or "").partition(";")[0].strip().lower()
+    return kind in ("", "module") or kind.endswith(("javascript", "ecmascript"))
+
+
+def _text_length(root: turbohtml.Node) -> int:
+    """It stops counting at `LITTLE_TEXT`, so a long page costs no more than a short one."""
+    from turbohtml import Element, Text
+
+    length, open_nodes = 0, [iter(root)]
+    while open_nodes and length < LITTLE_TEXT:
+        node = next(open_nodes[-1], None)
+        if node is None:
+            open_nodes.pop()
+        elif type(node) is Text:
+            length += sum(map(len, node.data.split(maxsplit=LITTLE_TEXT)))
+        elif type(node) is not Element or _is_seen(node):
+            open_nodes.append(iter(node))
+    return length
+
+
+def _is_seen(element: turbohtml.Element) -> bool:
+    if element.tag == "template":
+        return element.attr("shadowrootmode") is not None
+    return element.tag not in _UNSEEN and "hidden" not in element.attrs
