@@ -60,9 +60,6 @@ class Server:
     def hdel(self, key, field):
         return int(self._hashes[key].pop(field, None) is not None)
 
-    def hexists(self, key, field):
-        return int(field in self._hashes[key])
-
     def hincrby(self, key, field, amount):
         self.hset(key, field, json.loads(self.hget(key, field) or "0") + json.loads(str(amount)))
 
@@ -110,7 +107,7 @@ class Server:
     def lrange(self, key, first, last):
         return self._lists[key][first : last + 1 or None]
 
-    hincrbyfloat, sadd, srem, zrem, zscore = hincrby, hset, hdel, hdel, hget
+    hincrbyfloat, hlen, sadd, srem, zrem, zscore = hincrby, zcard, hset, hdel, hdel, hget
 
 
 def _from_lua(value: object) -> object:

@@ -109,7 +109,10 @@ class Keeper:
         self.uncommitted -= len(batch.finishes)
         if grant.share is not None:
             self._saved_counts = defaultdict(float, grant.share.counts)
-            items = [] if grant.share.lapsed else items
+            if grant.share.lapsed:
+                items = []
+                for outlet in self.outlets:
+                    outlet.doubt(grant.items)
         released = items[: max(0, grant.items - grant.first_item)]
         self.withheld_items = grant.first_item + len(items) > grant.items
         for outlet in self.outlets:

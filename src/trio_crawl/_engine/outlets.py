@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import trio
 
 from .._frontier.protocol import Frontier
+from .._model import CrawlError
 from .._tasks import Bell
 
 _REPLAY_BATCH = 1000
@@ -41,6 +42,8 @@ class Outlet:
         self._end = position
         self._chunks: deque[tuple[int, list[Item]]] = deque()
         self._pages_behind = 0
+        self._last: str | None = None  # the text of the last item handed out
+        self._in_doubt = False
         self._closed = False
         self._bell = Bell()
 
@@ -65,6 +68,13 @@ class Outlet:
             self._end = end
             self._bell.ring()
 
+    def doubt(self, end: int) -> None:
+        """A shared log may have lost its tail in a failover, and may have grown again since."""
+        if not self.own_items_only:
+            self._chunks.clear()
+            self._end, self._in_doubt = end, True
+            self._bell.ring()
+
     def close(self) -> None:
         self._closed = True
         self._bell.ring()
@@ -84,23 +94,34 @@ class Outlet:
 
     async def read(self) -> list[Any]:
         """The next items, or none at the end. Call `advance` as they are dealt with."""
-        while self._handed >= self._end and not self._closed:
-            await self._bell.wait()
+        while self._in_doubt or (self._handed >= self._end and not self._closed):
+            await (self._check_place() if self._in_doubt else self._bell.wait())
         if self.detached:
             return []
         gap = (self._chunks[0][0] if self._chunks else self._end) - self._handed
         if gap > 0:
             texts = await self._frontier.items(self._handed, min(gap, _REPLAY_BATCH))
-            self._handed += len(texts)
+            self._handed, self._last = self._handed + len(texts), texts[-1]
             return texts if self._as_text else [json.loads(text) for text in texts]
         items: list[Item] = []
         while self._chunks and self._chunks[0][0] == self._handed + len(items):
             items += self._chunks.popleft()[1]
         self._handed += len(items)
+        self._last = items[-1].text if items else self._last
         if self._as_text:
             return [item.text for item in items]
         # With a state, a reader sees the same types before a crash as after it.
         return [json.loads(item.text or "") if self._frontier.durable else item.value for item in items]
+
+    async def _check_place(self) -> None:
+        self._in_doubt = False
+        if self._handed > self._end or (
+            self._last is not None and await self._frontier.items(self._handed - 1, 1) != [self._last]
+        ):
+            raise CrawlError(
+                "the state has lost items that an output already holds; "
+                "move the output away, and the same command writes it again"
+            )
 
     def advance(self, count: int) -> None:
         was_full = self.is_full()

@@ -42,6 +42,7 @@ class Outlets:
     def __init__(self, keeper: Keeper, limit: int, on_room: Callable[[], None]) -> None:
         self._keeper = keeper
         self._recovered = keeper.frontier.recovered
+        self._is_shared = isinstance(keeper.frontier, SharedFrontier)
         self._limit = limit
         self._on_room = on_room
         self._kinds: Counter[str] = Counter()
@@ -68,7 +69,8 @@ class Outlets:
     def _ours(self, count: int, name: str) -> int:
         """What a store held when the state was new is none of this crawl's."""
         key = f"{name} held before"
-        before = self._recovered.cursors.get(key, 0 if self._recovered.states else count)
+        is_new = self._is_shared or not self._recovered.states  # another worker may just have been first
+        before = self._recovered.cursors.get(key, count if is_new else 0)
         self._keeper.batch.cursors[key] = before
         if count - before > self._recovered.items:
             raise CrawlError(
@@ -80,8 +82,10 @@ class Outlets:
         return count - before
 
     def _remembered(self, name: str, *, as_text: bool) -> Outlet:
-        outlet = self._keeper.cursors[name] = self._at(self._recovered.cursors.get(name, 0), as_text=as_text)
-        outlet.own_items_only = isinstance(self._keeper.frontier, SharedFrontier)
+        outlet = self._at(self._recovered.cursors.get(name, 0), as_text=as_text)
+        outlet.own_items_only = self._is_shared
+        if not self._is_shared:
+            self._keeper.cursors[name] = outlet
         return outlet
 
     def _at(self, position: int, *, as_text: bool) -> Outlet:

@@ -307,6 +307,7 @@ local function commit()
   end
   save_hosts(request.hosts, me)
   for _, row in ipairs(request.counts) do call('HINCRBYFLOAT', COUNTS, row[1], row[2]) end
+  for _, row in ipairs(request.cursors) do call('HSET', META, row[1], row[2]) end
   for _, row in ipairs(request.releases) do
     if call('HGET', OWNERS, row[1]) == me then
       if row[2] then call('SREM', RECENT, row[1]) end
@@ -335,10 +336,19 @@ local function take_work()
   reply.all_parked = moods.parked and not moods.busy and call('ZCARD', FREE) + call('ZCARD', NEWS) == 0
 end
 
+-- Redis evicts whole keys, and does not undo a script that fails. So a loss is found before any write.
+local function is_whole()
+  local function number(hash, field) return tonumber(call('HGET', hash, field) or 0) end
+  return call('HLEN', ENTRIES) == number(META, 'seen')
+    and call('ZCARD', QUEUE) == number(STATES, 'queued') + number(STATES, 'started')
+    and call('HLEN', LEASES) == number(STATES, 'leased')
+    and call('LLEN', ITEMS) >= number(META, 'items')
+end
+
 local operations = {}
 
 function operations.sync()
-  if call('HEXISTS', META, 'manifest') == 0 then return {vanished = true} end
+  if call('HGET', META, 'manifest') ~= request.manifest or not is_whole() then return {vanished = true} end
   for _, worker in ipairs(call('ZRANGEBYSCORE', WORKERS, '-inf', string.format('%.6f', now))) do dismiss(worker) end
   if request.former then dismiss(request.former) end
   reply = {}
@@ -383,10 +393,11 @@ function operations.open()
 end
 
 function operations.recover()
+  if not is_whole() then return {vanished = true} end
   call('HSET', META, 'settings', request.settings)
   return {
     states = count_states(), counts = call('HGETALL', COUNTS), facts = call('LRANGE', FACTS, 0, -1),
-    items = released_items(),
+    items = released_items(), meta = call('HGETALL', META),
   }
 end
 

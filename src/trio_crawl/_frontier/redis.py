@@ -22,6 +22,8 @@ KEYS = (
     *("asked", "news"),
 )
 _TOP_PRIORITY = 10**9
+_CURSOR = "cursor "
+_REPLY_SIZE = 4 * 2**20  # of items, as every worker waits while Redis builds a reply
 _FIRST_RETRY, _LONGEST_RETRY = 0.05, 2.0
 # A worker stops this much of its lease early, so that what it sent has arrived before the lease ends.
 _MARGIN = 0.1
@@ -42,6 +44,7 @@ class _Caller:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._asked = 0.0  # when the last call that was answered began
+        self._items_at_once = 8
         self._patient = False  # a wrong address must be told at once; an outage is waited out
 
     async def _call(self, operation: str, **fields: object) -> dict[str, Any]:
@@ -56,11 +59,17 @@ class _Caller:
                 if not self._patient:
                     raise CrawlError(f"cannot reach the state {self._link.name}: {error}") from None
                 if not wait:
-                    log.warning("lost the state %s (%s); waiting for it to return", self._link.name, error)
+                    why = str(error)  # or a kept log record would keep the dead connection
+                    log.warning("lost the state %s (%s); waiting for it to return", self._link.name, why)
                 wait = min(2 * wait or _FIRST_RETRY, _LONGEST_RETRY)
                 await trio.sleep(wait)
         if wait:
             log.warning("the state %s is back", self._link.name)
+        if reply.get("vanished"):
+            raise CrawlError(
+                f"the crawl is gone from {self._link.name}, in whole or in part: "
+                "it was deleted, evicted or not persisted"
+            )
         self._asked = asked
         return reply
 
@@ -76,9 +85,14 @@ class _Caller:
         return found
 
     async def items(self, start: int, count: int) -> list[str]:
-        texts = list((await self._call("items", start=start, count=count))["items"]) if count else []
-        if len(texts) != count:
-            raise CrawlError(f"the state {self._link.name} has lost items that it had")
+        texts: list[str] = []
+        while len(texts) < count:
+            step = min(self._items_at_once, count - len(texts))
+            more = (await self._call("items", start=start + len(texts), count=step))["items"]
+            if len(more) != step:
+                raise CrawlError(f"the state {self._link.name} has lost items that it had")
+            texts += more
+            self._items_at_once = max(1, min(2 * self._items_at_once, _REPLY_SIZE // max(map(len, more))))
         return texts
 
 
@@ -102,9 +116,11 @@ class RedisFrontier(_Caller):
         self._epoch = 1
         self._sequence = 0
         self._facts_known = 0
+        self._manifest = ""
 
     async def open(self) -> None:
         found = await self._open(self._terms)
+        self._manifest = found["manifest"]
         fields = {"settings": rows.dumps(dict(self._terms.settings)), **self._limits}
         reply = await self._call("recover", **fields | {"settings": found["settings"] or fields["settings"]})
         hosts, states = await self.hosts(), _numbers(reply["states"])
@@ -116,6 +132,11 @@ class RedisFrontier(_Caller):
             facts=list(reply["facts"]),
             hosts=hosts,
             counts=_numbers(reply["counts"]),
+            cursors={
+                name.removeprefix(_CURSOR): int(count)
+                for name, count in _pairs(reply["meta"])
+                if name.startswith(_CURSOR)
+            },
             items=reply["items"],
         )
         self._facts_known, self._patient = len(reply["facts"]), True
@@ -151,12 +172,9 @@ class RedisFrontier(_Caller):
             # Nothing that rests on the old lease may be committed under the new one.
             lapsed, former = True, self._worker
             self._epoch, self._sequence = self._epoch + 1, 0
-            kept = Batch(facts=batch.facts, offers=batch.offers, rescope=batch.rescope, counts=batch.counts)
+            self._facts_known = 0  # a failover may have shortened the list
+            kept = replace(batch, moves=[], finishes=[], hosts={}, wants={})
             reply = await self._commit(kept, replace(claim, releases={}), former)
-        if reply.get("vanished"):
-            raise CrawlError(
-                f"the crawl is gone from {self._link.name}: it was deleted, evicted or not persisted"
-            )
         if claim.retire:
             self._epoch, self._sequence = self._epoch + 1, 0
         self._facts_known += len(reply["facts"])
@@ -171,6 +189,7 @@ class RedisFrontier(_Caller):
         wall = self._terms.wall_clock()
         return await self._call(
             "sync",
+            manifest=self._manifest,
             worker=self._worker,
             former=former,
             sequence=self._sequence,
@@ -190,6 +209,7 @@ class RedisFrontier(_Caller):
             # A pause goes as the time that is left of it, so that workers' clocks need not agree.
             hosts=[(name, rows.host_text(s), s.paused_until - wall) for name, s in batch.hosts.items()],
             counts=[(name, f"{count:.6f}") for name, count in batch.counts.items()],
+            cursors=[(_CURSOR + name, count) for name, count in batch.cursors.items()],
             wants=list(batch.wants.items()),
             needs=claim.needs,
             releases=list(claim.releases.items()),

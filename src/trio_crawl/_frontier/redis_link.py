@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.resources import files
@@ -21,7 +22,7 @@ from .redis_address import Address
 
 _SCRIPT = files(__package__).joinpath("redis.lua").read_text()
 _DIGEST = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
-_CONNECT_TIMEOUT, _CALL_TIMEOUT = 5.0, 10.0
+_CONNECT_TIMEOUT, _CALL_TIMEOUT, _LONGEST_CALL = 5.0, 10.0, 160.0
 _PASSING = (
     *(OSError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream, trio.TooSlowError),
     *(exceptions.ConnectionError, exceptions.ReadOnlyError, exceptions.RedisClusterError),
@@ -40,6 +41,8 @@ class RedisLink:
         self._nursery = nursery
         # One hash tag puts a whole crawl on one node of a cluster, so a commit stays atomic.
         self._keys = [f"trio-crawl:{{{address.crawl}}}:{key}" for key in KEYS]
+        self._nodes = deque([(address.host, address.port)])  # a cluster's others are learnt from this one
+        self._timeout = _CALL_TIMEOUT
         self._turn = trio.Lock()
         self._bell = Bell()
         self._client: Any = None
@@ -49,18 +52,22 @@ class RedisLink:
     async def run(self, request: str) -> str:
         async with self._turn:
             try:
-                with trio.fail_after(_CALL_TIMEOUT), lone_exception():
-                    return str(await self._run(await self._connected(), request))
+                with trio.fail_after(self._timeout), lone_exception():
+                    reply = await self._run(await self._connected(), request)
+                self._timeout = _CALL_TIMEOUT
+                return str(reply)
             except Exception as error:
+                if isinstance(error, trio.TooSlowError):  # or a large commit on a slow line would never land
+                    self._timeout = min(2 * self._timeout, _LONGEST_CALL)
                 self.disconnect()
+                self._nodes.rotate()
                 raise self._explained(error) from None
 
     async def warn_of_losses(self) -> None:
         with suppress(Exception), trio.move_on_after(_CONNECT_TIMEOUT):  # a hosted server may not tell
             client = await self._connected()
             facts = _flattened(await client.info())
-            policy = facts.get("maxmemory_policy", "noeviction")
-            if policy.startswith("allkeys") and facts.get("maxmemory"):
+            if facts.get("maxmemory_policy", "").startswith("allkeys"):  # the others spare keys with no TTL
                 log.warning("%s may evict the crawl's keys; set maxmemory-policy to noeviction", self.name)
             if not facts.get("aof_enabled", 1):
                 log.warning(
@@ -98,6 +105,10 @@ class RedisLink:
                     if await _is_in_a_cluster(client):
                         cluster = self._new_client(coredis.RedisCluster, skip_full_coverage_check=True)
                         client = await stack.enter_async_context(cluster)
+                        nodes = [
+                            (node.host, node.port) for node in client.connection_pool.cluster_layout.nodes
+                        ]
+                        self._nodes.extend([node for node in nodes if node not in self._nodes])
                     if self._scope is scope:
                         self._client = client
                     self._bell.ring()
@@ -110,10 +121,10 @@ class RedisLink:
             self._bell.ring()
 
     def _new_client(self, kind: Any, **more: object) -> Any:
-        address = self._address
+        address, (host, port) = self._address, self._nodes[0]
         return kind(
-            host=address.host,
-            port=address.port,
+            host=host,
+            port=port,
             username=address.username,
             password=address.password,
             ssl_context=address.tls,
@@ -133,14 +144,18 @@ class RedisLink:
                 break
             causes.append(cause)
         detail = next((str(cause) for cause in reversed(causes) if str(cause)), "no answer")
+        detail = detail.partition(" script: ")[0]  # the rest is a digest and a line number
+        is_passing = detail.startswith(_PASSING_REPLIES) or any(isinstance(c, _PASSING) for c in causes)
+        if "used memory > 'maxmemory'" in detail:
+            return CrawlError(
+                f"the state {self.name} is out of memory; raise its maxmemory and run the same command"
+            )
         detail = detail.replace(self._address.password, "***") if self._address.password else detail
         if any(isinstance(cause, exceptions.AuthenticationError) for cause in causes):
             return CrawlError(
                 f"the state {self.name} refused the login: the user or password is wrong or missing"
             )
-        if any(isinstance(cause, _PASSING) for cause in causes) or detail.startswith(_PASSING_REPLIES):
-            return Unreachable(detail)
-        return CrawlError(f"the state {self.name} failed: {detail}")
+        return Unreachable(detail) if is_passing else CrawlError(f"the state {self.name} failed: {detail}")
 
 
 async def _is_in_a_cluster(client: Any) -> bool:
