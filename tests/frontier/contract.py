@@ -42,6 +42,9 @@ class FrontierContract(RuleBasedStateMachine):
         """An async context manager for the frontier under test. Opening it again resumes it."""
         raise NotImplementedError
 
+    def claim(self, **fields):
+        """What a shared frontier is told with each batch. Others are told nothing."""
+
     def __init__(self):
         super().__init__()
         self.resources, self.opened = ExitStack(), ExitStack()
@@ -73,6 +76,7 @@ class FrontierContract(RuleBasedStateMachine):
 
     def sync(self, batch):
         expected = self.portal.call(self.reference.sync, copy.deepcopy(batch))
+        batch.claim = self.claim(needs=HOSTS)
         grant = self.portal.call(self.frontier.sync, batch)
         assert leases_in(grant) == leases_in(expected)
         assert (grant.new, grant.lowered, grant.items) == (expected.new, expected.lowered, expected.items)
@@ -171,6 +175,8 @@ class FrontierContract(RuleBasedStateMachine):
     @rule()
     def reopen(self):
         """Leases are void, and all else is as it was."""
+        if claim := self.claim(retire=True):
+            self.portal.call(self.frontier.sync, Batch(claim=claim))
         self.opened.close()
         self.connect()
         moves = [Move(key, lease.entry.host, lease.entry.trip, True) for key, lease in self.leased.items()]

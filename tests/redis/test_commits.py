@@ -1,0 +1,98 @@
+"""The frontier itself, with no engine."""
+
+import itertools
+
+import pytest
+from frontier.contract import FrontierContract, entry
+from hypothesis import settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from trio_crawl import CrawlError
+from trio_crawl._frontier.opening import open_frontier, open_items
+from trio_crawl._frontier.protocol import Batch, Claim, Finish, Terms
+
+HOST, HOME = "a.example", "https://a.example/"
+
+
+def test_the_contract(redis):
+    names = itertools.count()
+
+    class Contract(FrontierContract):
+        claim = Claim
+
+        def __init__(self):
+            super().__init__()
+            self.url = f"{redis.url}?crawl={next(names)}"
+
+        def open(self, terms):
+            return open_frontier(self.url, terms)
+
+    run_state_machine_as_test(Contract, settings=settings(max_examples=25, stateful_step_count=30))
+
+
+async def lease_home(frontier):
+    grant = await frontier.sync(Batch(offers=[entry(HOME, 0)], wants={HOST: 1}, claim=Claim(needs=[HOST])))
+    assert [lease.entry.url for lease in grant.leases] == [HOME]
+
+
+def home_with(links):
+    found = [entry(f"{HOME}{n}", 1) for n in range(links)]
+    edges = [(link.key, 1) for link in found]
+    return Batch(finishes=[Finish(HOME, "status:200", HOME, 0, None, found, edges, ["1"])])
+
+
+async def test_fifty_thousand_links_in_one_commit(redis):
+    async with open_frontier(redis.url, Terms(max_depth=3)) as frontier:
+        await lease_home(frontier)
+        assert (await frontier.sync(home_with(50_000))).states == {"status:200": 1, "queued": 50_000}
+        grant = await frontier.sync(Batch(wants={HOST: 9000}))
+    assert [lease.entry.url for lease in grant.leases] == [f"{HOME}{n}" for n in range(9000)]
+
+
+async def test_items_of_very_different_sizes_are_read_back(redis):
+    items = [f'"{n}{"é" * 2_500_000 if n in (3, 50) else ""}"' for n in range(100)]
+    async with open_frontier(redis.url, Terms()) as frontier:
+        await lease_home(frontier)
+        await frontier.sync(Batch(finishes=[Finish(HOME, "status:200", HOME, 0, items=items)]))
+        assert await frontier.items(1, 99) == items[1:]
+
+
+async def test_a_commit_that_crosses_maxmemory_is_whole_and_the_next_changes_nothing(redis):
+    async with open_frontier(redis.url, Terms()) as frontier:
+        await lease_home(frontier)
+        await frontier.sync(home_with(5000))
+        used = int(redis.ask("INFO", "memory").partition("used_memory:")[2].split()[0])
+        redis.ask("CONFIG", "SET", "maxmemory", used + 100_000)  # less than the leases take
+        assert (await frontier.sync(Batch(wants={HOST: 5000}))).states == {"status:200": 1, "leased": 5000}
+        redis.ask("CONFIG", "SET", "maxmemory", 1)
+        before = redis.digest()
+        with pytest.raises(CrawlError, match="out of memory; raise its maxmemory"):
+            await frontier.sync(Batch(offers=[entry(f"{HOME}new", 0)], wants={HOST: 5}))
+    assert redis.digest() == before
+    async with open_items(redis.url) as log:
+        assert await log.read(0, log.length) == ["1"]
+
+
+@pytest.mark.parametrize("key", ["meta", "entries", "queue", "states", "leases", "items"])
+async def test_an_evicted_key_is_found_before_any_write(redis, key):
+    async with open_frontier(redis.url, Terms()) as frontier:
+        await lease_home(frontier)
+        await frontier.sync(home_with(3))
+        await frontier.sync(Batch(wants={HOST: 1}))
+        assert redis.ask("DEL", f"trio-crawl:{{default}}:{key}") == "1"
+        before = redis.digest()
+        with pytest.raises(CrawlError, match="is gone from"):
+            await frontier.sync(Batch(wants={HOST: 1}))
+    with pytest.raises(CrawlError, match=r"is gone from|is damaged"):
+        async with open_frontier(redis.url, Terms()):
+            pass
+    assert redis.digest() == before
+
+
+async def test_a_worker_does_not_join_another_spiders_crawl_that_replaced_its_own(redis):
+    async with open_frontier(redis.url, Terms(spider="Old")) as old:
+        await lease_home(old)
+        redis.ask("FLUSHALL")
+        async with open_frontier(redis.url, Terms(spider="New")):
+            with pytest.raises(CrawlError, match="is gone from"):
+                await old.sync(home_with(1))
