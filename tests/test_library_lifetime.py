@@ -9,7 +9,11 @@ import trio
 from test_library import EAGER, HOME, OTHER, Site, crawled, fan, links
 from trio.testing import MockClock
 
-from trio_crawl import Budget, Request, Spider, open_crawl, run
+from trio_crawl import Budget, Http, Request, Spider, open_client, open_crawl, run
+from trio_crawl._engine.crawl import open_with
+from trio_crawl._engine.options import CrawlOptions, Internals
+from trio_crawl.testing import Reply, Web, simulate
+from trio_crawl.testing._clockwork import run_seeded
 
 
 class Shelf:
@@ -198,3 +202,69 @@ def test_a_bad_option_is_named_before_any_request_or_write(options, error, named
     with pytest.raises(error, match=named):
         run_at_once(**{"target": HOME, "fetcher": site, "stores": [kept]} | options)
     assert (site.paths, kept.read_text()) == ([], "earlier")
+
+
+async def test_a_seed_is_not_new_however_soon_it_is_added(autojump_clock):
+    local = "http://127.0.0.1/"
+    async with open_crawl(local, fetcher=Site({local: links()})) as crawl:
+        assert not await crawl.add(local)
+        assert [record["error"] async for record in crawl] == [None]
+
+
+async def test_a_task_that_outlives_its_client_is_told_that_it_closed(autojump_clock):
+    async def ask(client):
+        with pytest.raises(trio.ClosedResourceError):
+            await client.get(HOME)
+
+    async with trio.open_nursery() as nursery, open_client(fetcher=Site({})) as client:
+        nursery.start_soon(ask, client)
+        await trio.sleep(0.5)  # it is waiting out the delay after robots.txt
+
+
+GO_AWAY = Reply(status=429, headers={"Retry-After": "9000"})
+
+
+def test_a_page_whose_middleware_meets_a_parked_host_stays_pending():
+    def twice(fetch):
+        async def fetch_twice(request):
+            await fetch(request)
+            return await fetch(request)
+
+        return fetch_twice
+
+    report = simulate(Web({HOME: GO_AWAY}), HOME, middleware=[twice]).report
+    assert (report.stop_reason, report.pending, report.errors) == ("parked", 1, {})
+
+
+def test_a_failure_is_retried_though_middleware_fetches_in_a_nursery():
+    def nested(fetch):
+        async def fetch_nested(request):
+            async with trio.open_nursery():
+                return await fetch(request)
+
+        return fetch_nested
+
+    web = Web({HOME: [Reply(fault="reset"), Reply()]})
+    assert simulate(web, HOME, middleware=[nested]).report.statuses == {"200": 1}
+
+
+def test_a_host_parked_by_its_robots_txt_leaves_the_page_budget_to_others():
+    web = Web({OTHER + "robots.txt": GO_AWAY, HOME: Reply("<a href=1></a><a href=2></a>")})
+    assert simulate(web, [OTHER, HOME], budget=Budget(pages=3)).report.pages == 3
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_start_that_is_held_up_by_a_parked_host_ends_the_run_at_once(seed):
+    class Endless(Spider):
+        async def start(self):
+            for number in range(100):
+                await trio.sleep(5)
+                yield f"{HOME}{number}"
+
+    async def crawl_to_the_end():
+        options = CrawlOptions(http=Http(transport=Web({HOME + "*": GO_AWAY}).transport))
+        async with open_with(Endless(), options, Internals(seeds_ahead=5)) as crawl:
+            return await crawl.wait()
+
+    report = run_seeded(crawl_to_the_end, seed)
+    assert (report.stop_reason, report.seconds) == ("parked", 25)

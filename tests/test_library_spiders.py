@@ -10,6 +10,7 @@ import trio
 from test_library import HOME, OTHER, Site, crawled, fan, links, moved, path_of
 
 from trio_crawl import Budget, FetchError, Http, Request, Response, Scope, Spider, callback, open_crawl
+from trio_crawl.testing import Reply, Web, simulate
 
 
 class Follower(Spider):
@@ -238,3 +239,56 @@ async def test_a_stored_item_is_a_dataclass_or_json_and_anything_else_fails_its_
     lines = (tmp_path / "books.jsonl").read_text().splitlines()
     assert items[0] == Book("0")
     assert list(map(json.loads, lines)) == [{"name": "0"}, ["/1", 200, "callback"]]
+
+
+def test_setup_may_choose_the_start_urls():
+    class Late(Follower):
+        async def setup(self, client):
+            self.start_urls = [(await client.get(HOME)).text()]
+
+    assert simulate(Web({HOME: Reply(OTHER), OTHER: Reply()}), Late()).items == [OTHER]
+
+
+def test_setup_reaches_a_private_host_before_start_has_named_its_seeds_but_links_do_not():
+    class Streams(Follower):
+        scope = Scope(domains=["10.0.0.1"])
+
+        async def setup(self, client):
+            await client.get("http://10.0.0.1/login")
+
+        async def start(self):
+            yield HOME
+
+    run = simulate(Web({HOME: Reply("<a href=http://10.0.0.1/x></a>")}), Streams())
+    assert "http://10.0.0.1/login" in [exchange.url for exchange in run.log]
+    assert run.items == ["/", ("http://10.0.0.1/x", None, "private")]
+
+
+@pytest.mark.parametrize("path", ["robots.txt", "login"])
+def test_a_host_that_parks_during_setup_ends_the_run_as_parked(path):
+    class LogsIn(Follower):
+        async def setup(self, client):
+            await client.get(HOME + "login")
+
+    report = simulate(Web({HOME + path: Reply(status=429, headers={"Retry-After": "9000"})}), LogsIn()).report
+    assert (report.stop_reason, report.pending) == ("parked", 1)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_refetch_follows_a_redirect_to_where_it_led_before(stored, tmp_path):
+    class Polls(Follower):
+        async def parse(self, page):
+            yield page.text()
+            if page.text() == "wait":
+                yield Request(HOME, refetch=True)
+
+    web = Web(
+        {HOME: Reply(status=302, headers={"Location": "/job"}), HOME + "job": [Reply("wait"), Reply("ok")]}
+    )
+    assert simulate(web, Polls(), state=tmp_path / "state" if stored else None).items == ["wait", "ok"]
+
+
+def test_the_password_of_an_unusable_url_reaches_no_event():
+    events = []
+    simulate(Web({HOME: Reply()}), Asks(Request("ftp://me:secret@a.example/")), on_event=events.append)
+    assert events[-1].url == "ftp://me:***@a.example/"

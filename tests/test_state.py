@@ -436,3 +436,18 @@ async def test_every_way_out_leaves_a_report_and_a_state_that_resumes(web, autoj
     async with open_crawl(HOME, **options) as running:
         await running.wait()
     assert urls(written()) == EVERYTHING
+
+
+def test_resumed_pages_get_their_credentials_before_start_names_its_seeds_again(web):
+    class Slow(Spider):
+        async def start(self):
+            await trio.sleep(100)
+            yield HOME
+
+        def parse(self, page):
+            return [page.follow(link) for link in page.links()]
+
+    options = {"state": "state", "http": Http(headers={"Authorization": "Bearer x"})}
+    simulate(web, Slow(), budget=Budget(pages=1), **options)
+    resumed = simulate(web, Slow(), **options)
+    assert {exchange.headers.get("authorization") for exchange in resumed.log} == {"Bearer x"}

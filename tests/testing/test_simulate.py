@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import trio
+from trio.testing import MockClock
 
 from trio_crawl import Scope, Spider
 from trio_crawl.testing import Reply, Web, simulate
@@ -113,3 +114,9 @@ def test_a_seed_gives_one_log_whatever_the_hash_seed():
     )
     assert first.count(b"Exchange(") > 50
     assert first == second
+
+
+def test_it_takes_a_clock_as_run_does():
+    clock = MockClock(autojump_threshold=0)
+    run = simulate(Web({}), A, clock=clock)
+    assert clock.current_time() == run.log[-1].ended == 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from random import Random
 from typing import Unpack
@@ -11,6 +11,7 @@ from typing import Unpack
 import trio
 
 from .._analysis import open_pool
+from .._fetch.gate import Halted
 from .._fetch.session import Session
 from .._fetch.ticket import Ticket
 from .._fetch.trust import basic_authorization
@@ -43,10 +44,16 @@ class Client:
     async def request(self, request: Request) -> Page:
         """Like `get`, for any request."""
         await trio.lowlevel.checkpoint()
+        if self._in_crawl:
+            return await self._page(_normalised(request))
+        with suppress(Halted), lone_exception():
+            if not self._session.halted:
+                return await self._page(_normalised(request))
+        raise trio.ClosedResourceError("the client is closed")
+
+    async def _page(self, first: Request) -> Page:
         session, options = self._session, self._options
-        if session.halted and not self._in_crawl:
-            raise trio.ClosedResourceError("the client is closed")
-        first = _normalised(request)
+        session.trust.note_asked(urls.split(first.url)[1])
         trip = Trip(first.url, first.method)
         asked_origin = None if self._in_crawl else urls.split(first.url)[0]
         while True:

@@ -22,6 +22,7 @@ from .._frontier.protocol import (
     Move,
     spare_pages,
 )
+from .._model import Request
 from .._trip import Trip
 from .._web import urls
 from .entries import Entries
@@ -33,7 +34,7 @@ from .outlets import Item
 from .scheduler import Scheduler
 from .scope import Territory, host_of
 
-_SITE, _SEED = "site ", "seed "
+_SITE, _SEED, _STREAMED = "site ", "seed ", "streamed "
 
 
 class Desk:
@@ -61,6 +62,7 @@ class Desk:
         self._held: dict[str, Job] = {}
         self._begun: Counter[str] = Counter()
         self._seed_hosts: set[str] = set()
+        self._streamed_origins: set[str] = set()
         # Chains that meet at one URL take turns: the first shows whether it is a hop or a page.
         self._at_hop: dict[str, list[Job]] = {}
         self._closed = False
@@ -82,12 +84,21 @@ class Desk:
             self._seed_hosts.add(host)
             self._keeper.batch.facts.append(_SEED + host)
 
+    def note_streamed_origin(self, origin: str) -> None:
+        """The next run needs its credentials before `start()` has named it again."""
+        if origin not in self._streamed_origins:
+            self._streamed_origins.add(origin)
+            self._keeper.batch.facts.append(_STREAMED + origin)
+
     def learn(self, facts: list[str]) -> None:
         """Take in what an earlier run or another worker noted."""
         for fact in facts:
             if fact.startswith(_SEED):
                 self._seed_hosts.add(host := fact.removeprefix(_SEED))
                 self._session.trust.add_host(host)
+            elif fact.startswith(_STREAMED):
+                self._streamed_origins.add(origin := fact.removeprefix(_STREAMED))
+                self._session.trust.add_seed(origin + "/")
             elif self._territory.join(site := fact.removeprefix(_SITE)):
                 self._session.hosts.came_inside(host_of(site))
                 if self._session.hosts.is_shared:  # we may have set its URLs aside meanwhile
@@ -143,6 +154,10 @@ class Desk:
         job.begun = True
         self._begun[job.host.name] += 1
         return True
+
+    def put_back(self, job: Job) -> None:
+        job.running = False
+        self.scheduler.add(job, trio.current_time())
 
     def retry(self, job: Job, trip: Trip, wait: float) -> None:
         self._count_page(job)
@@ -238,7 +253,7 @@ class Desk:
     def _admit(self, lease: Lease, now: float) -> None:
         entry, trip = lease.entry, lease.entry.trip
         origin, name, target = urls.split(entry.url if trip is None else trip.url)
-        taken = lease.taken and self._entries.request(entry).callback is None
+        taken = lease.taken and not _follows_through(self._entries.request(entry))
         job = self._held[entry.key] = Job(
             entry, trip, lease.depth, self._session.hosts[name], origin, target, taken
         )
@@ -259,3 +274,8 @@ class Desk:
         return self.scheduler.add(
             job, now, now + min(trip.not_before - self._wall_clock(), self._max_backoff)
         )
+
+
+def _follows_through(request: Request) -> bool:
+    """Whether its redirects go on to a page that has been seen."""
+    return request.callback is not None or request.refetch

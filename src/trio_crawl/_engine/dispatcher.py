@@ -184,9 +184,10 @@ class Dispatcher:
             self._keeper.wake()
 
     def _robots_changed(self, origin: str) -> None:
-        now = trio.current_time()
-        if self.stop_reason is None and self._session.robots.known(origin, now) is not None:
-            self._scheduler.robots_known(origin, self._session.hosts[urls.split(origin + "/")[1]], now)
+        now, host = trio.current_time(), self._session.hosts[urls.split(origin + "/")[1]]
+        # The jobs of a parked host stop waiting too, as they hold a share of the page budget.
+        if self.stop_reason is None and (self._session.robots.known(origin, now) or host.parked_until > now):
+            self._scheduler.robots_known(origin, host, now)
         self.bell.ring()
 
 

@@ -10,14 +10,14 @@ from __future__ import annotations
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
 from random import Random
 
 import trio
 
 from .._analysis import open_pool
-from .._fetch.gate import Halted
+from .._fetch.gate import Halted, Parked
 from .._fetch.session import Session
 from .._frontier.opening import open_frontier
 from .._frontier.protocol import Frontier, SharedFrontier, pending
@@ -113,7 +113,7 @@ class Engine:
             session.hosts.resume(frontier.recovered.hosts, trio.current_time(), options.wall_clock())
         self._keeper = keeper = Keeper(frontier, session.hosts, session.gate.counts)
         self._desk = desk = Desk(session, keeper, entries, territory, options, self._internals.window, emit)
-        self.seeder = Seeder(keeper, desk, entries, session.trust, self._internals.on_seed)
+        self.seeder = Seeder(keeper, desk, entries, session.trust, self._seeds, self._internals.on_seed)
         sitemaps = Sitemaps(session, entries, enabled=options.sitemaps, built_in=self._spider is None)
         worker = Worker(
             session, desk, entries, territory, reader, reading, sitemaps, self._rendering, options, emit
@@ -185,16 +185,25 @@ class Engine:
             if (seconds := self._options.budget.seconds) is not None:
                 helpers.start_soon(self._stop_at, self._began + seconds)
             if self._spider is not None:
-                try:
-                    client = Client(self._session, self._options, self._rendering, in_crawl=True)
-                    await self._spider.setup(client)
-                except* Halted:
-                    pass
-            await self.seeder.load(self._seeds)
+                await self._set_up(self._spider)
+            await self.seeder.load()
             if self._streaming:
                 helpers.start_soon(self._stream_seeds)
             await self.dispatcher.run()
             helpers.cancel_scope.cancel()
+
+    async def _set_up(self, spider: Spider) -> None:
+        client = Client(self._session, self._options, self._rendering, in_crawl=True)
+        start_urls = spider.start_urls
+        try:
+            with self._session.trust.before_the_seeds() if self._streaming else nullcontext():
+                await spider.setup(client)
+        except* Halted:
+            pass
+        except* Parked:
+            self.dispatcher.stop("parked")
+        if spider.start_urls is not start_urls:
+            self.seeder.unloaded = iter(listed_seeds(spider))
 
     async def _stop_at(self, deadline: float) -> None:
         await trio.sleep_until(deadline)
@@ -203,7 +212,7 @@ class Engine:
     async def _stream_seeds(self) -> None:
         assert self._spider is not None
         try:
-            await self.seeder.stream(self._spider, self._internals.seeds_ahead)
+            await self.seeder.stream(self._spider, self._internals.seeds_ahead, self.dispatcher.bell.ring)
             self._streaming = False
         except* Halted:
             pass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,6 +17,7 @@ from .scope import Territory
 from .spider import Spider
 
 _RECENT_LINKS = 50_000
+_PASSWORD = re.compile(r"(?is)^(?!mailto:)((?:[^:@]*:/+)?+[^:]*:).*@")  # in a URL however malformed
 _SOURCES = {"seed": Source("seed"), "added": Source("added")}  # shared, as there may be millions
 
 
@@ -50,7 +52,7 @@ class Entries:
 
     def invalid(self, text: str, depth: int, source: Source) -> Entry:
         """An entry that only counts something that is no http or https URL."""
-        shown = ascii(text[:200])[1:-1]
+        shown = ascii(_PASSWORD.sub(r"\1***@", text)[:200])[1:-1]
         return Entry(f"invalid {shown}", shown, "", depth, source, INVALID)
 
     def hop(self, page: Entry, request: Request, depth: int) -> Entry:

@@ -29,6 +29,7 @@ def pack(request: Request, spider: Spider | None) -> str:
         "headers": headers,
         "body": None if body is None else base64.b64encode(body).decode(),
         "meta": request.meta,
+        "refetch": request.refetch or None,
         "outside": request.outside or None,
         "render": request.render or None,
     }

@@ -57,8 +57,10 @@ class Seeder:
         desk: Desk,
         entries: Entries,
         trust: Trust,
+        listed: Iterable[str | Request],
         on_seed: Callable[[str], None] | None,
     ) -> None:
+        self.unloaded = iter(listed)
         self.is_held_up = False  # `start()` has more to give, once there is room
         self._keeper = keeper
         self._desk = desk
@@ -66,14 +68,13 @@ class Seeder:
         self._trust = trust
         self._on_seed = on_seed
 
-    async def load(self, seeds: Iterable[str | Request]) -> None:
-        rest = iter(seeds)
-        while batch := list(islice(rest, _BATCH)):
+    async def load(self) -> None:
+        while batch := list(islice(self.unloaded, _BATCH)):
             entries = [self._seed(*resolved(seed)) for seed in batch]
             self._keeper.batch.offers += entries
             await self._keeper.flush()
 
-    async def stream(self, spider: Spider, ahead: int) -> None:
+    async def stream(self, spider: Spider, ahead: int, on_held_up: Callable[[], None]) -> None:
         keeper = self._keeper
         start = cast("Callable[[], AsyncGenerator[str | Request, None]]", spider.start)
         async with trio.as_safe_channel(start)() as seeds:
@@ -82,11 +83,15 @@ class Seeder:
                 keeper.wake()
                 while pending(keeper.states) + len(keeper.batch.offers) >= ahead:
                     self.is_held_up = pending(keeper.states) >= ahead
+                    if self.is_held_up:
+                        on_held_up()
                     await keeper.next_commit()
                 self.is_held_up = False
 
     async def add(self, seed: str | Request) -> bool | None:
         entry = self._entries.seed(*resolved(seed), "added")
+        # The seeds go first, or one that is added again would pass for new and lose a seed's trust.
+        self._keeper.batch.offers += [self._seed(*resolved(listed)) for listed in self.unloaded]
         self._take_in(entry)
         return await self._keeper.offer(entry)
 
@@ -104,7 +109,9 @@ class Seeder:
         except ValueError as error:
             log.warning("start() gave a seed that is skipped: %s", error)
             return self._entries.invalid(seed if isinstance(seed, str) else seed.url, 0, Source("seed"))
-        return self._seed(url, request)
+        entry = self._seed(url, request)
+        self._desk.note_streamed_origin(urls.split(entry.url)[0])
+        return entry
 
     def _seed(self, url: str, request: Request | None) -> Entry:
         entry = self._entries.seed(url, request, "seed")

@@ -8,7 +8,7 @@ from functools import partial
 
 import trio
 
-from .._fetch.gate import Halted
+from .._fetch.gate import Halted, Parked
 from .._fetch.session import Session
 from .._fetch.ticket import Ticket
 from .._frontier.protocol import (
@@ -89,6 +89,8 @@ class Worker:
         result = await self._fetch(job, request_for(trip, first), ticket)
         if not self._desk.holds(job):  # its lease lapsed
             return None
+        if isinstance(result, Parked) and job.host.parked_until > trio.current_time():
+            return self._desk.give_back(job)  # middleware asked late, or again; the page is parked work
         gate, options = self._session.gate, self._options
         step = next_step(trip, result, options.retry, options.http.max_redirects, gate.random)
         if self._emit is not None and job.is_page:

@@ -33,10 +33,14 @@ class _LeaseEnded(BaseException):
 class Parked(FetchError):
     """The host asks for a longer wait than `max_wait`."""
 
-    def __init__(self, host: Host, now: float) -> None:
+    until: float
+
+    @classmethod
+    def at(cls, host: Host, now: float) -> Parked:
         seconds = host.parked_until - now
-        super().__init__("parked", f"{host.name} asks for a wait of {seconds:.0f} s, longer than max_wait")
-        self.until = host.parked_until
+        error = cls("parked", f"{host.name} asks for a wait of {seconds:.0f} s, longer than max_wait")
+        error.until = host.parked_until
+        return error
 
 
 class Gate:
@@ -148,7 +152,7 @@ class Gate:
                 while True:
                     while not self._is_open(host, now := trio.current_time()):
                         if host.parked_until > now:
-                            raise Parked(host, now)
+                            raise Parked.at(host, now)
                         await (bell.wait(host.due) if host.room() > 0 and host.due > now else bell.wait())
                     await self._limiter.acquire_on_behalf_of(passage)
                     # A pause may have begun while we waited for the token.

@@ -7,6 +7,7 @@ must not need one of them.
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 import trio
@@ -95,7 +96,7 @@ class RobotsCache:
                 self.look_up(origin, host, replace(asker))
             lookup = self._lookups[origin]
             if lookup.parked is not None:
-                raise FetchError(lookup.parked.kind, lookup.parked.message)
+                raise copy(lookup.parked)
             await lookup.bell.wait()
         return robots
 

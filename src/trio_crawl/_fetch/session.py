@@ -13,6 +13,7 @@ import trio
 
 from .._model import Fetcher, FetchError, Headers, Middleware, Request, Response
 from .._policy import Http, Politeness, Retry, user_agents
+from .._tasks import lone_exception
 from .._web import urls
 from .._web.robots import agent_token
 from .cache import Cache
@@ -87,7 +88,8 @@ class Session:
                 return await self._politely(request, ticket)
             previous = current_ticket.set(ticket)
             try:
-                response = await self._wrapped(request)
+                with lone_exception():  # middleware may call us from a nursery of its own
+                    response = await self._wrapped(request)
             finally:
                 current_ticket.reset(previous)
             if not isinstance(response, Response):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import base64
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from .._model import FetchError
@@ -48,13 +49,28 @@ class Trust:
         self._has_public_seed = False
         self._origins: set[str] = set()
         self._logins: dict[str, str] = {}
+        self._stand_ins: set[str] | None = None
+
+    @contextmanager
+    def before_the_seeds(self) -> Iterator[None]:
+        """Until `start()` names its seeds, the hosts that `setup` asks for may be private in their place."""
+        self._stand_ins = set()
+        try:
+            yield
+        finally:
+            self._stand_ins = None
+
+    def note_asked(self, host: str) -> None:
+        if self._stand_ins is not None:
+            self._stand_ins.add(host)
 
     def add_seed(self, url: str) -> None:
         """Trust a seed of this run. A user and password in it become its origin's credentials."""
         origin, host, _ = urls.split(urls.bare(url))
-        self.add_host(host)
-        self._origins.add(origin)
-        if login := urls.userinfo(url):
+        if origin not in self._origins:
+            self.add_host(host)
+            self._origins.add(origin)
+        if "@" in url and (login := urls.userinfo(url)):
             self._logins[origin] = basic_authorization(*login)
 
     def add_host(self, host: str) -> None:
@@ -70,7 +86,8 @@ class Trust:
 
     def may_be_private(self, host: str, exempt: bool) -> bool:
         all_private = bool(self._hosts) and not self._has_public_seed
-        return self._allow_private or (exempt and (all_private or host in self._hosts))
+        is_named = host in self._hosts or host in (self._stand_ins or ())
+        return self._allow_private or (exempt and (all_private or is_named))
 
     def public_addresses(self, host: str, addresses: Iterable[str], exempt: bool) -> list[str]:
         """Those of a host's addresses that may be connected to. Raises if there are none."""

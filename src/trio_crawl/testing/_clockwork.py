@@ -19,10 +19,12 @@ def run_seeded(
     seed: int,
     start: float = 0.0,
     instruments: Sequence[trio.abc.Instrument] = (),
+    clock: trio.abc.Clock | None = None,
 ) -> _T:
     """Run on a clock that jumps over every wait, with tasks shuffled by `seed`."""
-    clock = MockClock(autojump_threshold=0)
-    clock.jump(start)
+    clock = clock or MockClock(autojump_threshold=0)
+    if isinstance(clock, MockClock):
+        clock.jump(max(0.0, start - clock.current_time()))
     allowed, state = _run._ALLOW_DETERMINISTIC_SCHEDULING, _run._r.getstate()
     _run._ALLOW_DETERMINISTIC_SCHEDULING = True  # type: ignore[misc]
     _run._r.seed(seed)

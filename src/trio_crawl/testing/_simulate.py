@@ -52,7 +52,9 @@ def fake_wall_clock() -> float:
     return EPOCH + trio.current_time()
 
 
-def simulate(web: Web, target: Target, **options: Unpack[CrawlKeywords]) -> Run:
+def simulate(
+    web: Web, target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpack[CrawlKeywords]
+) -> Run:
     """Crawl `web` on a fake clock. It takes the options of `run`, and re-raises a callback's exception.
 
     A web that is used again carries on a minute later, with its log and its lists of replies as they were.
@@ -89,7 +91,7 @@ def simulate(web: Web, target: Target, **options: Unpack[CrawlKeywords]) -> Run:
         )
 
     start = max((each.ended + _BETWEEN_RUNS for each in earlier), default=0.0)
-    items, report = run_seeded(crawl_to_the_end, seed, start)
+    items, report = run_seeded(crawl_to_the_end, seed, start, clock=clock)
     if bugs:
         raise bugs[0]
     log = [exchange for exchange in web.log if exchange.process == transport.process]
