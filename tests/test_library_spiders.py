@@ -9,7 +9,7 @@ import pytest
 import trio
 from test_library import HOME, OTHER, Site, crawled, fan, links, moved, path_of
 
-from trio_crawl import Budget, FetchError, Http, Request, Response, Scope, Spider, callback, open_crawl
+from trio_crawl import Budget, FetchError, Http, Request, Response, Retry, Scope, Spider, callback, open_crawl
 from trio_crawl.testing import Reply, Web, simulate
 
 
@@ -292,3 +292,23 @@ def test_the_password_of_an_unusable_url_reaches_no_event():
     events = []
     simulate(Web({HOME: Reply()}), Asks(Request("ftp://me:secret@a.example/")), on_event=events.append)
     assert events[-1].url == "ftp://me:***@a.example/"
+
+
+def test_the_time_budget_ends_a_backoff_in_setup():
+    class LogsIn(Follower):
+        async def setup(self, client):
+            await client.get(HOME)
+
+    run = simulate(
+        Web({HOME: Reply(status=500)}), LogsIn(), budget=Budget(seconds=5), retry=Retry(backoff=60)
+    )
+    assert (run.report.stop_reason, run.report.seconds) == ("max_duration", 5)
+
+
+def test_a_start_that_is_no_async_generator_is_named():
+    class Plain(Follower):
+        def start(self):
+            yield HOME
+
+    with pytest.raises(TypeError, match=r"Plain\.start must be an async generator"):
+        simulate(Web({}), Plain())

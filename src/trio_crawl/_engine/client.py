@@ -81,7 +81,7 @@ class Client:
                 return page
             session.gate.counts["retries"] += step.trip.retries - trip.retries
             if isinstance(step, Again):
-                await trio.sleep(step.wait)
+                await session.back_off(step.wait)
             trip = step.trip
 
 

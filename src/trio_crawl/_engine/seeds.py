@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeAlias, cast
@@ -29,6 +30,10 @@ def listed_seeds(target: Target) -> Iterable[str | Request]:
     if isinstance(target, type) and issubclass(target, Spider):
         raise TypeError(f"give an instance of the spider: {target.__name__}()")
     if isinstance(target, Spider):
+        if inspect.isgeneratorfunction(target.start) or inspect.iscoroutinefunction(target.start):
+            raise TypeError(
+                f"{type(target).__name__}.start must be an async generator: async def, with yield"
+            )
         return () if streams_seeds(target) else listed_seeds(target.start_urls)
     if isinstance(target, str | Request):
         return [target]

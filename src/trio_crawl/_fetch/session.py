@@ -19,7 +19,7 @@ from .._web.robots import agent_token
 from .cache import Cache
 from .cache_files import CacheFiles
 from .dns import Resolver, system_resolver
-from .gate import Gate
+from .gate import Gate, Halted
 from .hosts import Host, Hosts
 from .robots import RobotsCache
 from .ticket import Network, Progress, Ticket, current_ticket
@@ -59,6 +59,7 @@ class Session:
             None if folder is None else Cache(CacheFiles(folder), options.http, self._network, self.gate)
         )
         self.halted = False
+        self._halting = trio.Event()
         self._wrapped: Fetcher | None = None
         for wrap in reversed(options.middleware):
             self._wrapped = wrap(self._wrapped or self._from_middleware)
@@ -78,8 +79,14 @@ class Session:
 
     def halt(self) -> None:
         self.halted = True
+        self._halting.set()
         self.gate.halt()
         self.robots.halt()
+
+    async def back_off(self, seconds: float) -> None:
+        with trio.move_on_after(seconds):
+            await self._halting.wait()
+            raise Halted
 
     async def fetch(self, request: Request, ticket: Ticket) -> Response | FetchError:
         """One exchange of a page. A failure is returned, as it is an ordinary result here."""
