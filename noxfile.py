@@ -19,6 +19,7 @@ ACCEPTANCE_FILES = [
     "test_durable.py",
     "test_check.py",
     "test_cluster.py",
+    "test_browser.py",
 ]
 
 

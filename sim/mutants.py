@@ -19,6 +19,7 @@ GATE, HOSTS, ROBOTS, SESSION = (f"_fetch/{name}.py" for name in ("gate", "hosts"
 DESK, DISPATCHER, ENTRIES = (f"_engine/{name}.py" for name in ("desk", "dispatcher", "entries"))
 KEEPER, SCHEDULER, WORKER = (f"_engine/{name}.py" for name in ("keeper", "scheduler", "worker"))
 LEDGER, LUA, TRIP = "_frontier/ledger.py", "_frontier/redis.lua", "_trip.py"
+VISIT = "_browser/visit.py"
 
 # fmt: off
 MUTANTS = [
@@ -162,5 +163,11 @@ MUTANTS = [
            SESSION, "                    raise refusal\n", "                    if self._cache is None or not self._cache._files.read(request.url, lambda *_: True):\n                        raise refusal\n"),
     mutant("D4", "no other proxy is tried",
            "_fetch/proxies.py", "if is_last or self._was_sent:", "if True:"),
+    mutant("B1", "a browser's hop unchecked",
+           VISIT, "response = await self._exchange(request)", "response = await (self._session.gate.exchange(self._session.hosts[urls.split(request.url)[1]], request, self._ticket_for(Trip(request.url))) if hops else self._exchange(request))"),
+    mutant("B1", "a page's resources unpaced",
+           VISIT, "            try:\n                result = await", "            session.hosts[urls.split(trip.url)[1]].mark = -1e9\n            try:\n                result = await"),
+    mutant("B2", "the browser left running",
+           "_engine/rendering.py", "await self._renderer.aclose()", "pass"),
 ]
 # fmt: on

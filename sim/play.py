@@ -56,7 +56,12 @@ class Outcome:
 
         http = replace(self.options.http, transport=transport)
         options = replace(self.options, http=http, on_event=on_event, **more)
-        internals = Internals(resolver=transport.resolve, open_frontier=open_frontier, **self.world.sizes)
+        internals = Internals(
+            resolver=transport.resolve,
+            renderer=self.world.renderer,
+            open_frontier=open_frontier,
+            **self.world.sizes,
+        )
         return open_with(self.world.spider or self.world.seeds, options, internals)
 
 

@@ -9,7 +9,7 @@ from trio_crawl.testing._check import violation
 from trio_crawl.testing._judge import rules as politeness
 from trio_crawl.testing._judge.case import Breach
 
-from . import cluster, detours, liveness, safety, worlds
+from . import cluster, detours, liveness, rendering, safety, worlds
 from .play import Outcome, play
 from .recipes import Recipe
 
@@ -82,6 +82,8 @@ RULES = {
     "D2": Rule(detours.d2, build=detours.detoured),
     "D3": Rule(detours.d3, "robots", build=detours.detoured),
     "D4": Rule(detours.d4, build=detours.detoured),
+    "B1": Rule(rendering.b1, "delay robots redirects", build=rendering.rendered),
+    "B2": Rule(rendering.b2, build=rendering.rendered),
 }
 # What a mixed world is judged by. S9 needs other processes, which would cost more than the world.
 GENERAL = [
@@ -114,7 +116,18 @@ def check_world(number: int) -> Outcome:
     if number % 100 == 10:
         hold(outcome := play(worlds.shared(recipe)), ["P12-workers", "S7-workers", "S8", "S6", "L2"], replay)
         return outcome
-    special = {0: "L4", 1: "L5", 2: "L5", 3: "S4", 5: "D1", 6: "D2", 7: "D3", 9: "D4"}.get(number % 100)
+    special = {
+        0: "L4",
+        1: "L5",
+        2: "L5",
+        3: "S4",
+        5: "D1",
+        6: "D2",
+        7: "D3",
+        9: "D4",
+        11: "B1",
+        13: "B2",
+    }.get(number % 100)
     # A quarter of the worlds leave out what would excuse the liveness rules.
     recipe = RULES["L3"].focus(recipe) if number % 4 == 0 else recipe
     outcome = play(RULES[special].build(recipe) if special else worlds.mixed(recipe))

@@ -26,6 +26,7 @@ class World:
     options: dict[str, Any]
     spider: Spider | None = None
     sizes: dict[str, int] = field(default_factory=dict)
+    renderer: Any = None
     consumer_pause: float = 0.0  # before each item
     stall_after: int | None = None  # items, after which the consumer or the store never returns
     cancel_at: int | None = None  # a step of Trio's scheduler

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -9,6 +10,8 @@ from typing import ParamSpec, TypeVar
 
 import trio
 from anyio.from_thread import start_blocking_portal
+
+from .._tasks import log
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -18,11 +21,17 @@ class BrowserError(Exception):
     """A call to Playwright failed. It raises bare `Exception`s too, when its driver has died."""
 
 
+def _hush() -> None:
+    """Calls that nobody waits for any more fail when the browser goes, which is no news."""
+    asyncio.get_running_loop().set_exception_handler(lambda _, news: log.debug("Playwright: %s", news))
+
+
 class Bridge:
     def __init__(self) -> None:
         self._token = trio.lowlevel.current_trio_token()
         self._stack = ExitStack()
         self._portal = self._stack.enter_context(start_blocking_portal("asyncio"))
+        self._portal.call(_hush)
 
     async def call(self, function: Callable[_P, Awaitable[_T]], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """A call that is cancelled here runs on there, as Playwright could not take it back anyway."""

@@ -5,10 +5,16 @@ from __future__ import annotations
 import trio
 
 from .._model import FetchError
+from .._tasks import is_simulated
 from .bridge import BrowserError
 from .chromium import Chromium, on_path
 from .tab import Tab
 from .visit import Visit
+
+
+def _check_clock() -> None:
+    if is_simulated():
+        raise ValueError("pages cannot be rendered on a fake clock, which would not wait for the browser")
 
 
 class Browser:
@@ -18,6 +24,7 @@ class Browser:
         self._starting = trio.Lock()
 
     async def check(self) -> None:
+        _check_clock()
         if on_path() is None:
             chromium = Chromium()
             try:
@@ -26,6 +33,7 @@ class Browser:
                 await chromium.aclose()
 
     async def render(self, visit: Visit) -> str:
+        _check_clock()
         # When the whole browser dies, nothing tells which page was to blame, so each gets a second try.
         for _ in range(2):
             chromium = await self._take()

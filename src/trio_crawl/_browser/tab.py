@@ -26,10 +26,11 @@ from .visit import Visit
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext
 
-QUIET = 0.3  # with no request, change or timer for this long, a page has settled
-RESTLESS = 4.0  # and so has one that goes on changing for this long after its last request
-
 _POLL = 0.05
+# A page has settled after so many polls with no request, change or timer. Seconds would not do: on a busy
+# machine they pass before the page has had its turn.
+_CALM_POLLS = 6
+_RESTLESS = 4.0  # seconds after its last request, for a page that never stops changing
 _TO_OPEN, _TO_ANSWER = 30.0, 5.0
 
 
@@ -122,17 +123,21 @@ class Tab:
             raise FetchError("render", f"the page's scripts and styles did not arrive {late}")
 
     async def _watch(self, settled: trio.Event) -> None:
-        stopwatch = self._visit.stopwatch
+        stopwatch, calm_polls, last_answer = self._visit.stopwatch, 0, self._last_answer
         while not settled.is_set():
             await trio.sleep(_POLL)
             if self._open_requests and self._is_loaded:
                 continue
-            quiet = await self._evaluate("window.__trioCrawlQuiet?.()")
-            if not isinstance(quiet, int | float):
+            is_busy = await self._evaluate("window.__trioCrawlBusy?.()")
+            if not isinstance(is_busy, bool):
                 continue
-            self._is_loaded = True
-            idle = stopwatch.read() - self._last_answer
-            if not self._open_requests and (min(idle, quiet) >= QUIET or idle >= RESTLESS):
+            if not self._is_loaded:
+                self._is_loaded, self._last_answer = True, stopwatch.read()
+            if self._open_requests or last_answer != self._last_answer:
+                calm_polls, last_answer = 0, self._last_answer
+                continue
+            calm_polls = 0 if is_busy else calm_polls + 1
+            if calm_polls >= _CALM_POLLS or stopwatch.read() - last_answer >= _RESTLESS:
                 settled.set()
 
     async def _evaluate(self, expression: str, **where: int) -> object:
@@ -173,7 +178,6 @@ class Tab:
         asked = paused["request"]
         if not self._has_document:
             self._has_document = True
-            self._last_answer = self._visit.stopwatch.read()
             return messages.document_of(self._visit.page)
         if paused["frameId"] == self._frame and asked["method"] == "GET":
             self._destination = asked["url"] + asked.get("urlFragment", "")

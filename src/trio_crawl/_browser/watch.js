@@ -1,4 +1,4 @@
-// Runs before a page's own scripts. It takes away what is blocked, and notes when the page was last busy.
+// Runs before a page's own scripts. It takes away what is blocked, and notes whether the page is busy.
 (() => {
   for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport", "SharedWorker"]) {
     delete window[name];
@@ -7,7 +7,7 @@
   const LONGEST_TIMER = 2500; // ms; a longer one is a time-out or a refresh, not a step in loading
   const now = performance.now.bind(performance);
   const timers = new Map();
-  let busy = 0;
+  let changed = false;
 
   for (const kind of ["Timeout", "Interval"]) {
     const set = window[`set${kind}`].bind(window);
@@ -22,25 +22,20 @@
       clear(id);
     };
   }
-  new MutationObserver(() => (busy = now())).observe(document, {
+  new MutationObserver(() => (changed = true)).observe(document, {
     subtree: true,
     childList: true,
     characterData: true,
     attributeFilter: ["href", "id", "src"],
   });
 
-  // The seconds since it last changed or had a timer to come, or null while it is loading.
-  Object.defineProperty(window, "__trioCrawlQuiet", {
+  // Whether it has changed or had a timer to come since it was last asked. Null while it is loading.
+  Object.defineProperty(window, "__trioCrawlBusy", {
     value() {
-      let last = busy;
-      timers.forEach((due, id) => {
-        last = Math.max(last, due);
-        if (due < now()) {
-          busy = Math.max(busy, due);
-          timers.delete(id);
-        }
-      });
-      return document.readyState === "complete" ? (now() - last) / 1000 : null;
+      const busy = changed || timers.size > 0;
+      changed = false;
+      timers.forEach((due, id) => due < now() && timers.delete(id));
+      return document.readyState === "complete" ? busy : null;
     },
   });
 })();
