@@ -312,3 +312,8 @@ def test_a_start_that_is_no_async_generator_is_named():
 
     with pytest.raises(TypeError, match=r"Plain\.start must be an async generator"):
         simulate(Web({}), Plain())
+
+
+def test_a_callback_is_refused_where_there_is_no_spider_to_run_it():
+    with pytest.raises(ValueError, match="needs a Spider"):
+        simulate(Web({}), [Request("https://a.example/", print)])

@@ -1,7 +1,7 @@
 """Faults that generated worlds found, each as the smallest web that shows it."""
 
 from sim.spec import check_world
-from trio_crawl import Budget, Politeness
+from trio_crawl import Budget, Politeness, Retry
 from trio_crawl.testing import Reply, Web, simulate
 
 A = "https://a.example"
@@ -42,15 +42,32 @@ def test_a_slot_that_a_caller_at_the_gate_hands_back_goes_to_another_host():
         web = Web(
             {
                 f"{A}/robots.txt": Reply(status=301, headers={"Location": f"{b}/rules"}),
-                f"{b}/robots.txt": Reply(status=429, headers={"Retry-After": "100"}, latency=1),
+                f"{b}/rules": [Reply(status=500), Reply()],
+                f"{b}/robots.txt": Reply(status=429, headers={"Retry-After": "100"}, latency=2),
             }
         )
         politeness = Politeness(delay=0, per_host=2)
         run = simulate(
             web, [f"{A}/", f"{b}/", f"{c}/"], concurrency=1, politeness=politeness, random_seed=seed
         )
-        assert [exchange.arrived for exchange in run.log if exchange.url == f"{c}/"] == [1]
+        assert [exchange.arrived for exchange in run.log if exchange.url == f"{c}/"] == [2]
 
 
 def test_jobs_are_given_back_once_when_a_cancelled_crawl_has_a_parked_host():
     check_world(121525)
+
+
+def test_no_worker_waits_out_a_pause_that_began_as_its_job_was_handed_over():
+    b = "https://b.example"
+    for seed in range(30):
+        web = Web(
+            {f"{A}/busy": Reply(status=429, headers={"Retry-After": "100"}), f"{b}/*": Reply(latency=1)}
+        )
+        seeds = [f"{A}/{name}" for name in (1, 2, "busy", 3, 4, 5, 6)] + [f"{b}/{n}" for n in range(6)]
+        options = {"politeness": Politeness(delay=0, per_host=3), "retry": Retry(retries=0), "concurrency": 3}
+        run = simulate(web, seeds, random_seed=seed, **options)
+        assert max(exchange.ended for exchange in run.log if exchange.url.startswith(b)) == 3
+
+
+def test_a_worker_that_knows_a_longer_crawl_delay_waits_it_out_at_a_takeover():
+    check_world(202810)

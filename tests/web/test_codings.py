@@ -129,7 +129,7 @@ def test_a_cut_is_noticed_unless_it_takes_only_the_checksum(name):
         ("br", b"\x06 is an empty brotli stream"),
         ("deflate", zlib.compress(b"a short text, whose start holds no control byte", wbits=-15)[:6]),
     ],
-    ids=lambda value: ascii(value)[:20],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_corruption(label, data):
     assert outcome(label, data) == "decode"

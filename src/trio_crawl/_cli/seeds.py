@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import IO
 
-from .._web.seedlists import read_seeds
 
 
 class Seeds:
@@ -28,6 +27,8 @@ class Seeds:
         yield from self._typed
         is_empty = not self._typed
         for path in self._paths:
+            from .._web.seedlists import read_seeds  # its patterns are slow to compile
+
             try:
                 with self._open(path) as file:
                     seeds = read_seeds(file)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,7 +16,6 @@ from .scope import Territory
 from .spider import Spider
 
 _RECENT_LINKS = 50_000
-_PASSWORD = re.compile(r"(?is)^(?!mailto:)((?:[^:@]*:/+)?+[^:]*:).*@")  # in a URL however malformed
 _SOURCES = {"seed": Source("seed"), "added": Source("added")}  # shared, as there may be millions
 
 
@@ -52,7 +50,7 @@ class Entries:
 
     def invalid(self, text: str, depth: int, source: Source) -> Entry:
         """An entry that only counts something that is no http or https URL."""
-        shown = ascii(_PASSWORD.sub(r"\1***@", text)[:200])[1:-1]
+        shown = ascii(urls.without_password(text)[:200])[1:-1]
         return Entry(f"invalid {shown}", shown, "", depth, source, INVALID)
 
     def hop(self, page: Entry, request: Request, depth: int) -> Entry:
@@ -62,7 +60,9 @@ class Entries:
         return self._entry(request.url, None if plain else replace(request, refetch=False), depth, source)
 
     def stored_form(self, request: Request) -> Request | str:
-        """Raises for a request that the state could not hold."""
+        """Raises for a request that this crawl could not honour."""
+        if request.callback is not None and self._spider is None:
+            raise ValueError("a Request with a callback needs a Spider; for a crawl of URLs there is extract")
         return pack(request, self._spider) if self._stored else request
 
     def request(self, entry: Entry) -> Request:

@@ -6,7 +6,7 @@ from .._fetch.session import Session
 from .._fetch.ticket import Ticket
 from .._frontier.protocol import TRAP, Finish, Source
 from .._model import FetchError, Response
-from .._tasks import log
+from .._tasks import in_thread, log
 from .._web import mime, urls
 from .._web.robots import RobotsTxt
 from .._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, parse_sitemap
@@ -35,30 +35,28 @@ class Sitemaps:
                 ticket.max_bytes = MAX_SITEMAP_BYTES
             ticket.wants_body = lambda response: wanted(response) or self._looks_like_one(job, response)
 
-    def in_page(self, job: Job, response: Response) -> Sitemap | None:
+    async def in_page(self, job: Job, response: Response) -> Sitemap | None:
         """What a page lists, if it is really a sitemap."""
         if not (self._may_be_one(job) and 200 <= response.status < 300 and response.body):
             return None
         if is_xml_sitemap(response.body[:4096]):
-            return parse_sitemap(response.body)
+            return await in_thread(parse_sitemap, response.body)
         if self._enabled and job.is_seed and not mime.is_html(response.headers, response.body):
-            sitemap = parse_sitemap(response.body)  # a feed or a plain list
+            sitemap = await in_thread(parse_sitemap, response.body)  # a feed or a plain list
             return sitemap if sitemap.urls else None
         return None
 
-    def read(self, job: Job, finish: Finish, url: str, result: Response | FetchError) -> None:
-        """Put what a sitemap's own job came to in its commit."""
-        was_guessed = job.entry.source.referrer is None
-        if isinstance(result, FetchError) or result.status >= 300:
-            if job.target == "/robots.txt":
-                self._add_named(job, finish, job.origin, [])
-            elif not was_guessed:
-                why = result if isinstance(result, FetchError) else f"the server answered {result.status}"
-                log.warning("the sitemap %s could not be read: %s", job.entry.url, why)
-        elif job.entry.url == f"{urls.split(job.entry.url)[0]}/robots.txt":
-            self._add_named(job, finish, urls.split(job.entry.url)[0], RobotsTxt.parse(result.body).sitemaps)
-        else:
-            self.add(job, finish, url, parse_sitemap(result.body))
+    async def read(self, job: Job, result: Response | FetchError) -> Sitemap:
+        """What a sitemap's own job came to."""
+        is_robots = job.target == "/robots.txt"
+        if isinstance(result, Response) and result.status < 300:
+            if is_robots:
+                return Sitemap([], RobotsTxt.parse(result.body).sitemaps or [_USUAL_PLACE])
+            return await in_thread(parse_sitemap, result.body)
+        if not (is_robots or job.target == _USUAL_PLACE):  # those two are only guesses
+            why = result if isinstance(result, FetchError) else f"the server answered {result.status}"
+            log.warning("the sitemap %s could not be read: %s", job.entry.url, why)
+        return Sitemap([], [_USUAL_PLACE] if is_robots else [])
 
     def add(self, job: Job, finish: Finish, url: str, sitemap: Sitemap) -> None:
         if sitemap.truncated:
@@ -73,22 +71,15 @@ class Sitemaps:
         """Queue the sitemaps of the origin at which a seed ended."""
         if not (self._enabled and job.is_seed):
             return
-        robots = self._session.robots.known(job.origin, now)
-        if not job.host.policy.robots:  # its rules are ignored, but it still says where the sitemaps are
-            self._add_sitemaps(finish, ["/robots.txt"], job.origin, Source("sitemap", None, job.entry.url))
-        elif robots is None or robots.failure is None:
-            self._add_named(job, finish, job.origin, list(robots.sitemaps) if robots else [])
-
-    def _add_named(self, job: Job, finish: Finish, origin: str, named: list[str]) -> None:
-        source = Source(
-            "sitemap", f"{origin}/robots.txt" if named else None, job.entry.source.seed or job.entry.url
-        )
-        self._add_sitemaps(finish, named or [_USUAL_PLACE], origin, source)
+        named = ["/robots.txt"]  # even if its rules are ignored, it says where the sitemaps are
+        if job.host.policy.robots:
+            robots = self._session.robots.known(job.origin, now)
+            named = [*(robots.sitemaps if robots else ())] or [_USUAL_PLACE]
+        source = Source("sitemap", None, job.entry.source.seed or job.entry.url)
+        self._add_sitemaps(finish, named, job.origin + "/", source)
 
     def _add_sitemaps(self, finish: Finish, named: list[str], base: str, source: Source) -> None:
-        found = [
-            self._entries.sitemap(url, source) for url in urls.resolve_all(named, urls.resolve(base) or base)
-        ]
+        found = [self._entries.sitemap(url, source) for url in urls.resolve_all(named, base)]
         for entry in found if -source.priority > _MOST_NESTING else ():
             entry.state = TRAP
         finish.links[:0] = found  # ahead of any plain link to the same URL

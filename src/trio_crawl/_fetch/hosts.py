@@ -158,6 +158,8 @@ class Hosts:
 
     def take_over(self, name: str, state: HostState, mark: float, pause: float, now: float) -> Host:
         host = self[name]
+        if host.state.crawl_delay > state.crawl_delay:  # its last holder let a shorter delay pass
+            mark = now
         state.crawl_delays = {**host.state.crawl_delays, **state.crawl_delays}
         host.state, host.mark, host.held, host.leaving = state, max(host.mark, mark), True, False
         host.obey_crawl_delay()

@@ -175,6 +175,11 @@ def hostname(text: str) -> str | None:
     return url and split(url)[1]
 
 
+def without_password(text: str) -> str:
+    """A URL, however malformed, that can be shown."""
+    return re.sub(r"(?is)^(?!mailto:)((?:[^:@]*:/+)?+[^:]*:).*@", r"\1***@", text)
+
+
 def parse_seed(text: str) -> str:
     """A URL as someone typed it, resolved. With no scheme it means https."""
 
@@ -182,8 +187,7 @@ def parse_seed(text: str) -> str:
         return text
 
     def refusal(cause: str) -> ValueError:
-        shown = re.sub(r"(?is)^(?!mailto:)((?:[^:@]*:/+)?+[^:]*:).*@", r"\1***@", text)
-        return ValueError(f"{shown[:200]!r} is not a URL to crawl: {cause}")
+        return ValueError(f"{without_password(text)[:200]!r} is not a URL to crawl: {cause}")
 
     typed = text.strip().strip("\ufeff\u200b")
     if not typed:

@@ -94,6 +94,8 @@ class RobotsHistory:
                     self.origins[exchange.host].append(exchange.origin)
             for origin, hops in lookups.items():
                 self._steps.add(exchange.sent_step)
+                if exchange.forgotten:  # a worker whose lease ended asks again
+                    awaited[exchange.process, exchange.url][origin] = hops
                 if exchange.location is not None and hops < 5:
                     awaited[exchange.process, exchange.location][origin] = hops + 1
                     if exchange.location.endswith("/robots.txt"):

@@ -1,0 +1,109 @@
+"""Sitemaps as a crawl uses them. The parser has its own tests."""
+
+import gzip
+import logging
+
+import pytest
+
+from trio_crawl import Budget, Politeness, Scope, Spider
+from trio_crawl.testing import Reply, Web, simulate
+
+A, CDN = "https://a.example", "https://cdn.example"
+
+
+def xml(root, entry, urls, **options):
+    body = f"<{root}>" + "".join(f"<{entry}><loc>{url}</loc></{entry}>" for url in urls) + f"</{root}>"
+    return Reply(body, headers={"Content-Type": "application/xml"}, **options)
+
+
+def urlset(*urls):
+    return xml("urlset", "url", urls)
+
+
+def index(*urls):
+    return xml("sitemapindex", "sitemap", urls)
+
+
+def crawl(routes, seed=f"{A}/", **options):
+    run = simulate(Web({f"{A}/": Reply("home"), **routes}), seed, **{"sitemaps": True, **options})
+    run.check()
+    return run, [each.url.removeprefix(A) for each in run.log]
+
+
+def test_the_usual_place_is_tried_only_if_robots_txt_names_none():
+    routes = {f"{A}/sitemap.xml": urlset(f"{A}/usual"), f"{CDN}/map": urlset(f"{A}/named", f"{CDN}/outside")}
+    assert crawl(routes)[1] == ["/robots.txt", "/", "/sitemap.xml", "/usual"]
+    run, asked = crawl(routes | {f"{A}/robots.txt": Reply(f"Sitemap: {CDN}/map")})
+    assert asked == ["/robots.txt", "/", f"{CDN}/robots.txt", f"{CDN}/map", "/named"]
+    assert [(item["url"], item["depth"]) for item in run.items] == [(f"{A}/", 0), (f"{A}/named", 0)]
+    assert run.report.skipped == {"scope": 1}
+
+
+def test_robots_txt_still_names_the_sitemaps_when_its_rules_are_ignored():
+    routes = {
+        f"{A}/robots.txt": Reply(f"User-agent: *\nDisallow: /\nSitemap: {A}/map"),
+        f"{A}/map": urlset(f"{A}/x"),
+    }
+    assert crawl(routes, politeness=Politeness(robots=False))[1] == ["/", "/robots.txt", "/map", "/x"]
+
+
+@pytest.mark.parametrize("sitemaps", [False, True])
+def test_a_seed_that_is_a_sitemap_is_read_and_no_other_is_looked_for(sitemaps):
+    packed = Reply(
+        gzip.compress(urlset(f"{A}/x").body.encode()), headers={"Content-Type": "application/gzip"}
+    )
+    _, asked = crawl({f"{A}/map.xml.gz": packed, f"{A}/x": Reply()}, f"{A}/map.xml.gz", sitemaps=sitemaps)
+    assert asked == ["/robots.txt", "/map.xml.gz", "/x"]
+
+
+def test_a_long_sitemap_seed_is_downloaded_though_it_is_no_html():
+    urls = [f"{A}/{'long' * 30}{n}" for n in range(1000)]
+    run, _ = crawl({f"{A}/map": urlset(*urls)}, f"{A}/map", budget=Budget(pages=1))
+    assert run.report.pending == 1000
+
+
+def test_a_spider_is_given_the_pages_and_middleware_sees_no_sitemap():
+    seen = []
+
+    def watch(fetch):
+        async def watched(request):
+            seen.append(request.url)
+            return await fetch(request)
+
+        return watched
+
+    class Urls(Spider):
+        start_urls = [f"{A}/"]
+
+        async def parse(self, page):
+            yield page.url
+
+    run, _ = crawl({f"{A}/sitemap.xml": urlset(f"{A}/x"), f"{A}/x": Reply()}, Urls(), middleware=[watch])
+    assert run.items == seen == [f"{A}/", f"{A}/x"]
+
+
+def test_an_endless_chain_of_indexes_is_a_trap():
+    def deeper(request):
+        return index(f"{request.url}x")
+
+    run, asked = crawl({f"{A}/sitemap.xml": index(f"{A}/m"), f"{A}/m*": deeper})
+    assert asked[-1] == "/mxxxx"
+    assert run.report.skipped == {"trap": 1}
+
+
+def test_pages_come_before_further_sitemaps_and_sitemaps_spend_no_budget():
+    routes = {f"{A}/m{n}": urlset(f"{A}/{n}a", f"{A}/{n}b") for n in range(50)}
+    run, asked = crawl(routes | {f"{A}/sitemap.xml": index(*routes)}, budget=Budget(pages=3))
+    assert asked == ["/robots.txt", "/", "/sitemap.xml", "/m0", "/0a", "/0b"]
+    assert run.report.pages == 3
+
+
+def test_a_sitemap_obeys_robots_txt_and_exclude_and_a_broken_one_is_named(caplog):
+    rules = "User-agent: *\nDisallow: /no\n" + "".join(
+        f"Sitemap: {A}/{name}\n" for name in ("no", "old", "gone")
+    )
+    with caplog.at_level(logging.WARNING, "trio_crawl"):
+        run, asked = crawl({f"{A}/robots.txt": Reply(rules)}, scope=Scope(exclude="old"))
+    assert asked == ["/robots.txt", "/", "/gone"]
+    assert (run.report.skipped, run.report.pages) == ({"excluded": 1, "robots": 1}, 1)
+    assert caplog.messages == [f"the sitemap {A}/gone could not be read: the server answered 404"]
