@@ -161,3 +161,10 @@ async def test_check_finds_the_links_and_anchors_that_scripts_make(render, broke
     with Server({"/": app(code, "<a href=#made></a>")}) as server:
         report = await check_links(server.url(), render=render, **QUICK)
     assert sorted(finding.url.removeprefix(server.origin) for finding in report.broken) == broken
+
+
+async def test_check_runs_the_scripts_of_a_folder(tmp_path):
+    (tmp_path / "index.html").write_text("<div id=root></div><script type=module src=app.js></script>")
+    (tmp_path / "app.js").write_text("root.innerHTML = await (await fetch('menu.txt')).text()")
+    (tmp_path / "menu.txt").write_text("<a href=gone.html></a>")
+    assert [finding.url for finding in (await check_links(tmp_path, render="auto")).broken] == ["/gone.html"]

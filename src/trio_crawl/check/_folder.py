@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mimetypes
 import os
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
@@ -14,6 +15,7 @@ from ._content import CSS
 
 _NO_ADDRESS = "https://folder.invalid/"
 _TYPES = {".html": "text/html", ".htm": "text/html", ".xhtml": mime.XHTML, ".css": CSS}
+_ANY_TYPE = "application/octet-stream"
 _INDEXES = ("index.html", "index.htm", "index.xhtml")
 _NOT_FOUND = Response(404)
 
@@ -55,7 +57,8 @@ class Folder:
     async def __call__(self, request: Request, /) -> Response:
         await trio.lowlevel.checkpoint()
         try:
-            return self._answer(request.url)
+            # The checker's own requests have no headers. A rendered page's do, and need any file's content.
+            return self._answer(request.url, for_script=bool(request.headers))
         except OSError as error:
             raise FetchError("unreadable", f"the file cannot be read: {error.strerror}") from None
 
@@ -63,7 +66,7 @@ class Folder:
         address = urls.identity(url.partition("?")[0], frozenset())
         return address[len(self._prefix) :] if f"{address}/".startswith(self._prefix) else None
 
-    def _answer(self, url: str) -> Response:
+    def _answer(self, url: str, *, for_script: bool) -> Response:
         if (below := self._below(url)) is None:
             raise FetchError("unreadable", "it is outside the folder")
         path: Path | None = self._root
@@ -77,7 +80,7 @@ class Folder:
             path = next(filter(None, (self._child(folder, name) for name in _INDEXES)), None)
         elif address.endswith("/"):
             return _NOT_FOUND
-        return self._file(path) if path is not None and path.is_file() else _NOT_FOUND
+        return self._file(path, for_script) if path is not None and path.is_file() else _NOT_FOUND
 
     def _child(self, folder: Path, name: str) -> Path | None:
         """Only a listed name is one: that rules out `..`, separators, and another case on any file system."""
@@ -92,9 +95,11 @@ class Folder:
     def _is_within(self, path: Path) -> bool:
         return not path.is_symlink() or Path(os.path.realpath(path)).is_relative_to(self._root)
 
-    def _file(self, path: Path) -> Response:
+    def _file(self, path: Path, for_script: bool) -> Response:
         if (media_type := _TYPES.get(path.suffix.lower())) is None:
-            return Response(200, {"Content-Type": "application/octet-stream"})
+            if not for_script:
+                return Response(200, {"Content-Type": _ANY_TYPE})
+            media_type = mimetypes.guess_type(path.name)[0] or _ANY_TYPE
         if path.stat().st_size > self._max_bytes:
             raise FetchError("too_large", f"the file is larger than {self._max_bytes:,} bytes")
         return Response(200, {"Content-Type": media_type}, path.read_bytes())
