@@ -59,7 +59,7 @@ def test_a_policy_is_frozen_data(policy):
 
 
 def test_the_defaults_are_the_documented_ones():
-    assert dataclasses.astuple(Politeness()) == (1, 0, 1, "answer", True, "stay_out", True, 600, {})
+    assert dataclasses.astuple(Politeness()) == (1, 0, 1, "answer", True, "stay_out", True, 600, {}, None)
     assert dataclasses.astuple(Retry()) == (3, 1, 60, {408, 429, 500, 502, 503, 504})
     assert dataclasses.astuple(Scope()) == ((), (), (), None, frozenset(TRACKING_PARAMS))
     assert set(dataclasses.astuple(Budget())) == {None}
