@@ -27,6 +27,7 @@ def install(session: nox.Session, *groups: str, editable: bool = True) -> None:
     extras = ",".join(PROJECT["project"].get("optional-dependencies", ()))
     project = f".[{extras}]" if extras else "."
     tools = nox.project.dependency_groups(PROJECT, *groups)
+    session.env["PYTHONDONTWRITEBYTECODE"] = ""  # or each of many subprocesses would compile it all again
     session.install(*(["-e"] if editable else []), project, *tools)
 
 
@@ -44,7 +45,7 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """The project's tests."""
     install(session, "test")
-    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+    session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", *session.posargs)
 
 
 @nox.session

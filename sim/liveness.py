@@ -36,10 +36,12 @@ def l1(outcome: Outcome) -> Iterator[Breach]:
     ]
     sites = {urlsplit(url).netloc for url in [*case.graph.seeds, *(page.url for page in resting)]}
     gave_up = any(event.reason == "redirect" for _, event in outcome.failures)
-    # What a process heard just as it crashed may have been lost with it.
-    for url, depth in (
-        replace(case, log=[each for each in case.log if not each.forgotten]).graph.depths().items()
-    ):
+    # What a process heard just as it crashed may have been lost with it, unless the page's item was kept.
+    kept = {item["url"] for item in outcome.items if item.get("status") == 200 and not item.get("error")}
+    remembered = [
+        each for each in case.log if not each.forgotten or (each.status == 200 and each.url in kept)
+    ]
+    for url, depth in replace(case, log=remembered).graph.depths().items():
         is_wanted = url in case.graph.seeds or case.in_scope(url, sites)
         is_last_hop = gave_up and url in case.graph.redirects and url not in case.graph.links
         is_wanted &= not is_last_hop and (limit is None or depth <= limit)

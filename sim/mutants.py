@@ -36,7 +36,7 @@ MUTANTS = [
     mutant("P1", "robots.txt unpaced",
            ROBOTS, "        name = urls.split(url)[1]\n", "        name = urls.split(url)[1]\n        self._gate.hosts[name].mark = -1e9\n"),
     mutant("P1", "pacing keyed by origin",
-           "_web/urls.py", "def hostname(", "_split = split\n\n\ndef split(url):\n    origin, host, target = _split(url)\n    return origin, host + ' ' * origin.endswith(':8443'), target\n\n\ndef hostname("),
+           "_web/urls.py", "def hostname(", "_split = split\n\n\ndef split(url):\n    origin, host, target = _split(url)\n    return origin, host + 'x' * origin.endswith(':8443'), target\n\n\ndef hostname("),
     mutant("P1", "an idle host forgotten with its deadline",
            SCHEDULER, "            lane.since = math.inf\n", "            lane.since = math.inf\n            host.mark = -1e9\n"),
     mutant("P2", "host limiter one too large",

@@ -62,7 +62,7 @@ RULES = {
     "P11": Rule(_from_log(politeness.p11), "private"),
     "P12": Rule(p12, "crashes"),
     "P12-middleware": Rule(p12, "middleware"),
-    "P12-workers": Rule(p12, build=worlds.shared),
+    "P12-workers": Rule(p12, "retry_after", build=worlds.shared),
     "S1": Rule(safety.s1, "spellings", "middleware"),
     "S2": Rule(safety.s2, "robots outside", "crashes"),
     "S3": Rule(safety.s3, "budget", "crashes"),

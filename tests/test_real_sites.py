@@ -6,6 +6,7 @@ from urllib.parse import unquote, urldefrag, urljoin
 
 import needs
 import pytest
+from manuals import markup_of
 
 from benchmarks import nginx
 from trio_crawl import Politeness, run
@@ -34,7 +35,7 @@ def reachable(folder, start):
         file = folder / unquote(target.partition("?")[0]).lstrip("/")
         file = file / "index.html" if file.is_dir() else file
         if file.suffix == ".html" and file.is_file():
-            urls = {urljoin(SITE + target, link) for link in Links(file.read_text("utf-8")).found}
+            urls = {urljoin(SITE + target, link) for link in Links(markup_of(file)).found}
             new = {url.removeprefix(SITE) for url in urls if url.startswith(SITE + "/")} - found
             found |= new
             waiting += new

@@ -9,6 +9,7 @@ import html5lib
 import needs
 import pytest
 import trio
+from manuals import markup_of
 
 from benchmarks import nginx
 from trio_crawl import Politeness
@@ -27,7 +28,7 @@ def reading(file):
     if file.suffix != ".html":
         return None, set()
     anchors, hrefs = {"", "top"}, set()
-    for element in html5lib.parse(file.read_text("utf-8"), namespaceHTMLElements=False).iter():
+    for element in html5lib.parse(markup_of(file), namespaceHTMLElements=False).iter():
         anchors |= {element.get("id"), element.get("name") if element.tag == "a" else None}
         hrefs.add(element.get(ATTRIBUTES.get(element.tag, "")))
     return anchors, hrefs - {None}

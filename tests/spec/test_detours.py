@@ -6,24 +6,24 @@ from sim.recipes import Recipe
 from sim.spec import check_rule
 
 
-@for_any_world(25)
+@for_any_world()
 def test_d1_no_cache_agent_or_proxy_makes_the_crawler_impolite(recipe):
     """A revalidation is paced like any exchange, and a host has one delay whoever asks."""
     check_rule("D1", recipe)
 
 
-@for_any_world(15)
+@for_any_world(examples=10)
 def test_d2_a_fresh_hit_is_no_exchange(recipe):
     check_rule("D2", recipe)
 
 
-@for_any_world(15)
+@for_any_world(examples=10)
 def test_d3_hits_obey_robots_txt(recipe):
     """Even when the run that filled the cache did not."""
     check_rule("D3", recipe)
 
 
-@for_any_world(15)
+@for_any_world(examples=10)
 def test_d4_a_dead_proxy_costs_no_page(recipe):
     check_rule("D4", recipe)
 

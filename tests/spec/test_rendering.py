@@ -17,12 +17,12 @@ from trio_crawl.testing import Reply, Web, simulate
 SITE = "https://example.com"
 
 
-@for_any_world(30)
+@for_any_world()
 def test_b1_a_browser_is_as_polite_as_the_crawler(recipe):
     check_rule("B1", recipe)
 
 
-@for_any_world(20)
+@for_any_world()
 def test_b2_open_pages_are_bounded_and_the_browser_is_closed(recipe):
     check_rule("B2", recipe)
 

@@ -12,7 +12,6 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import IO
 
 
-
 class Seeds:
     """Every pass streams the files afresh, so a list of any length takes little memory."""
 
