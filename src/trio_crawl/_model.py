@@ -70,7 +70,7 @@ def _header_text(value: bytes) -> str:
 
 def checked_headers(headers: Mapping[str, str] | Iterable[tuple[str, str]] | None) -> dict[str, str]:
     """A copy of request headers, refusing any that could not be sent as one field."""
-    if isinstance(headers, str | bytes):
+    if isinstance(headers, (str, bytes)):
         raise ValueError("headers must map names to values")
     checked = {}
     for name, value in dict(headers or ()).items():
@@ -117,13 +117,13 @@ class Request:
             raise ValueError(f"priority must be a whole number within a billion of 0, not {self.priority!r}")
         if not isinstance(self.render, bool):
             raise TypeError(f"a Request's render must be True or False, not {self.render!r}")
-        if not isinstance(self.body, bytes | str | None):
+        if self.body is not None and not isinstance(self.body, bytes | str):
             raise TypeError("body must be bytes or a string; for other data use form or json")
         bodies = (self.body is not None) + (self.form is not None) + (self.json is not None)
         if bodies > 1:
             raise ValueError("give only one of body, form and json")
         method = self.method.upper() or ("POST" if bodies else "GET")
-        if not _TOKEN.fullmatch(method):
+        if method != "GET" and not _TOKEN.fullmatch(method):
             raise ValueError(f"method: {self.method!r} is not an HTTP method")
         object.__setattr__(self, "method", method)
         object.__setattr__(self, "headers", checked_headers(self.headers))

@@ -79,7 +79,7 @@ class Page:
     ) -> None:
         if parser not in PARSERS:
             raise ValueError(f"parser must be {' or '.join(PARSERS)}, not {parser!r}")
-        if not isinstance(body, bytes | str):
+        if not isinstance(body, (bytes, str)):
             raise TypeError(f"body must be bytes or a string, not {type(body).__name__}")
         self.url = url
         self.body = body.encode(errors="replace") if isinstance(body, str) else body

@@ -69,6 +69,8 @@ def launch() -> int:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
+    # Or httpx would load its own command line, wherever click is installed.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.disable()
     try:
         return main(on_ready=collect_seldom)

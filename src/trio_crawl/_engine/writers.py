@@ -18,7 +18,7 @@ from .options import StrPath
 from .outlets import Outlet
 
 # Each write of a built-in store costs a thread's wake-up, so a busy crawl lets a batch gather.
-_LINGER = 0.02
+_LINGER = 0.1
 
 
 def resolve_stores(stores: Iterable[StrPath | Store]) -> list[Store]:

@@ -207,6 +207,8 @@ class _Passage:
         self._mark()
         if status in (429, 503):
             self._pause(headers)
+        elif not (self._host.delay or self._host.policy.jitter):
+            return  # with no gap to keep, only the end of the exchange frees anything
         self._gate.changed(self._host)
 
     def leave(self) -> None:

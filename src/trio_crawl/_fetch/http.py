@@ -185,6 +185,10 @@ class HttpNetwork:
         codings = headers.raw("content-encoding")
         if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
             codings, reply.stream = [], httpx.ByteStream(reply.content)
+        if type(reply.stream) is httpx.ByteStream and not codings:
+            body = b"".join(reply.stream)
+            if len(body) <= min(limit, SMALL_BODY):
+                return body, True
         reader, size = BodyReader(codings, limit), 0
         assert isinstance(reply.stream, httpx.AsyncByteStream)
         try:
@@ -210,8 +214,9 @@ class HttpNetwork:
 
 
 async def _close(reply: httpx.Response) -> None:
+    assert isinstance(reply.stream, httpx.AsyncByteStream)
     try:
-        await reply.aclose()
+        await reply.stream.aclose()
     except httpx.TransportError:  # the answer is already in hand, or has failed by itself
         return
 

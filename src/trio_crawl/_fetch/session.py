@@ -16,8 +16,6 @@ from .._policy import Http, Politeness, Retry, user_agents
 from .._tasks import lone_exception
 from .._web import urls
 from .._web.robots import agent_token
-from .cache import Cache
-from .cache_files import CacheFiles
 from .dns import Resolver, system_resolver
 from .gate import Gate, Halted
 from .hosts import Host, Hosts
@@ -27,6 +25,7 @@ from .trust import Trust, is_private
 
 if TYPE_CHECKING:
     from .._web.cookies import CookieJar
+    from .cache import Cache
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,10 +53,7 @@ class Session:
             self.hosts, self._network, options.concurrency, options.retry, random, options.wall_clock
         )
         self.robots = RobotsCache(self.gate, self.trust, self.agents)
-        folder = options.http.cache
-        self._cache = (
-            None if folder is None else Cache(CacheFiles(folder), options.http, self._network, self.gate)
-        )
+        self._cache = _cache(options.http, self._network, self.gate)
         self.halted = False
         self._halting = trio.Event()
         self._wrapped: Fetcher | None = None
@@ -191,6 +187,15 @@ class _FetcherNetwork:
 
     async def aclose(self) -> None:
         pass
+
+
+def _cache(http: Http, network: Network, gate: Gate) -> Cache | None:
+    if http.cache is None:
+        return None
+    from .cache import Cache
+    from .cache_files import CacheFiles
+
+    return Cache(CacheFiles(http.cache), http, network, gate)
 
 
 def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None) -> Network:

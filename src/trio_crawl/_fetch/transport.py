@@ -96,6 +96,11 @@ class DirectTransport(httpx.AsyncBaseTransport):
             if isinstance(error, OSError):
                 raise httpx.ReadError(str(error)) from error
             raise
+        if reader.complete:  # as most pages are, by the first read
+            await body.aclose()
+            return httpx.Response(
+                reader.status, headers=reader.headers, stream=httpx.ByteStream(b"".join(reader.chunks))
+            )
         return httpx.Response(reader.status, headers=reader.headers, stream=body)
 
     async def _open(self, request: httpx.Request, origin: object) -> Connection:

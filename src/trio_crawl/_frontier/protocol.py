@@ -61,6 +61,8 @@ class Entry:
 
     def __lt__(self, other: Entry) -> bool:
         """The order within a host: started work, then by priority, then first come."""
+        if self.trip is other.trip and self.source.priority == other.source.priority:  # the usual case
+            return self.order < other.order
         mine = self.trip is None, -self.source.priority, self.order
         return mine < (other.trip is None, -other.source.priority, other.order)
 

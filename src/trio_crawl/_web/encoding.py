@@ -90,7 +90,7 @@ def guess(body: bytes) -> str:
 def decode(body: bytes, encoding: str) -> str:
     """The text, without its byte-order mark. Bytes that mean nothing become U+FFFD."""
     if encoding == "utf-8":
-        return body.decode("utf-8-sig", "replace")
+        return body.removeprefix(codecs.BOM_UTF8).decode("utf-8", "replace")
     if encoding == "replacement":
         return "\ufffd" if body else ""
     # Python's codecs differ from the standard's in hundreds of characters; this import registers the latter.

@@ -44,10 +44,10 @@ class Outline:
     nofollow_for: set[str] = field(default_factory=set)  # names of `meta` tags that say nofollow
 
 
-def live_tags(root: turbohtml.Node) -> Iterator[turbohtml.Element]:
+def live_tags(root: turbohtml.Document | turbohtml.Element) -> Iterator[turbohtml.Element]:
     """The elements that an outline is made from, but for those in templates."""
     tags = root.iter_elements(TAGS, include_self=True)
-    if next(root.iter_elements("template"), None) is None:
+    if root.select_one("template") is None:
         return tags
     inert: set[turbohtml.Element] = set()
     for template in root.select(INERT):
