@@ -104,3 +104,12 @@ def test_an_audit_reports_by_page(site):
     folder = site({"index.html": "<title>Home</title>\n<img src=index.html>"})
     report = trio.run(lambda: check_links(folder, audit=True, processes=1))
     assert [(note.url, note.line) for note in report.warnings] == [("/index.html", 2)]
+
+
+def test_an_outside_link_may_lead_to_the_live_site(site, checked):
+    moved = Reply(status=301, headers={"Location": "https://a.example/live.html"})
+    web = Web({"http://old.example/live.html": moved, "https://a.example/live.html": Reply()})
+    report = checked(
+        web, site({"index.html": links("http://old.example/live.html")}), base_url="https://a.example/"
+    )
+    assert (report.complete, report.unchecked, len(report.redirected)) == (True, [], 1)

@@ -236,3 +236,43 @@ def test_a_bad_option_is_refused_before_any_request(checked, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         checked(web := web_of({}), **options)
     assert web.log == []
+
+
+def test_a_seed_past_its_hosts_budget_is_unchecked(checked):
+    web = web_of({"/": page(), "/b": page()})
+    report = checked(web, [f"{SITE}/", f"{SITE}/b"], budget=Budget(pages_per_host=1))
+    assert (verdicts(report), report.stop_reason) == (([], ["/b"], []), "max_pages_per_host")
+
+
+@pytest.mark.parametrize(("host", "pages"), [("www.site.example", 1), ("other.example", 0)])
+def test_a_seeds_redirect_keeps_the_sites_policy_unless_it_leads_to_a_stranger(checked, host, pages):
+    there = f"https://{host}"
+    closed = Reply("User-agent: *\nDisallow: /")
+    web = web_of({"/": to(f"{there}/"), f"{there}/": page(), f"{there}/robots.txt": closed})
+    checked(web, politeness=Politeness(robots=False))
+    assert len(asked(web, there)) == pages
+
+
+def test_outside_urls_on_the_sites_own_host_keep_the_external_delay(checked):
+    outside = ["/x1", "/x2", f"{SITE}:8443/x3"]
+    web = web_of({"/docs/": page(*outside, "/docs/a"), "/docs/a": page()} | dict.fromkeys(outside, page()))
+    hasty = {"politeness": Politeness(delay=0, per_host=8), "scope": Scope(include=["/docs/"])}
+    report = checked(web, f"{SITE}/docs/", external_delay=5, **hasty)
+    assert verdicts(report) == ([], [], [])
+    assert [each.arrived for each in web.log if "/x" in each.url] == [0, 5, 10]
+    assert [each.arrived for each in web.log if "/docs/" in each.url] == [0, 0]
+
+
+def test_a_head_that_hangs_is_not_retried(checked):
+    def hates_head(request):
+        return Reply(fault="stall") if request.method == "HEAD" else page()
+
+    web = web_of({"/": page(f"{OTHER}/a"), f"{OTHER}/a": hates_head})
+    assert verdicts(checked(web, retry=Retry(retries=3))) == ([], [], [])
+    assert asked(web) == [("HEAD", "/a"), ("GET", "/a")]
+
+
+@pytest.mark.parametrize("location", ["mailto:a@site.example", "zoommtg://join"])
+def test_a_redirect_off_the_web_is_unchecked(checked, location):
+    web = web_of({"/": page("/a", f"{OTHER}/a"), "/a": to(location), f"{OTHER}/a": to(location)})
+    assert verdicts(checked(web)) == ([], [f"{OTHER}/a", "/a"], [])

@@ -20,6 +20,7 @@ class Bounds:
         self._include = [re.compile(pattern) for pattern in scope.include]
         self._exclude = [re.compile(pattern) for pattern in scope.exclude]
         self._sites: set[str] = set()
+        self._hosts: set[str] = set()
         self._seeds: set[str] = set()
 
     def identity(self, url: str) -> str:
@@ -33,6 +34,10 @@ class Bounds:
         for url in seeds:
             self._seeds.add(self.identity(url))
             self._sites.add(_site(url))
+            self._hosts.add(urls.split(url)[1])
+
+    def has_host(self, host: str) -> bool:
+        return host in self._hosts or f".{host}".endswith(self._domains)
 
     def is_seed(self, url: str) -> bool:
         return self.identity(url) in self._seeds

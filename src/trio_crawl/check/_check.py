@@ -14,6 +14,7 @@ from .._web import urls
 from ._bounds import Bounds
 from ._findings import report_of
 from ._folder import Folder
+from ._middleware import Neighbours, without_dead_ends
 from ._report import LinkReport
 from ._spider import LinkSpider
 from ._survey import Survey
@@ -97,12 +98,16 @@ class LinkCheck:
 
     async def run(self) -> None:
         survey, folder = self._survey, self._survey.bounds.folder
+        middleware = [without_dead_ends, *self._options.get("middleware", ())]
         web = {
+            "middleware": middleware,
             "politeness": self._politeness,
             "http": self._http,
             "scope": replace(self._scope, max_depth=None),
         }
         if folder is None:
+            assert self._politeness.outside is not None
+            middleware.insert(1, Neighbours(survey.bounds, self._politeness.outside.delay))
             await self._crawl(lambda url: True, self._seeds, budget=self._budget, **web)
         else:
             spent = await self._crawl(

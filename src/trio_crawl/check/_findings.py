@@ -67,7 +67,9 @@ def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdic
     # An accepted status would let a seed pass with none of its links read.
     verdict = _verdicts.of_outcome(outcome, survey.accept if target.depth else ())
     content = survey.content_at(outcome)
-    if verdict is None and _verdicts.has_arrived(outcome) and bounds.is_inside(outcome.url):
+    # An outside link may lead back to a folder's address, and then the live site has answered for it.
+    is_ours = bounds.is_inside(outcome.url) and (bounds.folder is None or bounds.folder.holds(target.url))
+    if verdict is None and _verdicts.has_arrived(outcome) and is_ours:
         if content is not None and content.problem is not None:
             verdict = Verdict("unchecked", outcome.status, f"its links were not read: {content.problem}")
         elif content is None and not bounds.is_too_deep(target.depth):

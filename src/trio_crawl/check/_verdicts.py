@@ -13,11 +13,13 @@ NOT_REACHED = "the check ended before it got an answer"
 HOST_BUDGET = "its host's page budget was spent"
 PARKED = "parked: its host asks for a longer wait than max_wait"
 
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+OFF_THE_WEB = "scheme"  # a kind of failure
+
 # A login or a rate limit says nothing of the page behind it. LinkedIn answers 999 to programs.
 _HIDING = frozenset({401, 403, 407, 429, 999})
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_NEVER_ASKED = frozenset({"robots", "private", "parked"})
-_OUR_LIMITS = _NEVER_ASKED | {"too_large", "callback", "proxy", "unreadable"}
+_NEVER_ASKED = frozenset({"robots", "private", "parked", "max_pages_per_host"})
+_OUR_LIMITS = _NEVER_ASKED | {"too_large", "callback", "proxy", "unreadable", OFF_THE_WEB}
 _SKIPS = {
     "robots": "robots.txt disallows it",
     "trap": "its path is overlong or repeats itself",
@@ -39,7 +41,7 @@ def has_arrived(outcome: Outcome) -> bool:
 
 def is_worth_a_get(failure_kind: str) -> bool:
     """Whether a GET could do better than a HEAD that failed so."""
-    return failure_kind != "dns" and failure_kind not in _NEVER_ASKED
+    return failure_kind not in ("dns", OFF_THE_WEB) and failure_kind not in _NEVER_ASKED
 
 
 def needs_a_get(outcome: Outcome, accept: Collection[int]) -> bool:
@@ -63,14 +65,15 @@ def of_outcome(outcome: Outcome, accept: Collection[int]) -> Verdict | None:
     if outcome.is_doubtful or outcome.is_retrying or needs_a_get(outcome, accept):
         return Verdict("unchecked", status, NOT_REACHED)
     if failure is not None:
-        return Verdict("unchecked" if failure.kind in _OUR_LIMITS else "broken", status, failure.message)
+        reason = HOST_BUDGET if failure.kind == "max_pages_per_host" else failure.message
+        return Verdict("unchecked" if failure.kind in _OUR_LIMITS else "broken", status, reason)
     return Verdict("unchecked", None, NOT_REACHED) if status is None else _of_status(status, accept)
 
 
 def _of_status(status: int, accept: Collection[int]) -> Verdict | None:
-    if status in accept or (status < 400 and status not in _REDIRECTS):
+    if status in accept or (status < 400 and status not in REDIRECTS):
         return None
-    if status in _REDIRECTS:
+    if status in REDIRECTS:
         return Verdict("broken", status, "a redirect with no Location")
     phrase = next((known.phrase for known in HTTPStatus if known == status), f"the server answered {status}")
     return Verdict("unchecked" if status in _HIDING else "broken", status, phrase)

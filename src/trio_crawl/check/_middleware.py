@@ -1,0 +1,64 @@
+"""Where a check's exchanges differ from a crawl's."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+
+import trio
+
+from .. import Fetcher, FetchError, Request, Response
+from .._web import urls
+from ._bounds import Bounds
+from ._verdicts import OFF_THE_WEB, REDIRECTS
+
+
+def without_dead_ends(fetch: Fetcher) -> Fetcher:
+    """Spares a HEAD that hangs its retries, and sets apart a redirect to the likes of `mailto:`."""
+
+    async def fetch_once(request: Request, /) -> Response:
+        try:
+            response = await fetch(request)
+        except FetchError as error:
+            if request.method == "HEAD" and error.kind == "timeout":  # the GET that follows has its own
+                raise FetchError("head", error.message) from error
+            raise
+        if response.status in REDIRECTS and (locations := response.headers.get_list("location")):
+            scheme = urls.scheme(locations[0])
+            if scheme not in (None, "http", "https"):
+                raise FetchError(OFF_THE_WEB, f"it redirects to a {scheme[:40]}: URL, which is not followed")
+        return response
+
+    return fetch_once
+
+
+class Neighbours:
+    """Spaces out the outside URLs on the site's own hosts, such as other ports.
+
+    The crawl paces by hostname, so it would give them the site's own pace.
+    """
+
+    def __init__(self, bounds: Bounds, delay: float) -> None:
+        self._bounds = bounds
+        self._delay = delay
+        self._turns: defaultdict[str, trio.StrictFIFOLock] = defaultdict(trio.StrictFIFOLock)
+        self._due: dict[str, float] = {}
+
+    def __call__(self, fetch: Fetcher) -> Fetcher:
+        async def fetch_in_turn(request: Request, /) -> Response:
+            host = urls.split(request.url)[1]
+            is_seed = request.meta.get("purpose") == "seed"
+            if is_seed or not self._bounds.has_host(host) or self._bounds.is_inside(request.url):
+                return await fetch(request)
+            async with self._turns[host]:
+                await trio.sleep_until(self._due.get(host, -math.inf))
+                try:
+                    response = await fetch(request)
+                except FetchError:
+                    self._due[host] = trio.current_time() + self._delay
+                    raise
+                # Not in a `finally`: once the crawl stops, those in line must not wait for each other.
+                self._due[host] = trio.current_time() + self._delay
+                return response
+
+        return fetch_in_turn
