@@ -120,3 +120,10 @@ def test_it_takes_a_clock_as_run_does():
     clock = MockClock(autojump_threshold=0)
     run = simulate(Web({}), A, clock=clock)
     assert clock.current_time() == run.log[-1].ended == 1
+
+
+@pytest.mark.parametrize("link", ["/robots.txt", "https://a.example./x"])
+def test_an_odd_link_breaks_no_rule(link):
+    run = simulate(Web({"https://a.example/": Reply(f'<a href="{link}"></a>')}), "https://a.example/")
+    run.check()
+    assert len(run.items) == 2

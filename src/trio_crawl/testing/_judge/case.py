@@ -79,11 +79,12 @@ class Case:
 
     def in_scope(self, url: str, sites: set[str]) -> bool:
         parts = urlsplit(url)
-        host = parts.hostname or ""
+        host = (parts.hostname or "").removesuffix(".")
         in_domain = any(host == domain or host.endswith("." + domain) for domain in self.scope.domains)
+        is_on_site = parts.netloc in sites or re.sub(r"\.(?=:|$)", "", parts.netloc) in sites
         included = not self.scope.include or any(re.search(pattern, url) for pattern in self.scope.include)
         excluded = any(re.search(pattern, url) for pattern in self.scope.exclude)
-        return (parts.netloc in sites or in_domain) and included and not excluded
+        return (is_on_site or in_domain) and included and not excluded
 
     def backoff_ceiling(self, retry_number: int) -> float:
         return min(self.retry.max_backoff, self.retry.backoff * 2.0 ** min(retry_number - 1, 100))

@@ -56,8 +56,9 @@ def p3(case: Case) -> Iterator[Breach]:
             yield Breach(f"no robots.txt of {page.origin} from the last 24 hours was known", [page])
     for again in case.robots.first_asks if case.only_follows_links else ():
         known = case.robots.known(again.origin, again, lifetime=DAY - TOLERANCE)
-        # One that another origin redirected to is not this origin's own look-up.
-        if known and not known.exchange.forgotten and known.exchange.url not in case.robots.redirect_targets:
+        # One that another origin redirected to, or that is a page as well, is not this origin's own look-up.
+        is_other = again.url in case.robots.redirect_targets or again.url in case.graph.depths()
+        if known and not known.exchange.forgotten and not is_other:
             yield Breach("robots.txt was fetched again within a day", [known.exchange, again])
 
 
