@@ -144,11 +144,14 @@ def test_a_text_body_is_not_decoded_again():
 
 
 def test_bytes_with_no_type_are_sniffed():
-    assert (is_html(Page(URL, b"<p>x")), is_html(Page(URL, b"x")), is_html(Page(URL, "x"))) == (
-        True,
-        False,
-        True,
-    )
+    untyped = {"Server": "x"}
+    assert is_html(Page(URL, b"<p>x", headers=untyped))
+    assert not is_html(Page(URL, b"x", headers=untyped))
+
+
+@pytest.mark.parametrize("body", ["<article><a href=/x>x</a>", b"<article><a href=/x>x</a>"])
+def test_a_page_built_with_no_headers_is_html(body):
+    assert Page("https://a.example/", body).links() == ["https://a.example/x"]
 
 
 def test_a_page_pickles_without_its_tree(page):

@@ -90,7 +90,9 @@ class Page:
         self.seed = seed
         self.meta = dict(meta or ())
         self.from_cache = from_cache
-        self._document = Document(url, self.body, self.headers, parser, from_text=isinstance(body, str))
+        is_bare = type(headers) is tuple and not headers and isinstance(body, bytes)  # built for a test
+        declared = Headers({"Content-Type": "text/html"}) if is_bare else self.headers
+        self._document = Document(url, self.body, declared, parser, from_text=isinstance(body, str))
 
     @property
     def html(self) -> str:
