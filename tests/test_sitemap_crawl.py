@@ -107,3 +107,17 @@ def test_a_sitemap_obeys_robots_txt_and_exclude_and_a_broken_one_is_named(caplog
     assert asked == ["/robots.txt", "/", "/gone"]
     assert (run.report.skipped, run.report.pages) == ({"excluded": 1, "robots": 1}, 1)
     assert caplog.messages == [f"the sitemap {A}/gone could not be read: the server answered 404"]
+
+
+def test_a_later_run_may_ask_for_sitemaps(tmp_path):
+    routes = {f"{A}/robots.txt": Reply(f"Sitemap: {A}/map"), f"{A}/map": urlset(f"{A}/listed")}
+    assert crawl(routes, state=tmp_path, sitemaps=False)[1] == ["/robots.txt", "/"]
+    assert crawl(routes, state=tmp_path)[1] == ["/robots.txt", "/map", "/listed"]
+    assert crawl(routes, state=tmp_path)[1] == []
+
+
+def test_a_sitemap_that_failed_is_tried_again_on_request(tmp_path):
+    crawl({f"{A}/sitemap.xml": Reply(status=500)}, state=tmp_path)
+    mended = {f"{A}/sitemap.xml": urlset(f"{A}/listed")}
+    assert crawl(mended, state=tmp_path)[1] == []
+    assert crawl(mended, state=tmp_path, retry_failed=True)[1] == ["/robots.txt", "/sitemap.xml", "/listed"]

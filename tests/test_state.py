@@ -451,3 +451,25 @@ def test_resumed_pages_get_their_credentials_before_start_names_its_seeds_again(
     simulate(web, Slow(), budget=Budget(pages=1), **options)
     resumed = simulate(web, Slow(), **options)
     assert {exchange.headers.get("authorization") for exchange in resumed.log} == {"Bearer x"}
+
+
+def test_a_waiting_link_that_becomes_a_seed_is_exempt_as_a_seed_is(web):
+    simulate(web, HOME, state="state", budget=Budget(pages=1))
+    again = simulate(web, [HOME, f"{HOME}1"], state="state", scope=Scope(include=["/docs/"]))
+    assert [(item["url"], item["referrer"]) for item in again.items] == [(f"{HOME}1", None)]
+
+
+def test_a_disallowed_link_that_becomes_a_seed_gets_its_record_once():
+    web = tree(**{"robots.txt": Reply("User-agent: *\nDisallow: /1")})
+    simulate(web, HOME, state="state")
+    second, third = (simulate(web, [HOME, f"{HOME}1"], state="state") for _ in range(2))
+    assert [(item["url"], item["error"]["kind"]) for item in second.items] == [(f"{HOME}1", "robots")]
+    assert (third.items, third.log) == ([], [])
+
+
+def test_a_refused_output_costs_the_others_nothing(web):
+    Path("kept.jsonl").write_text("1\n")
+    Path("junk.db").write_text("this is no database, but long enough")
+    with pytest.raises(CrawlError, match="not a database"):
+        simulate(web, HOME, stores=["kept.jsonl", "junk.db"])
+    assert Path("kept.jsonl").read_text() == "1\n"

@@ -184,3 +184,9 @@ def test_a_spider_whose_start_gives_nothing_says_so(crawl, tmp_path):
     (tmp_path / "s.py").write_text(SPIDERS + "    async def start(self): yield 'ftp://a.example/'")
     done = crawl("--spider=s.py")
     assert (done.returncode, "ftp://a.example/" in done.err) == (1, True)
+
+
+def test_a_missing_seed_exits_1_though_the_spider_raises_for_it(crawl, site, tmp_path):
+    (tmp_path / "s.py").write_text(SPIDERS + "    async def failed(self, failure): raise KeyError")
+    done = crawl("--spider=s.py", site.url("/nowhere"))
+    assert (done.returncode, "KeyError" in done.err) == (1, True)

@@ -24,9 +24,9 @@ priorities = st.sampled_from([0, 0, 0, 5, -5])
 wants = st.dictionaries(st.sampled_from(HOSTS), st.integers(1, 3))
 
 
-def entry(url, depth, state=p.QUEUED, priority=0):
+def entry(url, depth, state=p.QUEUED, priority=0, kind="link"):
     return Entry(
-        url, url, url.split("/")[2], depth, Source("link", "r", "s", priority, '{"meta":"\u00e9"}'), state
+        url, url, url.split("/")[2], depth, Source(kind, "r", "s", priority, '{"meta":"\u00e9"}'), state
     )
 
 
@@ -124,7 +124,11 @@ class FrontierContract(RuleBasedStateMachine):
     @rule(seeds=st.lists(st.tuples(urls, priorities), max_size=3), wants=wants)
     def offer(self, seeds, wants):
         self.roots.update(url for url, _ in seeds)
-        self.sync(Batch(offers=[entry(url, 0, priority=priority) for url, priority in seeds], wants=wants))
+        self.sync(
+            Batch(
+                offers=[entry(url, 0, priority=priority, kind="seed") for url, priority in seeds], wants=wants
+            )
+        )
 
     @precondition(lambda self: self.leased)
     @rule(
@@ -145,6 +149,12 @@ class FrontierContract(RuleBasedStateMachine):
         self.items += items
         finish = Finish(lease.entry.key, "status:200", at, lease.depth, p.LANDED, found, edges, items)
         self.sync(Batch(finishes=[finish], wants=wants))
+
+    @precondition(lambda self: self.leased)
+    @rule(data=st.data(), state=st.sampled_from([p.DISALLOWED, p.HOST_BUDGET]), wants=wants)
+    def skip(self, data, state, wants):
+        lease, at = self.take(data)
+        self.sync(Batch(finishes=[Finish(lease.entry.key, state, at, lease.depth)], wants=wants))
 
     @precondition(lambda self: self.leased)
     @rule(data=st.data(), to=urls, wants=wants)

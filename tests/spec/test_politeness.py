@@ -3,6 +3,8 @@
 from spec.worlds import for_any_world
 
 from sim.spec import check_rule
+from trio_crawl import Request
+from trio_crawl.testing import Reply, Web, simulate
 
 
 @for_any_world()
@@ -88,3 +90,13 @@ def test_p12_every_rule_holds_across_crashes(recipe):
 def test_p12_every_rule_holds_across_workers(recipe):
     """Several share one Redis, and join late, crash, freeze or are cut off from it."""
     check_rule("P12-workers", recipe)
+
+
+def test_p1_and_p4_hold_for_an_agent_that_a_request_names():
+    rules = Reply("User-agent: foo\nDisallow: /no\nCrawl-delay: 30")
+    seeds = [
+        Request(f"https://a.example/{name}", headers={"user-agent": "Foo/1"}) for name in ("no", "a", "b")
+    ]
+    run = simulate(Web({"https://a.example/robots.txt": rules}), seeds)
+    run.check()
+    assert [(each.url[17:], each.arrived) for each in run.log] == [("/robots.txt", 0), ("/a", 30), ("/b", 60)]

@@ -13,7 +13,7 @@ from typing import Any
 
 import trio
 
-from .._engine.crawl import Crawl, open_with, progress_of
+from .._engine.crawl import Crawl, mishandled_pages, open_with, progress_of
 from .._engine.options import CrawlOptions, Internals
 from .._engine.seeds import Target, streams_seeds
 from .._page import Page
@@ -107,7 +107,7 @@ async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -
         return interruption.exit_code or 0
     terminal.tell(*summary.totals(crawl.report))
     terminal.say(*summary.problems(crawl.report))
-    return interruption.exit_code or summary.exit_code(crawl.report)
+    return interruption.exit_code or summary.exit_code(crawl.report, mishandled_pages(crawl))
 
 
 def _target(arguments: Namespace) -> tuple[Target, Scope]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 from functools import partial
 
-from .._engine.writers import naming_failures
+from .._engine.writers import claim_all, naming_failures
 from .._frontier.opening import check_state, open_items
 from .._model import ItemLog
 from .._stores.jsonl import StandardOutput
@@ -55,11 +55,11 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
 
 
 async def _copy(log: ItemLog, stores: Sequence[TextStore]) -> None:
-    with ExitStack() as stack:
+    async with AsyncExitStack() as stack:
+        await claim_all(stores, stack)
         for store in stores:
             with naming_failures(store):
                 await store.open(None)
-            stack.callback(store.close)
         for start in range(0, log.length, _BATCH):
             texts = await log.read(start, min(_BATCH, log.length - start))
             for store in stores:

@@ -43,10 +43,11 @@ def got_nothing(report: Report) -> bool:
     return tried and not any(status.startswith("2") for status in report.statuses)
 
 
-def exit_code(report: Report) -> int:
+def exit_code(report: Report, mishandled: int) -> int:
+    """`mishandled` counts the 2xx pages whose callback raised."""
     if report.stop_reason in _ENDED_EARLY:
         return 4
-    return int(got_nothing(report) and "callback" not in report.errors)  # a callback had its page
+    return int(got_nothing(report) and not mishandled)
 
 
 def resumption(report: Report) -> list[str]:

@@ -104,6 +104,11 @@ async def open_with(target: Target, options: CrawlOptions, internals: Internals)
             engine.leave("stopped", _GRACE)
 
 
+def mishandled_pages(crawl: Crawl) -> int:
+    """How many 2xx pages, in all runs, had a callback that raised."""
+    return crawl._engine.mishandled_pages()
+
+
 def progress_of(crawl: Crawl) -> Report:
     """A report without its hosts, which is cheap however many there are."""
     return crawl._engine.report(with_hosts=False)

@@ -35,6 +35,7 @@ from .scheduler import Scheduler
 from .scope import Territory, host_of
 
 _SITE, _SEED, _STREAMED = "site ", "seed ", "streamed "
+_SITEMAPS = "sitemaps"
 
 
 class Desk:
@@ -50,6 +51,7 @@ class Desk:
     ) -> None:
         self.scheduler = Scheduler(self, self._ask, options.concurrency, window)
         self.errors = 0  # in this run
+        self.knows_sitemaps = False  # whether any run has asked for them
         self._session = session
         self._keeper = keeper
         self._entries = entries
@@ -90,10 +92,18 @@ class Desk:
             self._streamed_origins.add(origin)
             self._keeper.batch.facts.append(_STREAMED + origin)
 
+    def note_sitemaps(self) -> None:
+        if not self.knows_sitemaps:
+            self.knows_sitemaps = True
+            self._keeper.batch.facts.append(_SITEMAPS)
+            self._keeper.wake()
+
     def learn(self, facts: list[str]) -> None:
         """Take in what an earlier run or another worker noted."""
         for fact in facts:
-            if fact.startswith(_SEED):
+            if fact == _SITEMAPS:
+                self.knows_sitemaps = True
+            elif fact.startswith(_SEED):
                 self._seed_hosts.add(host := fact.removeprefix(_SEED))
                 self._session.trust.add_host(host)
             elif fact.startswith(_STREAMED):

@@ -42,7 +42,7 @@ from .sitemaps import Sitemaps
 from .spider import Spider
 from .terms import terms_of
 from .worker import Worker
-from .writers import Outlets, feed, resolve_stores
+from .writers import Outlets, claim_all, feed, resolve_stores
 
 _REPORT_INTERVAL = 30.0
 _BUDGETS = ("max_pages", "max_items", "max_errors", "max_duration")
@@ -89,7 +89,8 @@ class Engine:
                 self._assemble(await stack.enter_async_context(opener(terms)))
                 outlets = Outlets(self._keeper, self._internals.buffer, self.dispatcher.bell.ring)
                 self.iterated = outlets.for_iteration()
-                self._fed = [(store, await outlets.for_store(store, stack)) for store in self._stores]
+                await claim_all(self._stores, stack)
+                self._fed = [(store, await outlets.for_store(store)) for store in self._stores]
             except Exception as error:
                 if self._options.report_path is not None and not isinstance(error, StateInUse):
                     is_open = hasattr(self, "_keeper")
@@ -115,6 +116,8 @@ class Engine:
         self._desk = desk = Desk(session, keeper, entries, territory, options, self._internals.window, emit)
         self.seeder = Seeder(keeper, desk, entries, session.trust, self._seeds, self._internals.on_seed)
         sitemaps = Sitemaps(session, entries, enabled=options.sitemaps, built_in=self._spider is None)
+        if options.sitemaps and frontier.recovered.states and not desk.knows_sitemaps:
+            self.seeder.companion = sitemaps.catch_up
         worker = Worker(
             session, desk, entries, territory, reader, reading, sitemaps, self._rendering, options, emit
         )
@@ -132,6 +135,9 @@ class Engine:
 
     def report(self, *, with_hosts: bool = True) -> Report:
         return self._final or self._report("running", with_hosts)
+
+    def mishandled_pages(self) -> int:
+        return int(self._keeper.counts()["mishandled"])
 
     def leave(self, reason: StopReason, grace: float) -> None:
         """The caller's block has ended. Flushing may take `grace` seconds more."""
@@ -187,6 +193,8 @@ class Engine:
             if self._spider is not None:
                 await self._set_up(self._spider)
             await self.seeder.load()
+            if self._options.sitemaps:
+                self._desk.note_sitemaps()
             if self._streaming:
                 helpers.start_soon(self._stream_seeds)
             await self.dispatcher.run()

@@ -40,6 +40,10 @@ class Territory:
         self._hosts.add(host_of(site))
         return True
 
+    def adopt(self, host: str) -> None:
+        """Count a host as inside for pacing, ahead of any of its sites."""
+        self._hosts.add(host)
+
     def has_host(self, host: str) -> bool:
         return host in self._hosts or host in self._domains or host.endswith(self._suffixes)
 

@@ -67,6 +67,7 @@ class Seeder:
     ) -> None:
         self.unloaded = iter(listed)
         self.is_held_up = False  # `start()` has more to give, once there is room
+        self.companion: Callable[[Entry], Entry] | None = None  # what to offer along with each seed
         self._keeper = keeper
         self._desk = desk
         self._entries = entries
@@ -96,7 +97,8 @@ class Seeder:
     async def add(self, seed: str | Request) -> bool | None:
         entry = self._entries.seed(*resolved(seed), "added")
         # The seeds go first, or one that is added again would pass for new and lose a seed's trust.
-        self._keeper.batch.offers += [self._seed(*resolved(listed)) for listed in self.unloaded]
+        seeds = [self._seed(*resolved(listed)) for listed in self.unloaded]
+        self._keeper.batch.offers += seeds
         self._take_in(entry)
         return await self._keeper.offer(entry)
 
@@ -123,6 +125,8 @@ class Seeder:
         self._trust.add_seed(url)
         if self._on_seed is not None:
             self._on_seed(entry.url)
+        if self.companion is not None:
+            self._keeper.batch.offers.append(self.companion(entry))
         self._desk.note_seed_host(entry.host)
         self._take_in(entry)
         return entry

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import trio
+
 from .._fetch.session import Session
 from .._fetch.ticket import Ticket
-from .._frontier.protocol import TRAP, Finish, Source
+from .._frontier.protocol import TRAP, Entry, Finish, Source
 from .._model import FetchError, Response
 from .._tasks import in_thread, log
 from .._web import mime, urls
@@ -24,6 +26,19 @@ class Sitemaps:
         self._entries = entries
         self._enabled = enabled
         self._built_in = built_in
+
+    def catch_up(self, seed: Entry) -> Entry:
+        """What leads to the sitemaps of a seed that an earlier run may have ended without asking for them."""
+        return self._entries.sitemap(
+            urls.split(seed.url)[0] + "/robots.txt", Source("sitemap", None, seed.url)
+        )
+
+    def in_hand(self, job: Job) -> Sitemap | None:
+        """What a job for robots.txt would come to, if the file is known already."""
+        if job.is_page or job.target != "/robots.txt":
+            return None
+        robots = self._session.robots.known(job.origin, trio.current_time())
+        return None if robots is None else Sitemap([], [*robots.sitemaps] or [_USUAL_PLACE])
 
     def prepare(self, job: Job, ticket: Ticket) -> None:
         """Make room for the body of a sitemap, or of a page that may turn out to be one."""

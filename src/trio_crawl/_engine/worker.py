@@ -20,6 +20,7 @@ from .._frontier.protocol import (
     SITEMAP,
     SKIP,
     STATUS,
+    UNREAD,
     Entry,
     Finish,
     Source,
@@ -29,6 +30,7 @@ from .._page import Page
 from .._trip import Again, Hop, Trip, next_step, request_for
 from .._web import urls
 from .._web.mime import media_type
+from .._web.sitemaps import Sitemap
 from .desk import Desk
 from .entries import Entries
 from .events import Event, Failed, announce
@@ -85,6 +87,8 @@ class Worker:
         trip = job.trip or Trip(first.url, first.method)
         if job.taken:
             return await self._end(_stopped_before(job, first, trip))
+        if (sitemap := self._sitemaps.in_hand(job)) is not None:
+            return self._end_sitemap(job, trip.url, sitemap, SITEMAP)
         if not self._desk.begin(job):
             spent = FetchError("max_pages_per_host", f"the page budget for {job.host.name} is spent")
             return await self._skip(job, first, HOST_BUDGET, spent)
@@ -99,7 +103,8 @@ class Worker:
             announce(self._emit, trip, result, step)
         match step:
             case Response() | FetchError() if not job.is_page and not isinstance(step, Disallowed):
-                await self._end_sitemap(job, trip.url, step)
+                state = SITEMAP if isinstance(step, Response) and step.status < 300 else UNREAD
+                self._end_sitemap(job, trip.url, await self._sitemaps.read(job, step), state)
             case Response():
                 ending = await self._arrival(job, first, trip, step, ticket)
                 if first.render or options.render is not None:
@@ -138,10 +143,9 @@ class Worker:
         )
         return None if refused else plain
 
-    async def _end_sitemap(self, job: Job, url: str, result: Response | FetchError) -> None:
-        sitemap = await self._sitemaps.read(job, result)
+    def _end_sitemap(self, job: Job, url: str, sitemap: Sitemap, state: str) -> None:
         if self._desk.holds(job):
-            finish = Finish(job.entry.key, SITEMAP, job.at, job.depth, LANDED)
+            finish = Finish(job.entry.key, state, job.at, job.depth, LANDED)
             self._sitemaps.add(job, finish, url, sitemap)
             self._desk.finish(job, finish, [])
 
@@ -188,6 +192,9 @@ class Worker:
         objection = None if exempt else self._territory.judge(trip.url, first)
         if objection is None:
             target.state = HOP
+            if job.is_seed and _are_related(job.host.name, target.host):  # a stranger must first be landed on
+                self._territory.adopt(target.host)
+                self._session.hosts.came_inside(target.host)
             self._desk.hop(job, trip, target)
         else:
             await self._end(_stopped_before(job, first, trip), beyond=target)
@@ -228,6 +235,8 @@ class Worker:
         if beyond is not None:
             beyond.state = self._territory.judge(beyond.url, ending.request) or beyond.state
             self._entries.add_entries(finish, [beyond])
+        if ending.error is not None and ending.page is not None and 200 <= ending.page.status < 300:
+            self._session.gate.counts["mishandled"] += ending.error.kind == "callback"
         self._session.gate.counts["parsing"] += trio.current_time() - began
         if ending.error is not None or (ending.status or 0) >= 400:
             self._note_failure(ending, is_page=not state.startswith(SKIP))
@@ -266,6 +275,11 @@ class Worker:
                     url=url, host=host, status=ending.status, reason=kind, message=message, attempt=attempt
                 )
             )
+
+
+def _are_related(one: str, other: str) -> bool:
+    """Whether one host is a subdomain of the other, as `www` is."""
+    return one.endswith(f".{other}") or other.endswith(f".{one}")
 
 
 def _stopped_before(job: Job, first: Request, trip: Trip) -> Ending:

@@ -36,6 +36,15 @@ def naming_failures(store: Store) -> Iterator[None]:
         raise CrawlError(f"cannot write to {store.name}: {error.strerror or error}") from error
 
 
+async def claim_all(stores: Iterable[Store], stack: AsyncExitStack) -> None:
+    """One output that is refused must not cost the others what they hold."""
+    for store in stores:
+        if isinstance(store, TextStore):
+            with naming_failures(store):
+                await store.claim()
+            stack.callback(store.close)
+
+
 class Outlets:
     """Finds each reader's place in the log of items."""
 
@@ -50,7 +59,7 @@ class Outlets:
     def for_iteration(self) -> Outlet:
         return self._remembered("async for", as_text=False)
 
-    async def for_store(self, store: Store, stack: AsyncExitStack) -> Outlet:
+    async def for_store(self, store: Store) -> Outlet:
         frontier, kind = self._keeper.frontier, type(store).__name__
         self._kinds[kind] += 1
         name = f"{kind} {self._kinds[kind]}"
@@ -58,7 +67,6 @@ class Outlets:
             log = ItemLog(self._recovered.items, frontier.items) if self._recovered.states else None
             with naming_failures(store):
                 held = await store.open(log)
-            stack.callback(store.close)
             return (
                 self._remembered(store.name, as_text=True) if held is None else self._at(held, as_text=True)
             )

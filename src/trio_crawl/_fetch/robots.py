@@ -16,7 +16,7 @@ from .._model import Disallowed, FetchError, Request, Response
 from .._tasks import Bell, log
 from .._trip import Again, Hop, Settled, Trip, next_step
 from .._web import urls
-from .._web.robots import MAX_ROBOTS_BYTES, RobotsTxt, Rules, rules_for
+from .._web.robots import MAX_ROBOTS_BYTES, RobotsTxt, Rules, agent_token, names_agents, rules_for
 from .gate import Gate, Halted, Parked
 from .hosts import Host
 from .ticket import Ticket
@@ -36,6 +36,17 @@ class Robots:
     rules: Rules | None = None
     sitemaps: tuple[str, ...] = ()
     failure: tuple[str, str] | None = None  # the kind and message of a failure that keeps us out
+    content: bytes = b""  # kept only if another agent could read it differently
+    _for_others: dict[str, Robots] = field(default_factory=dict)
+
+    def for_agent(self, user_agent: str) -> Robots:
+        """What the same file means for an agent that one request names."""
+        if not self.content:
+            return self
+        if (token := agent_token(user_agent)) not in self._for_others:
+            rules = rules_for(RobotsTxt.parse(self.content), (token,))
+            self._for_others[token] = Robots(self.expires, self.status, rules)
+        return self._for_others[token]
 
     def refusal(self, target: str) -> FetchError | None:
         if self.failure is not None:
@@ -100,6 +111,16 @@ class RobotsCache:
             await lookup.bell.wait()
         return robots
 
+    def obey_as(self, user_agent: str, robots: Robots, origin: str, host: Host, target: str) -> None:
+        """Hold a request that names its own agent to that agent's rules too. Raises if they refuse it."""
+        theirs = robots.for_agent(user_agent)
+        if (refusal := theirs.refusal(target)) is not None:
+            raise refusal
+        if theirs.rules and theirs.rules.crawl_delay > host.state.crawl_delays.get(origin, 0.0):
+            self._gate.hosts.touch(host)
+            self._gate.hosts.urgent = True
+            host.set_crawl_delay(origin, theirs.rules.crawl_delay)
+
     async def _learn(self, origin: str, host: Host, ticket: Ticket, lookup: _Lookup) -> None:
         try:
             result = await self._fetch(origin, ticket, lookup)
@@ -161,7 +182,9 @@ class RobotsCache:
         robots = Robots(trio.current_time() + LIFETIME, result.status)
         if isinstance(result, Response) and 200 <= result.status < 300:
             parsed = RobotsTxt.parse(result.body)
-            return replace(robots, rules=rules_for(parsed, self._agents), sitemaps=tuple(parsed.sitemaps))
+            rules, sitemaps = rules_for(parsed, self._agents), tuple(parsed.sitemaps)
+            content = result.body if names_agents(parsed) else b""
+            return replace(robots, rules=rules, sitemaps=sitemaps, content=content)
         if isinstance(result, Response):
             if result.status not in _UNREACHABLE:
                 return robots

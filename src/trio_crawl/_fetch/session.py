@@ -136,6 +136,9 @@ class Session:
                 robots = await self.robots.wait_for(origin, host, ticket)
                 if (refusal := robots.refusal(target)) is not None:
                     raise refusal
+                for header, value in request.headers.items():
+                    if header.lower() == "user-agent":
+                        self.robots.obey_as(value, robots, origin, host, target)
 
                 def still_allowed(judged_by: object = robots) -> bool:
                     return self.robots.known(origin, trio.current_time()) is judged_by

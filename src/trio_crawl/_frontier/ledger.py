@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from .protocol import (
+    DISALLOWED,
     HOP,
+    HOST_BUDGET,
     LANDED,
     LEASED,
     NOFOLLOW,
@@ -110,16 +112,23 @@ class Ledger:
             state = QUEUED
             if old is not None and old.state not in SET_ASIDE:
                 new.key, old = f"{new.key}#{self.seen}", None
+        is_promoted = old is not None and new.source.kind == "seed" and old.source.kind == "link"
         if old is None:
             self.seen += 1
             new.order = self.seen
-        elif (old.state == NOFOLLOW and state != NOFOLLOW) or (
-            old.state in SET_ASIDE and state in (QUEUED, HOP)
+        elif (
+            (old.state == NOFOLLOW and state != NOFOLLOW)
+            or (old.state in SET_ASIDE and state in (QUEUED, HOP))
+            or (is_promoted and old.state in (DISALLOWED, HOST_BUDGET))  # every seed gets a record
         ):
             new.order = old.order
             if old.state != NOFOLLOW:
                 new.depth = min(new.depth, old.depth)
         else:
+            # Another priority would need another place in the queue.
+            if is_promoted and old.state == QUEUED and old.source.priority == new.source.priority:
+                old.source = new.source
+                self._table.save(old, QUEUED)
             if state != NOFOLLOW and new.depth < old.depth:
                 self._lower([(old.key, new.depth)])
             return False

@@ -8,6 +8,7 @@ The frontier has one entry for every URL that was ever discovered, and each entr
     hop        the target of another page's redirect
     landed     the same, and that page ended here
     sitemap    read as a sitemap
+    unread     a sitemap that could not be had
     status:N   a page that ended in that status
     error:K    a page that ended in that kind of error
     skip:R     not fetched, for that reason
@@ -26,6 +27,7 @@ from .._model import HostState
 from .._trip import Trip
 
 QUEUED, STARTED, LEASED, HOP, LANDED, SITEMAP = "queued", "started", "leased", "hop", "landed", "sitemap"
+UNREAD = "unread"
 PENDING = (QUEUED, STARTED, LEASED)
 REFETCH = "refetch"  # in an offer only: queue it even if its key is known
 STATUS, ERROR, SKIP = "status:", "error:", "skip:"

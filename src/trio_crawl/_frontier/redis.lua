@@ -111,14 +111,20 @@ local function offer(key, new)
     if old and not SET_ASIDE[old[STATE]] then key, old = string.format('%s#%.0f', key, seen), false end
   end
   local was_nofollow = old and old[STATE] == 'skip:nofollow'
+  local is_promoted = old and new[SOURCE]:sub(1, 7) == '["seed"' and old[SOURCE]:sub(1, 7) == '["link"'
   if not old then
     seen = seen + 1
     new[ORDER] = seen
   elseif (was_nofollow and state ~= 'skip:nofollow')
-      or (SET_ASIDE[old[STATE]] and (state == 'queued' or state == 'hop')) then
+      or (SET_ASIDE[old[STATE]] and (state == 'queued' or state == 'hop'))
+      or (is_promoted and (old[STATE] == 'skip:robots' or old[STATE] == 'skip:max_pages_per_host')) then
     new[ORDER] = old[ORDER]
     if not was_nofollow then new[DEPTH] = math.min(new[DEPTH], old[DEPTH]) end
   else
+    if is_promoted and old[STATE] == 'queued' and old[RANK] == new[RANK] then
+      old[SOURCE] = new[SOURCE]
+      save(key, old)
+    end
     if state ~= 'skip:nofollow' and new[DEPTH] < old[DEPTH] then lower({{key, new[DEPTH]}}) end
     return false
   end

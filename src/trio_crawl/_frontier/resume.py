@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from .._model import CrawlError, HostState
 from .._web import urls
-from .protocol import DISALLOWED, ERROR, QUEUED, STATUS, TOO_DEEP, Entry, Terms
+from .protocol import DISALLOWED, ERROR, QUEUED, STATUS, TOO_DEEP, UNREAD, Entry, Terms
 
 FORMAT = "trio-crawl state"
 VERSION = 1
@@ -41,7 +41,7 @@ def states_to_revisit(terms: Terms, settings: Mapping[str, str], states: Mapping
     """The states whose entries get another look, as options have changed since they were judged."""
     changed = [state for state, setting in terms.settings.items() if settings.get(state, setting) != setting]
     if terms.retry_failed:
-        changed += [DISALLOWED, *filter(_is_failure, states)]
+        changed += [DISALLOWED, UNREAD, *filter(_is_failure, states)]
     return [state for state in dict.fromkeys(changed) if states.get(state)]
 
 

@@ -29,11 +29,22 @@ class SqliteStore(TextStore):
         self.name = str(path)
         self._path = path
         self._resources = ExitStack()
+        self._is_claimed = False
+
+    async def claim(self) -> None:
+        try:
+            if not self._is_claimed:
+                with self._naming_failures():
+                    await in_thread(self._connect)
+            self._is_claimed = True
+        except BaseException:
+            self.close()
+            raise
 
     async def open(self, log: ItemLog | None) -> int:
+        await self.claim()
         try:
             with self._naming_failures():
-                await in_thread(self._connect)
                 if log is not None:
                     return await self._compare(log)
                 await in_thread(self._database.execute, "DELETE FROM items")
@@ -49,6 +60,7 @@ class SqliteStore(TextStore):
             await in_thread(self._database.execute, insert, (json.dumps(texts, ensure_ascii=False),))
 
     def close(self) -> None:
+        self._is_claimed = False
         self._resources.close()
 
     @contextmanager

@@ -151,6 +151,11 @@ def rules_for(robots: RobotsTxt, agents: tuple[str, ...]) -> Rules:
     return Rules(map(robots._matcher, names), delay)
 
 
+def names_agents(robots: RobotsTxt) -> bool:
+    """Whether it may say different things to different agents."""
+    return bool(robots._agents.keys() - {"*"})
+
+
 def agent_token(user_agent: str) -> str:
     """The name that a User-Agent answers to: its leading run of letters, `-` and `_`, in lower case."""
     return _leading(_TOKEN, user_agent.lstrip()).lower()
