@@ -7,7 +7,7 @@ import pytest
 from browser.rig import QUICK, app, crawl, script
 from servers import HANG, Server, html, in_turn, redirect, reply
 
-from trio_crawl import Http, Politeness, Request, Retry, open_client
+from trio_crawl import Http, Politeness, Request, Retry, Scope, open_client
 from trio_crawl.check import check_links
 
 
@@ -168,3 +168,45 @@ async def test_check_runs_the_scripts_of_a_folder(tmp_path):
     (tmp_path / "app.js").write_text("root.innerHTML = await (await fetch('menu.txt')).text()")
     (tmp_path / "menu.txt").write_text("<a href=gone.html></a>")
     assert [finding.url for finding in (await check_links(tmp_path, render="auto")).broken] == ["/gone.html"]
+
+
+def test_a_page_goes_on_past_what_is_not_loaded_or_allowed():
+    frame = "const frame = document.createElement('iframe'); frame.src = '/f'; frame.onload = () => say('on')"
+    splash = "<style>@keyframes k {to {opacity: 0}} #root {animation: k 1.2s}</style>"
+    routes = {
+        "/image": app("const image = new Image(); image.onerror = () => say('on'); image.src = '/i.png'"),
+        "/frame": app(f"{frame}; document.body.append(frame)"),
+        "/domain": app("document.domain = location.hostname; say('on')"),
+        "/back": app("history.back(); setTimeout(() => say('on'), 200)"),
+        "/blank": app("location = 'about:blank'; setTimeout(() => say('on'), 200)"),
+        "/splash": app("await root.getAnimations()[0]?.finished; say('on')", splash),
+        "/reloads": html("<script>location.reload()</script><title>on</title>"),
+        "/leaves": html("<script>location = '/next'</script><title>on</title>"),
+    }
+    with Server(routes) as server:
+        found = crawl(*map(server.url, routes), scope=Scope(max_depth=0))
+    assert found.titles == dict.fromkeys(routes, "on")
+    assert found.pages["/leaves"].links() == [server.url("/next")]
+    assert found.pages["/reloads"].links() == []
+    assert sorted(server.targets) == sorted([*routes, "/robots.txt"])
+
+
+def test_an_excluded_url_is_not_requested_and_a_page_that_lacks_its_script_fails(caplog):
+    routes = {
+        "/calls": app("await fetch('/logout').catch(() => say('refused'))"),
+        "/empty": html("<script src=/down.js></script>"),
+        "/little": html("<script src=/tracker.js></script><a href=/calls>in</a>"),
+    }
+    with Server({**routes, "/down.js": reply(status=500)}) as server:
+        found = crawl(*map(server.url, routes), scope=Scope(exclude=["logout|tracker"]))
+    assert found.titles == {"/calls": "refused", "/little": None}
+    assert found.failures["/empty"].message.endswith("/down.js: the server answered 500")
+    assert "/tracker.js: it is excluded" in caplog.text
+    assert sorted(server.targets) == sorted([*routes, "/down.js", "/robots.txt"])
+
+
+def test_pages_on_a_paced_host_take_turns():
+    code = "for (const n of [1, 2, 3]) await fetch('/api' + location.pathname)"
+    with Server({"/a": app(code), "/b": app(code)}, default=reply()) as server:
+        crawl(server.url("/a"), server.url("/b"), politeness=Politeness(delay=0.25))
+    assert [target for target in server.targets if "api" in target] == ["/api/a"] * 3 + ["/api/b"] * 3

@@ -28,7 +28,6 @@ _SWITCHES = (
     "--disable-background-networking",
     "--no-pings",
     "--block-new-web-contents",
-    "--blink-settings=imagesEnabled=false",
     "--js-flags=--max-old-space-size=1024",
 )
 

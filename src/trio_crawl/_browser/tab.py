@@ -148,7 +148,10 @@ class Tab:
         # In a world of its own, what the page has done to the built-in objects does not count.
         world = await self._command("Page.createIsolatedWorld", frameId=self._frame)
         limit = self._visit.http.max_bytes
-        arguments = json.dumps([self._visit.page.url, self._destination, limit])
+        early = await self._evaluate("window.__trioCrawlDestination?.()")
+        destination = self._destination or (early if isinstance(early, str) else None)
+        is_reload = destination is not None and destination.partition("#")[0] == self._visit.page.url
+        arguments = json.dumps([self._visit.page.url, None if is_reload else destination, limit])
         expression = f"({_script('snapshot.js')})(...{arguments})"
         markup = await self._evaluate(expression, contextId=world["executionContextId"])
         if markup is None or (isinstance(markup, str) and len(markup.encode()) > limit):
@@ -179,7 +182,9 @@ class Tab:
         if not self._has_document:
             self._has_document = True
             return messages.document_of(self._visit.page)
-        if paused["frameId"] == self._frame and asked["method"] == "GET":
+        if paused["frameId"] != self._frame:  # empty, but a script that waits for it to load goes on
+            return Response(200, {"Content-Type": "text/html"})
+        if asked["method"] == "GET":
             self._destination = asked["url"] + asked.get("urlFragment", "")
         return Response(204)
 

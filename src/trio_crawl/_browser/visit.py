@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -28,7 +30,13 @@ _OUR_HEADERS = frozenset({"accept-encoding", "cookie", "host", "proxy-authorizat
 
 class Visit:
     def __init__(
-        self, page: Page, ticket: Ticket, session: Session, options: FetchOptions, assets: Assets
+        self,
+        page: Page,
+        ticket: Ticket,
+        session: Session,
+        options: FetchOptions,
+        assets: Assets,
+        exclude: Collection[str | re.Pattern[str]],
     ) -> None:
         self.page = page
         self.http = options.http
@@ -36,6 +44,8 @@ class Visit:
         self.jar = session.jar
         self.stopwatch = Stopwatch()
         self.parked: FetchError | None = None  # the page's own host asked for too long a wait
+        self.lacks: str | None = None  # the first script or style sheet that it did not get, and why
+        self._exclude = exclude
         self._ticket = ticket
         self._session = session
         self._retry = options.retry
@@ -62,7 +72,11 @@ class Visit:
             log.debug("%s goes without %s: %s", self.page.url, request.url[:200], error)
             if error.kind == "parked" and urls.split(request.url)[1] == urls.split(self.page.url)[1]:
                 self.parked = error
+            if is_asset:
+                self.lacks = self.lacks or f"{urls.without_password(request.url)[:200]}: {error.message}"
             return None
+        if is_asset and response.status >= 400:
+            self.lacks = self.lacks or f"{request.url[:200]}: the server answered {response.status}"
         log.debug("%s %s for %s", response.status, request.url, self.page.url)
         return response
 
@@ -74,6 +88,8 @@ class Visit:
             raise FetchError("redirect", f"more than {self.http.max_redirects} redirects")
         if (url := urls.resolve(request.url)) is None:
             raise FetchError("render", "it is not an http or https URL")
+        if any(re.search(pattern, urls.bare(url)) for pattern in self._exclude):
+            raise FetchError("render", "it is excluded")
         if not is_asset:
             self._calls[path := urls.bare(url).partition("?")[0]] += 1
             if self._calls[path] > MAX_CALLS_TO_A_PATH:

@@ -60,7 +60,7 @@ class Engine:
         self._seeds = listed_seeds(target)
         self._stores = resolve_stores(options.stores)
         self._session = Session(options, Random(options.random_seed), internals.resolver)
-        self._rendering = Rendering(self._session, options, internals.renderer)
+        self._rendering = Rendering(self._session, options, internals.renderer, self._scope.exclude)
         self._will_render = options.render is not None
         for seed in self._seeds:
             url, request = resolved(seed)

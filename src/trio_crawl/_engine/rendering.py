@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import re
+from collections.abc import AsyncIterator, Collection
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 import trio
 
@@ -14,6 +16,8 @@ from .._fetch.session import Session
 from .._fetch.ticket import Ticket
 from .._model import FetchError, Request
 from .._page import Page, is_html, is_shell
+from .._tasks import log
+from .._web import urls
 from .options import ClientOptions
 
 if TYPE_CHECKING:
@@ -21,14 +25,23 @@ if TYPE_CHECKING:
     from .._browser.protocol import Renderer
 
 MAX_OPEN_PAGES = 4
+_SLOW_PACE = 0.25
 
 
 class Rendering:
-    def __init__(self, session: Session, options: ClientOptions, renderer: Renderer | None = None) -> None:
+    def __init__(
+        self,
+        session: Session,
+        options: ClientOptions,
+        renderer: Renderer | None = None,
+        exclude: Collection[str | re.Pattern[str]] = (),
+    ) -> None:
+        self._exclude = exclude
         self._session = session
         self._options = options
         self._renderer = renderer
         self._open_pages = trio.CapacityLimiter(MAX_OPEN_PAGES)
+        self._turns: WeakValueDictionary[str, trio.StrictFIFOLock] = WeakValueDictionary()
 
     async def check(self) -> None:
         """Raise `ValueError` if something must be installed first."""
@@ -57,10 +70,10 @@ class Rendering:
         from .._browser.visit import Visit
 
         counts = self._session.gate.counts
-        async with self._open_pages:
+        async with self._turn(page), self._open_pages:
             if self._session.halted:
                 raise Halted
-            visit = Visit(page, ticket, self._session, self._options, self._assets)
+            visit = Visit(page, ticket, self._session, self._options, self._assets, self._exclude)
             try:
                 markup = await self._browser().render(visit)
             except ValueError as missing:  # only a request asked for it, so nothing was checked at the start
@@ -69,8 +82,7 @@ class Rendering:
                 counts["rendering"] += visit.stopwatch.read()
         if visit.parked is not None:
             raise visit.parked
-        counts["rendered"] += 1
-        return Page(
+        rendered = Page(
             page.url,
             markup,
             status=page.status,
@@ -82,6 +94,19 @@ class Rendering:
             from_cache=page.from_cache,
             parser=self._options.parser,
         )
+        if visit.lacks is not None and is_shell(rendered):
+            if not rendered.links() and (rendered.title, rendered.text()) == (page.title, page.text()):
+                raise FetchError("render", f"the page stayed empty without {visit.lacks}")
+            log.warning("%s is almost empty, and was rendered without %s", page.url, visit.lacks)
+        counts["rendered"] += 1
+        return rendered
+
+    def _turn(self, page: Page) -> AbstractAsyncContextManager[object]:
+        """Pages that queue together for a paced host would run into their scripts' own timeouts."""
+        host = self._session.hosts[urls.split(page.url)[1]]
+        if host.delay < _SLOW_PACE:
+            return nullcontext()
+        return self._turns.setdefault(host.name, trio.StrictFIFOLock())
 
     def _browser(self) -> Renderer:
         if self._renderer is None:
