@@ -21,7 +21,7 @@ from .worlds import World, mixed
 
 # A simulated crash copies the state at a step, and middleware has worlds of its own.
 _LEFT_OUT = frozenset({"crashes", "middleware"})
-_MARK = "x-from-browser"
+MARK = "x-from-browser"
 
 
 class FakeRenderer:
@@ -31,6 +31,7 @@ class FakeRenderer:
         self._seed = seed
         self.open_pages = self.most_open_pages = 0
         self.is_running = False
+        self.failed: list[str] = []
 
     async def check(self) -> None:
         pass
@@ -47,7 +48,10 @@ class FakeRenderer:
             await trio.sleep(random.choice([0, 0.3, 5]))
         finally:
             self.open_pages -= 1
-        if random.random() < 0.1:
+        crashes = random.random() < 0.1
+        if crashes or visit.parked is not None:
+            self.failed.append(visit.page.url)
+        if crashes:
             raise FetchError("render", "the page crashed")
         return visit.page.html
 
@@ -57,7 +61,7 @@ class FakeRenderer:
 
 async def _load(visit: Visit, url: str, is_asset: bool) -> None:
     for hops in range(20):
-        response = await visit.fetch(Request(url, headers={_MARK: str(hops)}), is_asset=is_asset, hops=hops)
+        response = await visit.fetch(Request(url, headers={MARK: str(hops)}), is_asset=is_asset, hops=hops)
         if response is None or "location" not in response.headers:
             return
         url = urljoin(url, response.headers["location"])
@@ -72,7 +76,7 @@ def rendered(recipe: Recipe) -> World:
 
 def hops_of(outcome: Outcome) -> list[int]:
     """For each of the browser's requests, how many redirects led to it."""
-    return [int(each.headers[_MARK]) for each in outcome.case.log if _MARK in each.headers]
+    return [int(each.headers[MARK]) for each in outcome.case.log if MARK in each.headers]
 
 
 def b1(outcome: Outcome) -> Iterator[Breach]:

@@ -15,6 +15,7 @@ from trio_crawl.testing._judge.links import canonical
 
 from .liveness import l1
 from .play import Outcome
+from .rendering import MARK
 
 
 def s1(outcome: Outcome) -> Iterator[Breach]:
@@ -112,10 +113,10 @@ def s6(outcome: Outcome) -> Iterator[Breach]:
     if outcome.error is not None:
         yield Breach(f"the crawl raised {outcome.error!r}")
     elif outcome.world.spider and outcome.is_whole and not outcome.world.has("middleware", "crashes"):
-        served = [p.url for p in outcome.case.pages if p.complete and p.status == 200 and ".xml" not in p.url]
-        if sorted(item["url"] for item in outcome.items) != sorted(
-            url for url in served if "/bug" not in url
-        ):
+        pages = (p for p in outcome.case.pages if p.complete and p.status == 200 and MARK not in p.headers)
+        served = Counter(p.url for p in pages if ".xml" not in p.url and "/bug" not in p.url)
+        served -= Counter(outcome.world.renderer.failed if outcome.world.renderer else ())
+        if Counter(item["url"] for item in outcome.items) != served:
             yield Breach("the items are not exactly those of the callbacks that did not raise")
 
 

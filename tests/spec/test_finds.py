@@ -71,3 +71,7 @@ def test_no_worker_waits_out_a_pause_that_began_as_its_job_was_handed_over():
 
 def test_a_worker_that_knows_a_longer_crawl_delay_waits_it_out_at_a_takeover():
     check_world(202810)
+
+
+def test_a_browsers_requests_and_crashes_are_not_taken_for_lost_items():
+    check_world(501013)
