@@ -47,9 +47,11 @@ def draw(rows: Mapping[str, results.Saved]) -> str:
         y += _LINE
         trial = "" if row.scale == 1 else f" (TRIAL at scale {row.scale:g})"
         shapes.append(_text(_MARGIN, y, f"{name}{trial}: {row.result.work}", "strong"))
-        for ratio in row.result.ratios:
+        # A figure in other units, such as bytes, would flatten the bars beside it.
+        ratios = [each for each in row.result.ratios if each.target or each.meaning.startswith("times")]
+        for ratio in ratios:
             y += _LINE
-            shapes += _bar(ratio, y, _extent(ratio, row.result.ratios))
+            shapes += _bar(ratio, y, _extent(ratio, ratios))
         y += _GAP
     height = y + _MARGIN
     return (
