@@ -45,7 +45,8 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """The project's tests."""
     install(session, "test")
-    session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", *session.posargs)
+    workers = str((os.cpu_count() or 1) + 1)  # one more, as many tests wait on a server or a timer
+    session.run("pytest", "-q", "-n", workers, "--dist", "worksteal", *session.posargs)
 
 
 @nox.session
@@ -55,7 +56,15 @@ def acceptance(session: nox.Session) -> None:
         missing = f"the acceptance tests are not in {ACCEPTANCE}"
         session.error(missing) if os.environ.get("CI") == "true" else session.skip(missing)
     install(session, "test")
-    session.run("pytest", "-q", "-n", "2", *(str(ACCEPTANCE / name) for name in ACCEPTANCE_FILES))
+    session.run(
+        "pytest",
+        "-q",
+        "-n",
+        "2",
+        "--dist",
+        "worksteal",
+        *(str(ACCEPTANCE / name) for name in ACCEPTANCE_FILES),
+    )
 
 
 @nox.session

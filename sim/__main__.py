@@ -19,8 +19,9 @@ def replay(number: int) -> int:
     return 0
 
 
-def hunt(rule: str, worlds: int) -> int:
-    for number in range(worlds):
+def hunt(rule: str, worlds: int, first: int) -> int:
+    for number in [*range(first, worlds), *range(first)]:
+        print(f"world {number}", file=sys.stderr)
         check_rule(rule, Recipe.from_number(number))
     return 0
 
@@ -39,6 +40,7 @@ def main() -> int:
     command = commands.add_parser("hunt", help="try one rule in the first worlds, until it breaks")
     command.add_argument("rule", choices=RULES)
     command.add_argument("worlds", type=int)
+    command.add_argument("--first", type=int, default=0, help="the world to begin with")
     command.set_defaults(run=hunt)
     command = commands.add_parser("mutants", help="check that each mutant is caught by its rule")
     command.add_argument("only", nargs="*", help="rules whose mutants to try")

@@ -9,10 +9,11 @@ class Mutant(NamedTuple):
     rule: str
     name: str
     edits: list[tuple[str, str, str]]  # a file, a text that stands once in it, and its replacement
+    first: int  # where its hunt begins, to save time; the same worlds are tried wherever that is
 
 
-def mutant(rule: str, name: str, *edits: str) -> Mutant:
-    return Mutant(rule, name, list(zip(edits[::3], edits[1::3], edits[2::3], strict=True)))
+def mutant(rule: str, name: str, *edits: str, first: int = 0) -> Mutant:
+    return Mutant(rule, name, list(zip(edits[::3], edits[1::3], edits[2::3], strict=True)), first)
 
 
 GATE, HOSTS, ROBOTS, SESSION = (f"_fetch/{name}.py" for name in ("gate", "hosts", "robots", "session"))
@@ -72,7 +73,7 @@ MUTANTS = [
     mutant("P6", "dates ignored",
            GATE, "seconds = retry_after(headers, wall) or", "seconds = ('GMT' not in headers.get('retry-after', '') and retry_after(headers, wall)) or"),
     mutant("P6", "a shorter pause overwrites",
-           HOSTS, "self.paused_until = max(self.paused_until, now + seconds)", "self.paused_until = now + seconds"),
+           HOSTS, "self.paused_until = max(self.paused_until, now + seconds)", "self.paused_until = now + seconds", first=317),
     mutant("P7", "a bare 429 pauses nothing",
            GATE, "or backoff(gate.retry, self._ticket.attempt, gate.random)", "or 0.0"),
     mutant("P8", "one retry too many",
@@ -98,7 +99,7 @@ MUTANTS = [
     mutant("P12", "Crawl-delay lost on resume",
            HOSTS, "        self._remembered = states\n", "        self._remembered = states\n        for state in states.values():\n            state.crawl_delays = {}\n"),
     mutant("P12", "a pause waits for the next commit",
-           GATE, "        gate.hosts.urgent = True\n", ""),
+           GATE, "        gate.hosts.urgent = True\n", "", first=29),
     mutant("P12-workers", "a lease taken over without waiting",
            "_engine/sharing.py", "now if may_be_recent else -math.inf", "-math.inf"),
     mutant("P12-workers", "a pause lost in a takeover",
@@ -113,7 +114,7 @@ MUTANTS = [
            ENTRIES, "frozenset(scope.strip_params)", "frozenset()"),
     mutant("S1", "chains that meet do not take turns",
            DESK, "if len(self._at_hop[trip.key]) > 1:", "if False:",
-           DESK, "for job in meeting[1:]:", "for job in []:"),
+           DESK, "for job in meeting[1:]:", "for job in []:", first=200),
     mutant("S2", "a skip not counted",
            LEDGER, "self.states[state] += 1", "self.states[state] += state != OUT_OF_SCOPE"),
     mutant("S3", "budget checked after the fetch",

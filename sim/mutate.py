@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,8 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 WORLDS = 400
 
 
-def _trial(mutant: Mutant) -> str | None:
-    """What went wrong, or None if the mutant was caught."""
+def _trial(mutant: Mutant) -> str:
+    """What became of it."""
     with tempfile.TemporaryDirectory() as folder:
         package = shutil.copytree(ROOT / "src" / "trio_crawl", Path(folder) / "trio_crawl")
         for name, old, new in mutant.edits:
@@ -25,7 +26,7 @@ def _trial(mutant: Mutant) -> str | None:
             if source.count(old) != 1:
                 return f"its patch no longer applies to {name}"
             (package / name).write_text(source.replace(old, new))
-        command = [sys.executable, "-m", "sim", "hunt", mutant.rule, str(WORLDS)]
+        command = [sys.executable, "-m", "sim", "hunt", mutant.rule, str(WORLDS), f"--first={mutant.first}"]
         environment = os.environ | {"PYTHONPATH": folder}
         try:
             hunt = subprocess.run(
@@ -34,7 +35,7 @@ def _trial(mutant: Mutant) -> str | None:
         except subprocess.TimeoutExpired:
             return "the hunt did not end"
     if hunt.stdout.startswith(f"{mutant.rule}: "):
-        return None
+        return f"caught in {re.findall(r'(?m)^world .*', hunt.stderr)[-1]}"
     return (
         f"it survived {WORLDS} worlds"
         if hunt.returncode == 0
@@ -46,8 +47,8 @@ def run_mutants(only: list[str]) -> int:
     mutants = [mutant for mutant in MUTANTS if not only or mutant.rule in only]
     caught = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for mutant, problem in zip(mutants, pool.map(_trial, mutants), strict=True):
-            caught += problem is None
-            print(f"{mutant.rule:4} {mutant.name}: {problem or 'caught'}", flush=True)
+        for mutant, fate in zip(mutants, pool.map(_trial, mutants), strict=True):
+            caught += fate.startswith("caught")
+            print(f"{mutant.rule:4} {mutant.name}: {fate}", flush=True)
     print(f"{caught} of {len(mutants)} mutants caught")
     return len(mutants) - caught

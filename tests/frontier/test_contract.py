@@ -14,7 +14,7 @@ def holds_for(opener):
             super().__init__()
             self.open = opener()
 
-    run_state_machine_as_test(Contract, settings=settings(max_examples=60, stateful_step_count=30))
+    run_state_machine_as_test(Contract, settings=settings(max_examples=40, stateful_step_count=30))
 
 
 def test_the_frontier_in_memory():

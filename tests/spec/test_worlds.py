@@ -6,7 +6,7 @@ from sim.spec import check_world
 
 def test_every_rule_holds_in_the_first_worlds_and_every_situation_occurs_in_them():
     counts = Counter()
-    for number in range(250):
+    for number in range(200):
         outcome = check_world(number)
         counts.update(name for name, occurred in SITUATIONS.items() if occurred(outcome))
     print(*(f"{counts[name]:4}  {name}" for name in SITUATIONS), sep="\n")

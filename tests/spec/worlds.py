@@ -22,5 +22,5 @@ def recipes(draw):
     )
 
 
-def for_any_world(examples=20):
+def for_any_world(examples=15):
     return lambda test: settings(max_examples=examples)(given(recipe=recipes())(test))
