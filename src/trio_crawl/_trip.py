@@ -8,9 +8,9 @@ from random import Random
 from ._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response
 from ._policy import Retry
 from ._web import urls
+from ._web.headers import REDIRECTS
 from ._web.mime import media_type
 
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _RETRIED_KINDS = frozenset({"timeout", "connect", "protocol"})
 _BODY_HEADERS = frozenset({"content-type", "content-encoding", "content-language", "content-location"})
 IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
@@ -55,7 +55,7 @@ class Hop:
 
 
 def is_redirect(status: int, headers: Headers) -> bool:
-    return status in _REDIRECTS and bool(headers.raw("location"))
+    return status in REDIRECTS and bool(headers.raw("location"))
 
 
 def backoff(retry: Retry, number: int, random: Random) -> float:

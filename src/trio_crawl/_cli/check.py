@@ -36,12 +36,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=FORMATS, help="of the report (by the file's name, or text)")
     add("-o", "--output", type=values.output, default="-", metavar="FILE", help="write the report here")
-    options.add_verbosity(parser)
-    options.add_pacing(parser)
-    options.add_retries(parser)
-    options.add_scope(parser)
-    options.add_budgets(parser)
-    options.add_http(parser)
+    options.add_crawling(parser)
 
 
 async def run(arguments: Namespace, terminal: Terminal) -> int:

@@ -46,12 +46,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--select", action="append", type=values.selection, metavar="NAME=CSS[@attr]", help="add a field")
     add("--content", choices=["text", "markdown", "html"], help="add each page's content")
     add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
-    options.add_verbosity(parser)
-    options.add_pacing(parser)
-    options.add_retries(parser)
-    options.add_scope(parser)
-    options.add_budgets(parser)
-    options.add_http(parser)
+    options.add_crawling(parser)
     add = parser.add_argument_group("state").add_argument
     add(
         "--state", metavar="DIR|redis://...", help="keep the crawl here; the same command resumes or joins it"

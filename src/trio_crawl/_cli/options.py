@@ -12,6 +12,16 @@ from . import values
 _MOST_AT_ONCE = 10_000
 
 
+def add_crawling(parser: ArgumentParser) -> None:
+    """All that `crawl` and `check` have in common."""
+    add_verbosity(parser)
+    add_pacing(parser)
+    add_retries(parser)
+    add_scope(parser)
+    add_budgets(parser)
+    add_http(parser)
+
+
 def add_verbosity(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("messages").add_mutually_exclusive_group()
     group.add_argument("-q", "--quiet", action="store_true", help="say nothing but what went wrong")

@@ -3,19 +3,11 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
 from .._frontier.protocol import EXCLUDED, OUT_OF_SCOPE, TRAP
 from .._model import Request
 from .._policy import Scope
 from .._web import urls
-
-
-@lru_cache(maxsize=4096)
-def site_of(origin: str, host: str) -> str:
-    """A host and its port. http and https on their default ports count as one."""
-    port = origin.rpartition(":")[2]
-    return f"{host}:{port}" if port.isdigit() else host
 
 
 def host_of(site: str) -> str:
@@ -56,7 +48,7 @@ class Territory:
 
     def objection(self, url: str, origin: str, host: str) -> str | None:
         if not (
-            site_of(origin, host) in self._sites or host in self._domains or host.endswith(self._suffixes)
+            urls.site(origin, host) in self._sites or host in self._domains or host.endswith(self._suffixes)
         ):
             return OUT_OF_SCOPE
         if self._include and not any(pattern.search(url) for pattern in self._include):

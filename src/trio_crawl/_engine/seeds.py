@@ -17,7 +17,6 @@ from .._web import urls
 from .desk import Desk
 from .entries import Entries
 from .keeper import Keeper
-from .scope import site_of
 from .spider import Spider
 
 Target: TypeAlias = str | Request | Iterable[str | Request] | Spider
@@ -132,6 +131,6 @@ class Seeder:
         return entry
 
     def _take_in(self, entry: Entry) -> None:
-        self._desk.join(site_of(urls.split(entry.url)[0], entry.host))
+        self._desk.join(urls.site(urls.split(entry.url)[0], entry.host))
         if entry.source.request is not None:
             self._desk.make_way(entry)

@@ -38,7 +38,7 @@ from .job import Job
 from .options import CrawlOptions
 from .readers import Ending, Output, Reader, Reading, cause_of
 from .rendering import Rendering
-from .scope import Territory, site_of
+from .scope import Territory
 from .sitemaps import Sitemaps
 
 _USUAL_BODY = 256 * 1024  # every worker may hold one this large while it waits its turn
@@ -166,7 +166,7 @@ class Worker:
             parser=self._options.parser,
         )
         if job.is_seed and trip.chain:
-            self._desk.join(site_of(job.origin, job.host.name))
+            self._desk.join(urls.site(job.origin, job.host.name))
         ending = Ending(job, first, trip.url, trip.chain, page.status, media_type(response.headers), page)
         ending.sitemap = await self._sitemaps.in_page(job, response)
         return ending
@@ -213,14 +213,14 @@ class Worker:
         at_state: str | None = None,
         beyond: Entry | None = None,
     ) -> None:
-        job, began = ending.job, trio.current_time()
+        job = ending.job
         if not job.is_page:  # a sitemap's redirect that is not followed
             return self._desk.finish(job, Finish(job.entry.key, SITEMAP, job.at, job.depth, at_state), [])
         if ending.page is not None and len(ending.page.body) <= _USUAL_BODY:
             # The answers that came together are all received, and then all read. Running the same code
             # for each in a row keeps it in the processor's caches, which saves a twelfth of a page's cost.
             await trio.lowlevel.cancel_shielded_checkpoint()
-            began = trio.current_time()
+        began = trio.current_time()
         output = await self._reader.read(ending)
         if not self._desk.holds(job):
             return None

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from .._model import Headers
 
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
 LONGEST_WAIT = 1e9  # seconds, about 32 years: as good as for ever, and safe to add to a clock
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -164,6 +164,13 @@ def split(url: str) -> tuple[str, str, str]:
     return url[:path], host.removesuffix(".") or host, url[path:]
 
 
+@lru_cache(maxsize=4096)
+def site(origin: str, host: str) -> str:
+    """A host and its port. http and https on their default ports count as one."""
+    port = origin.rpartition(":")[2]
+    return f"{host}:{port}" if port.isdigit() else host
+
+
 def hostname(text: str) -> str | None:
     """A hostname or address as someone typed it, in the form that `split` gives."""
     text = text.strip()

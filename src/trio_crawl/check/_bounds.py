@@ -33,8 +33,9 @@ class Bounds:
         """Take in seeds, or where they redirect to, with their sites."""
         for url in seeds:
             self._seeds.add(self.identity(url))
-            self._sites.add(_site(url))
-            self._hosts.add(urls.split(url)[1])
+            origin, host, _ = urls.split(url)
+            self._sites.add(urls.site(origin, host))
+            self._hosts.add(host)
 
     def has_host(self, host: str) -> bool:
         return host in self._hosts or f".{host}".endswith(self._domains)
@@ -52,7 +53,8 @@ class Bounds:
         if self.folder is not None:
             is_ours = self.folder.holds(url)
         else:
-            is_ours = _site(url) in self._sites or f".{urls.split(url)[1]}".endswith(self._domains)
+            origin, host, _ = urls.split(url)
+            is_ours = urls.site(origin, host) in self._sites or f".{host}".endswith(self._domains)
         is_included = not self._include or any(pattern.search(self.shown(url)) for pattern in self._include)
         return is_ours and is_included and not self.is_excluded(url)
 
@@ -61,10 +63,3 @@ class Bounds:
 
     def is_too_deep(self, depth: int) -> bool:
         return self.max_depth is not None and depth > self.max_depth
-
-
-def _site(url: str) -> str:
-    """A host and its port. http and https on their default ports count as one."""
-    origin, host, _ = urls.split(url)
-    port = origin.rpartition(":")[2]
-    return f"{host}:{port}" if port.isdigit() else host

@@ -9,8 +9,9 @@ import trio
 
 from .. import Fetcher, FetchError, Request, Response
 from .._web import urls
+from .._web.headers import REDIRECTS
 from ._bounds import Bounds
-from ._verdicts import OFF_THE_WEB, REDIRECTS
+from ._verdicts import OFF_THE_WEB
 
 
 def without_dead_ends(fetch: Fetcher) -> Fetcher:

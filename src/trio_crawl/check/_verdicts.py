@@ -7,13 +7,13 @@ from http import HTTPStatus
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+from .._web.headers import REDIRECTS
 from ._trails import Outcome
 
 NOT_REACHED = "the check ended before it got an answer"
 HOST_BUDGET = "its host's page budget was spent"
 PARKED = "parked: its host asks for a longer wait than max_wait"
 
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
 OFF_THE_WEB = "scheme"  # a kind of failure
 
 # A login or a rate limit says nothing of the page behind it. LinkedIn answers 999 to programs.

@@ -54,10 +54,13 @@ def p3(case: Case) -> Iterator[Breach]:
     for page, robots in _robots_in_force(case):
         if robots is None:
             yield Breach(f"no robots.txt of {page.origin} from the last 24 hours was known", [page])
-    for again in case.robots.first_asks if case.only_follows_links else ():
+    if not case.only_follows_links:
+        return
+    reached = case.graph.depths()
+    for again in case.robots.first_asks:
         known = case.robots.known(again.origin, again, lifetime=DAY - TOLERANCE)
         # One that another origin redirected to, or that is a page as well, is not this origin's own look-up.
-        is_other = again.url in case.robots.redirect_targets or again.url in case.graph.depths()
+        is_other = again.url in case.robots.redirect_targets or again.url in reached
         if known and not known.exchange.forgotten and not is_other:
             yield Breach("robots.txt was fetched again within a day", [known.exchange, again])
 
