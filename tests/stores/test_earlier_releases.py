@@ -77,3 +77,13 @@ def test_a_state_and_its_outputs_resume_whole(release, tmp_path):
             ["POST", '["é"]'],
         ]
     assert json.loads((release / "report.json").read_text()).keys() <= vars(run.report).keys()
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_seed_that_is_not_given_again_is_still_trusted(release, tmp_path):
+    restore(release, tmp_path)
+    shop = Shop()
+    shop.start_urls = []
+    web = Web({HOME + "buy": receipt}, dns={"a.example": ["10.0.0.1"]})
+    run = simulate(web, shop, state=tmp_path / "state", politeness=Politeness(max_wait=9000))
+    assert run.items == [{"name": "POST", "cart": ["é"]}]
