@@ -20,17 +20,18 @@ WORLDS = 400
 def _trial(mutant: Mutant) -> str:
     """What became of it."""
     with tempfile.TemporaryDirectory() as folder:
-        package = shutil.copytree(ROOT / "src" / "trio_crawl", Path(folder) / "trio_crawl")
+        package = shutil.copytree(ROOT / "trio_crawl", Path(folder) / "trio_crawl")
         for name, old, new in mutant.edits:
             source = (package / name).read_text()
             if source.count(old) != 1:
                 return f"its patch no longer applies to {name}"
             (package / name).write_text(source.replace(old, new))
         command = [sys.executable, "-m", "sim", "hunt", mutant.rule, str(WORLDS), f"--first={mutant.first}"]
-        environment = os.environ | {"PYTHONPATH": folder}
+        # In the copy's folder, so that it comes before the real package on the path.
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
         try:
             hunt = subprocess.run(
-                command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=120
+                command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120
             )
         except subprocess.TimeoutExpired:
             return "the hunt did not end"

@@ -32,7 +32,7 @@ def wheel(folder):
 def git_url(folder):
     """A repository of the working tree, so that what is tested is what is about to be committed."""
     git = (needs.program("git"), "-C", folder, "-c", "user.name=Test", "-c", "user.email=test@example.com")
-    shutil.copytree(needs.ROOT / "src", folder / "src")
+    shutil.copytree(needs.ROOT / "trio_crawl", folder / "trio_crawl")
     for file in needs.ROOT.iterdir():
         if file.is_file() and file.name != ".git":
             shutil.copy(file, folder)
@@ -63,7 +63,7 @@ def test_every_imported_package_is_a_declared_dependency():
     groups = [project["dependencies"], *project.get("optional-dependencies", {}).values()]
     declared = {distribution(requirement) for group in groups for requirement in group}
     imported = set()
-    for file in (needs.ROOT / "src").rglob("*.py"):
+    for file in (needs.ROOT / "trio_crawl").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
                 imported |= {alias.name.partition(".")[0] for alias in node.names}
