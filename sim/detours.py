@@ -12,7 +12,7 @@ from random import Random
 import httpx
 
 from trio_crawl import Budget, Politeness
-from trio_crawl._fetch.errors import ProxyDown
+from trio_crawl._fetch.net.errors import ProxyDown
 from trio_crawl.testing import Reply, Web
 from trio_crawl.testing._judge import rules
 from trio_crawl.testing._judge.case import Breach

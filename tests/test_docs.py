@@ -15,8 +15,8 @@ import pytest
 import trio
 from trio.testing import MockClock
 
+from trio_crawl._api.options import ClientOptions
 from trio_crawl._cli import main as cli
-from trio_crawl._engine.options import ClientOptions
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -4,11 +4,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._engine.client import Client, open_client
+    from ._api.client import Client, open_client
+    from ._api.events import Event, Failed, Fetched, Retried, Skipped
+    from ._api.report import Report
+    from ._api.spider import Spider, callback
     from ._engine.crawl import Crawl, open_crawl, run
-    from ._engine.events import Event, Failed, Fetched, Retried, Skipped
-    from ._engine.report import Report
-    from ._engine.spider import Spider, callback
     from ._model import CrawlError, Disallowed, Failure, Fetcher, FetchError, Request, Response
     from ._page import Element, Page
     from ._policy import Budget, Http, Politeness, Retry, Scope
@@ -64,7 +64,7 @@ _HOMES = (
         "_page",
         "_stores.protocol",
     ),
-    *("_engine.events", "_engine.spider", "_engine.client", "_engine.report", "_engine.crawl"),
+    *("_api.events", "_api.spider", "_api.client", "_api.report", "_engine.crawl"),
 )
 
 if not TYPE_CHECKING:

@@ -15,8 +15,8 @@ from servers import CLOSE, HANG, Server, html, in_turn, own_address, reply, tls_
 
 from trio_crawl import FetchError, Http, Politeness, Request, Retry, open_client, run
 from trio_crawl._cli.main import main
-from trio_crawl._fetch.errors import ProxyDown
-from trio_crawl._fetch.proxy_env import NoProxy
+from trio_crawl._fetch.net.errors import ProxyDown
+from trio_crawl._fetch.net.proxy_env import NoProxy
 from trio_crawl.testing import Reply, Web, simulate
 
 AUTHORITY = trustme.CA()

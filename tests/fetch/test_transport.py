@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servers import CLOSE, RESET, Pause, Server, chunk, head, reply
 
-from trio_crawl._fetch.transport import DirectTransport, tls_context
-from trio_crawl._fetch.wire import ResponseReader
+from trio_crawl._fetch.net.transport import DirectTransport, tls_context
+from trio_crawl._fetch.net.wire import ResponseReader
 
 AUTHORITY = trustme.CA()
 OK = b"HTTP/1.1 200 OK\r\n"

@@ -12,10 +12,10 @@ from anyio.from_thread import start_blocking_portal
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
+from trio_crawl._attempt import Trip
 from trio_crawl._frontier import protocol as p
 from trio_crawl._frontier.memory import MemoryFrontier
 from trio_crawl._frontier.protocol import Batch, Entry, Finish, Move, Source, Terms
-from trio_crawl._trip import Trip
 
 HOSTS = ["a.example", "b.example"]
 urls = st.builds("https://{}/{}".format, st.sampled_from(HOSTS), st.integers(0, 6))

@@ -10,13 +10,13 @@ from functools import partial
 
 import trio
 
+from .._attempt import Again, Trip, is_redirect, next_step
+from .._fetch.context import Ticket
 from .._fetch.session import FetchOptions, Session
-from .._fetch.ticket import Ticket
 from .._model import FetchError, Request, Response
 from .._page import Page
 from .._policy import user_agents
 from .._tasks import log
-from .._trip import Again, Trip, is_redirect, next_step
 from .._web import urls
 from .assets import Assets
 from .stopwatch import Stopwatch

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import trio
 
+from .._api.report import Report
 from .._engine.crawl import progress_of
-from .._engine.report import Report
 from .._model import CrawlError
 from .._tasks import lone_exception
 from ..check import LinkReport

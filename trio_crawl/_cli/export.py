@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 
-from .._engine.writers import claim_all, naming_failures
+from .._engine.commit.writers import claim_all, naming_failures
 from .._frontier.opening import check_state, open_items
 from .._model import ItemLog
 from .._stores.jsonl import StandardOutput

@@ -7,10 +7,10 @@ from random import Random
 
 import trio
 
-from .._engine.options import ClientOptions
+from .._api.options import ClientOptions
+from .._fetch.context import Ticket
 from .._fetch.robots import Robots
 from .._fetch.session import Session
-from .._fetch.ticket import Ticket
 from .._model import FetchError
 from .._printable import printable
 from .._tasks import lone_exception

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from .._engine.spider import Spider
+from .._api.spider import Spider
 from .terminal import describe_exception
 
 

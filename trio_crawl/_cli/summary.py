@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._engine.report import Report
+from .._api.report import Report
 
 _MOST_HOSTS = 5
 _ENDED_EARLY = ("parked", "max_errors")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from .._engine.report import Report, progress_line
+from .._api.report import Report, progress_line
 from .._printable import printable
 from .._tasks import log
 

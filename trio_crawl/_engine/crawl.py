@@ -9,11 +9,11 @@ from typing import Any, Self, Unpack
 
 import trio
 
+from .._api.options import CrawlKeywords, CrawlOptions, Internals
+from .._api.report import Report, StopReason
 from .._model import Request
 from .._tasks import lone_exception
 from .engine import Engine
-from .options import CrawlKeywords, CrawlOptions, Internals
-from .report import Report, StopReason
 from .seeds import Target
 
 # How long stores get to take their last items, once the caller's block has ended.

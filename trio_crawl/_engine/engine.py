@@ -17,6 +17,12 @@ from random import Random
 import trio
 
 from .._analysis import open_pool
+from .._api.client import Client
+from .._api.events import listener
+from .._api.options import CrawlOptions, Internals
+from .._api.report import Report, StopReason, make_report, progress_line, write_report
+from .._api.spider import Spider
+from .._browser.rendering import Rendering
 from .._fetch.gate import Halted, Parked
 from .._fetch.session import Session
 from .._frontier.opening import open_frontier
@@ -24,25 +30,19 @@ from .._frontier.protocol import Frontier, SharedFrontier, pending
 from .._frontier.resume import StateInUse
 from .._policy import Scope
 from .._tasks import in_thread, log, lone_exception
-from .client import Client
-from .desk import Desk
-from .dispatcher import Dispatcher
-from .entries import Entries
-from .events import listener
-from .keeper import Keeper
-from .options import CrawlOptions, Internals
-from .packing import pack
-from .readers import Callbacks, Reader, Reading, Recorder
-from .rendering import Rendering
-from .report import Report, StopReason, make_report, progress_line, write_report
-from .scope import Territory
+from .admit.config import terms_of
+from .admit.entries import Entries
+from .admit.scope import Territory
+from .admit.stored_requests import pack
+from .cluster import Sharing
+from .commit.committer import Keeper
+from .commit.writers import Outlets, claim_all, feed, resolve_stores
+from .schedule.dispatcher import Dispatcher
+from .schedule.jobs import Desk
 from .seeds import Seeder, Target, listed_seeds, resolved, streams_seeds
-from .sharing import Sharing
-from .sitemaps import Sitemaps
-from .spider import Spider
-from .terms import terms_of
-from .worker import Worker
-from .writers import Outlets, claim_all, feed, resolve_stores
+from .visit.parsers import Callbacks, Reader, Reading, Recorder
+from .visit.sitemaps import Sitemaps
+from .visit.worker import Worker
 
 _REPORT_INTERVAL = 30.0
 _BUDGETS = ("max_pages", "max_items", "max_errors", "max_duration")

@@ -9,15 +9,15 @@ from typing import TypeAlias, cast
 
 import trio
 
+from .._api.spider import Spider
 from .._fetch.trust import Trust
 from .._frontier.protocol import Entry, Source, pending
 from .._model import Request
 from .._tasks import log
 from .._web import urls
-from .desk import Desk
-from .entries import Entries
-from .keeper import Keeper
-from .spider import Spider
+from .admit.entries import Entries
+from .commit.committer import Keeper
+from .schedule.jobs import Desk
 
 Target: TypeAlias = str | Request | Iterable[str | Request] | Spider
 

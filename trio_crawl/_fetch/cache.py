@@ -7,15 +7,15 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
+from .._attempt import is_redirect
 from .._model import FetchError, Headers, Request, Response, payload
 from .._policy import Http
 from .._tasks import in_thread, log
-from .._trip import is_redirect
 from .._web import urls
 from .._web.caching import Stored, directives, listed_names
 from .cache_files import CacheFiles, Variant
+from .context import Network, Receipt, Ticket
 from .gate import Gate
-from .ticket import Network, Receipt, Ticket
 
 # One paced exchange, or None if robots.txt must be asked again first.
 Exchange: TypeAlias = Callable[[Request, Ticket], Awaitable[Response | None]]

@@ -13,13 +13,13 @@ from random import Random
 
 import trio
 
+from .._attempt import IDEMPOTENT_METHODS, Settled, backoff
 from .._model import FetchError, Headers, Request, Response
 from .._policy import Retry
 from .._tasks import Bell
-from .._trip import IDEMPOTENT_METHODS, Settled, backoff
 from .._web.headers import retry_after
+from .context import Network, Ticket
 from .hosts import Host, Hosts
-from .ticket import Network, Ticket
 
 
 class Halted(BaseException):

@@ -12,14 +12,14 @@ from dataclasses import dataclass, field, replace
 
 import trio
 
+from .._attempt import Again, Hop, Settled, Trip, next_step
 from .._model import Disallowed, FetchError, Request, Response
 from .._tasks import Bell, log
-from .._trip import Again, Hop, Settled, Trip, next_step
 from .._web import urls
 from .._web.robots import MAX_ROBOTS_BYTES, RobotsTxt, Rules, agent_token, names_agents, rules_for
+from .context import Ticket
 from .gate import Gate, Halted, Parked
 from .hosts import Host
-from .ticket import Ticket
 from .trust import Trust
 
 LIFETIME = 24 * 60 * 60

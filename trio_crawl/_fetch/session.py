@@ -16,11 +16,11 @@ from .._policy import Http, Politeness, Retry, user_agents
 from .._tasks import lone_exception
 from .._web import urls
 from .._web.robots import agent_token
-from .dns import Resolver, system_resolver
+from .context import Network, Progress, Ticket, current_ticket
 from .gate import Gate, Halted
 from .hosts import Host, Hosts
+from .net.dns import Resolver, system_resolver
 from .robots import RobotsCache
-from .ticket import Network, Progress, Ticket, current_ticket
 from .trust import Trust, is_private
 
 if TYPE_CHECKING:
@@ -209,7 +209,7 @@ def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None) -> 
         )
     if options.fetcher is not None:
         return _FetcherNetwork(options.fetcher, options.http, options.wall_clock)
-    from .http import HttpNetwork  # httpx is slow to import, and not every use of the package needs it
+    from .net.http import HttpNetwork  # httpx is slow to import, and not every use of the package needs it
 
     if resolver is None and options.http.transport is None:
         resolver = system_resolver

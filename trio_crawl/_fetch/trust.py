@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from .._model import FetchError
 from .._web import urls
-from .ticket import Ticket
+from .context import Ticket
 
 # IPv6 ranges whose last 32 bits are an IPv4 address: mapped, compatible, translated and NAT64.
 _WRAPPED_IPV4 = tuple(

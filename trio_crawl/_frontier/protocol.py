@@ -23,8 +23,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
+from .._attempt import Trip
 from .._model import HostState
-from .._trip import Trip
 
 QUEUED, STARTED, LEASED, HOP, LANDED, SITEMAP = "queued", "started", "leased", "hop", "landed", "sitemap"
 UNREAD = "unread"

@@ -7,8 +7,8 @@ from dataclasses import fields
 from functools import lru_cache
 from typing import Any
 
+from .._attempt import Trip
 from .._model import HostState
-from .._trip import Trip
 from .protocol import Entry, Source
 
 STARTED_RANK = -(2**31)  # below that of any priority

@@ -9,11 +9,11 @@ from typing import Any, Unpack
 
 import trio
 
+from .._api.options import CrawlKeywords, CrawlOptions, Internals
+from .._api.report import Report
+from .._api.spider import Spider
 from .._engine.crawl import open_with
-from .._engine.options import CrawlKeywords, CrawlOptions, Internals
-from .._engine.report import Report
 from .._engine.seeds import Target, listed_seeds
-from .._engine.spider import Spider
 from ._check import Violation, judge
 from ._clockwork import run_seeded
 from ._judge.case import Case

@@ -10,16 +10,16 @@ from typing import Any, Protocol
 
 import trio
 
-from .._model import Failure, FetchError, Request, Response
-from .._page import Page, is_html, outlinks
-from .._stores.protocol import to_json
-from .._tasks import log
-from .._web import mime
-from .._web.sitemaps import Sitemap
-from .job import Job
-from .options import Internals
-from .outlets import Item
-from .spider import Spider
+from ..._api.options import Internals
+from ..._api.spider import Spider
+from ..._model import Failure, FetchError, Request, Response
+from ..._page import Page, is_html, outlinks
+from ..._stores.protocol import to_json
+from ..._tasks import log
+from ..._web import mime
+from ..._web.sitemaps import Sitemap
+from ..commit.cursors import Item
+from ..schedule.job import Job
 
 
 @dataclass(slots=True)

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict
 
+from .._engine.commit.committer import Keeper
 from .._fetch.hosts import Hosts
 from .._frontier import protocol
 from .._model import CrawlError
-from .keeper import Keeper
 
 StopReason: TypeAlias = Literal[
     "running",

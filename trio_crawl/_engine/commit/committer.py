@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from copy import copy
 
-from .._fetch.hosts import Hosts
-from .._frontier.protocol import Batch, Entry, Finish, Frontier, Grant
-from .._tasks import Bell
-from .outlets import Item, Outlet
+from ..._fetch.hosts import Hosts
+from ..._frontier.protocol import Batch, Entry, Finish, Frontier, Grant
+from ..._tasks import Bell
+from .cursors import Item, Outlet
 
 
 class Keeper:

@@ -20,7 +20,7 @@ from collections.abc import Callable
 from heapq import heapify, heappop, heappush
 from typing import Protocol
 
-from .._fetch.hosts import Host
+from ..._fetch.hosts import Host
 from .job import Job
 
 # A host whose pages all wait for a retry, or for robots.txt, must not draw its whole queue into memory.

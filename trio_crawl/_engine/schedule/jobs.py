@@ -8,8 +8,11 @@ from dataclasses import replace
 
 import trio
 
-from .._fetch.session import Session
-from .._frontier.protocol import (
+from ..._api.events import Event, Skipped
+from ..._api.options import CrawlOptions
+from ..._attempt import Trip
+from ..._fetch.session import Session
+from ..._frontier.protocol import (
     ERROR,
     HOST_BUDGET,
     SKIP,
@@ -22,17 +25,14 @@ from .._frontier.protocol import (
     Move,
     spare_pages,
 )
-from .._model import Request
-from .._trip import Trip
-from .._web import urls
-from .entries import Entries
-from .events import Event, Skipped
+from ..._model import Request
+from ..._web import urls
+from ..admit.entries import Entries
+from ..admit.scope import Territory, host_of
+from ..commit.committer import Keeper
+from ..commit.cursors import Item
 from .job import Job
-from .keeper import Keeper
-from .options import CrawlOptions
-from .outlets import Item
 from .scheduler import Scheduler
-from .scope import Territory, host_of
 
 _SITE, _SEED, _STREAMED = "site ", "seed ", "streamed "
 _SITEMAPS = "sitemaps"

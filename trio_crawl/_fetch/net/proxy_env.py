@@ -6,8 +6,8 @@ import ipaddress
 from collections.abc import Mapping
 from contextlib import suppress
 
-from .._policy import Proxy, checked_proxy
-from .._web import urls
+from ..._policy import Proxy, checked_proxy
+from ..._web import urls
 
 
 def _variable(environment: Mapping[str, str], *names: str) -> tuple[str, str]:

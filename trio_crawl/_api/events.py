@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from .._attempt import Again, Trip, is_redirect
 from .._model import FetchError, Response
 from .._tasks import log
-from .._trip import Again, Trip, is_redirect
 from .._web import urls
 
 

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._frontier.protocol import INVALID, NOFOLLOW, QUEUED, REFETCH, Entry, Finish, Kind, Source
-from .._model import Request, payload
-from .._policy import Scope
-from .._web import urls
-from .packing import pack, unpack
+from ..._api.spider import Spider
+from ..._frontier.protocol import INVALID, NOFOLLOW, QUEUED, REFETCH, Entry, Finish, Kind, Source
+from ..._model import Request, payload
+from ..._policy import Scope
+from ..._web import urls
 from .scope import Territory
-from .spider import Spider
+from .stored_requests import pack, unpack
 
 _RECENT_LINKS = 50_000
 _SOURCES = {"seed": Source("seed"), "added": Source("added")}  # shared, as there may be millions

@@ -11,8 +11,8 @@ from typing import TypeGuard
 
 import httpx
 
-from .._model import FetchError
-from .._trip import Settled, StaleConnection
+from ..._attempt import Settled, StaleConnection
+from ..._model import FetchError
 
 _CONNECT_PROBLEMS = {
     errno.ECONNREFUSED: "the connection was refused",

@@ -15,18 +15,18 @@ from typing import Any
 import httpx
 import trio
 
-from .._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response, payload
-from .._policy import Http, user_agents
-from .._trip import IDEMPOTENT_METHODS, is_redirect
-from .._web import urls
-from .._web.codings import ACCEPT_ENCODING, BodyReader
-from .._web.cookies import CookieJar
+from ..._attempt import IDEMPOTENT_METHODS, is_redirect
+from ..._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response, payload
+from ..._policy import Http, user_agents
+from ..._web import urls
+from ..._web.codings import ACCEPT_ENCODING, BodyReader
+from ..._web.cookies import CookieJar
+from ..context import Progress, Ticket
+from ..trust import Trust
 from .dns import DnsCache, Resolver
 from .errors import explain
 from .proxies import Detour, Proxies
-from .ticket import Progress, Ticket
 from .transport import DirectTransport
-from .trust import Trust
 
 # Reading an unwanted body this small is cheaper than opening another connection.
 SMALL_BODY = 64 * 1024

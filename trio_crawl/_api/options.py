@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
-from .._fetch.dns import Resolver
+from .._fetch.net.dns import Resolver
 from .._fetch.session import FetchOptions
 from .._frontier.opening import check_state
 from .._frontier.protocol import Frontier, Terms

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import trio
 
-from .._frontier.protocol import Frontier
-from .._model import CrawlError
-from .._tasks import Bell
+from ..._frontier.protocol import Frontier
+from ..._model import CrawlError
+from ..._tasks import Bell
 
 _REPLAY_BATCH = 1000
 

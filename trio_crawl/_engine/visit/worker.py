@@ -8,10 +8,14 @@ from functools import partial
 
 import trio
 
-from .._fetch.gate import Halted, Parked
-from .._fetch.session import Session
-from .._fetch.ticket import Ticket
-from .._frontier.protocol import (
+from ..._api.events import Event, Failed, announce
+from ..._api.options import CrawlOptions
+from ..._attempt import Again, Hop, Trip, next_step, request_for
+from ..._browser.rendering import Rendering
+from ..._fetch.context import Ticket
+from ..._fetch.gate import Halted, Parked
+from ..._fetch.session import Session
+from ..._frontier.protocol import (
     DISALLOWED,
     ERROR,
     HOP,
@@ -25,20 +29,16 @@ from .._frontier.protocol import (
     Finish,
     Source,
 )
-from .._model import Disallowed, FetchError, Request, Response
-from .._page import Page
-from .._trip import Again, Hop, Trip, next_step, request_for
-from .._web import urls
-from .._web.mime import media_type
-from .._web.sitemaps import Sitemap
-from .desk import Desk
-from .entries import Entries
-from .events import Event, Failed, announce
-from .job import Job
-from .options import CrawlOptions
-from .readers import Ending, Output, Reader, Reading, cause_of
-from .rendering import Rendering
-from .scope import Territory
+from ..._model import Disallowed, FetchError, Request, Response
+from ..._page import Page
+from ..._web import urls
+from ..._web.mime import media_type
+from ..._web.sitemaps import Sitemap
+from ..admit.entries import Entries
+from ..admit.scope import Territory
+from ..schedule.job import Job
+from ..schedule.jobs import Desk
+from .parsers import Ending, Output, Reader, Reading, cause_of
 from .sitemaps import Sitemaps
 
 _USUAL_BODY = 256 * 1024  # every worker may hold one this large while it waits its turn

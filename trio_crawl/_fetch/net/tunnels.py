@@ -15,13 +15,13 @@ from contextlib import suppress
 import httpx
 import trio
 
-from .._policy import Proxy
+from ..._policy import Proxy
+from ..trust import basic_authorization
 from .connection import Connection, connect
 from .dns import system_resolver
 from .errors import ProxyDown, ProxyLoginRefused, explain
 from .nested_tls import NestedTls
 from .transport import DirectTransport, _Pool
-from .trust import basic_authorization
 from .wire import ResponseReader
 
 _SOCKS_REFUSALS = {

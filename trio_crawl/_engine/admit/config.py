@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 
-from .._frontier.protocol import (
+from ..._api.options import CrawlOptions
+from ..._api.spider import Spider
+from ..._frontier.protocol import (
     DISALLOWED,
     EXCLUDED,
     HOST_BUDGET,
@@ -14,10 +16,8 @@ from .._frontier.protocol import (
     TOO_DEEP,
     Terms,
 )
-from .._policy import Scope, user_agents
-from .._web.robots import agent_token
-from .options import CrawlOptions
-from .spider import Spider
+from ..._policy import Scope, user_agents
+from ..._web.robots import agent_token
 
 
 def terms_of(options: CrawlOptions, scope: Scope, spider: Spider | None) -> Terms:

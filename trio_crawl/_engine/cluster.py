@@ -16,9 +16,9 @@ from .._fetch.hosts import Host
 from .._fetch.session import Session
 from .._frontier.protocol import Batch, Claim, Grant, Share
 from .._tasks import log
-from .desk import Desk
-from .dispatcher import Dispatcher
-from .keeper import Keeper
+from .commit.committer import Keeper
+from .schedule.dispatcher import Dispatcher
+from .schedule.jobs import Desk
 
 _LONGEST_HEARTBEAT = 0.5
 

@@ -9,13 +9,13 @@ from contextlib import AsyncExitStack, contextmanager
 
 import trio
 
-from .._frontier.protocol import SharedFrontier
-from .._model import CrawlError, ItemLog
-from .._stores.paths import store_for
-from .._stores.protocol import ReaderGone, Store, TextStore
-from .keeper import Keeper
-from .options import StrPath
-from .outlets import Outlet
+from ..._api.options import StrPath
+from ..._frontier.protocol import SharedFrontier
+from ..._model import CrawlError, ItemLog
+from ..._stores.paths import store_for
+from ..._stores.protocol import ReaderGone, Store, TextStore
+from .committer import Keeper
+from .cursors import Outlet
 
 # Each write of a built-in store costs a thread's wake-up, so a busy crawl lets a batch gather.
 _LINGER = 0.1

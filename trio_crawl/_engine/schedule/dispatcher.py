@@ -7,18 +7,18 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
-from .._fetch.hosts import Host
-from .._fetch.session import Session
-from .._fetch.ticket import Ticket
-from .._frontier.protocol import Mood, pages, pending
-from .._tasks import Bell
-from .._web import urls
-from .desk import Desk
+from ..._api.options import CrawlOptions
+from ..._api.report import StopReason
+from ..._fetch.context import Ticket
+from ..._fetch.hosts import Host
+from ..._fetch.session import Session
+from ..._frontier.protocol import Mood, pages, pending
+from ..._tasks import Bell
+from ..._web import urls
+from ..commit.committer import Keeper
+from ..visit.worker import Worker
 from .job import Job
-from .keeper import Keeper
-from .options import CrawlOptions
-from .report import StopReason
-from .worker import Worker
+from .jobs import Desk
 
 
 class Dispatcher:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._fetch.hosts import Host
-from .._frontier.protocol import Entry
-from .._trip import Trip
+from ..._attempt import Trip
+from ..._fetch.hosts import Host
+from ..._frontier.protocol import Entry
 
 
 @dataclass(slots=True, eq=False)

@@ -11,18 +11,18 @@ from weakref import WeakValueDictionary
 
 import trio
 
+from .._api.options import ClientOptions
+from .._fetch.context import Ticket
 from .._fetch.gate import Halted
 from .._fetch.session import Session
-from .._fetch.ticket import Ticket
 from .._model import FetchError, Request
 from .._page import Page, is_html, is_shell
 from .._tasks import log
 from .._web import urls
-from .options import ClientOptions
 
 if TYPE_CHECKING:
-    from .._browser.assets import Assets
-    from .._browser.protocol import Renderer
+    from .assets import Assets
+    from .protocol import Renderer
 
 MAX_OPEN_PAGES = 4
 _SLOW_PACE = 0.25
@@ -66,8 +66,8 @@ class Rendering:
 
     async def render(self, page: Page, ticket: Ticket) -> Page:
         """The page as its scripts leave it. Raises `FetchError`, or `Halted` if the crawl stops first."""
-        from .._browser.messages import rendered_headers
-        from .._browser.visit import Visit
+        from .messages import rendered_headers
+        from .visit import Visit
 
         counts = self._session.gate.counts
         async with self._turn(page), self._open_pages:
@@ -110,13 +110,13 @@ class Rendering:
 
     def _browser(self) -> Renderer:
         if self._renderer is None:
-            from .._browser.browser import Browser
+            from .browser import Browser
 
             self._renderer = Browser()
         return self._renderer
 
     @cached_property
     def _assets(self) -> Assets:
-        from .._browser.assets import Assets
+        from .assets import Assets
 
         return Assets()

@@ -12,8 +12,8 @@ from typing import TypeAlias
 
 import trio
 
-from .._model import FetchError
-from .._trip import Transient
+from ..._attempt import Transient
+from ..._model import FetchError
 
 Resolver: TypeAlias = Callable[[str], Awaitable[list[str]]]
 

@@ -16,10 +16,10 @@ from functools import cache, partial
 import httpx
 import trio
 
-from .._model import FetchError
-from .._policy import Http, Proxy, checked_proxy
-from .._tasks import log
-from .._trip import IDEMPOTENT_METHODS, Settled, StaleConnection
+from ..._attempt import IDEMPOTENT_METHODS, Settled, StaleConnection
+from ..._model import FetchError
+from ..._policy import Http, Proxy, checked_proxy
+from ..._tasks import log
 from . import proxy_env
 from .errors import ProxyDown, ProxyLoginRefused
 from .transport import idle_limit, tls_context

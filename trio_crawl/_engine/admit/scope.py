@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from .._frontier.protocol import EXCLUDED, OUT_OF_SCOPE, TRAP
-from .._model import Request
-from .._policy import Scope
-from .._web import urls
+from ..._frontier.protocol import EXCLUDED, OUT_OF_SCOPE, TRAP
+from ..._model import Request
+from ..._policy import Scope
+from ..._web import urls
 
 
 def host_of(site: str) -> str:

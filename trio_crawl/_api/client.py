@@ -11,18 +11,18 @@ from typing import Unpack
 import trio
 
 from .._analysis import open_pool
+from .._attempt import Again, Trip, next_step, request_for
+from .._browser.rendering import Rendering
+from .._fetch.context import Ticket
 from .._fetch.gate import Halted
 from .._fetch.session import Session
-from .._fetch.ticket import Ticket
 from .._fetch.trust import basic_authorization
 from .._model import FetchError, Request, Response
 from .._page import Page
 from .._tasks import lone_exception
-from .._trip import Again, Trip, next_step, request_for
 from .._web import urls
 from .events import announce, listener
 from .options import ClientKeywords, ClientOptions
-from .rendering import Rendering
 
 
 class Client:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import trio
 
-from .._fetch.session import Session
-from .._fetch.ticket import Ticket
-from .._frontier.protocol import TRAP, Entry, Finish, Source
-from .._model import FetchError, Response
-from .._tasks import in_thread, log
-from .._web import mime, urls
-from .._web.robots import RobotsTxt
-from .._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, parse_sitemap
-from .entries import Entries
-from .job import Job
+from ..._fetch.context import Ticket
+from ..._fetch.session import Session
+from ..._frontier.protocol import TRAP, Entry, Finish, Source
+from ..._model import FetchError, Response
+from ..._tasks import in_thread, log
+from ..._web import mime, urls
+from ..._web.robots import RobotsTxt
+from ..._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, parse_sitemap
+from ..admit.entries import Entries
+from ..schedule.job import Job
 
 _MOST_NESTING = 5
 _USUAL_PLACE = "/sitemap.xml"

@@ -7,9 +7,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from .._model import CREDENTIAL_HEADERS, Request, payload
-from .._stores.protocol import to_json
-from .spider import Spider, is_marked
+from ..._api.spider import Spider, is_marked
+from ..._model import CREDENTIAL_HEADERS, Request, payload
+from ..._stores.protocol import to_json
 
 
 def pack(request: Request, spider: Spider | None) -> str:

@@ -1,0 +1,1 @@
+"""What is queued: the scope, the seeds' sites, and entries."""

@@ -1,0 +1,1 @@
+"""The frontier's writes, and items on their way out."""

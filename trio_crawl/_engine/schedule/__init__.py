@@ -1,0 +1,1 @@
+"""What starts now: the jobs in hand, the scheduler and the dispatcher."""

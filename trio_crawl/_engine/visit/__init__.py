@@ -1,0 +1,1 @@
+"""One job, from its fetch to its result."""
