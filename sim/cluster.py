@@ -87,8 +87,8 @@ async def _work(
     skew = random.choice([0, 500, -500]) if outcome.world.has("wall_jumps") else 0
 
     @asynccontextmanager
-    async def open_frontier(terms):
-        frontier = RedisFrontier(link, terms, f"worker{process}")
+    async def open_frontier(config):
+        frontier = RedisFrontier(link, config, f"worker{process}")
         await frontier.open()
         link.loses_replies = fault == "partition"
         nursery.start_soon(strike)

@@ -16,11 +16,11 @@ _BODY_HEADERS = frozenset({"content-type", "content-encoding", "content-language
 IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
 
 
-class Transient(FetchError):
+class TransientError(FetchError):
     """Worth a retry, whatever its kind."""
 
 
-class Settled(FetchError):
+class PermanentError(FetchError):
     """Not worth a retry, whatever its kind."""
 
 
@@ -29,7 +29,7 @@ class StaleConnection(FetchError):
 
 
 @dataclass(frozen=True, slots=True)
-class Trip:
+class Attempt:
     """How far a page has come. It holds JSON values only, so a frontier can store it."""
 
     url: str
@@ -45,13 +45,13 @@ class Trip:
 
 @dataclass(frozen=True, slots=True)
 class Again:
-    trip: Trip
+    attempt: Attempt
     wait: float
 
 
 @dataclass(frozen=True, slots=True)
 class Hop:
-    trip: Trip
+    attempt: Attempt
 
 
 def is_redirect(status: int, headers: Headers) -> bool:
@@ -65,57 +65,65 @@ def backoff(retry: Retry, number: int, random: Random) -> float:
 
 
 def next_step(
-    trip: Trip, result: Response | FetchError, retry: Retry, max_redirects: int, random: Random
+    attempt: Attempt, result: Response | FetchError, retry: Retry, max_redirects: int, random: Random
 ) -> Again | Hop | Response | FetchError:
     """What to do next, or the result that the page ends with."""
-    if isinstance(result, StaleConnection) and not trip.reconnect:
-        return Again(replace(trip, reconnect=True), 0.0)
-    if _is_retryable(result, retry) and trip.retries < retry.retries and trip.method in IDEMPOTENT_METHODS:
-        again = replace(trip, retries=trip.retries + 1, status=result.status or trip.status)
+    if isinstance(result, StaleConnection) and not attempt.reconnect:
+        return Again(replace(attempt, reconnect=True), 0.0)
+    if (
+        _is_retryable(result, retry)
+        and attempt.retries < retry.retries
+        and attempt.method in IDEMPOTENT_METHODS
+    ):
+        again = replace(attempt, retries=attempt.retries + 1, status=result.status or attempt.status)
         return Again(again, backoff(retry, again.retries, random))
     if isinstance(result, Response) and is_redirect(result.status, result.headers):
-        return _hop(trip, result, max_redirects)
+        return _hop(attempt, result, max_redirects)
     if isinstance(result, FetchError):
-        result.status = result.status or trip.status
+        result.status = result.status or attempt.status
     return result
 
 
 def _is_retryable(result: Response | FetchError, retry: Retry) -> bool:
     if isinstance(result, Response):
         return result.status in retry.statuses
-    return isinstance(result, Transient) or (
-        result.kind in _RETRIED_KINDS and not isinstance(result, Settled)
+    return isinstance(result, TransientError) or (
+        result.kind in _RETRIED_KINDS and not isinstance(result, PermanentError)
     )
 
 
-def _hop(trip: Trip, response: Response, max_redirects: int) -> Hop | FetchError:
-    target = urls.location(response.headers.raw("location")[0], trip.url)
-    chain = (*trip.chain, trip.url)
+def _hop(attempt: Attempt, response: Response, max_redirects: int) -> Hop | FetchError:
+    target = urls.location(response.headers.raw("location")[0], attempt.url)
+    chain = (*attempt.chain, attempt.url)
     if target is None:
         problem = f"the Location {response.headers['location'][:200]!r} is not an http or https URL"
     elif len(chain) > max_redirects:
         looped = urls.bare(target) in chain
-        problem = f"a redirect loop through {trip.url}" if looped else f"more than {max_redirects} redirects"
+        problem = (
+            f"a redirect loop through {attempt.url}" if looped else f"more than {max_redirects} redirects"
+        )
     else:
-        status, method = response.status, trip.method
+        status, method = response.status, attempt.method
         if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
             method = "GET"
         redirect = status, media_type(response.headers)
-        return Hop(Trip(urls.bare(target), method, chain, trip.retries, status=status, redirect=redirect))
+        return Hop(
+            Attempt(urls.bare(target), method, chain, attempt.retries, status=status, redirect=redirect)
+        )
     error = FetchError("redirect", problem)
     error.status = response.status
     return error
 
 
-def request_for(trip: Trip, first: Request) -> Request:
+def request_for(attempt: Attempt, first: Request) -> Request:
     """The request for a trip's next exchange. Credentials stay behind once it leaves its first origin."""
-    if not trip.chain and trip.url == first.url:
+    if not attempt.chain and attempt.url == first.url:
         return first
     dropped: set[str] = set()
-    if len({urls.split(url)[0] for url in (*trip.chain, trip.url)}) > 1:
+    if len({urls.split(url)[0] for url in (*attempt.chain, attempt.url)}) > 1:
         dropped |= CREDENTIAL_HEADERS | {"host"}
-    if trip.method != first.method:
+    if attempt.method != first.method:
         dropped |= _BODY_HEADERS
-        first = replace(first, method=trip.method, body=None, form=None, json=None)
+        first = replace(first, method=attempt.method, body=None, form=None, json=None)
     headers = {name: value for name, value in first.headers.items() if name.lower() not in dropped}
-    return replace(first, url=trip.url, headers=headers)
+    return replace(first, url=attempt.url, headers=headers)

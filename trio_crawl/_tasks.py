@@ -15,7 +15,7 @@ _T = TypeVar("_T")
 log = logging.getLogger("trio_crawl")
 
 
-class Bell:
+class Wakeup:
     """Wakes every task that is waiting. A waiter checks its own condition first, so none is missed."""
 
     __slots__ = ("_lot",)
@@ -23,7 +23,7 @@ class Bell:
     def __init__(self) -> None:
         self._lot = trio.lowlevel.ParkingLot()
 
-    def ring(self) -> None:
+    def wake(self) -> None:
         if self._lot:
             self._lot.unpark_all()
 

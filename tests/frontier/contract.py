@@ -12,10 +12,10 @@ from anyio.from_thread import start_blocking_portal
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from trio_crawl._attempt import Trip
+from trio_crawl._attempt import Attempt
 from trio_crawl._frontier import protocol as p
 from trio_crawl._frontier.memory import MemoryFrontier
-from trio_crawl._frontier.protocol import Batch, Entry, Finish, Move, Source, Terms
+from trio_crawl._frontier.protocol import Batch, Entry, Finish, FrontierConfig, Move, Source
 
 HOSTS = ["a.example", "b.example"]
 urls = st.builds("https://{}/{}".format, st.sampled_from(HOSTS), st.integers(0, 6))
@@ -32,13 +32,14 @@ def entry(url, depth, state=p.QUEUED, priority=0, kind="link"):
 
 def leases_in(grant):
     rows = [
-        (x.entry.host, x.entry.key, x.entry.url, x.entry.source, x.entry.trip, *x[1:]) for x in grant.leases
+        (x.entry.host, x.entry.key, x.entry.url, x.entry.source, x.entry.attempt, *x[1:])
+        for x in grant.leases
     ]
     return sorted(rows, key=lambda row: row[0])
 
 
 class FrontierContract(RuleBasedStateMachine):
-    def open(self, terms):
+    def open(self, config):
         """An async context manager for the frontier under test. Opening it again resumes it."""
         raise NotImplementedError
 
@@ -64,14 +65,14 @@ class FrontierContract(RuleBasedStateMachine):
         items=st.none() | st.integers(0, 6),
     )
     def begin(self, depth, pages, items):
-        self.terms = Terms(depth, pages, items, spider="contract")
-        self.reference = MemoryFrontier(self.terms)
+        self.config = FrontierConfig(depth, pages, items, spider="contract")
+        self.reference = MemoryFrontier(self.config)
         self.connect()
         self.offer([("https://a.example/0", 0)], dict.fromkeys(HOSTS, 1))
 
     def connect(self):
         self.frontier = self.opened.enter_context(
-            self.portal.wrap_async_context_manager(self.open(self.terms))
+            self.portal.wrap_async_context_manager(self.open(self.config))
         )
 
     def sync(self, batch):
@@ -89,10 +90,10 @@ class FrontierContract(RuleBasedStateMachine):
         self.keep_promises(batch, grant)
 
     def keep_promises(self, batch, grant):
-        terms, depths = self.terms, self.depths()
+        config, depths = self.config, self.depths()
         for host, count in batch.wants.items():
             mine = [lease.entry for lease in grant.leases if lease.entry.host == host]
-            ranks = [(each.trip is None, -each.source.priority) for each in mine]
+            ranks = [(each.attempt is None, -each.source.priority) for each in mine]
             assert len(mine) <= count
             assert ranks == sorted(ranks), "started work first, then by priority"
         for lease in grant.leases:
@@ -100,13 +101,13 @@ class FrontierContract(RuleBasedStateMachine):
             assert key not in self.leased, "leased twice"
             assert key not in self.ended, "leased after its end"
             self.leased[key] = lease
-            if terms.max_depth is not None and lease.entry.trip is None and "#" not in key:
-                assert lease.depth <= terms.max_depth
+            if config.max_depth is not None and lease.entry.attempt is None and "#" not in key:
+                assert lease.depth <= config.max_depth
                 assert lease.depth <= depths[key], "a shorter path is known"
         assert self.states.get(p.LEASED, 0) == len(self.leased)
         assert p.pages(self.states) == len(self.ended)
-        assert terms.max_pages is None or len(self.ended) + len(self.leased) <= terms.max_pages
-        assert grant.items == len(self.items[: terms.max_items])
+        assert config.max_pages is None or len(self.ended) + len(self.leased) <= config.max_pages
+        assert grant.items == len(self.items[: config.max_items])
 
     def depths(self):
         depths, todo = {}, deque((root, 0) for root in self.roots)
@@ -119,7 +120,7 @@ class FrontierContract(RuleBasedStateMachine):
 
     def take(self, data):
         lease = self.leased.pop(data.draw(st.sampled_from(sorted(self.leased))))
-        return lease, (lease.entry.trip and lease.entry.trip.key) or lease.entry.key
+        return lease, (lease.entry.attempt and lease.entry.attempt.key) or lease.entry.key
 
     @rule(seeds=st.lists(st.tuples(urls, priorities), max_size=3), wants=wants)
     def offer(self, seeds, wants):
@@ -142,7 +143,7 @@ class FrontierContract(RuleBasedStateMachine):
         items = [f'"item {len(self.items) + n} \u00e9"' for n in range(count)]
         found = [entry(url, lease.depth + 1, state, priority) for url, state, priority in links]
         edges = [
-            (link.key, 1) for link in found if link.state != p.NOFOLLOW and self.terms.max_depth is not None
+            (link.key, 1) for link in found if link.state != p.NOFOLLOW and self.config.max_depth is not None
         ]
         self.edges.setdefault(at, []).extend(edges)
         self.ended.add(lease.entry.key)
@@ -160,22 +161,22 @@ class FrontierContract(RuleBasedStateMachine):
     @rule(data=st.data(), to=urls, wants=wants)
     def redirect(self, data, to, wants):
         lease, at = self.take(data)
-        trip = Trip(to, chain=(lease.entry.url,), status=302, redirect=(302, None), key=to)
+        attempt = Attempt(to, chain=(lease.entry.url,), status=302, redirect=(302, None), key=to)
         hop = entry(to, lease.depth, p.HOP)
         self.edges.setdefault(at, []).append((to, 0))
-        self.sync(Batch(moves=[Move(lease.entry.key, hop.host, trip, True, hop, at)], wants=wants))
+        self.sync(Batch(moves=[Move(lease.entry.key, hop.host, attempt, True, hop, at)], wants=wants))
 
     @precondition(lambda self: self.leased)
     @rule(data=st.data(), retried=st.booleans(), release=st.booleans(), wants=wants)
     def retry_or_give_back(self, data, retried, release, wants):
         lease, _ = self.take(data)
-        trip = lease.entry.trip or (
-            Trip(lease.entry.url, retries=1, not_before=1.8e9 + 0.125) if retried else None
+        attempt = lease.entry.attempt or (
+            Attempt(lease.entry.url, retries=1, not_before=1.8e9 + 0.125) if retried else None
         )
         if not release:
             self.leased[lease.entry.key] = lease._replace(entry=copy.copy(lease.entry))
-            self.leased[lease.entry.key].entry.trip = trip
-        self.sync(Batch(moves=[Move(lease.entry.key, lease.entry.host, trip, release)], wants=wants))
+            self.leased[lease.entry.key].entry.attempt = attempt
+        self.sync(Batch(moves=[Move(lease.entry.key, lease.entry.host, attempt, release)], wants=wants))
 
     @rule(host=st.sampled_from(HOSTS), wants=wants)
     def rescope(self, host, wants):
@@ -189,11 +190,13 @@ class FrontierContract(RuleBasedStateMachine):
             self.portal.call(self.frontier.sync, Batch(claim=claim))
         self.opened.close()
         self.connect()
-        moves = [Move(key, lease.entry.host, lease.entry.trip, True) for key, lease in self.leased.items()]
+        moves = [Move(key, lease.entry.host, lease.entry.attempt, True) for key, lease in self.leased.items()]
         expected = self.portal.call(self.reference.sync, Batch(moves=moves))
         self.leased.clear()
         recovered = self.frontier.recovered
         assert {s: n for s, n in recovered.states.items() if n} == {
             s: n for s, n in expected.states.items() if n
         }
-        assert self.portal.call(self.frontier.items, 0, recovered.items) == self.items[: self.terms.max_items]
+        assert (
+            self.portal.call(self.frontier.items, 0, recovered.items) == self.items[: self.config.max_items]
+        )

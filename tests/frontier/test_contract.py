@@ -18,12 +18,12 @@ def holds_for(opener):
 
 
 def test_the_frontier_in_memory():
-    holds_for(lambda: lambda terms: nullcontext(MemoryFrontier(terms)))
+    holds_for(lambda: lambda config: nullcontext(MemoryFrontier(config)))
 
 
 def test_the_frontier_in_sqlite(tmp_path_factory):
     def opener():
         folder = tmp_path_factory.mktemp("state")
-        return lambda terms: open_frontier(folder, terms)
+        return lambda config: open_frontier(folder, config)
 
     holds_for(opener)

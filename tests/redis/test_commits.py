@@ -9,7 +9,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from trio_crawl import CrawlError
 from trio_crawl._frontier.opening import open_frontier, open_items
-from trio_crawl._frontier.protocol import Batch, Claim, Finish, Terms
+from trio_crawl._frontier.protocol import Batch, Claim, Finish, FrontierConfig
 
 HOST, HOME = "a.example", "https://a.example/"
 
@@ -24,8 +24,8 @@ def test_the_contract(redis):
             super().__init__()
             self.url = f"{redis.url}?crawl={next(names)}"
 
-        def open(self, terms):
-            return open_frontier(self.url, terms)
+        def open(self, config):
+            return open_frontier(self.url, config)
 
     run_state_machine_as_test(Contract, settings=settings(max_examples=25, stateful_step_count=30))
 
@@ -42,7 +42,7 @@ def home_with(links):
 
 
 async def test_fifty_thousand_links_in_one_commit(redis):
-    async with open_frontier(redis.url, Terms(max_depth=3)) as frontier:
+    async with open_frontier(redis.url, FrontierConfig(max_depth=3)) as frontier:
         await lease_home(frontier)
         assert (await frontier.sync(home_with(50_000))).states == {"status:200": 1, "queued": 50_000}
         grant = await frontier.sync(Batch(wants={HOST: 9000}))
@@ -51,14 +51,14 @@ async def test_fifty_thousand_links_in_one_commit(redis):
 
 async def test_items_of_very_different_sizes_are_read_back(redis):
     items = [f'"{n}{"é" * 2_500_000 if n in (3, 50) else ""}"' for n in range(100)]
-    async with open_frontier(redis.url, Terms()) as frontier:
+    async with open_frontier(redis.url, FrontierConfig()) as frontier:
         await lease_home(frontier)
         await frontier.sync(Batch(finishes=[Finish(HOME, "status:200", HOME, 0, items=items)]))
         assert await frontier.items(1, 99) == items[1:]
 
 
 async def test_a_commit_that_crosses_maxmemory_is_whole_and_the_next_changes_nothing(redis):
-    async with open_frontier(redis.url, Terms()) as frontier:
+    async with open_frontier(redis.url, FrontierConfig()) as frontier:
         await lease_home(frontier)
         await frontier.sync(home_with(5000))
         used = int(redis.ask("INFO", "memory").partition("used_memory:")[2].split()[0])
@@ -75,7 +75,7 @@ async def test_a_commit_that_crosses_maxmemory_is_whole_and_the_next_changes_not
 
 @pytest.mark.parametrize("key", ["meta", "entries", "queue", "states", "leases", "items"])
 async def test_an_evicted_key_is_found_before_any_write(redis, key):
-    async with open_frontier(redis.url, Terms()) as frontier:
+    async with open_frontier(redis.url, FrontierConfig()) as frontier:
         await lease_home(frontier)
         await frontier.sync(home_with(3))
         await frontier.sync(Batch(wants={HOST: 1}))
@@ -84,15 +84,15 @@ async def test_an_evicted_key_is_found_before_any_write(redis, key):
         with pytest.raises(CrawlError, match="is gone from"):
             await frontier.sync(Batch(wants={HOST: 1}))
     with pytest.raises(CrawlError, match=r"is gone from|is damaged"):
-        async with open_frontier(redis.url, Terms()):
+        async with open_frontier(redis.url, FrontierConfig()):
             pass
     assert redis.digest() == before
 
 
 async def test_a_worker_does_not_join_another_spiders_crawl_that_replaced_its_own(redis):
-    async with open_frontier(redis.url, Terms(spider="Old")) as old:
+    async with open_frontier(redis.url, FrontierConfig(spider="Old")) as old:
         await lease_home(old)
         redis.ask("FLUSHALL")
-        async with open_frontier(redis.url, Terms(spider="New")):
+        async with open_frontier(redis.url, FrontierConfig(spider="New")):
             with pytest.raises(CrawlError, match="is gone from"):
                 await old.sync(home_with(1))

@@ -11,9 +11,9 @@ from typing import Unpack
 import trio
 
 from .._analysis import open_pool
-from .._attempt import Again, Trip, next_step, request_for
+from .._attempt import Again, Attempt, next_step, request_for
 from .._browser.rendering import Rendering
-from .._fetch.context import Ticket
+from .._fetch.context import FetchContext
 from .._fetch.gate import Halted
 from .._fetch.session import Session
 from .._fetch.trust import basic_authorization
@@ -54,35 +54,37 @@ class Client:
     async def _page(self, first: Request) -> Page:
         session, options = self._session, self._options
         session.trust.note_asked(urls.split(first.url)[1])
-        trip = Trip(first.url, first.method)
+        attempt = Attempt(first.url, first.method)
         asked_origin = None if self._in_crawl else urls.split(first.url)[0]
         while True:
-            ticket = Ticket(trip.url, trio.current_time(), trip.retries + 1, reconnect=trip.reconnect)
-            ticket.asked_origin = asked_origin
-            result = await session.fetch(request_for(trip, first), ticket)
-            step = next_step(trip, result, options.retry, options.http.max_redirects, session.gate.random)
+            context = FetchContext(
+                attempt.url, trio.current_time(), attempt.retries + 1, reconnect=attempt.reconnect
+            )
+            context.asked_origin = asked_origin
+            result = await session.fetch(request_for(attempt, first), context)
+            step = next_step(attempt, result, options.retry, options.http.max_redirects, session.gate.random)
             if self._emit is not None:
-                announce(self._emit, trip, result, step)
+                announce(self._emit, attempt, result, step)
             if isinstance(step, FetchError):
                 raise step
             if isinstance(step, Response):
                 page = Page(
-                    trip.url,
+                    attempt.url,
                     step.body,
                     status=step.status,
                     headers=step.headers,
                     seed=first.url,
                     meta=first.meta,
-                    from_cache=ticket.from_cache,
+                    from_cache=context.from_cache,
                     parser=options.parser,
                 )
                 if self._rendering.is_wanted(page, first):
-                    return await self._rendering.render(page, ticket)
+                    return await self._rendering.render(page, context)
                 return page
-            session.gate.counts["retries"] += step.trip.retries - trip.retries
+            session.gate.counts["retries"] += step.attempt.retries - attempt.retries
             if isinstance(step, Again):
                 await session.back_off(step.wait)
-            trip = step.trip
+            attempt = step.attempt
 
 
 def _normalised(request: Request) -> Request:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .._attempt import Again, Trip, is_redirect
+from .._attempt import Again, Attempt, is_redirect
 from .._model import FetchError, Response
 from .._tasks import log
 from .._web import urls
@@ -79,9 +79,11 @@ def listener(on_event: Callable[[Event], object] | None) -> Callable[[Event], No
     return emit
 
 
-def announce(emit: Callable[[Event], None], trip: Trip, result: Response | FetchError, step: object) -> None:
+def announce(
+    emit: Callable[[Event], None], attempt: Attempt, result: Response | FetchError, step: object
+) -> None:
     """Tell of one exchange, and of the retry that follows it."""
-    url, host, attempt = trip.url, urls.split(trip.url)[1], trip.retries + 1
+    url, host, number = attempt.url, urls.split(attempt.url)[1], attempt.retries + 1
     if isinstance(result, Response):
         status, headers = result.status, result.headers
         location = urls.location(headers.raw("location")[0], url) if is_redirect(status, headers) else None
@@ -90,17 +92,15 @@ def announce(emit: Callable[[Event], None], trip: Trip, result: Response | Fetch
                 url=url,
                 host=host,
                 status=status,
-                attempt=attempt,
-                method=trip.method,
+                attempt=number,
+                method=attempt.method,
                 location=location,
-                redirected_from=trip.chain,
+                redirected_from=attempt.chain,
             )
         )
-    if isinstance(step, Again) and step.trip.retries > trip.retries:
+    if isinstance(step, Again) and step.attempt.retries > attempt.retries:
         reason = "status" if isinstance(result, Response) else result.kind
-        emit(
-            Retried(url=url, host=host, status=result.status, reason=reason, attempt=attempt, wait=step.wait)
-        )
+        emit(Retried(url=url, host=host, status=result.status, reason=reason, attempt=number, wait=step.wait))
 
 
 @dataclass(slots=True)

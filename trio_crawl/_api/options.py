@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 from .._fetch.net.dns import Resolver
 from .._fetch.session import FetchOptions
 from .._frontier.opening import check_state
-from .._frontier.protocol import Frontier, Terms
+from .._frontier.protocol import Frontier, FrontierConfig
 from .._model import Fetcher, Middleware
 from .._page import PARSERS, Page
 from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count, check_seconds
@@ -147,7 +147,7 @@ class Internals:
     describe: Callable[[Page | None], dict[str, Any]] | None = None  # more fields for each record
     on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
     on_seed: Callable[[str], None] | None = None
-    open_frontier: Callable[[Terms], AbstractAsyncContextManager[Frontier]] | None = None
+    open_frontier: Callable[[FrontierConfig], AbstractAsyncContextManager[Frontier]] | None = None
     window: int = 2048  # jobs that the scheduler holds ahead of need
     buffer: int = 256  # items, or pages, that a slow reader may fall behind
     seeds_ahead: int = 10_000  # pending URLs at which `start()` is left waiting

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict
 
-from .._engine.commit.committer import Keeper
+from .._engine.commit.committer import Committer
 from .._fetch.hosts import Hosts
 from .._frontier import protocol
 from .._model import CrawlError
@@ -92,15 +92,15 @@ def progress_line(report: Report, first: Report) -> str:
     return f"{report.seconds:.0f} s: {', '.join(counts)}, {rate:.1f} pages/s"
 
 
-def make_report(stop_reason: StopReason, seconds: float, keeper: Keeper, hosts: Hosts | None) -> Report:
+def make_report(stop_reason: StopReason, seconds: float, committer: Committer, hosts: Hosts | None) -> Report:
     """Without `hosts`, it leaves out the one part whose cost grows with the crawl."""
-    counts, states, before = keeper.counts(), keeper.states, keeper.frontier.recovered.states
+    counts, states, before = committer.counts(), committer.states, committer.frontier.recovered.states
     return Report(
         stop_reason=stop_reason,
         seconds=round(seconds, 3),
         requests=int(counts["requests"]),
         pages=protocol.pages(states),
-        items=keeper.items,
+        items=committer.items,
         retries=int(counts["retries"]),
         cache_hits=int(counts["cache_hits"]),
         rendered=int(counts["rendered"]),

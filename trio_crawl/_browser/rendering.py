@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 import trio
 
 from .._api.options import ClientOptions
-from .._fetch.context import Ticket
+from .._fetch.context import FetchContext
 from .._fetch.gate import Halted
 from .._fetch.session import Session
 from .._model import FetchError, Request
@@ -64,7 +64,7 @@ class Rendering:
             return True
         return bool(rule(page)) if callable(rule) else rule == "auto" and is_shell(page)
 
-    async def render(self, page: Page, ticket: Ticket) -> Page:
+    async def render(self, page: Page, context: FetchContext) -> Page:
         """The page as its scripts leave it. Raises `FetchError`, or `Halted` if the crawl stops first."""
         from .messages import rendered_headers
         from .visit import Visit
@@ -73,7 +73,7 @@ class Rendering:
         async with self._turn(page), self._open_pages:
             if self._session.halted:
                 raise Halted
-            visit = Visit(page, ticket, self._session, self._options, self._assets, self._exclude)
+            visit = Visit(page, context, self._session, self._options, self._assets, self._exclude)
             try:
                 markup = await self._browser().render(visit)
             except ValueError as missing:  # only a request asked for it, so nothing was checked at the start

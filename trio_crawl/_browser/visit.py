@@ -10,8 +10,8 @@ from functools import partial
 
 import trio
 
-from .._attempt import Again, Trip, is_redirect, next_step
-from .._fetch.context import Ticket
+from .._attempt import Again, Attempt, is_redirect, next_step
+from .._fetch.context import FetchContext
 from .._fetch.session import FetchOptions, Session
 from .._model import FetchError, Request, Response
 from .._page import Page
@@ -32,7 +32,7 @@ class Visit:
     def __init__(
         self,
         page: Page,
-        ticket: Ticket,
+        context: FetchContext,
         session: Session,
         options: FetchOptions,
         assets: Assets,
@@ -46,7 +46,7 @@ class Visit:
         self.parked: FetchError | None = None  # the page's own host asked for too long a wait
         self.lacks: str | None = None  # the first script or style sheet that it did not get, and why
         self._exclude = exclude
-        self._ticket = ticket
+        self._context = context
         self._session = session
         self._retry = options.retry
         self._assets = assets
@@ -63,7 +63,7 @@ class Visit:
             request = self._admit(request, is_asset, hops)
             with self.stopwatch.request():
                 if is_asset and request.method == "GET":
-                    trust = self._ticket.exempt, self._ticket.credentials, self._ticket.asked_origin
+                    trust = self._context.exempt, self._context.credentials, self._context.asked_origin
                     key = request.url, request.headers.get("origin"), trust
                     response = await self._assets.get(key, partial(self._exchange, request))
                 else:
@@ -100,33 +100,33 @@ class Visit:
 
     async def _exchange(self, request: Request) -> Response:
         """With its retries."""
-        session, trip = self._session, Trip(request.url, request.method)
+        session, attempt = self._session, Attempt(request.url, request.method)
         while True:
             try:
-                result = await session.fetch(request, self._ticket_for(trip))
+                result = await session.fetch(request, self._context_for(attempt))
             except Exception as error:
                 log.exception("the fetcher raised for %s", request.url)
                 raise FetchError("callback", f"the fetcher raised {error!r}") from error
             if isinstance(result, Response) and is_redirect(result.status, result.headers):
                 return result
-            step = next_step(trip, result, self._retry, 0, session.gate.random)
+            step = next_step(attempt, result, self._retry, 0, session.gate.random)
             if not isinstance(step, Again):
                 if isinstance(result, FetchError):
                     raise result
                 return result
-            session.gate.counts["retries"] += step.trip.retries - trip.retries
+            session.gate.counts["retries"] += step.attempt.retries - attempt.retries
             await trio.sleep(step.wait)
-            trip = step.trip
+            attempt = step.attempt
 
-    def _ticket_for(self, trip: Trip) -> Ticket:
-        return Ticket(
-            trip.url,
+    def _context_for(self, attempt: Attempt) -> FetchContext:
+        return FetchContext(
+            attempt.url,
             trio.current_time(),
-            trip.retries + 1,
-            exempt=self._ticket.exempt,
-            credentials=self._ticket.credentials,
-            asked_origin=self._ticket.asked_origin,
-            reconnect=trip.reconnect,
+            attempt.retries + 1,
+            exempt=self._context.exempt,
+            credentials=self._context.credentials,
+            asked_origin=self._context.asked_origin,
+            reconnect=attempt.reconnect,
             is_page=False,
             on_wire=self.stopwatch.on_wire,
         )

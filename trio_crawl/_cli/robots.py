@@ -8,7 +8,7 @@ from random import Random
 import trio
 
 from .._api.options import ClientOptions
-from .._fetch.context import Ticket
+from .._fetch.context import FetchContext
 from .._fetch.robots import Robots
 from .._fetch.session import Session
 from .._model import FetchError
@@ -35,7 +35,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     with lone_exception():
         async with session.running():
             try:
-                robots = await session.robots.wait_for(origin, host, Ticket(url, trio.current_time()))
+                robots = await session.robots.wait_for(origin, host, FetchContext(url, trio.current_time()))
             except FetchError as error:
                 robots = Robots(0, error.status, failure=(error.kind, error.message))
     allowed = robots.refusal(target) is None

@@ -16,27 +16,27 @@ from .._fetch.hosts import Host
 from .._fetch.session import Session
 from .._frontier.protocol import Batch, Claim, Grant, Share
 from .._tasks import log
-from .commit.committer import Keeper
+from .commit.committer import Committer
 from .schedule.dispatcher import Dispatcher
-from .schedule.jobs import Desk
+from .schedule.jobs import Jobs
 
 _LONGEST_HEARTBEAT = 0.5
 
 
-class Sharing:
+class ClusterMember:
     def __init__(
         self,
         session: Session,
-        keeper: Keeper,
-        desk: Desk,
+        committer: Committer,
+        jobs: Jobs,
         dispatcher: Dispatcher,
         lease: float,
         wall_clock: Callable[[], float],
     ) -> None:
         self._hosts = session.hosts
         self._gate = session.gate
-        self._keeper = keeper
-        self._desk = desk
+        self._committer = committer
+        self._jobs = jobs
         self._dispatcher = dispatcher
         self._heartbeat = min(lease / 20, _LONGEST_HEARTBEAT)
         self._wall_clock = wall_clock
@@ -46,7 +46,7 @@ class Sharing:
         self._rejoin = False
         self._retired = False
         self._hosts.share()
-        keeper.on_seal, keeper.on_grant = self._claim, self._receive
+        committer.on_seal, committer.on_grant = self._claim, self._receive
         dispatcher.all_are_parked = False
 
     async def run(self) -> None:
@@ -56,7 +56,7 @@ class Sharing:
                 self._lapse(rejoin=True)
             if self._has_company:
                 self._shed_idle_hosts()
-            self._keeper.wake()
+            self._committer.wake()
 
     def retire(self) -> None:
         """Give everything back with the next commit, so that the others need not wait for the lease."""
@@ -64,13 +64,15 @@ class Sharing:
         self._hosts.lease_end = math.inf
 
     def _claim(self, batch: Batch) -> None:
-        claim = batch.claim = Claim(rejoin=self._rejoin, retire=self._retired, mood=self._dispatcher.mood())
+        claim = batch.claim = Claim(
+            rejoin=self._rejoin, retire=self._retired, activity=self._dispatcher.activity()
+        )
         self._rejoin = False
         claim.needs = [name for name in self._gate.waited_for() if name not in self._owned]
-        running = self._desk.running_hosts() if self._leaving else set()
+        running = self._jobs.running_hosts() if self._leaving else set()
         for name, host in list(self._leaving.items()):
             # A caller that waits for the host has its turn before the host moves on.
-            if host.promised or (host.waiting and host.mark == self._owned[name]):
+            if host.reserved or (host.waiting and host.mark == self._owned[name]):
                 continue
             # Pages in hand are counted first, unless they may wait for a worker that waits for us.
             if name in running and not claim.needs:
@@ -85,7 +87,7 @@ class Sharing:
         share, now = grant.share, trio.current_time()
         assert share is not None
         assert batch.claim is not None
-        self._desk.learn(share.facts)
+        self._jobs.learn(share.notes)
         if share.lapsed and not batch.claim.rejoin and not self._rejoin:
             self._lapse(rejoin=False)
         if not self._retired and (now >= min(share.until, self._hosts.lease_end)):
@@ -95,7 +97,7 @@ class Sharing:
         if not self._retired:
             self._hosts.lease_end = share.until
             self._take_part(share, now)
-        self._desk.receive(batch, grant)
+        self._jobs.receive(batch, grant)
 
     def _take_part(self, share: Share, now: float) -> None:
         for name, state, may_be_recent in share.acquired:
@@ -116,11 +118,11 @@ class Sharing:
 
     def _shed_idle_hosts(self) -> None:
         """They would count as load, and keep this worker from its share of the real work."""
-        now, in_hand = trio.current_time(), self._desk.hosts_in_hand()
+        now, in_hand = trio.current_time(), self._jobs.hosts_in_hand()
         for name in self._owned:
             host = self._hosts[name]
             is_in_use = name in in_hand or host.waiting or host.limiter.borrowed_tokens or host.due > now
-            if not is_in_use and not self._desk.scheduler.has_more(name):
+            if not is_in_use and not self._jobs.scheduler.has_more(name):
                 self._leave(name)
 
     def _leave(self, name: str) -> None:
@@ -128,7 +130,7 @@ class Sharing:
             host = self._leaving[name] = self._hosts[name]
             host.leaving = True
             self._gate.changed(host)
-            self._keeper.wake()
+            self._committer.wake()
 
     def _lapse(self, *, rejoin: bool) -> None:
         if self._owned:
@@ -141,5 +143,5 @@ class Sharing:
         self._rejoin = rejoin
         self._gate.cancel_exchanges()
         self._dispatcher.abandon_jobs()
-        self._desk.void()
-        self._keeper.void()
+        self._jobs.void()
+        self._committer.void()

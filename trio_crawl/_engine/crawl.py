@@ -26,7 +26,7 @@ class Crawl:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._outlet = engine.iterated
+        self._cursor = engine.iterated
         self._items: deque[Any] = deque()
         self._reading = trio.Lock()
         self._in_hand = 0  # an item counts as dealt with once the next is asked for
@@ -43,7 +43,7 @@ class Crawl:
         self._acknowledge()
         async with self._reading:
             if not self._items:
-                self._items.extend(await self._outlet.read())
+                self._items.extend(await self._cursor.read())
             if not self._items:
                 raise StopAsyncIteration
             self._in_hand += 1
@@ -52,7 +52,7 @@ class Crawl:
     async def wait(self) -> Report:
         """Run to the end without taking the items."""
         self._acknowledge()
-        self._outlet.detach()
+        self._cursor.detach()
         await self._engine.ended.wait()
         return self.report
 
@@ -67,7 +67,7 @@ class Crawl:
     def close_input(self) -> None:
         """With `keep_open`: nothing more will be added, so end when the work is done."""
         self._engine.keep_open = False
-        self._engine.dispatcher.bell.ring()
+        self._engine.dispatcher.wakeup.wake()
 
     def stop(self) -> None:
         """End gently: open exchanges and their callbacks finish, and no new one starts."""
@@ -75,7 +75,7 @@ class Crawl:
 
     def _acknowledge(self) -> None:
         if self._in_hand:
-            self._outlet.advance(self._in_hand)
+            self._cursor.advance(self._in_hand)
             self._in_hand = 0
 
 

@@ -30,17 +30,17 @@ from .._frontier.protocol import Frontier, SharedFrontier, pending
 from .._frontier.resume import StateInUse
 from .._policy import Scope
 from .._tasks import in_thread, log, lone_exception
-from .admit.config import terms_of
+from .admit.config import frontier_config
 from .admit.entries import Entries
-from .admit.scope import Territory
+from .admit.scope import ScopeFilter
 from .admit.stored_requests import pack
-from .cluster import Sharing
-from .commit.committer import Keeper
-from .commit.writers import Outlets, claim_all, feed, resolve_stores
+from .cluster import ClusterMember
+from .commit.committer import Committer
+from .commit.writers import Writers, claim_all, feed, resolve_stores
 from .schedule.dispatcher import Dispatcher
-from .schedule.jobs import Desk
+from .schedule.jobs import Jobs
 from .seeds import Seeder, Target, listed_seeds, resolved, streams_seeds
-from .visit.parsers import Callbacks, Reader, Reading, Recorder
+from .visit.parsers import PageParser, Reading, RecordParser, SpiderParser
 from .visit.sitemaps import Sitemaps
 from .visit.worker import Worker
 
@@ -82,15 +82,15 @@ class Engine:
     async def opened(self) -> AsyncIterator[None]:
         if self._will_render:
             await self._rendering.check()
-        terms = terms_of(self._options, self._scope, self._spider)
+        config = frontier_config(self._options, self._scope, self._spider)
         opener = self._internals.open_frontier or partial(open_frontier, self._options.state)
         async with open_pool(self._options.processes), AsyncExitStack() as stack:
             try:
-                self._assemble(await stack.enter_async_context(opener(terms)))
-                outlets = Outlets(self._keeper, self._internals.buffer, self.dispatcher.bell.ring)
-                self.iterated = outlets.for_iteration()
+                self._assemble(await stack.enter_async_context(opener(config)))
+                readers = Writers(self._committer, self._internals.buffer, self.dispatcher.wakeup.wake)
+                self.iterated = readers.for_iteration()
                 await claim_all(self._stores, stack)
-                self._fed = [(store, await outlets.for_store(store)) for store in self._stores]
+                self._fed = [(store, await readers.for_store(store)) for store in self._stores]
             except Exception as error:
                 if self._options.report_path is not None and not isinstance(error, StateInUse):
                     is_open = hasattr(self, "_keeper")
@@ -104,27 +104,31 @@ class Engine:
     def _assemble(self, frontier: Frontier) -> None:
         session, options = self._session, self._options
         emit = listener(options.on_event)
-        territory = Territory(self._scope)
-        entries = Entries(self._scope, territory, self._spider, stored=frontier.durable)
+        scope_filter = ScopeFilter(self._scope)
+        entries = Entries(self._scope, scope_filter, self._spider, stored=frontier.durable)
         reading = Reading(session.agents, bool(self._stores) or frontier.durable, self._internals)
-        reader: Reader = Recorder(reading, options.extract)
+        reader: PageParser = RecordParser(reading, options.extract)
         if self._spider is not None:
-            reader = Callbacks(reading, self._spider, entries.stored_form)
+            reader = SpiderParser(reading, self._spider, entries.stored_form)
         if frontier.recovered.states:
             session.hosts.resume(frontier.recovered.hosts, trio.current_time(), options.wall_clock())
-        self._keeper = keeper = Keeper(frontier, session.hosts, session.gate.counts)
-        self._desk = desk = Desk(session, keeper, entries, territory, options, self._internals.window, emit)
-        self.seeder = Seeder(keeper, desk, entries, session.trust, self._seeds, self._internals.on_seed)
+        self._committer = committer = Committer(frontier, session.hosts, session.gate.counts)
+        self._jobs = jobs = Jobs(
+            session, committer, entries, scope_filter, options, self._internals.window, emit
+        )
+        self.seeder = Seeder(committer, jobs, entries, session.trust, self._seeds, self._internals.on_seed)
         sitemaps = Sitemaps(session, entries, enabled=options.sitemaps, built_in=self._spider is None)
-        if options.sitemaps and frontier.recovered.states and not desk.knows_sitemaps:
+        if options.sitemaps and frontier.recovered.states and not jobs.knows_sitemaps:
             self.seeder.companion = sitemaps.catch_up
         worker = Worker(
-            session, desk, entries, territory, reader, reading, sitemaps, self._rendering, options, emit
+            session, jobs, entries, scope_filter, reader, reading, sitemaps, self._rendering, options, emit
         )
-        self.dispatcher = Dispatcher(session, keeper, desk, worker, options, self._expects_input)
-        self._sharing = None
+        self.dispatcher = Dispatcher(session, committer, jobs, worker, options, self._expects_input)
+        self._cluster = None
         if isinstance(frontier, SharedFrontier):
-            self._sharing = Sharing(session, keeper, desk, self.dispatcher, options.lease, options.wall_clock)
+            self._cluster = ClusterMember(
+                session, committer, jobs, self.dispatcher, options.lease, options.wall_clock
+            )
         if self._spider is not None:
             self.dispatcher.refill = partial(self.seeder.refill, self._spider)
 
@@ -137,7 +141,7 @@ class Engine:
         return self._final or self._report("running", with_hosts)
 
     def mishandled_pages(self) -> int:
-        return int(self._keeper.counts()["mishandled"])
+        return int(self._committer.counts()["mishandled"])
 
     def leave(self, reason: StopReason, grace: float) -> None:
         """The caller's block has ended. Flushing may take `grace` seconds more."""
@@ -151,17 +155,17 @@ class Engine:
     async def run(self) -> None:
         with self._grace:
             async with trio.open_nursery() as services:
-                services.start_soon(self._guarded, self._keeper.run)
+                services.start_soon(self._guarded, self._committer.run)
                 services.start_soon(self._guarded, self._keep_reporting)
-                if self._sharing is not None:
-                    services.start_soon(self._guarded, self._sharing.run)
+                if self._cluster is not None:
+                    services.start_soon(self._guarded, self._cluster.run)
                 await self._crawl_and_flush()
                 if self._error is None:
                     await self._finish()
                     await self._left.wait()
-                await self._keeper.flush()  # how far each reader came
+                await self._committer.flush()  # how far each reader came
                 services.cancel_scope.cancel()
-        if behind := max((outlet.behind for _, outlet in self._fed), default=0):
+        if behind := max((cursor.behind for _, cursor in self._fed), default=0):
             log.warning("a store did not take its last %d items in time", behind)
         if self._final is None or self._error is not None:
             with trio.CancelScope(shield=True):
@@ -171,18 +175,18 @@ class Engine:
 
     async def _crawl_and_flush(self) -> None:
         async with trio.open_nursery() as writers:
-            for store, outlet in self._fed:
-                writers.start_soon(self._guarded, partial(feed, store, outlet, self._session.gate.counts))
+            for store, cursor in self._fed:
+                writers.start_soon(self._guarded, partial(feed, store, cursor, self._session.gate.counts))
             with self._work_scope:
                 await self._guarded(self._crawl)
-            self._desk.close()
-            if self._sharing is not None:
-                self._sharing.retire()
-            await self._keeper.flush()
-            while not self._keeper.is_settled() and self._error is None:
-                await self._keeper.flush()  # leases that were on their way are returned in turn
-            for _, outlet in self._fed:
-                outlet.close()
+            self._jobs.close()
+            if self._cluster is not None:
+                self._cluster.retire()
+            await self._committer.flush()
+            while not self._committer.is_settled() and self._error is None:
+                await self._committer.flush()  # leases that were on their way are returned in turn
+            for _, cursor in self._fed:
+                cursor.close()
             if self._error is None:
                 await self._guarded(self._survey_hosts)
 
@@ -194,7 +198,7 @@ class Engine:
                 await self._set_up(self._spider)
             await self.seeder.load()
             if self._options.sitemaps:
-                self._desk.note_sitemaps()
+                self._jobs.note_sitemaps()
             if self._streaming:
                 helpers.start_soon(self._stream_seeds)
             await self.dispatcher.run()
@@ -220,11 +224,11 @@ class Engine:
     async def _stream_seeds(self) -> None:
         assert self._spider is not None
         try:
-            await self.seeder.stream(self._spider, self._internals.seeds_ahead, self.dispatcher.bell.ring)
+            await self.seeder.stream(self._spider, self._internals.seeds_ahead, self.dispatcher.wakeup.wake)
             self._streaming = False
         except* Halted:
             pass
-        self.dispatcher.bell.ring()
+        self.dispatcher.wakeup.wake()
 
     async def _keep_reporting(self) -> None:
         path, first = self._options.report_path, self.report(with_hosts=False)
@@ -238,8 +242,8 @@ class Engine:
 
     async def _survey_hosts(self) -> None:
         """The report of a shared crawl covers all of it."""
-        if isinstance(self._keeper.frontier, SharedFrontier):
-            self._session.hosts.catch_up(await self._keeper.frontier.hosts())
+        if isinstance(self._committer.frontier, SharedFrontier):
+            self._session.hosts.catch_up(await self._committer.frontier.hosts())
 
     @trio.lowlevel.enable_ki_protection
     async def _guarded(self, task: Callable[[], Awaitable[None]]) -> None:
@@ -269,10 +273,10 @@ class Engine:
     def _stop_reason(self) -> StopReason:
         if self._error is not None:
             return "interrupted" if isinstance(self._error, KeyboardInterrupt) else "error"
-        reason, keeper = self.dispatcher.stop_reason or "stopped", self._keeper
-        cut_short = pending(keeper.states) or keeper.withheld_items or self.keep_open or self._streaming
+        reason, committer = self.dispatcher.stop_reason or "stopped", self._committer
+        cut_short = pending(committer.states) or committer.withheld_items or self.keep_open or self._streaming
         return "finished" if reason in _BUDGETS and not cut_short else reason
 
     def _report(self, reason: StopReason, with_hosts: bool) -> Report:
         hosts = self._session.hosts if with_hosts else None
-        return make_report(reason, trio.current_time() - self._began, self._keeper, hosts)
+        return make_report(reason, trio.current_time() - self._began, self._committer, hosts)

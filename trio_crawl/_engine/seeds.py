@@ -16,8 +16,8 @@ from .._model import Request
 from .._tasks import log
 from .._web import urls
 from .admit.entries import Entries
-from .commit.committer import Keeper
-from .schedule.jobs import Desk
+from .commit.committer import Committer
+from .schedule.jobs import Jobs
 
 Target: TypeAlias = str | Request | Iterable[str | Request] | Spider
 
@@ -57,8 +57,8 @@ def resolved(seed: str | Request) -> tuple[str, Request | None]:
 class Seeder:
     def __init__(
         self,
-        keeper: Keeper,
-        desk: Desk,
+        committer: Committer,
+        jobs: Jobs,
         entries: Entries,
         trust: Trust,
         listed: Iterable[str | Request],
@@ -67,8 +67,8 @@ class Seeder:
         self.unloaded = iter(listed)
         self.is_held_up = False  # `start()` has more to give, once there is room
         self.companion: Callable[[Entry], Entry] | None = None  # what to offer along with each seed
-        self._keeper = keeper
-        self._desk = desk
+        self._committer = committer
+        self._jobs = jobs
         self._entries = entries
         self._trust = trust
         self._on_seed = on_seed
@@ -76,38 +76,38 @@ class Seeder:
     async def load(self) -> None:
         while batch := list(islice(self.unloaded, _BATCH)):
             entries = [self._seed(*resolved(seed)) for seed in batch]
-            self._keeper.batch.offers += entries
-            await self._keeper.flush()
+            self._committer.batch.offers += entries
+            await self._committer.flush()
 
     async def stream(self, spider: Spider, ahead: int, on_held_up: Callable[[], None]) -> None:
-        keeper = self._keeper
+        committer = self._committer
         start = cast("Callable[[], AsyncGenerator[str | Request, None]]", spider.start)
         async with trio.as_safe_channel(start)() as seeds:
             async for seed in seeds:
-                keeper.batch.offers.append(self._streamed(seed))
-                keeper.wake()
-                while pending(keeper.states) + len(keeper.batch.offers) >= ahead:
-                    self.is_held_up = pending(keeper.states) >= ahead
+                committer.batch.offers.append(self._streamed(seed))
+                committer.wake()
+                while pending(committer.states) + len(committer.batch.offers) >= ahead:
+                    self.is_held_up = pending(committer.states) >= ahead
                     if self.is_held_up:
                         on_held_up()
-                    await keeper.next_commit()
+                    await committer.next_commit()
                 self.is_held_up = False
 
     async def add(self, seed: str | Request) -> bool | None:
         entry = self._entries.seed(*resolved(seed), "added")
         # The seeds go first, or one that is added again would pass for new and lose a seed's trust.
         seeds = [self._seed(*resolved(listed)) for listed in self.unloaded]
-        self._keeper.batch.offers += seeds
+        self._committer.batch.offers += seeds
         self._take_in(entry)
-        return await self._keeper.offer(entry)
+        return await self._committer.offer(entry)
 
     async def refill(self, spider: Spider) -> bool:
         """Queue what an idle spider still wants, and say whether any of it was new."""
-        keeper, before = self._keeper, pending(self._keeper.states)
+        committer, before = self._committer, pending(self._committer.states)
         if entries := [self._entries.from_request(request, 0, Source(), ()) for request in spider.idle()]:
-            keeper.batch.offers += entries
-            await keeper.flush()
-        return pending(keeper.states) > before
+            committer.batch.offers += entries
+            await committer.flush()
+        return pending(committer.states) > before
 
     def _streamed(self, seed: str | Request) -> Entry:
         try:
@@ -116,7 +116,7 @@ class Seeder:
             log.warning("start() gave a seed that is skipped: %s", error)
             return self._entries.invalid(seed if isinstance(seed, str) else seed.url, 0, Source("seed"))
         entry = self._seed(url, request)
-        self._desk.note_streamed_origin(urls.split(entry.url)[0])
+        self._jobs.note_streamed_origin(urls.split(entry.url)[0])
         return entry
 
     def _seed(self, url: str, request: Request | None) -> Entry:
@@ -125,12 +125,12 @@ class Seeder:
         if self._on_seed is not None:
             self._on_seed(entry.url)
         if self.companion is not None:
-            self._keeper.batch.offers.append(self.companion(entry))
-        self._desk.note_seed_host(entry.host)
+            self._committer.batch.offers.append(self.companion(entry))
+        self._jobs.note_seed_host(entry.host)
         self._take_in(entry)
         return entry
 
     def _take_in(self, entry: Entry) -> None:
-        self._desk.join(urls.site(urls.split(entry.url)[0], entry.host))
+        self._jobs.join(urls.site(urls.split(entry.url)[0], entry.host))
         if entry.source.request is not None:
-            self._desk.make_way(entry)
+            self._jobs.make_way(entry)

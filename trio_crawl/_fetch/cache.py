@@ -14,11 +14,11 @@ from .._tasks import in_thread, log
 from .._web import urls
 from .._web.caching import Stored, directives, listed_names
 from .cache_files import CacheFiles, Variant
-from .context import Network, Receipt, Ticket
+from .context import FetchContext, Network, Receipt
 from .gate import Gate
 
 # One paced exchange, or None if robots.txt must be asked again first.
-Exchange: TypeAlias = Callable[[Request, Ticket], Awaitable[Response | None]]
+Exchange: TypeAlias = Callable[[Request, FetchContext], Awaitable[Response | None]]
 
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE"})
 _CONDITIONS = frozenset({"if-none-match", "if-modified-since", "if-match", "if-unmodified-since", "range"})
@@ -37,17 +37,17 @@ class Cache:
         self._may_be_logged_in = "cookie" in Headers(http.headers)
         self._has_warned = False
 
-    async def fetch(self, request: Request, ticket: Ticket, exchange: Exchange) -> Response | None:
-        ticket.from_cache = False
+    async def fetch(self, request: Request, context: FetchContext, exchange: Exchange) -> Response | None:
+        context.from_cache = False
         self._may_be_logged_in |= request.method not in _SAFE_METHODS or "cookie" in Headers(request.headers)
         if request.method not in _SAFE_METHODS:
-            if (response := await exchange(request, ticket)) is not None and response.status < 400:
+            if (response := await exchange(request, context)) is not None and response.status < 400:
                 await self._invalidate(request.url, response)
             return response
-        choices = self._network.headers_for(request, ticket)
+        choices = self._network.headers_for(request, context)
         wishes = directives(choices[0])
         if "no-store" in wishes or not _is_plain_get(request, choices[0]):
-            return await exchange(request, ticket)
+            return await exchange(request, context)
         # The ticket keeps its promise meanwhile, so a miss finds the gate as open as it was.
         known = await in_thread(
             self._files.read, request.url, lambda *variant: self._selecting(choices, *variant) is not None
@@ -57,33 +57,33 @@ class Cache:
         now = self._gate.wall_clock()
         if known is not None and known.stored.satisfies(wishes, now):
             self._gate.counts["cache_hits"] += 1
-            return self._hand_over(known.stored.served(now), ticket)
+            return self._hand_over(known.stored.served(now), context)
         if "only-if-cached" in wishes:
             return Response(504)
         asking = request if known is None else self._conditional(request, known, choices)
-        answer = await self._ask(asking, ticket, exchange)
+        answer = await self._ask(asking, context, exchange)
         if answer is not None and known is not None and answer[0].response.status == 304:
             confirmed = known.stored.confirmed_by(answer[0])
             # Cookies may have changed during the wait at the gate.
             if confirmed and self._selecting([answer[1].headers], known.name, known.varies_on) is not None:
                 await self._keep(request.url, confirmed, answer[1], known)
-                return self._hand_over(confirmed.response, ticket)
-            answer = await self._ask(request, ticket, exchange)
+                return self._hand_over(confirmed.response, context)
+            answer = await self._ask(request, context, exchange)
         if answer is None:
             return None
         await self._keep(request.url, *answer, known)
         return answer[0].response
 
     async def _ask(
-        self, request: Request, ticket: Ticket, exchange: Exchange
+        self, request: Request, context: FetchContext, exchange: Exchange
     ) -> tuple[Stored, Receipt] | None:
         # Middleware may use one ticket for several exchanges at once, and each needs its own receipt.
-        own = replace(ticket, receipt=(receipt := Receipt()))
-        ticket.promised = None
+        own = replace(context, receipt=(receipt := Receipt()))
+        context.reserved = None
         try:
             response = await exchange(request, own)
         finally:
-            self._gate.drop_promise(own)
+            self._gate.release(own)
         if response is None:
             return None
         return Stored(response, receipt.asked, self._gate.wall_clock()), receipt
@@ -141,16 +141,16 @@ class Cache:
                 self._has_warned = True
                 log.warning("the cache in %s cannot be written: %s", self._files.folder, error.strerror)
 
-    def _hand_over(self, response: Response, ticket: Ticket) -> Response:
+    def _hand_over(self, response: Response, context: FetchContext) -> Response:
         """Hold a kept body to the limit that the network would have held it to."""
-        ticket.from_cache = True
-        limit = ticket.max_bytes or self._max_bytes
+        context.from_cache = True
+        limit = context.max_bytes or self._max_bytes
         if len(response.body) <= limit:
             return response
         beginning = Response(response.status, response.headers, response.body[:limit])
-        if ticket.truncate:
+        if context.truncate:
             return beginning
-        if ticket.wants_body is not None and not ticket.wants_body(beginning):
+        if context.wants_body is not None and not context.wants_body(beginning):
             return Response(response.status, response.headers)
         error = FetchError("too_large", f"the body is larger than {limit:,} bytes")
         error.status = response.status

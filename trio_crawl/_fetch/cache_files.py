@@ -51,14 +51,14 @@ class CacheFiles:
     def write(self, url: str, variant: Variant) -> None:
         stored, path = variant.stored, self._place(url) / variant.name
         response = stored.response
-        facts = {
+        notes = {
             "status": response.status,
             "headers": [[part.decode("latin-1") for part in field] for field in response.headers.pairs()],
             "asked": stored.asked,
             "received": stored.received,
             "varies_on": variant.varies_on,
         }
-        head = json.dumps(facts).encode() + b"\n"
+        head = json.dumps(notes).encode() + b"\n"
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         path.parent.mkdir(parents=True, exist_ok=True)
         descriptor, draft = tempfile.mkstemp(".part", dir=path.parent)
@@ -96,15 +96,15 @@ def _read(path: Path, is_selected: Callable[[str, list[str]], bool]) -> Variant 
         if file.read(len(_FORMAT)) != _FORMAT:
             return None
         checksum, head = file.readline(100), file.readline(_LONGEST_HEAD)
-        facts = json.loads(head)
-        if not is_selected(path.name, facts["varies_on"]):
+        notes = json.loads(head)
+        if not is_selected(path.name, notes["varies_on"]):
             return None
         body = file.read()
     if checksum != _checksum(path, head, body):
         return None
-    headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in facts["headers"]]
-    stored = Stored(Response(facts["status"], headers, body), facts["asked"], facts["received"])
-    return Variant(path.name, facts["varies_on"], stored)
+    headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in notes["headers"]]
+    stored = Stored(Response(notes["status"], headers, body), notes["asked"], notes["received"])
+    return Variant(path.name, notes["varies_on"], stored)
 
 
 def _checksum(path: Path, head: bytes, body: bytes) -> bytes:

@@ -24,11 +24,11 @@ class Receipt:
 
 
 @dataclass(slots=True)
-class Ticket:
+class FetchContext:
     url: str  # already normalised, unlike any other URL that middleware may ask for
     since: float  # when the caller began to wait for the host
-    attempt: int = 1
-    promised: Host | None = None
+    tries: int = 1
+    reserved: Host | None = None
     exempt: bool = True  # whether the seeds' exemptions from the private-address guard apply
     credentials: bool = True  # whether a seed's origin may be sent the credentials
     asked_origin: str | None = None  # one more origin that may, for a client with no seeds
@@ -43,7 +43,7 @@ class Ticket:
 
 
 # Middleware passes on a bare Request, so its ticket goes round by the task's context.
-current_ticket: ContextVar[Ticket] = ContextVar("current_ticket")
+current_context: ContextVar[FetchContext] = ContextVar("current_ticket")
 
 
 class Progress(Protocol):
@@ -59,9 +59,9 @@ class Progress(Protocol):
 class Network(Protocol):
     jar: CookieJar | None
 
-    def headers_for(self, request: Request, ticket: Ticket) -> list[Headers]:
+    def headers_for(self, request: Request, context: FetchContext) -> list[Headers]:
         """What would be sent now, by each of the agents."""
 
-    async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response: ...
+    async def exchange(self, request: Request, context: FetchContext, progress: Progress) -> Response: ...
 
     async def aclose(self) -> None: ...

@@ -13,12 +13,12 @@ from random import Random
 
 import trio
 
-from .._attempt import IDEMPOTENT_METHODS, Settled, backoff
+from .._attempt import IDEMPOTENT_METHODS, PermanentError, backoff
 from .._model import FetchError, Headers, Request, Response
 from .._policy import Retry
-from .._tasks import Bell
+from .._tasks import Wakeup
 from .._web.headers import retry_after
-from .context import Network, Ticket
+from .context import FetchContext, Network
 from .hosts import Host, Hosts
 
 
@@ -60,30 +60,30 @@ class Gate:
         self.counts: defaultdict[str, float] = defaultdict(float)
         self._network = network
         self._limiter = trio.CapacityLimiter(concurrency)
-        self._lines: dict[str, tuple[trio.StrictFIFOLock, Bell]] = {}
+        self._lines: dict[str, tuple[trio.StrictFIFOLock, Wakeup]] = {}
         self._halted = False
         self._leased_exchanges: dict[trio.CancelScope, None] = {}
 
     def free_slots(self) -> int:
-        return int(self._limiter.available_tokens) - self.hosts.promised
+        return int(self._limiter.available_tokens) - self.hosts.reserved
 
-    def promise(self, host: Host) -> None:
+    def reserve(self, host: Host) -> None:
         """Hold a place for a job on its way here. This binds the scheduler only, so it cannot deadlock."""
-        host.promised += 1
-        self.hosts.promised += 1
+        host.reserved += 1
+        self.hosts.reserved += 1
 
-    def drop_promise(self, ticket: Ticket, *, tell: bool = True) -> None:
-        if (host := ticket.promised) is not None:
-            ticket.promised = None
-            host.promised -= 1
-            self.hosts.promised -= 1
+    def release(self, context: FetchContext, *, tell: bool = True) -> None:
+        if (host := context.reserved) is not None:
+            context.reserved = None
+            host.reserved -= 1
+            self.hosts.reserved -= 1
             if tell:
                 self.hosts.on_change(host)
 
     def halt(self) -> None:
         self._halted = True
-        for _, bell in self._lines.values():
-            bell.ring()
+        for _, wakeup in self._lines.values():
+            wakeup.wake()
 
     def would_wait(self, host: Host) -> bool:
         has_no_turn = host.waiting or not self._limiter.available_tokens
@@ -99,16 +99,20 @@ class Gate:
 
     def changed(self, host: Host) -> None:
         if host.waiting:
-            self._lines[host.name][1].ring()
+            self._lines[host.name][1].wake()
         self.hosts.on_change(host)
 
     async def exchange(
-        self, host: Host, request: Request, ticket: Ticket, still_allowed: Callable[[], bool] | None = None
+        self,
+        host: Host,
+        request: Request,
+        context: FetchContext,
+        still_allowed: Callable[[], bool] | None = None,
     ) -> Response | None:
         """One paced exchange, or None to try again: `still_allowed` changed its mind, or a lease ended."""
-        passage = _Passage(self, host, ticket)
+        passage = _Passage(self, host, context)
         if self.would_wait(host):
-            await self._wait_in_line(host, ticket, passage)
+            await self._wait_in_line(host, context, passage)
             if still_allowed is not None and not still_allowed():
                 self._limiter.release_on_behalf_of(passage)
                 self.changed(host)
@@ -118,21 +122,25 @@ class Gate:
         passage.enter()
         try:
             if self.hosts.is_shared:
-                return await self._under_lease(request, ticket, passage)
-            return await self._network.exchange(request, ticket, passage)
+                return await self._under_lease(request, context, passage)
+            return await self._network.exchange(request, context, passage)
         finally:
             self._limiter.release_on_behalf_of(passage)
             passage.leave()
 
-    async def _under_lease(self, request: Request, ticket: Ticket, passage: _Passage) -> Response | None:
+    async def _under_lease(
+        self, request: Request, context: FetchContext, passage: _Passage
+    ) -> Response | None:
         with trio.CancelScope() as scope, suppress(_LeaseEnded):
             self._leased_exchanges[scope] = None
             try:
-                return await self._network.exchange(request, ticket, passage)
+                return await self._network.exchange(request, context, passage)
             finally:
                 del self._leased_exchanges[scope]
         if request.method not in IDEMPOTENT_METHODS:
-            raise Settled("connect", "this worker's lease ended during a request that cannot be repeated")
+            raise PermanentError(
+                "connect", "this worker's lease ended during a request that cannot be repeated"
+            )
         return None
 
     def _is_open(self, host: Host, now: float) -> bool:
@@ -140,20 +148,20 @@ class Gate:
             raise Halted
         return host.room() > 0 and host.due <= now < self.hosts.lease_end
 
-    async def _wait_in_line(self, host: Host, ticket: Ticket, passage: _Passage) -> None:
+    async def _wait_in_line(self, host: Host, context: FetchContext, passage: _Passage) -> None:
         """Return with the host open and a token of the global limiter taken."""
         if not host.waiting:
-            self._lines[host.name] = trio.StrictFIFOLock(), Bell()
-        turnstile, bell = self._lines[host.name]
+            self._lines[host.name] = trio.StrictFIFOLock(), Wakeup()
+        turnstile, wakeup = self._lines[host.name]
         host.waiting += 1
-        self.drop_promise(ticket)
+        self.release(context)
         try:
             async with turnstile:
                 while True:
                     while not self._is_open(host, now := trio.current_time()):
                         if host.parked_until > now:
                             raise Parked.at(host, now)
-                        await (bell.wait(host.due) if host.room() > 0 and host.due > now else bell.wait())
+                        await (wakeup.wait(host.due) if host.room() > 0 and host.due > now else wakeup.wait())
                     await self._limiter.acquire_on_behalf_of(passage)
                     # A pause may have begun while we waited for the token.
                     if not self._halted and self._is_open(host, trio.current_time()):
@@ -170,26 +178,26 @@ class Gate:
 class _Passage:
     """One exchange's hold on its host, from the gate to the last byte."""
 
-    __slots__ = ("_entered", "_gate", "_host", "_marked", "_ticket")
+    __slots__ = ("_context", "_entered", "_gate", "_host", "_marked")
 
-    def __init__(self, gate: Gate, host: Host, ticket: Ticket) -> None:
+    def __init__(self, gate: Gate, host: Host, context: FetchContext) -> None:
         self._gate = gate
         self._host = host
-        self._ticket = ticket
+        self._context = context
         self._marked = False
 
     def enter(self) -> None:
         host = self._host
         self._entered = trio.current_time()
-        if (waited := host.due - max(host.mark, self._ticket.since)) > 0:
+        if (waited := host.due - max(host.mark, self._context.since)) > 0:
             self._gate.hosts.touch(host).waited += waited
             self._gate.counts["waiting"] += waited
         host.limiter.acquire_on_behalf_of_nowait(self)
         host.unmarked += 1
         # A promise that is kept frees nothing, so the scheduler need not hear of it.
-        self._gate.drop_promise(self._ticket, tell=self._ticket.promised is not host)
-        if self._ticket.on_wire is not None:
-            self._ticket.on_wire(1)
+        self._gate.release(self._context, tell=self._context.reserved is not host)
+        if self._context.on_wire is not None:
+            self._context.on_wire(1)
 
     def began(self) -> None:
         self._gate.counts["requests"] += 1
@@ -215,8 +223,8 @@ class _Passage:
         self._mark()
         self._host.limiter.release_on_behalf_of(self)
         self._gate.counts["fetching"] += trio.current_time() - self._entered
-        if self._ticket.on_wire is not None:
-            self._ticket.on_wire(-1)
+        if self._context.on_wire is not None:
+            self._context.on_wire(-1)
         self._gate.changed(self._host)
 
     def _mark(self) -> None:
@@ -227,7 +235,7 @@ class _Passage:
     def _pause(self, headers: Headers) -> None:
         gate, host = self._gate, self._host
         now, wall = trio.current_time(), gate.wall_clock()
-        seconds = retry_after(headers, wall) or backoff(gate.retry, self._ticket.attempt, gate.random)
+        seconds = retry_after(headers, wall) or backoff(gate.retry, self._context.tries, gate.random)
         state = gate.hosts.touch(host)
         state.paused += host.pause(now, seconds)
         gate.hosts.urgent = True

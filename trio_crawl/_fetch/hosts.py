@@ -35,7 +35,7 @@ class Host:
         "parked_until",
         "paused_until",
         "policy",
-        "promised",
+        "reserved",
         "state",
         "unmarked",
         "waiting",
@@ -54,7 +54,7 @@ class Host:
         self.unmarked = 0
         self.paused_until = -math.inf
         self.parked_until = -math.inf
-        self.promised = 0  # jobs that were handed out and have not reached the gate
+        self.reserved = 0  # jobs that were handed out and have not reached the gate
         self.waiting = 0  # callers held at the gate
 
     @property
@@ -113,7 +113,7 @@ class Hosts:
         self._wall_offset = 0.0
         self.is_shared = False
         self.lease_end = math.inf
-        self.promised = 0
+        self.reserved = 0
         self.unsaved: dict[str, HostState] = {}
         self.urgent = False  # an unsaved state holds a pause or a Crawl-delay, which a crash must not lose
         self.is_inside: Callable[[str], bool] = lambda name: True

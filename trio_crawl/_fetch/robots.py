@@ -12,12 +12,12 @@ from dataclasses import dataclass, field, replace
 
 import trio
 
-from .._attempt import Again, Hop, Settled, Trip, next_step
+from .._attempt import Again, Attempt, Hop, PermanentError, next_step
 from .._model import Disallowed, FetchError, Request, Response
-from .._tasks import Bell, log
+from .._tasks import Wakeup, log
 from .._web import urls
 from .._web.robots import MAX_ROBOTS_BYTES, RobotsTxt, Rules, agent_token, names_agents, rules_for
-from .context import Ticket
+from .context import FetchContext
 from .gate import Gate, Halted, Parked
 from .hosts import Host
 from .trust import Trust
@@ -50,7 +50,7 @@ class Robots:
 
     def refusal(self, target: str) -> FetchError | None:
         if self.failure is not None:
-            return Settled(*self.failure)
+            return PermanentError(*self.failure)
         if self.rules is not None and (rule := self.rules.refusal(target)) is not None:
             return Disallowed("robots", f"robots.txt disallows it (line {rule.line}: {rule.text[:200]})")
         return None
@@ -58,7 +58,7 @@ class Robots:
 
 @dataclass(slots=True)
 class _Lookup:
-    bell: Bell = field(default_factory=Bell)
+    wakeup: Wakeup = field(default_factory=Wakeup)
     parked: Parked | None = None
 
 
@@ -92,15 +92,15 @@ class RobotsCache:
     def halt(self) -> None:
         self._halted = True
         for lookup in self._lookups.values():
-            lookup.bell.ring()
+            lookup.wakeup.wake()
 
-    def look_up(self, origin: str, host: Host, ticket: Ticket) -> None:
+    def look_up(self, origin: str, host: Host, context: FetchContext) -> None:
         self._lookups[origin] = lookup = _Lookup()
-        self.nursery.start_soon(self._learn, origin, host, ticket, lookup, name=f"{origin}/robots.txt")
+        self.nursery.start_soon(self._learn, origin, host, context, lookup, name=f"{origin}/robots.txt")
 
-    async def wait_for(self, origin: str, host: Host, asker: Ticket) -> Robots:
+    async def wait_for(self, origin: str, host: Host, asker: FetchContext) -> Robots:
         while (robots := self.known(origin, trio.current_time())) is None:
-            self._gate.drop_promise(asker)
+            self._gate.release(asker)
             if self._halted:
                 raise Halted
             if origin not in self._lookups:
@@ -108,7 +108,7 @@ class RobotsCache:
             lookup = self._lookups[origin]
             if lookup.parked is not None:
                 raise copy(lookup.parked)
-            await lookup.bell.wait()
+            await lookup.wakeup.wait()
         return robots
 
     def obey_as(self, user_agent: str, robots: Robots, origin: str, host: Host, target: str) -> None:
@@ -121,9 +121,9 @@ class RobotsCache:
             self._gate.hosts.urgent = True
             host.set_crawl_delay(origin, theirs.rules.crawl_delay)
 
-    async def _learn(self, origin: str, host: Host, ticket: Ticket, lookup: _Lookup) -> None:
+    async def _learn(self, origin: str, host: Host, context: FetchContext, lookup: _Lookup) -> None:
         try:
-            result = await self._fetch(origin, ticket, lookup)
+            result = await self._fetch(origin, context, lookup)
         except Halted:
             return
         finally:
@@ -135,38 +135,38 @@ class RobotsCache:
         else:
             host.set_crawl_delay(origin, robots.rules.crawl_delay if robots.rules else 0.0)
             self._gate.hosts.urgent |= bool(state.crawl_delay)
-        lookup.bell.ring()
+        lookup.wakeup.wake()
         self.on_change(origin)
         self._gate.changed(host)
 
-    async def _fetch(self, origin: str, ticket: Ticket, lookup: _Lookup) -> Response | FetchError:
-        ticket.max_bytes, ticket.truncate = MAX_ROBOTS_BYTES + 1, True
-        ticket.wants_body = lambda response: response.status < 300
-        trip = Trip(f"{origin}/robots.txt")
+    async def _fetch(self, origin: str, context: FetchContext, lookup: _Lookup) -> Response | FetchError:
+        context.max_bytes, context.truncate = MAX_ROBOTS_BYTES + 1, True
+        context.wants_body = lambda response: response.status < 300
+        attempt = Attempt(f"{origin}/robots.txt")
         while True:
-            ticket.attempt, ticket.reconnect = trip.retries + 1, trip.reconnect
-            result = await self._exchange(trip.url, ticket)
+            context.tries, context.reconnect = attempt.retries + 1, attempt.reconnect
+            result = await self._exchange(attempt.url, context)
             if isinstance(result, Parked):
                 lookup.parked = result
-                lookup.bell.ring()
+                lookup.wakeup.wake()
                 self.on_change(origin)
                 await trio.sleep_until(result.until)
                 lookup.parked = None
                 continue
-            step = next_step(trip, result, self._retry, _MAX_REDIRECTS, self._gate.random)
+            step = next_step(attempt, result, self._retry, _MAX_REDIRECTS, self._gate.random)
             if not isinstance(step, Again | Hop):
                 return step
-            if isinstance(step, Again) and step.trip.retries > trip.retries:
+            if isinstance(step, Again) and step.attempt.retries > attempt.retries:
                 self._gate.counts["retries"] += 1
                 await trio.sleep(step.wait)
-            trip, ticket.since = step.trip, trio.current_time()
+            attempt, context.since = step.attempt, trio.current_time()
 
-    async def _exchange(self, url: str, ticket: Ticket) -> Response | FetchError:
+    async def _exchange(self, url: str, context: FetchContext) -> Response | FetchError:
         name = urls.split(url)[1]
         try:
-            self._trust.public_addresses(name, [name], ticket.exempt)
+            self._trust.public_addresses(name, [name], context.exempt)
             while (
-                response := await self._gate.exchange(self._gate.hosts[name], Request(url), ticket)
+                response := await self._gate.exchange(self._gate.hosts[name], Request(url), context)
             ) is None:
                 pass
         except FetchError as error:
@@ -175,7 +175,7 @@ class RobotsCache:
             log.exception("the fetcher raised for %s", url)
             return FetchError("callback", f"the fetcher raised {error!r}")
         finally:
-            self._gate.drop_promise(ticket)
+            self._gate.release(context)
         return response
 
     def _read(self, origin: str, host: Host, result: Response | FetchError) -> Robots:

@@ -16,7 +16,7 @@ from .._policy import Http, Politeness, Retry, user_agents
 from .._tasks import lone_exception
 from .._web import urls
 from .._web.robots import agent_token
-from .context import Network, Progress, Ticket, current_ticket
+from .context import FetchContext, Network, Progress, current_context
 from .gate import Gate, Halted
 from .hosts import Host, Hosts
 from .net.dns import Resolver, system_resolver
@@ -84,24 +84,24 @@ class Session:
             await self._halting.wait()
             raise Halted
 
-    async def fetch(self, request: Request, ticket: Ticket) -> Response | FetchError:
+    async def fetch(self, request: Request, context: FetchContext) -> Response | FetchError:
         """One exchange of a page. A failure is returned, as it is an ordinary result here."""
         try:
-            if self._wrapped is None or not ticket.is_page:
-                return await self._politely(request, ticket)
-            previous = current_ticket.set(ticket)
+            if self._wrapped is None or not context.is_page:
+                return await self._politely(request, context)
+            previous = current_context.set(context)
             try:
                 with lone_exception():  # middleware may call us from a nursery of its own
                     response = await self._wrapped(request)
             finally:
-                current_ticket.reset(previous)
+                current_context.reset(previous)
             if not isinstance(response, Response):
                 raise TypeError(f"middleware must return a Response, not {response!r}")
             return response
         except FetchError as error:
             return error
         finally:
-            self.gate.drop_promise(ticket)
+            self.gate.release(context)
 
     def is_refused(self, origin: str, host: Host, target: str, exempt: bool, now: float) -> bool:
         """Whether it is already known that a URL will get no exchange."""
@@ -111,29 +111,29 @@ class Session:
         return robots is not None and robots.refusal(target) is not None
 
     async def _from_middleware(self, request: Request, /) -> Response:
-        ticket = current_ticket.get(None) or Ticket("", trio.current_time())
-        if request.url != ticket.url:
+        context = current_context.get(None) or FetchContext("", trio.current_time())
+        if request.url != context.url:
             url = urls.resolve(request.url)
             if url is None:
                 raise ValueError(f"middleware asked for {request.url!r}, which is not an http or https URL")
             request = replace(request, url=urls.bare(url))
             # What the page's reader wants of the page's body says nothing of this one.
-            ticket, promised = replace(ticket, wants_body=None), ticket
-            promised.promised = None
+            context, reserved = replace(context, wants_body=None), context
+            reserved.reserved = None
         try:
-            return await self._politely(request, ticket)
+            return await self._politely(request, context)
         finally:
-            self.gate.drop_promise(ticket)
+            self.gate.release(context)
 
-    async def _politely(self, request: Request, ticket: Ticket) -> Response:
+    async def _politely(self, request: Request, context: FetchContext) -> Response:
         origin, name, target = urls.split(request.url)
         if is_private(name):
-            self.trust.public_addresses(name, [name], ticket.exempt)
+            self.trust.public_addresses(name, [name], context.exempt)
         host = self.hosts[name]
         while True:
             still_allowed = None
             if host.policy.robots:
-                robots = await self.robots.wait_for(origin, host, ticket)
+                robots = await self.robots.wait_for(origin, host, context)
                 if (refusal := robots.refusal(target)) is not None:
                     raise refusal
                 for header, value in request.headers.items():
@@ -144,20 +144,20 @@ class Session:
                     return self.robots.known(origin, trio.current_time()) is judged_by
 
             if self._cache is None:
-                response = await self.gate.exchange(host, request, ticket, still_allowed)
+                response = await self.gate.exchange(host, request, context, still_allowed)
             else:
                 response = await self._cache.fetch(
-                    request, ticket, partial(self._on_miss, host, still_allowed)
+                    request, context, partial(self._on_miss, host, still_allowed)
                 )
             if response is not None:
                 return response
 
     async def _on_miss(
-        self, host: Host, still_allowed: Callable[[], bool] | None, request: Request, ticket: Ticket
+        self, host: Host, still_allowed: Callable[[], bool] | None, request: Request, context: FetchContext
     ) -> Response | None:
         if still_allowed is not None and not still_allowed():  # robots.txt expired while the disk was read
             return None
-        return await self.gate.exchange(host, request, ticket, still_allowed)
+        return await self.gate.exchange(host, request, context, still_allowed)
 
 
 class _FetcherNetwork:
@@ -169,12 +169,12 @@ class _FetcherNetwork:
         self._http = http
         self._wall_clock = wall_clock
 
-    def headers_for(self, request: Request, ticket: Ticket) -> list[Headers]:
+    def headers_for(self, request: Request, context: FetchContext) -> list[Headers]:
         return [Headers(request.headers)]
 
-    async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response:
-        if ticket.receipt is not None:
-            ticket.receipt.headers, ticket.receipt.asked = Headers(request.headers), self._wall_clock()
+    async def exchange(self, request: Request, context: FetchContext, progress: Progress) -> Response:
+        if context.receipt is not None:
+            context.receipt.headers, context.receipt.asked = Headers(request.headers), self._wall_clock()
         progress.began()
         progress.sent()
         with trio.move_on_after(self._http.timeout):
@@ -182,8 +182,8 @@ class _FetcherNetwork:
             if not isinstance(response, Response):
                 raise TypeError(f"a fetcher must return a Response, not {response!r}")
             progress.answered(response.status, response.headers)
-            limit = ticket.max_bytes or self._http.max_bytes
-            if len(response.body) > limit and not ticket.truncate:
+            limit = context.max_bytes or self._http.max_bytes
+            if len(response.body) > limit and not context.truncate:
                 raise FetchError("too_large", f"the body is larger than {limit:,} bytes")
             return response
         raise FetchError("timeout", f"no complete answer within {self._http.timeout:g} s")

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from .._model import FetchError
 from .._web import urls
-from .context import Ticket
+from .context import FetchContext
 
 # IPv6 ranges whose last 32 bits are an IPv4 address: mapped, compatible, translated and NAT64.
 _WRAPPED_IPV4 = tuple(
@@ -78,8 +78,8 @@ class Trust:
             self._hosts.add(host)
             self._has_public_seed |= not is_private(host)
 
-    def may_send_credentials(self, origin: str, ticket: Ticket) -> bool:
-        return origin == ticket.asked_origin or (ticket.credentials and origin in self._origins)
+    def may_send_credentials(self, origin: str, context: FetchContext) -> bool:
+        return origin == context.asked_origin or (context.credentials and origin in self._origins)
 
     def login(self, origin: str) -> str | None:
         return self._logins.get(origin)

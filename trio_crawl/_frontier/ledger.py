@@ -24,11 +24,11 @@ from .protocol import (
     Batch,
     Entry,
     Finish,
+    FrontierConfig,
     Grant,
     Lease,
     Move,
     Source,
-    Terms,
     spare_pages,
 )
 
@@ -55,14 +55,14 @@ class Table(Protocol):
 
 
 class Ledger:
-    def __init__(self, table: Table, terms: Terms) -> None:
+    def __init__(self, table: Table, config: FrontierConfig) -> None:
         self.states: Counter[str] = Counter()
         self.seen = 0
         self.logged_items = 0
         self.released_items = 0
         self._table = table
-        self._terms = terms
-        self._max_depth = sys.maxsize if terms.max_depth is None else terms.max_depth
+        self._config = config
+        self._max_depth = sys.maxsize if config.max_depth is None else config.max_depth
         self._grant = Grant()
 
     def apply(self, batch: Batch) -> Grant:
@@ -82,7 +82,7 @@ class Ledger:
 
     def release_items(self) -> int:
         """Items past the budget stay in the log, so that a run with a larger one loses none."""
-        allowed = sys.maxsize if self._terms.max_items is None else self._terms.max_items
+        allowed = sys.maxsize if self._config.max_items is None else self._config.max_items
         self.released_items = max(self.released_items, min(self.logged_items, allowed))
         return self.released_items
 
@@ -90,7 +90,7 @@ class Ledger:
         self._set(entry, self._waiting_state(entry), entry.state)
 
     def _waiting_state(self, entry: Entry) -> str:
-        if entry.trip is not None:
+        if entry.attempt is not None:
             return STARTED
         return TOO_DEEP if entry.depth > self._max_depth else QUEUED
 
@@ -166,11 +166,11 @@ class Ledger:
 
     def _move(self, move: Move) -> None:
         entry = self._leased(move.key)
-        entry.host, entry.trip = move.host, move.trip
+        entry.host, entry.attempt = move.host, move.attempt
         if move.hop is not None and move.hop_from is not None:
             depth_used = move.hop.depth
             self._offer(move.hop)
-            if self._terms.max_depth is not None:
+            if self._config.max_depth is not None:
                 self._link(move.hop_from, [(move.hop.key, 0)], depth_used)
         if move.release:
             self.queue(entry)
@@ -179,7 +179,7 @@ class Ledger:
 
     def _finish(self, finish: Finish) -> None:
         entry = self._leased(finish.key)
-        entry.trip = None
+        entry.attempt = None
         self._set(entry, finish.state, LEASED)
         if finish.at_state is not None and (hop := self._table.get(finish.at)) and hop.state == HOP:
             if finish.at_state == LANDED:
@@ -191,20 +191,22 @@ class Ledger:
         self.logged_items += len(finish.items)
 
     def _lease(self, wants: dict[str, int]) -> None:
-        limit = self._terms.max_pages
+        limit = self._config.max_pages
         spare = sys.maxsize if limit is None else spare_pages(self.states, limit)
         for host, entries in self._table.heads(wants).items():
             self._grant.stocked[host] = False
             for position, entry in enumerate(entries):
-                if position == wants[host] or (spare <= 0 and entry.trip is None):
+                if position == wants[host] or (spare <= 0 and entry.attempt is None):
                     self._grant.stocked[host] = True
                     break
-                spare -= entry.trip is None
+                spare -= entry.attempt is None
                 self._set(entry, LEASED, entry.state)
                 self._grant.leases.append(self._describe(entry))
 
     def _describe(self, entry: Entry) -> Lease:
-        target = self._table.get(entry.trip.key) if entry.trip is not None and entry.trip.key else None
+        target = (
+            self._table.get(entry.attempt.key) if entry.attempt is not None and entry.attempt.key else None
+        )
         if target is None or target.key == entry.key:
             return Lease(entry, entry.depth, False)
         ours = target.state == HOP or (target.state == LANDED and target.source.referrer == entry.key)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from heapq import heappop, heappush
 
 from .ledger import Ledger
-from .protocol import LEASED, OUT_OF_SCOPE, QUEUED, STARTED, Batch, Entry, Grant, Recovered, Terms
+from .protocol import LEASED, OUT_OF_SCOPE, QUEUED, STARTED, Batch, Entry, FrontierConfig, Grant, Recovered
 
 
 class MemoryTable:
@@ -54,9 +54,9 @@ class MemoryTable:
 class MemoryFrontier:
     durable = False
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, config: FrontierConfig) -> None:
         self.recovered = Recovered()
-        self._ledger = Ledger(MemoryTable(), terms)
+        self._ledger = Ledger(MemoryTable(), config)
 
     async def sync(self, batch: Batch) -> Grant:
         return self._ledger.apply(batch)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._model import ItemLog
 from .memory import MemoryFrontier
-from .protocol import Frontier, Terms
+from .protocol import Frontier, FrontierConfig
 
 
 def is_shared(state: object) -> bool:
@@ -36,15 +36,15 @@ def check_state(state: str | os.PathLike[str], outputs: Iterable[str | os.PathLi
 
 
 def open_frontier(
-    state: str | os.PathLike[str] | None, terms: Terms
+    state: str | os.PathLike[str] | None, config: FrontierConfig
 ) -> AbstractAsyncContextManager[Frontier]:
     if state is None:
-        return nullcontext(MemoryFrontier(terms))
+        return nullcontext(MemoryFrontier(config))
     if is_shared(state):
-        return _open_redis(str(state), terms)
+        return _open_redis(str(state), config)
     from .sqlite import open_sqlite
 
-    return open_sqlite(Path(state), terms)
+    return open_sqlite(Path(state), config)
 
 
 def open_items(state: str | os.PathLike[str]) -> AbstractAsyncContextManager[ItemLog]:
@@ -58,13 +58,13 @@ def open_items(state: str | os.PathLike[str]) -> AbstractAsyncContextManager[Ite
 
 
 @asynccontextmanager
-async def _open_redis(url: str, terms: Terms) -> AsyncIterator[Frontier]:
+async def _open_redis(url: str, config: FrontierConfig) -> AsyncIterator[Frontier]:
     from .redis import RedisFrontier
     from .redis_address import parse_address
     from .redis_link import open_link
 
     async with open_link(parse_address(url)) as link:
-        frontier = RedisFrontier(link, terms)
+        frontier = RedisFrontier(link, config)
         await frontier.open()
         await link.warn_of_losses()
         yield frontier

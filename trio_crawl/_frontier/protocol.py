@@ -23,7 +23,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from .._attempt import Trip
+from .._attempt import Attempt
 from .._model import HostState
 
 QUEUED, STARTED, LEASED, HOP, LANDED, SITEMAP = "queued", "started", "leased", "hop", "landed", "sitemap"
@@ -58,15 +58,15 @@ class Entry:
     depth: int
     source: Source
     state: str = QUEUED
-    trip: Trip | None = None
+    attempt: Attempt | None = None
     order: int = 0  # of discovery; set by the frontier
 
     def __lt__(self, other: Entry) -> bool:
         """The order within a host: started work, then by priority, then first come."""
-        if self.trip is other.trip and self.source.priority == other.source.priority:  # the usual case
+        if self.attempt is other.attempt and self.source.priority == other.source.priority:  # the usual case
             return self.order < other.order
-        mine = self.trip is None, -self.source.priority, self.order
-        return mine < (other.trip is None, -other.source.priority, other.order)
+        mine = self.attempt is None, -self.source.priority, self.order
+        return mine < (other.attempt is None, -other.source.priority, other.order)
 
 
 @dataclass(slots=True)
@@ -75,7 +75,7 @@ class Move:
 
     key: str
     host: str
-    trip: Trip | None
+    attempt: Attempt | None
     release: bool
     hop: Entry | None = None  # a redirect's target, offered in the state `hop`
     hop_from: str | None = None  # the key that redirected
@@ -95,7 +95,7 @@ class Finish:
     items: list[Any] = field(default_factory=list)  # JSON texts if the frontier is durable
 
 
-Mood: TypeAlias = Literal["busy", "idle", "parked"]
+Activity: TypeAlias = Literal["busy", "idle", "parked"]
 
 
 @dataclass(slots=True)
@@ -104,7 +104,7 @@ class Claim:
 
     needs: list[str] = field(default_factory=list)  # hosts that it must borrow, as for a robots.txt hop
     releases: dict[str, bool] = field(default_factory=dict)  # with whether the host's delay has passed
-    mood: Mood = "busy"
+    activity: Activity = "busy"
     rejoin: bool = False  # it has given up its lease
     retire: bool = False
 
@@ -120,13 +120,13 @@ class Share:
     """What a shared frontier tells a worker."""
 
     until: float  # on Trio's clock: when it must stop sending, unless it has renewed
-    lapsed: bool  # of the batch, only facts, offers and counts were committed, under a new epoch
+    lapsed: bool  # of the batch, only notes, offers and counts were committed, under a new epoch
     acquired: list[Acquired]
     asked: list[str]  # its hosts that another worker needs
     surplus: int  # how many hosts it has beyond its share
     workers: int
     all_parked: bool
-    facts: list[str]
+    notes: list[str]
     counts: dict[str, float]
 
 
@@ -134,7 +134,7 @@ class Share:
 class Batch:
     """Applied whole or not at all, in the order of its fields."""
 
-    facts: list[str] = field(default_factory=list)  # short strings that the engine wants remembered
+    notes: list[str] = field(default_factory=list)  # short strings that the engine wants remembered
     offers: list[Entry] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)
     finishes: list[Finish] = field(default_factory=list)
@@ -166,7 +166,7 @@ class Grant:
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class FrontierConfig:
     """What this run asks of the frontier."""
 
     max_depth: int | None = None
@@ -185,7 +185,7 @@ class Recovered:
 
     states: dict[str, int] = field(default_factory=dict)
     stocked: list[str] = field(default_factory=list)
-    facts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     hosts: dict[str, HostState] = field(default_factory=dict)
     counts: dict[str, float] = field(default_factory=dict)
     cursors: dict[str, int] = field(default_factory=dict)

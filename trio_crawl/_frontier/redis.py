@@ -13,7 +13,7 @@ import trio
 from .._model import CrawlError, HostState, ItemLog
 from .._tasks import log
 from . import resume, rows
-from .protocol import Acquired, Batch, Claim, Entry, Grant, Lease, Recovered, Share, Terms
+from .protocol import Acquired, Batch, Claim, Entry, FrontierConfig, Grant, Lease, Recovered, Share
 
 # In the order in which the script names them.
 KEYS = (
@@ -73,15 +73,15 @@ class _Caller:
         self._asked = asked
         return reply
 
-    async def _open(self, terms: Terms | None) -> dict[str, Any]:
-        found = await self._call("open", manifest=terms and rows.dumps(resume.manifest(terms)))
-        if found["is_new"] and terms is None:
+    async def _open(self, config: FrontierConfig | None) -> dict[str, Any]:
+        found = await self._call("open", manifest=config and rows.dumps(resume.manifest(config)))
+        if found["is_new"] and config is None:
             raise CrawlError(f"there is no crawl in {self._link.name}")
         try:
             manifest = json.loads(found["manifest"] or "null")
         except ValueError:
             manifest = None
-        resume.check_manifest(manifest, terms.spider if terms else None, self._link.name)
+        resume.check_manifest(manifest, config.spider if config else None, self._link.name)
         return found
 
     async def items(self, start: int, count: int) -> list[str]:
@@ -104,32 +104,32 @@ async def read_items(link: Link) -> ItemLog:
 class RedisFrontier(_Caller):
     durable = True
 
-    def __init__(self, link: Link, terms: Terms, name: str | None = None) -> None:
+    def __init__(self, link: Link, config: FrontierConfig, name: str | None = None) -> None:
         super().__init__(link)
-        self._terms = terms
+        self._config = config
         self._limits = {
-            "max_depth": terms.max_depth,
-            "max_pages": terms.max_pages,
-            "max_items": terms.max_items,
+            "max_depth": config.max_depth,
+            "max_pages": config.max_pages,
+            "max_items": config.max_items,
         }
         self._name = name or secrets.token_hex(6)
         self._epoch = 1
         self._sequence = 0
-        self._facts_known = 0
+        self._notes_known = 0
         self._manifest = ""
 
     async def open(self) -> None:
-        found = await self._open(self._terms)
+        found = await self._open(self._config)
         self._manifest = found["manifest"]
-        fields = {"settings": rows.dumps(dict(self._terms.settings)), **self._limits}
+        fields = {"settings": rows.dumps(dict(self._config.settings)), **self._limits}
         reply = await self._call("recover", **fields | {"settings": found["settings"] or fields["settings"]})
         hosts, states = await self.hosts(), _numbers(reply["states"])
-        if revisited := resume.states_to_revisit(self._terms, json.loads(found["settings"] or "{}"), states):
+        if revisited := resume.states_to_revisit(self._config, json.loads(found["settings"] or "{}"), states):
             await self._revisit(revisited, hosts)
         reply = await self._call("recover", **fields)
         self.recovered = Recovered(
             states=_numbers(reply["states"]),
-            facts=list(reply["facts"]),
+            notes=list(reply["facts"]),
             hosts=hosts,
             counts=_numbers(reply["counts"]),
             cursors={
@@ -139,7 +139,7 @@ class RedisFrontier(_Caller):
             },
             items=reply["items"],
         )
-        self._facts_known, self._patient = len(reply["facts"]), True
+        self._notes_known, self._patient = len(reply["facts"]), True
 
     async def hosts(self) -> dict[str, HostState]:
         """Every host's state, whoever holds it."""
@@ -158,7 +158,7 @@ class RedisFrontier(_Caller):
             for entry in (_entry(key, json.loads(text)) for key, text in page):
                 if (former := entry.state) in states:
                     last_host = entry.host
-                    resume.revisit(entry, self._terms, hosts)
+                    resume.revisit(entry, self._config, hosts)
                     changes.append((entry.key, former, entry.host))
                     touched |= {name: hosts[name] for name in (last_host, entry.host) if name in hosts}
             saved = [(name, rows.host_text(state), 0) for name, state in touched.items()]
@@ -172,12 +172,12 @@ class RedisFrontier(_Caller):
             # Nothing that rests on the old lease may be committed under the new one.
             lapsed, former = True, self._worker
             self._epoch, self._sequence = self._epoch + 1, 0
-            self._facts_known = 0  # a failover may have shortened the list
+            self._notes_known = 0  # a failover may have shortened the list
             kept = replace(batch, moves=[], finishes=[], hosts={}, wants={})
             reply = await self._commit(kept, replace(claim, releases={}), former)
         if claim.retire:
             self._epoch, self._sequence = self._epoch + 1, 0
-        self._facts_known += len(reply["facts"])
+        self._notes_known += len(reply["facts"])
         return self._grant(batch, reply, lapsed)
 
     @property
@@ -186,19 +186,19 @@ class RedisFrontier(_Caller):
 
     async def _commit(self, batch: Batch, claim: Claim, former: str | None) -> dict[str, Any]:
         self._sequence += 1
-        wall = self._terms.wall_clock()
+        wall = self._config.wall_clock()
         return await self._call(
             "sync",
             manifest=self._manifest,
             worker=self._worker,
             former=former,
             sequence=self._sequence,
-            lease=self._terms.lease,
-            facts_known=self._facts_known,
-            facts=batch.facts,
+            lease=self._config.lease,
+            facts_known=self._notes_known,
+            facts=batch.notes,
             offers=[_row(entry) for entry in batch.offers],
             moves=[
-                (m.key, m.host, *_trip(m), m.release, *([_row(m.hop), m.hop_from] if m.hop else ()))
+                (m.key, m.host, *_attempt_fields(m), m.release, *([_row(m.hop), m.hop_from] if m.hop else ()))
                 for m in batch.moves
             ],
             finishes=[
@@ -213,13 +213,13 @@ class RedisFrontier(_Caller):
             wants=list(batch.wants.items()),
             needs=claim.needs,
             releases=list(claim.releases.items()),
-            idle=claim.mood,
+            idle=claim.activity,
             retire=claim.retire,
             **self._limits,
         )
 
     def _grant(self, batch: Batch, reply: dict[str, Any], lapsed: bool) -> Grant:
-        wall = self._terms.wall_clock()
+        wall = self._config.wall_clock()
         acquired = [
             Acquired(
                 name, replace(rows.host_from(text) if text else HostState(), paused_until=wall + pause), waits
@@ -227,14 +227,14 @@ class RedisFrontier(_Caller):
             for name, text, pause, waits in reply.get("acquired", ())
         ]
         share = Share(
-            until=self._asked + self._terms.lease * (1 - _MARGIN),
+            until=self._asked + self._config.lease * (1 - _MARGIN),
             lapsed=lapsed,
             acquired=acquired,
             asked=reply.get("asked", []),
             surplus=reply.get("surplus", 0),
             workers=reply.get("workers", 0),
             all_parked=bool(reply.get("all_parked")),
-            facts=list(reply["facts"]),
+            notes=list(reply["facts"]),
             counts=_numbers(reply["counts"]),
         )
         return Grant(
@@ -253,9 +253,9 @@ class RedisFrontier(_Caller):
         )
 
 
-def _trip(holder: Any) -> tuple[str, str]:
+def _attempt_fields(holder: Any) -> tuple[str, str]:
     """Lua has no null, so nothing is an empty string."""
-    return rows.trip_text(holder.trip) or "", (holder.trip and holder.trip.key) or ""
+    return rows.attempt_text(holder.attempt) or "", (holder.attempt and holder.attempt.key) or ""
 
 
 def _row(entry: Entry) -> tuple[str, tuple[object, ...]]:
@@ -274,7 +274,7 @@ def _row(entry: Entry) -> tuple[str, tuple[object, ...]]:
 
 
 def _entry(key: str, row: list[Any]) -> Entry:
-    order, url, host, depth, source, state, trip = row[:7]
+    order, url, host, depth, source, state, attempt = row[:7]
     # A repeated fetch is stored under its key with a number added.
     return Entry(
         key,
@@ -283,7 +283,7 @@ def _entry(key: str, row: list[Any]) -> Entry:
         depth,
         rows.source_from(source),
         state,
-        rows.trip_from(trip),
+        rows.attempt_from(attempt),
         order,
     )
 

@@ -16,7 +16,7 @@ from coredis import exceptions
 from coredis.retry import NoRetryPolicy
 
 from .._model import CrawlError
-from .._tasks import Bell, log, lone_exception
+from .._tasks import Wakeup, log, lone_exception
 from .redis import KEYS, Unreachable
 from .redis_address import Address
 
@@ -44,7 +44,7 @@ class RedisLink:
         self._nodes = deque([(address.host, address.port)])  # a cluster's others are learnt from this one
         self._timeout = _CALL_TIMEOUT
         self._turn = trio.Lock()
-        self._bell = Bell()
+        self._wakeup = Wakeup()
         self._client: Any = None
         self._scope: trio.CancelScope | None = None
         self._failure: BaseException = ConnectionError("the connection was closed")
@@ -92,7 +92,7 @@ class RedisLink:
         while self._client is None:
             if self._scope is None:
                 raise self._failure
-            await self._bell.wait()
+            await self._wakeup.wait()
         return self._client
 
     async def _hold_connection(self, scope: trio.CancelScope) -> None:
@@ -111,14 +111,14 @@ class RedisLink:
                         self._nodes.extend([node for node in nodes if node not in self._nodes])
                     if self._scope is scope:
                         self._client = client
-                    self._bell.ring()
+                    self._wakeup.wake()
                     await trio.sleep_forever()
         except Exception as error:
             self._failure = error
         finally:
             if self._scope is scope:
                 self._client = self._scope = None
-            self._bell.ring()
+            self._wakeup.wake()
 
     def _new_client(self, kind: Any, **more: object) -> Any:
         address, (host, port) = self._address, self._nodes[0]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from .._model import CrawlError, HostState
 from .._web import urls
-from .protocol import DISALLOWED, ERROR, QUEUED, STATUS, TOO_DEEP, UNREAD, Entry, Terms
+from .protocol import DISALLOWED, ERROR, QUEUED, STATUS, TOO_DEEP, UNREAD, Entry, FrontierConfig
 
 FORMAT = "trio-crawl state"
 VERSION = 1
@@ -16,8 +16,8 @@ class StateInUse(CrawlError):
     """Another process has the state, and its outputs too."""
 
 
-def manifest(terms: Terms) -> dict[str, object]:
-    return {"format": FORMAT, "version": VERSION, "spider": terms.spider}
+def manifest(config: FrontierConfig) -> dict[str, object]:
+    return {"format": FORMAT, "version": VERSION, "spider": config.spider}
 
 
 def check_manifest(found: object, spider: str | None, where: str) -> None:
@@ -37,10 +37,12 @@ def check_manifest(found: object, spider: str | None, where: str) -> None:
         raise CrawlError(f"the state {where} belongs to the spider {found.get('spider')}, not to {spider}")
 
 
-def states_to_revisit(terms: Terms, settings: Mapping[str, str], states: Mapping[str, int]) -> list[str]:
+def states_to_revisit(
+    config: FrontierConfig, settings: Mapping[str, str], states: Mapping[str, int]
+) -> list[str]:
     """The states whose entries get another look, as options have changed since they were judged."""
-    changed = [state for state, setting in terms.settings.items() if settings.get(state, setting) != setting]
-    if terms.retry_failed:
+    changed = [state for state, setting in config.settings.items() if settings.get(state, setting) != setting]
+    if config.retry_failed:
         changed += [DISALLOWED, UNREAD, *filter(_is_failure, states)]
     return [state for state in dict.fromkeys(changed) if states.get(state)]
 
@@ -49,11 +51,11 @@ def _is_failure(state: str) -> bool:
     return state.startswith(ERROR) or (state.startswith(STATUS) and int(state.removeprefix(STATUS)) >= 400)
 
 
-def revisit(entry: Entry, terms: Terms, hosts: dict[str, HostState]) -> None:
+def revisit(entry: Entry, config: FrontierConfig, hosts: dict[str, HostState]) -> None:
     """Queue an entry again. A page that is tried again is taken off its host's totals."""
     last_host, entry.host = hosts.get(entry.host), urls.split(entry.url)[1]
     if entry.state.startswith(ERROR) and last_host is not None:
         last_host.errors, last_host.problem = max(0, last_host.errors - 1), None
     if _is_failure(entry.state) and (first_host := hosts.get(entry.host)) is not None:
         first_host.pages -= 1
-    entry.state = TOO_DEEP if terms.max_depth is not None and entry.depth > terms.max_depth else QUEUED
+    entry.state = TOO_DEEP if config.max_depth is not None and entry.depth > config.max_depth else QUEUED

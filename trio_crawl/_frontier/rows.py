@@ -7,7 +7,7 @@ from dataclasses import fields
 from functools import lru_cache
 from typing import Any
 
-from .._attempt import Trip
+from .._attempt import Attempt
 from .._model import HostState
 from .protocol import Entry, Source
 
@@ -18,7 +18,7 @@ dumps = json.JSONEncoder(separators=(",", ":")).encode
 
 def rank(entry: Entry) -> int:
     """Within a host, lower goes first."""
-    return -entry.source.priority + (STARTED_RANK if entry.trip is not None else 0)
+    return -entry.source.priority + (STARTED_RANK if entry.attempt is not None else 0)
 
 
 @lru_cache(maxsize=256)
@@ -35,11 +35,11 @@ def _as_text(value: Any) -> str:
     return dumps({field.name: getattr(value, field.name) for field in fields(value)})
 
 
-def trip_text(trip: Trip | None) -> str | None:
-    return None if trip is None else _as_text(trip)
+def attempt_text(attempt: Attempt | None) -> str | None:
+    return None if attempt is None else _as_text(attempt)
 
 
-def trip_from(text: str | None) -> Trip | None:
+def attempt_from(text: str | None) -> Attempt | None:
     if not text:
         return None
     values = json.loads(text)
@@ -47,7 +47,7 @@ def trip_from(text: str | None) -> Trip | None:
         tuple(values["chain"]),
         values["redirect"] and tuple(values["redirect"]),
     )
-    return Trip(**values)
+    return Attempt(**values)
 
 
 def host_text(state: HostState) -> str:

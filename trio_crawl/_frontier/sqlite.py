@@ -19,7 +19,7 @@ from .._tasks import in_thread
 from . import folder as folders
 from . import resume, rows, sqlite_table
 from .ledger import Ledger
-from .protocol import Batch, Grant, Recovered, Terms
+from .protocol import Batch, FrontierConfig, Grant, Recovered
 from .sqlite_table import SqliteTable, from_json
 
 _SCHEMA = f"""{sqlite_table.SCHEMA}
@@ -70,29 +70,29 @@ class _Database:
 class SqliteFrontier(_Database):
     durable = True
 
-    def open(self, terms: Terms) -> None:
+    def open(self, config: FrontierConfig) -> None:
         folder = self._folder
         with folders.naming_failures(folder):
-            folders.holds_a_state(folder, terms.spider)  # before the lock, which would touch the folder
+            folders.holds_a_state(folder, config.spider)  # before the lock, which would touch the folder
             self._resources.enter_context(folders.locked(folder))
-            if not folders.holds_a_state(folder, terms.spider):
-                folders.create(folder, resume.manifest(terms), _SCHEMA)
+            if not folders.holds_a_state(folder, config.spider):
+                folders.create(folder, resume.manifest(config), _SCHEMA)
             self._connect()
             # A commit survives the process at once, and the machine after the next checkpoint.
             self._database.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_CACHE_KIB};")
             if (verdict := self._value("PRAGMA quick_check(1)")) != "ok":
                 raise ValueError(" ".join(verdict.split()))
             self._table = SqliteTable(self._database)
-            self._ledger = Ledger(self._table, terms)
+            self._ledger = Ledger(self._table, config)
             self._database.execute("BEGIN")
-            self.recovered = self._recover(terms)
+            self.recovered = self._recover(config)
             self._commit()
 
-    def _recover(self, terms: Terms) -> Recovered:
+    def _recover(self, config: FrontierConfig) -> Recovered:
         ledger, totals, query = self._ledger, self._totals, self._database.execute
         hosts = {name: rows.host_from(text) for name, text in query("SELECT name, state FROM hosts")}
         states = self._count_states()
-        if revisited := resume.states_to_revisit(terms, totals["settings"], states):
+        if revisited := resume.states_to_revisit(config, totals["settings"], states):
             source = (
                 "(SELECT * FROM entries WHERE id > ? AND state IN (SELECT value FROM json_each(?)) "
                 "ORDER BY id LIMIT ?)"
@@ -100,13 +100,13 @@ class SqliteFrontier(_Database):
             last = 0
             while entries := self._table.select(source, last, rows.dumps(revisited), _REVISIT_BATCH):
                 for entry in entries:
-                    resume.revisit(entry, terms, hosts)
+                    resume.revisit(entry, config, hosts)
                     self._table.save(entry, None)
                 self._table.end_transaction()
                 last = entries[-1].order
             self._save_hosts(Batch(hosts=hosts))
             states = self._count_states()
-        totals["settings"] = dict(terms.settings)
+        totals["settings"] = dict(config.settings)
         ledger.states, ledger.seen = states, states.total()
         ledger.logged_items, ledger.released_items = (
             self._value("SELECT count(*) FROM items"),
@@ -115,7 +115,7 @@ class SqliteFrontier(_Database):
         return Recovered(
             states=dict(states),
             stocked=[host for (host,) in query("SELECT DISTINCT host FROM entries WHERE rank IS NOT NULL")],
-            facts=[fact for (fact,) in query("SELECT fact FROM facts")],
+            notes=[fact for (fact,) in query("SELECT fact FROM facts")],
             hosts=hosts,
             counts=dict(totals["counts"]),
             cursors=dict(totals["cursors"]),
@@ -136,7 +136,7 @@ class SqliteFrontier(_Database):
             grant = self._ledger.apply(batch)
             self._table.end_transaction()
             self._append("items (item)", [item for finish in batch.finishes for item in finish.items])
-            self._append("facts", batch.facts)
+            self._append("facts", batch.notes)
             self._save_hosts(batch)
             for name, count in batch.counts.items():
                 self._totals["counts"][name] = self._totals["counts"].get(name, 0) + count
@@ -182,9 +182,9 @@ async def _closing(database: _Database) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def open_sqlite(folder: Path, terms: Terms) -> AsyncIterator[SqliteFrontier]:
+async def open_sqlite(folder: Path, config: FrontierConfig) -> AsyncIterator[SqliteFrontier]:
     async with _closing(frontier := SqliteFrontier(folder)):
-        await in_thread(frontier.open, terms)
+        await in_thread(frontier.open, config)
         yield frontier
 
 

@@ -129,13 +129,15 @@ class SqliteTable:
 
 
 def _entry(
-    order: int, key: str, url: str | None, host: str, depth: int, source: str, state: str, trip: str | None
+    order: int, key: str, url: str | None, host: str, depth: int, source: str, state: str, attempt: str | None
 ) -> Entry:
-    return Entry(key, url or key, host, depth, rows.source_from(source), state, rows.trip_from(trip), order)
+    return Entry(
+        key, url or key, host, depth, rows.source_from(source), state, rows.attempt_from(attempt), order
+    )
 
 
 def _row(entry: Entry) -> tuple[Any, ...]:
-    state = entry.state if entry.state != LEASED else QUEUED if entry.trip is None else STARTED
+    state = entry.state if entry.state != LEASED else QUEUED if entry.attempt is None else STARTED
     return (
         entry.order,
         entry.key,
@@ -144,6 +146,6 @@ def _row(entry: Entry) -> tuple[Any, ...]:
         entry.depth,
         rows.source_text(entry.source),
         state,
-        rows.trip_text(entry.trip),
+        rows.attempt_text(entry.attempt),
         rows.rank(entry) if state in PENDING else None,
     )

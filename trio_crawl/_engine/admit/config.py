@@ -14,13 +14,13 @@ from ..._frontier.protocol import (
     OUT_OF_SCOPE,
     QUEUED,
     TOO_DEEP,
-    Terms,
+    FrontierConfig,
 )
 from ..._policy import Scope, user_agents
 from ..._web.robots import agent_token
 
 
-def terms_of(options: CrawlOptions, scope: Scope, spider: Spider | None) -> Terms:
+def frontier_config(options: CrawlOptions, scope: Scope, spider: Spider | None) -> FrontierConfig:
     policies = {"": options.politeness, **options.politeness.hosts}
     # What each verdict depends on. When that changes between runs, its URLs are judged again.
     grounds = {
@@ -35,7 +35,7 @@ def terms_of(options: CrawlOptions, scope: Scope, spider: Spider | None) -> Term
             sorted(name for name, policy in policies.items() if not policy.robots),
         ),
     }
-    return Terms(
+    return FrontierConfig(
         max_depth=scope.max_depth,
         max_pages=options.budget.pages,
         max_items=options.budget.items,

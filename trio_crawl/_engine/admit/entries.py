@@ -12,7 +12,7 @@ from ..._frontier.protocol import INVALID, NOFOLLOW, QUEUED, REFETCH, Entry, Fin
 from ..._model import Request, payload
 from ..._policy import Scope
 from ..._web import urls
-from .scope import Territory
+from .scope import ScopeFilter
 from .stored_requests import pack, unpack
 
 _RECENT_LINKS = 50_000
@@ -20,12 +20,14 @@ _SOURCES = {"seed": Source("seed"), "added": Source("added")}  # shared, as ther
 
 
 class Entries:
-    def __init__(self, scope: Scope, territory: Territory, spider: Spider | None, *, stored: bool) -> None:
+    def __init__(
+        self, scope: Scope, scope_filter: ScopeFilter, spider: Spider | None, *, stored: bool
+    ) -> None:
         self._spider = spider
         self._stored = stored
         self._strip = frozenset(scope.strip_params)
         self._keeps_edges = scope.max_depth is not None
-        self._territory = territory
+        self._scope_filter = scope_filter
         # Most links on a page have been seen before, and need not trouble the frontier again.
         self._recent: dict[str, int] = {}
 
@@ -44,7 +46,7 @@ class Entries:
         if url is None:
             return self.invalid(request.url, depth, source)
         entry = self._entry(url := urls.bare(url), request, depth, source)
-        objection = NOFOLLOW if url in nofollow else self._territory.judge(url, request)
+        objection = NOFOLLOW if url in nofollow else self._scope_filter.judge(url, request)
         entry.state = objection or entry.state
         return entry
 
@@ -87,7 +89,7 @@ class Entries:
     def sitemap(self, url: str, source: Source) -> Entry:
         """A sitemap may lie outside the scope, as on a CDN, but not where the user has ruled out."""
         entry = self._entry(url, None, 0, source)
-        entry.state = self._territory.veto(url) or QUEUED
+        entry.state = self._scope_filter.veto(url) or QUEUED
         return entry
 
     def forget_recent(self) -> None:
@@ -101,7 +103,7 @@ class Entries:
             if recent.get(url, sys.maxsize) > depth:
                 recent[url] = depth
                 origin, host, _ = urls.split(url)
-                state = self._territory.objection(url, origin, host) or QUEUED
+                state = self._scope_filter.objection(url, origin, host) or QUEUED
                 key = urls.identity(url, self._strip)
                 finish.links.append(Entry(key, url, sys.intern(host), depth, source, state))
 

@@ -15,7 +15,7 @@ def host_of(site: str) -> str:
     return host if host and port.isdigit() else site
 
 
-class Territory:
+class ScopeFilter:
     def __init__(self, scope: Scope) -> None:
         self._sites: set[str] = set()
         self._hosts: set[str] = set()

@@ -8,11 +8,11 @@ from copy import copy
 
 from ..._fetch.hosts import Hosts
 from ..._frontier.protocol import Batch, Entry, Finish, Frontier, Grant
-from ..._tasks import Bell
-from .cursors import Item, Outlet
+from ..._tasks import Wakeup
+from .cursors import Item, ItemCursor
 
 
-class Keeper:
+class Committer:
     def __init__(self, frontier: Frontier, hosts: Hosts, counts: defaultdict[str, float]) -> None:
         self.frontier = frontier
         self.batch = Batch()
@@ -20,8 +20,8 @@ class Keeper:
         self.items = frontier.recovered.items
         self.withheld_items = False
         self.uncommitted = 0  # pages that a crash would repeat
-        self.outlets: list[Outlet] = []
-        self.cursors: dict[str, Outlet] = {}  # outlets whose readers cannot tell their own place
+        self.readers: list[ItemCursor] = []
+        self.cursors: dict[str, ItemCursor] = {}  # outlets whose readers cannot tell their own place
         self.on_seal: Callable[[Batch], None] = lambda batch: None
         self.on_grant: Callable[[Batch, Grant], None] = lambda batch, grant: None
         self.on_commit: Callable[[], None] = lambda: None
@@ -34,8 +34,8 @@ class Keeper:
         self._syncing = False
         self._commits = 0
         self._stopped = False
-        self._work = Bell()
-        self._committed = Bell()
+        self._work = Wakeup()
+        self._committed = Wakeup()
 
     def counts(self) -> defaultdict[str, float]:
         totals = copy(self._saved_counts)
@@ -49,7 +49,7 @@ class Keeper:
     def wake(self) -> None:
         """Ask for a commit. Call it after changing `batch`."""
         self._wanted = True
-        self._work.ring()
+        self._work.wake()
 
     def finish(self, finish: Finish, items: list[Item]) -> None:
         finish.items = [item.text for item in items]
@@ -62,7 +62,7 @@ class Keeper:
         """Drop what rests on leases that have lapsed."""
         batch = self.batch
         self.uncommitted -= len(batch.finishes)
-        self.batch, self._items = Batch(facts=batch.facts, offers=batch.offers, rescope=batch.rescope), []
+        self.batch, self._items = Batch(notes=batch.notes, offers=batch.offers, rescope=batch.rescope), []
         self._hosts.unsaved.clear()
         self.wake()
 
@@ -97,7 +97,7 @@ class Keeper:
                 await self._commit()
         finally:
             self._stopped = True
-            self._committed.ring()
+            self._committed.wake()
 
     async def _commit(self) -> None:
         batch, items, callbacks = self._seal()
@@ -111,16 +111,16 @@ class Keeper:
             self._saved_counts = defaultdict(float, grant.share.counts)
             if grant.share.lapsed:
                 items = []
-                for outlet in self.outlets:
-                    outlet.doubt(grant.items)
+                for cursor in self.readers:
+                    cursor.doubt(grant.items)
         released = items[: max(0, grant.items - grant.first_item)]
         self.withheld_items = grant.first_item + len(items) > grant.items
-        for outlet in self.outlets:
-            outlet.publish(grant.first_item, released, grant.items, len(batch.finishes))
+        for cursor in self.readers:
+            cursor.publish(grant.first_item, released, grant.items, len(batch.finishes))
         self.on_grant(batch, grant)
         for callback in callbacks:
             callback(grant)
-        self._committed.ring()
+        self._committed.wake()
         self.on_commit()
 
     def _seal(self) -> tuple[Batch, list[Item], list[Callable[[Grant], None]]]:
@@ -129,7 +129,7 @@ class Keeper:
         self.batch, self._items, self._callbacks = Batch(), [], []
         if self.frontier.durable:
             batch.hosts = {name: copy(state) for name, state in self._hosts.unsaved.items()}
-            batch.cursors |= {name: outlet.position for name, outlet in self.cursors.items()}
+            batch.cursors |= {name: cursor.position for name, cursor in self.cursors.items()}
             batch.counts = dict(self._counts)
             self._saved_counts = self.counts()
             self._counts.clear()

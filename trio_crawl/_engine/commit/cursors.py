@@ -11,7 +11,7 @@ import trio
 
 from ..._frontier.protocol import Frontier
 from ..._model import CrawlError
-from ..._tasks import Bell
+from ..._tasks import Wakeup
 
 _REPLAY_BATCH = 1000
 
@@ -21,7 +21,7 @@ class Item(NamedTuple):
     text: str | None  # its JSON, if anything is to store it
 
 
-class Outlet:
+class ItemCursor:
     """One reader's place in the log of items.
 
     Its buffer is bounded by the dispatcher, which starts nothing while `is_full`. The keeper never
@@ -45,7 +45,7 @@ class Outlet:
         self._last: str | None = None  # the text of the last item handed out
         self._in_doubt = False
         self._closed = False
-        self._bell = Bell()
+        self._wakeup = Wakeup()
 
     @property
     def behind(self) -> int:
@@ -66,18 +66,18 @@ class Outlet:
             self._chunks.append((start, items))
         if end > self._end:
             self._end = end
-            self._bell.ring()
+            self._wakeup.wake()
 
     def doubt(self, end: int) -> None:
         """A shared log may have lost its tail in a failover, and may have grown again since."""
         if not self.own_items_only:
             self._chunks.clear()
             self._end, self._in_doubt = end, True
-            self._bell.ring()
+            self._wakeup.wake()
 
     def close(self) -> None:
         self._closed = True
-        self._bell.ring()
+        self._wakeup.wake()
 
     def detach(self) -> None:
         """The reader is gone. What it has not had stays in a durable frontier."""
@@ -90,12 +90,12 @@ class Outlet:
         """Let a batch gather, unless that would hold anything up."""
         deadline = trio.current_time() + seconds
         while not self._closed and self.behind * 2 < self._limit and trio.current_time() < deadline:
-            await self._bell.wait(deadline)
+            await self._wakeup.wait(deadline)
 
     async def read(self) -> list[Any]:
         """The next items, or none at the end. Call `advance` as they are dealt with."""
         while self._in_doubt or (self._handed >= self._end and not self._closed):
-            await (self._check_place() if self._in_doubt else self._bell.wait())
+            await (self._check_place() if self._in_doubt else self._wakeup.wait())
         if self.detached:
             return []
         gap = (self._chunks[0][0] if self._chunks else self._end) - self._handed

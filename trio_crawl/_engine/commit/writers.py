@@ -14,8 +14,8 @@ from ..._frontier.protocol import SharedFrontier
 from ..._model import CrawlError, ItemLog
 from ..._stores.paths import store_for
 from ..._stores.protocol import ReaderGone, Store, TextStore
-from .committer import Keeper
-from .cursors import Outlet
+from .committer import Committer
+from .cursors import ItemCursor
 
 # Each write of a built-in store costs a thread's wake-up, so a busy crawl lets a batch gather.
 _LINGER = 0.1
@@ -45,22 +45,22 @@ async def claim_all(stores: Iterable[Store], stack: AsyncExitStack) -> None:
             stack.callback(store.close)
 
 
-class Outlets:
+class Writers:
     """Finds each reader's place in the log of items."""
 
-    def __init__(self, keeper: Keeper, limit: int, on_room: Callable[[], None]) -> None:
-        self._keeper = keeper
-        self._recovered = keeper.frontier.recovered
-        self._is_shared = isinstance(keeper.frontier, SharedFrontier)
+    def __init__(self, committer: Committer, limit: int, on_room: Callable[[], None]) -> None:
+        self._committer = committer
+        self._recovered = committer.frontier.recovered
+        self._is_shared = isinstance(committer.frontier, SharedFrontier)
         self._limit = limit
         self._on_room = on_room
         self._kinds: Counter[str] = Counter()
 
-    def for_iteration(self) -> Outlet:
+    def for_iteration(self) -> ItemCursor:
         return self._remembered("async for", as_text=False)
 
-    async def for_store(self, store: Store) -> Outlet:
-        frontier, kind = self._keeper.frontier, type(store).__name__
+    async def for_store(self, store: Store) -> ItemCursor:
+        frontier, kind = self._committer.frontier, type(store).__name__
         self._kinds[kind] += 1
         name = f"{kind} {self._kinds[kind]}"
         if isinstance(store, TextStore):
@@ -79,43 +79,43 @@ class Outlets:
         key = f"{name} held before"
         is_new = self._is_shared or not self._recovered.states  # another worker may just have been first
         before = self._recovered.cursors.get(key, count if is_new else 0)
-        self._keeper.batch.cursors[key] = before
+        self._committer.batch.cursors[key] = before
         if count - before > self._recovered.items:
             raise CrawlError(
                 f"the store {name} holds {count - before:,} items, but the state has only "
                 f"{self._recovered.items:,}; they are not of the same crawl"
             )
         if count < before:  # it was emptied, so it gets everything again
-            self._keeper.batch.cursors[key] = before = count
+            self._committer.batch.cursors[key] = before = count
         return count - before
 
-    def _remembered(self, name: str, *, as_text: bool) -> Outlet:
-        outlet = self._at(self._recovered.cursors.get(name, 0), as_text=as_text)
-        outlet.own_items_only = self._is_shared
+    def _remembered(self, name: str, *, as_text: bool) -> ItemCursor:
+        cursor = self._at(self._recovered.cursors.get(name, 0), as_text=as_text)
+        cursor.own_items_only = self._is_shared
         if not self._is_shared:
-            self._keeper.cursors[name] = outlet
-        return outlet
+            self._committer.cursors[name] = cursor
+        return cursor
 
-    def _at(self, position: int, *, as_text: bool) -> Outlet:
-        outlet = Outlet(
-            self._keeper.frontier, position, as_text=as_text, limit=self._limit, on_room=self._on_room
+    def _at(self, position: int, *, as_text: bool) -> ItemCursor:
+        cursor = ItemCursor(
+            self._committer.frontier, position, as_text=as_text, limit=self._limit, on_room=self._on_room
         )
-        self._keeper.outlets.append(outlet)
-        return outlet
+        self._committer.readers.append(cursor)
+        return cursor
 
 
-async def feed(store: Store, outlet: Outlet, counts: defaultdict[str, float]) -> None:
+async def feed(store: Store, cursor: ItemCursor, counts: defaultdict[str, float]) -> None:
     try:
-        while items := await outlet.read():
+        while items := await cursor.read():
             began = trio.current_time()
             with naming_failures(store):
                 await store.write(items)
             counts["store_writing"] += trio.current_time() - began
-            outlet.advance(len(items))
+            cursor.advance(len(items))
             if isinstance(store, TextStore):
-                await outlet.linger(_LINGER)
+                await cursor.linger(_LINGER)
     except ReaderGone:
-        outlet.detach()
+        cursor.detach()
     except Exception:
-        outlet.detach()
+        cursor.detach()
         raise

@@ -9,36 +9,36 @@ import trio
 
 from ..._api.options import CrawlOptions
 from ..._api.report import StopReason
-from ..._fetch.context import Ticket
+from ..._fetch.context import FetchContext
 from ..._fetch.hosts import Host
 from ..._fetch.session import Session
-from ..._frontier.protocol import Mood, pages, pending
-from ..._tasks import Bell
+from ..._frontier.protocol import Activity, pages, pending
+from ..._tasks import Wakeup
 from ..._web import urls
-from ..commit.committer import Keeper
+from ..commit.committer import Committer
 from ..visit.worker import Worker
 from .job import Job
-from .jobs import Desk
+from .jobs import Jobs
 
 
 class Dispatcher:
     def __init__(
         self,
         session: Session,
-        keeper: Keeper,
-        desk: Desk,
+        committer: Committer,
+        jobs: Jobs,
         worker: Worker,
         options: CrawlOptions,
         expects_input: Callable[[], bool],
     ) -> None:
         self.stop_reason: StopReason | None = None
         self.all_are_parked = True  # whether no other worker has anything but parked work
-        self.bell = Bell()
+        self.wakeup = Wakeup()
         self.refill: Callable[[], Awaitable[bool]] | None = None  # a last chance to find work
         self._session = session
-        self._keeper = keeper
-        self._desk = desk
-        self._scheduler = desk.scheduler
+        self._committer = committer
+        self._jobs = jobs
+        self._scheduler = jobs.scheduler
         self._worker = worker
         self._concurrency = options.concurrency
         self._budget = options.budget
@@ -47,22 +47,22 @@ class Dispatcher:
         self._started = False
         self._worker_scopes: dict[trio.CancelScope, None] = {}
         self._full_since: float | None = None
-        self._send, self._receive = trio.open_memory_channel[tuple[Job, Ticket]](options.concurrency)
+        self._send, self._receive = trio.open_memory_channel[tuple[Job, FetchContext]](options.concurrency)
         session.hosts.on_change = self._host_changed
         session.robots.on_change = self._robots_changed
-        keeper.on_commit = self.bell.ring
+        committer.on_commit = self.wakeup.wake
 
     def stop(self, reason: StopReason) -> None:
         """Start no new exchange. The first reason given is the one reported."""
         self.stop_reason = self.stop_reason or reason
         self._session.halt()
-        self.bell.ring()
+        self.wakeup.wake()
 
     def abandon_jobs(self) -> None:
         for scope in self._worker_scopes:
             scope.cancel()
 
-    def mood(self) -> Mood:
+    def activity(self) -> Activity:
         robots = self._session.robots
         is_waiting = self._started and not self._busy and not self._expects_input() and not robots.is_busy()
         if not (is_waiting and self._scheduler.is_idle(trio.current_time())):
@@ -72,7 +72,7 @@ class Dispatcher:
     async def run(self) -> None:
         self._started = True
         now = trio.current_time()
-        for name in self._keeper.frontier.recovered.stocked:
+        for name in self._committer.frontier.recovered.stocked:
             self._scheduler.stock(self._session.hosts[name], True, now)
         async with trio.open_nursery() as workers:
             with self._send:
@@ -90,7 +90,7 @@ class Dispatcher:
             if reason is not None and self.refill is not None and await self.refill():
                 return
         if reason is None:
-            await self.bell.wait(deadline)
+            await self.wakeup.wait(deadline)
         else:
             self.stop(reason)
 
@@ -99,14 +99,14 @@ class Dispatcher:
         while True:
             with trio.CancelScope() as scope:
                 self._worker_scopes[scope] = None
-                async for job, ticket in self._receive:
+                async for job, context in self._receive:
                     try:
                         if self.stop_reason is None:
-                            await self._worker.handle(job, ticket)
+                            await self._worker.handle(job, context)
                     finally:
                         self._busy -= 1
-                        self.bell.ring()
-                    if self._budget.errors is not None and self._desk.errors >= max(self._budget.errors, 1):
+                        self.wakeup.wake()
+                    if self._budget.errors is not None and self._jobs.errors >= max(self._budget.errors, 1):
                         self.stop("max_errors")
                 return
             del self._worker_scopes[scope]
@@ -118,10 +118,11 @@ class Dispatcher:
         scheduler, gate = self._scheduler, self._session.gate
         # The second bound is the most that a crash can repeat.
         while (
-            self._busy < self._concurrency and self._busy + self._keeper.uncommitted < 2 * self._concurrency
+            self._busy < self._concurrency
+            and self._busy + self._committer.uncommitted < 2 * self._concurrency
         ):
             if (job := scheduler.take_instant(now)) is not None:
-                self._hand_over(job, _ticket(job, now))
+                self._hand_over(job, _context(job, now))
             elif gate.free_slots() > 0 and (job := scheduler.take(now)) is not None:
                 self._start(job, now)
                 scheduler.consider(job.host, now)
@@ -136,21 +137,21 @@ class Dispatcher:
             self._scheduler.await_robots(job)
             if robots.is_pending(job.origin):
                 return
-        ticket = _ticket(job, job.since)
-        ticket.promised = host
-        self._session.gate.promise(host)
+        context = _context(job, job.since)
+        context.reserved = host
+        self._session.gate.reserve(host)
         if needs_robots:
-            robots.look_up(job.origin, host, ticket)
+            robots.look_up(job.origin, host, context)
         else:
-            self._hand_over(job, ticket)
+            self._hand_over(job, context)
 
-    def _hand_over(self, job: Job, ticket: Ticket) -> None:
+    def _hand_over(self, job: Job, context: FetchContext) -> None:
         self._busy += 1
         job.running = True
-        self._send.send_nowait((job, ticket))
+        self._send.send_nowait((job, context))
 
     def _readers_are_behind(self, now: float) -> bool:
-        full = any(outlet.is_full() for outlet in self._keeper.outlets)
+        full = any(cursor.is_full() for cursor in self._committer.readers)
         counts = self._session.gate.counts
         if self._full_since is not None:
             counts["store_waiting"] += now - self._full_since
@@ -160,41 +161,41 @@ class Dispatcher:
         return full
 
     def _spent_budget(self) -> StopReason | None:
-        budget, keeper = self._budget, self._keeper
-        if budget.items is not None and keeper.items >= budget.items:
+        budget, committer = self._budget, self._committer
+        if budget.items is not None and committer.items >= budget.items:
             return "max_items"
-        if budget.pages is not None and pages(keeper.states) >= budget.pages:
+        if budget.pages is not None and pages(committer.states) >= budget.pages:
             return "max_pages"
         return None
 
     def _natural_end(self) -> StopReason | None:
-        if self._busy or not self._keeper.is_settled() or self._expects_input():
+        if self._busy or not self._committer.is_settled() or self._expects_input():
             return None
-        if not pending(self._keeper.states):
+        if not pending(self._committer.states):
             return "finished"
-        if self.all_are_parked and self.mood() != "busy" and self._keeper.is_settled():
+        if self.all_are_parked and self.activity() != "busy" and self._committer.is_settled():
             return "parked"
         return None
 
     def _host_changed(self, host: Host) -> None:
         if self.stop_reason is None:
             self._scheduler.consider(host, trio.current_time())
-            self.bell.ring()
+            self.wakeup.wake()
         if self._session.hosts.urgent:
-            self._keeper.wake()
+            self._committer.wake()
 
     def _robots_changed(self, origin: str) -> None:
         now, host = trio.current_time(), self._session.hosts[urls.split(origin + "/")[1]]
         # The jobs of a parked host stop waiting too, as they hold a share of the page budget.
         if self.stop_reason is None and (self._session.robots.known(origin, now) or host.parked_until > now):
             self._scheduler.robots_known(origin, host, now)
-        self.bell.ring()
+        self.wakeup.wake()
 
 
-def _ticket(job: Job, since: float) -> Ticket:
-    ticket = Ticket(job.entry.url, since)
-    if (trip := job.trip) is not None:
-        ticket.url, ticket.attempt, ticket.reconnect = trip.url, trip.retries + 1, trip.reconnect
+def _context(job: Job, since: float) -> FetchContext:
+    context = FetchContext(job.entry.url, since)
+    if (attempt := job.attempt) is not None:
+        context.url, context.tries, context.reconnect = attempt.url, attempt.retries + 1, attempt.reconnect
     if job.entry.source.kind == "added":  # it may come from a stranger
-        ticket.exempt = ticket.credentials = False
-    return ticket
+        context.exempt = context.credentials = False
+    return context

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._attempt import Trip
+from ..._attempt import Attempt
 from ..._fetch.hosts import Host
 from ..._frontier.protocol import Entry
 
@@ -12,7 +12,7 @@ from ..._frontier.protocol import Entry
 @dataclass(slots=True, eq=False)
 class Job:
     entry: Entry
-    trip: Trip | None  # None until its first exchange has ended
+    attempt: Attempt | None  # None until its first exchange has ended
     depth: int
     host: Host
     origin: str
@@ -25,7 +25,7 @@ class Job:
     @property
     def at(self) -> str:
         """The key of the URL that it is to ask for next."""
-        return (self.trip and self.trip.key) or self.entry.key
+        return (self.attempt and self.attempt.key) or self.entry.key
 
     @property
     def is_seed(self) -> bool:
@@ -36,5 +36,5 @@ class Job:
         return self.entry.source.kind != "sitemap"
 
     def __lt__(self, other: Job) -> bool:
-        mine = self.trip is None, -self.entry.source.priority, self.entry.order
-        return mine < (other.trip is None, -other.entry.source.priority, other.entry.order)
+        mine = self.attempt is None, -self.entry.source.priority, self.entry.order
+        return mine < (other.attempt is None, -other.entry.source.priority, other.entry.order)

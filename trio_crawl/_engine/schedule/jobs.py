@@ -10,7 +10,7 @@ import trio
 
 from ..._api.events import Event, Skipped
 from ..._api.options import CrawlOptions
-from ..._attempt import Trip
+from ..._attempt import Attempt
 from ..._fetch.session import Session
 from ..._frontier.protocol import (
     ERROR,
@@ -28,8 +28,8 @@ from ..._frontier.protocol import (
 from ..._model import Request
 from ..._web import urls
 from ..admit.entries import Entries
-from ..admit.scope import Territory, host_of
-from ..commit.committer import Keeper
+from ..admit.scope import ScopeFilter, host_of
+from ..commit.committer import Committer
 from ..commit.cursors import Item
 from .job import Job
 from .scheduler import Scheduler
@@ -38,13 +38,13 @@ _SITE, _SEED, _STREAMED = "site ", "seed ", "streamed "
 _SITEMAPS = "sitemaps"
 
 
-class Desk:
+class Jobs:
     def __init__(
         self,
         session: Session,
-        keeper: Keeper,
+        committer: Committer,
         entries: Entries,
-        territory: Territory,
+        scope_filter: ScopeFilter,
         options: CrawlOptions,
         window: int,
         emit: Callable[[Event], None] | None,
@@ -53,9 +53,9 @@ class Desk:
         self.errors = 0  # in this run
         self.knows_sitemaps = False  # whether any run has asked for them
         self._session = session
-        self._keeper = keeper
+        self._committer = committer
         self._entries = entries
-        self._territory = territory
+        self._scope_filter = scope_filter
         self._budget = options.budget
         self._wall_clock = options.wall_clock
         self._max_backoff = options.retry.max_backoff
@@ -69,38 +69,38 @@ class Desk:
         self._at_hop: dict[str, list[Job]] = {}
         self._closed = False
         self.scheduler.may_prefetch = options.budget.pages is None
-        session.hosts.is_inside = territory.has_host
-        keeper.on_grant = self.receive
-        self.learn(keeper.frontier.recovered.facts)
+        session.hosts.is_inside = scope_filter.has_host
+        committer.on_grant = self.receive
+        self.learn(committer.frontier.recovered.notes)
 
     # The scope and the seeds outlive the run
 
     def join(self, site: str) -> None:
-        if self._territory.join(site):
-            self._keeper.batch.facts.append(_SITE + site)
-            self._keeper.batch.rescope.append(host_of(site))
+        if self._scope_filter.join(site):
+            self._committer.batch.notes.append(_SITE + site)
+            self._committer.batch.rescope.append(host_of(site))
             self._session.hosts.came_inside(host_of(site))
 
     def note_seed_host(self, host: str) -> None:
         if host not in self._seed_hosts:
             self._seed_hosts.add(host)
-            self._keeper.batch.facts.append(_SEED + host)
+            self._committer.batch.notes.append(_SEED + host)
 
     def note_streamed_origin(self, origin: str) -> None:
         """The next run needs its credentials before `start()` has named it again."""
         if origin not in self._streamed_origins:
             self._streamed_origins.add(origin)
-            self._keeper.batch.facts.append(_STREAMED + origin)
+            self._committer.batch.notes.append(_STREAMED + origin)
 
     def note_sitemaps(self) -> None:
         if not self.knows_sitemaps:
             self.knows_sitemaps = True
-            self._keeper.batch.facts.append(_SITEMAPS)
-            self._keeper.wake()
+            self._committer.batch.notes.append(_SITEMAPS)
+            self._committer.wake()
 
-    def learn(self, facts: list[str]) -> None:
+    def learn(self, notes: list[str]) -> None:
         """Take in what an earlier run or another worker noted."""
-        for fact in facts:
+        for fact in notes:
             if fact == _SITEMAPS:
                 self.knows_sitemaps = True
             elif fact.startswith(_SEED):
@@ -109,11 +109,11 @@ class Desk:
             elif fact.startswith(_STREAMED):
                 self._streamed_origins.add(origin := fact.removeprefix(_STREAMED))
                 self._session.trust.add_seed(origin + "/")
-            elif self._territory.join(site := fact.removeprefix(_SITE)):
+            elif self._scope_filter.join(site := fact.removeprefix(_SITE)):
                 self._session.hosts.came_inside(host_of(site))
                 if self._session.hosts.is_shared:  # we may have set its URLs aside meanwhile
-                    self._keeper.batch.rescope.append(host_of(site))
-                    self._keeper.wake()
+                    self._committer.batch.rescope.append(host_of(site))
+                    self._committer.wake()
 
     # A crawl that is shared
 
@@ -145,19 +145,19 @@ class Desk:
 
     def give_back(self, job: Job) -> None:
         self._let_go(job)
-        self._keeper.batch.moves.append(Move(job.entry.key, job.host.name, job.trip, release=True))
-        self._keeper.wake()
+        self._committer.batch.moves.append(Move(job.entry.key, job.host.name, job.attempt, release=True))
+        self._committer.wake()
 
     def _ask(self, host: str, count: int) -> None:
         if not self._closed:
-            self._keeper.batch.wants[host] = count
-            self._keeper.wake()
+            self._committer.batch.wants[host] = count
+            self._committer.wake()
 
     # What workers report
 
     def begin(self, job: Job) -> bool:
         """Count a new page against its host's budget, or say that there is none left."""
-        if self._budget.pages_per_host is None or job.trip is not None or not job.is_page:
+        if self._budget.pages_per_host is None or job.attempt is not None or not job.is_page:
             return True
         if self._is_over_host_budget(job):
             return False
@@ -169,29 +169,29 @@ class Desk:
         job.running = False
         self.scheduler.add(job, trio.current_time())
 
-    def retry(self, job: Job, trip: Trip, wait: float) -> None:
+    def retry(self, job: Job, attempt: Attempt, wait: float) -> None:
         self._count_page(job)
         job.running = False
-        job.trip = replace(trip, not_before=self._wall_clock() + wait)
-        job.target = urls.split(trip.url)[2]
-        self._keeper.batch.moves.append(Move(job.entry.key, job.host.name, job.trip, release=False))
-        self._keeper.wake()
+        job.attempt = replace(attempt, not_before=self._wall_clock() + wait)
+        job.target = urls.split(attempt.url)[2]
+        self._committer.batch.moves.append(Move(job.entry.key, job.host.name, job.attempt, release=False))
+        self._committer.wake()
         now = trio.current_time()
         self.scheduler.add(job, now, now + wait)
 
-    def hop(self, job: Job, trip: Trip, target: Entry) -> None:
+    def hop(self, job: Job, attempt: Attempt, target: Entry) -> None:
         self._count_page(job)
         self._let_go(job)
-        trip = replace(trip, key=target.key)
-        self._keeper.batch.moves.append(Move(job.entry.key, target.host, trip, True, target, job.at))
-        self._keeper.wake()
+        attempt = replace(attempt, key=target.key)
+        self._committer.batch.moves.append(Move(job.entry.key, target.host, attempt, True, target, job.at))
+        self._committer.wake()
 
     def finish(self, job: Job, finish: Finish, items: list[Item]) -> None:
         if finish.state.startswith((STATUS, ERROR)):
             self._count_page(job)
         self.errors += finish.state.startswith(ERROR)
         self._let_go(job)
-        self._keeper.finish(finish, items)
+        self._committer.finish(finish, items)
 
     def make_way(self, entry: Entry) -> None:
         self.scheduler.make_way(entry.host, entry.source.priority)
@@ -199,19 +199,19 @@ class Desk:
     def close(self) -> None:
         """Return every job, so that it is pending work for the next run."""
         self._closed = True
-        self._keeper.batch.wants.clear()
+        self._committer.batch.wants.clear()
         self.scheduler.clear()
         for job in list(self._held.values()):
             self.give_back(job)
 
     def _is_over_host_budget(self, job: Job) -> bool:
         limit = self._budget.pages_per_host
-        if limit is None or job.trip is not None or not job.is_page:
+        if limit is None or job.attempt is not None or not job.is_page:
             return False
         return job.host.state.pages + self._begun[job.host.name] >= limit
 
     def _count_page(self, job: Job) -> None:
-        if job.trip is None and job.is_page:
+        if job.attempt is None and job.is_page:
             self._end_beginning(job)
             state = self._session.hosts.touch(job.host)
             state.pages += 1
@@ -228,7 +228,7 @@ class Desk:
         del self._held[job.entry.key]
         if (meeting := self._at_hop.get(at := job.at)) is not None and meeting[0] is job:
             # Until the commit, the frontier may still lease others on what it knew before.
-            self._keeper.after_commit(lambda grant: self._dismiss(at, meeting))
+            self._committer.after_commit(lambda grant: self._dismiss(at, meeting))
 
     def _dismiss(self, at: str, meeting: list[Job]) -> None:
         if self._at_hop.get(at) is meeting:
@@ -261,28 +261,28 @@ class Desk:
             scheduler.budget_returned(now)
 
     def _admit(self, lease: Lease, now: float) -> None:
-        entry, trip = lease.entry, lease.entry.trip
-        origin, name, target = urls.split(entry.url if trip is None else trip.url)
+        entry, attempt = lease.entry, lease.entry.attempt
+        origin, name, target = urls.split(entry.url if attempt is None else attempt.url)
         taken = lease.taken and not _follows_through(self._entries.request(entry))
         job = self._held[entry.key] = Job(
-            entry, trip, lease.depth, self._session.hosts[name], origin, target, taken
+            entry, attempt, lease.depth, self._session.hosts[name], origin, target, taken
         )
         if self._closed:
             return self.give_back(job)
-        if trip is None and entry.source.kind == "link":
+        if attempt is None and entry.source.kind == "link":
             # The scope may have changed since it was queued.
-            state = self._territory.judge(entry.url, entry.source.request and self._entries.request(entry))
+            state = self._scope_filter.judge(entry.url, entry.source.request and self._entries.request(entry))
             if state or job.host.state.pages == self._budget.pages_per_host:
                 return self.finish(job, Finish(entry.key, state or HOST_BUDGET, entry.key, job.depth), [])
-        if trip is None:
+        if attempt is None:
             return self.scheduler.add(job, now)
-        if trip.key is not None:
-            self._at_hop.setdefault(trip.key, []).append(job)
-            if len(self._at_hop[trip.key]) > 1:
+        if attempt.key is not None:
+            self._at_hop.setdefault(attempt.key, []).append(job)
+            if len(self._at_hop[attempt.key]) > 1:
                 return None
         # Another machine's clock, or this one's before a jump, may have set the time.
         return self.scheduler.add(
-            job, now, now + min(trip.not_before - self._wall_clock(), self._max_backoff)
+            job, now, now + min(attempt.not_before - self._wall_clock(), self._max_backoff)
         )
 
 

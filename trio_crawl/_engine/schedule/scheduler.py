@@ -142,12 +142,12 @@ class Scheduler:
         if (lane := self._lanes.get(host)) is not None:
             jobs = self._empty(lane)
             lane.ready = [
-                job for job in jobs if job.trip is not None or job.entry.source.priority >= priority
+                job for job in jobs if job.attempt is not None or job.entry.source.priority >= priority
             ]
             heapify(lane.ready)
             self._ready += len(lane.ready)
             for job in jobs:
-                if job.trip is None and job.entry.source.priority < priority:
+                if job.attempt is None and job.entry.source.priority < priority:
                     self._judge.give_back(job)
 
     def consider(self, host: Host, now: float, turn: float = math.inf) -> None:
@@ -164,7 +164,7 @@ class Scheduler:
         if host.parked_until > now:
             self._park(lane)
             return
-        if not lane.listed and lane.turn == math.inf and not host.waiting and host.room(host.promised) > 0:
+        if not lane.listed and lane.turn == math.inf and not host.waiting and host.room(host.reserved) > 0:
             lane.listed = True
             heappush(self._turns, (max(host.due, min(turn, now)), next(self._sequence), lane))
         if self.may_prefetch and self._ready + len(self._instant) < self._window and lane.can_ask():
@@ -183,7 +183,7 @@ class Scheduler:
         while self._turns and self._turns[0][0] <= now and self._kept_turns < self._concurrency:
             turn, _, lane = heappop(self._turns)
             lane.listed, host = False, lane.host
-            if host.due > now or host.waiting or host.room(host.promised) <= 0:
+            if host.due > now or host.waiting or host.room(host.reserved) <= 0:
                 self.consider(host, now)
             elif lane.ready:
                 self._ready -= 1
@@ -194,7 +194,7 @@ class Scheduler:
                 lane.turn = turn
                 self._kept_turns += 1
                 if host.name not in self._asking:
-                    self._ask(lane, host.room(host.promised))
+                    self._ask(lane, host.room(host.reserved))
         return None
 
     def await_robots(self, job: Job) -> None:

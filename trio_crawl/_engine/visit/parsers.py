@@ -23,7 +23,7 @@ from ..schedule.job import Job
 
 
 @dataclass(slots=True)
-class Ending:
+class PageResult:
     """How a page ended: with a `page`, an `error`, or at a redirect to `location` that is not followed."""
 
     job: Job
@@ -39,15 +39,15 @@ class Ending:
 
 
 @dataclass(slots=True)
-class Output:
+class Parsed:
     items: list[Item] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     nofollow: list[str] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
 
 
-class Reader(Protocol):
-    async def read(self, ending: Ending) -> Output:
+class PageParser(Protocol):
+    async def read(self, result: PageResult) -> Parsed:
         """If reading fails, it sets the ending's error."""
 
     def wants_body(self, request: Request, response: Response) -> bool: ...
@@ -74,7 +74,7 @@ class Reading:
         return FetchError("callback", f"{culprit} raised {type(error).__name__}: {error}"[:1000])
 
 
-class Recorder:
+class RecordParser:
     """The built-in spider: it follows every link, and yields records or what `extract` returns."""
 
     def __init__(self, reading: Reading, extract: Callable[[Page], Any] | None) -> None:
@@ -86,33 +86,33 @@ class Recorder:
             return mime.is_html(response.headers, response.body)
         return mime.may_be_html(response.headers)
 
-    async def read(self, ending: Ending) -> Output:
-        output, page = Output(), ending.page
+    async def read(self, result: PageResult) -> Parsed:
+        output, page = Parsed(), result.page
         try:
             if page is not None and 200 <= page.status < 300 and is_html(page):
                 output.links, output.nofollow = outlinks(page, self._reading.agents)
                 if self._extract is not None and (value := await _call(self._extract, page)) is not None:
                     output.items.append(self._reading.item(value))
             if self._extract is None:
-                output.items.append(self._record(ending, page))
+                output.items.append(self._record(result, page))
         except Exception as error:
-            ending.error = self._reading.blame(error, "extract" if self._extract else "reading", ending.url)
+            result.error = self._reading.blame(error, "extract" if self._extract else "reading", result.url)
             if self._extract is None:
-                output.items.append(self._record(ending, None))
+                output.items.append(self._record(result, None))
         return output
 
-    def _record(self, ending: Ending, page: Page | None) -> Item:
-        entry, error = ending.job.entry, ending.error
+    def _record(self, result: PageResult, page: Page | None) -> Item:
+        entry, error = result.job.entry, result.error
         record = {
-            "url": entry.url if error else ending.url,
-            "status": ending.status,
+            "url": entry.url if error else result.url,
+            "status": result.status,
             "title": page.title if page else None,
-            "depth": ending.job.depth,
+            "depth": result.job.depth,
             "seed": entry.source.seed or entry.url,
             "referrer": entry.source.referrer,
-            "content_type": ending.content_type,
-            "redirected_from": [] if error else list(ending.chain),
-            "location": ending.location,
+            "content_type": result.content_type,
+            "redirected_from": [] if error else list(result.chain),
+            "location": result.location,
             "error": {"kind": error.kind, "message": error.message} if error else None,
         }
         if (describe := self._reading.internals.describe) is not None:
@@ -120,7 +120,7 @@ class Recorder:
         return self._reading.item(record)
 
 
-class Callbacks:
+class SpiderParser:
     """Runs a user's spider."""
 
     def __init__(self, reading: Reading, spider: Spider, check: Callable[[Request], object]) -> None:
@@ -131,31 +131,31 @@ class Callbacks:
     def wants_body(self, request: Request, response: Response) -> bool:
         return self._spider.wants_body(request, response)
 
-    async def read(self, ending: Ending) -> Output:
-        page = ending.page
-        if ending.location is not None or (ending.sitemap is not None and ending.request.callback is None):
-            return Output()
+    async def read(self, result: PageResult) -> Parsed:
+        page = result.page
+        if result.location is not None or (result.sitemap is not None and result.request.callback is None):
+            return Parsed()
         if page is not None and page.status < 400:
-            output = await self._run(ending.request.callback or self._spider.parse, page, ending)
+            output = await self._run(result.request.callback or self._spider.parse, page, result)
             if output is not None:
                 return output
-        failure = Failure(ending.request, ending.status, *cause_of(ending))
-        return await self._run(self._spider.failed, failure, ending) or Output()
+        failure = Failure(result.request, result.status, *cause_of(result))
+        return await self._run(self._spider.failed, failure, result) or Parsed()
 
-    async def _run(self, function: Callable[..., Any], argument: object, ending: Ending) -> Output | None:
-        output = Output()
+    async def _run(self, function: Callable[..., Any], argument: object, result: PageResult) -> Parsed | None:
+        output = Parsed()
         try:
             await _drain(function, argument, lambda value: self._collect(value, output))
-            heeds_nofollow = output.requests and ending.job.host.policy.nofollow
-            if heeds_nofollow and ending.page is not None and is_html(ending.page):
-                output.nofollow = outlinks(ending.page, self._reading.agents)[1]
+            heeds_nofollow = output.requests and result.job.host.policy.nofollow
+            if heeds_nofollow and result.page is not None and is_html(result.page):
+                output.nofollow = outlinks(result.page, self._reading.agents)[1]
         except Exception as error:
-            blamed = self._reading.blame(error, getattr(function, "__name__", "the callback"), ending.url)
-            ending.error = ending.error or blamed
+            blamed = self._reading.blame(error, getattr(function, "__name__", "the callback"), result.url)
+            result.error = result.error or blamed
             return None
         return output
 
-    def _collect(self, value: object, output: Output) -> None:
+    def _collect(self, value: object, output: Parsed) -> None:
         if isinstance(value, Request):
             self._check(value)
             output.requests.append(value)
@@ -163,31 +163,31 @@ class Callbacks:
             output.items.append(self._reading.item(value))
 
 
-def cause_of(ending: Ending) -> tuple[str, str]:
+def cause_of(result: PageResult) -> tuple[str, str]:
     """The kind and message of a failed page."""
-    if ending.error is not None:
-        return ending.error.kind, ending.error.message
-    return "status", f"the server answered {ending.status}"
+    if result.error is not None:
+        return result.error.kind, result.error.message
+    return "status", f"the server answered {result.status}"
 
 
 # Ctrl-C may interrupt a user's code anywhere, but the engine's only where it is consistent.
 @trio.lowlevel.disable_ki_protection
 async def _call(function: Callable[..., Any], argument: object) -> Any:
-    result = function(argument)
-    return await result if inspect.isawaitable(result) else result
+    outcome = function(argument)
+    return await outcome if inspect.isawaitable(outcome) else outcome
 
 
 @trio.lowlevel.disable_ki_protection
 async def _drain(function: Callable[..., Any], argument: object, collect: Callable[[object], None]) -> None:
     """There is no checkpoint of ours between yields, so a callback may yield inside a cancel scope."""
-    result = await _call(function, argument)
-    if inspect.isasyncgen(result):
-        async with aclosing(result):
-            async for value in result:
+    outcome = await _call(function, argument)
+    if inspect.isasyncgen(outcome):
+        async with aclosing(outcome):
+            async for value in outcome:
                 collect(value)
-    elif isinstance(result, AsyncIterable):
-        async for value in result:
+    elif isinstance(outcome, AsyncIterable):
+        async for value in outcome:
             collect(value)
     else:
-        for value in result if inspect.isgenerator(result) or isinstance(result, list) else [result]:
+        for value in outcome if inspect.isgenerator(outcome) or isinstance(outcome, list) else [outcome]:
             collect(value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import trio
 
-from ..._fetch.context import Ticket
+from ..._fetch.context import FetchContext
 from ..._fetch.session import Session
 from ..._frontier.protocol import TRAP, Entry, Finish, Source
 from ..._model import FetchError, Response
@@ -40,15 +40,15 @@ class Sitemaps:
         robots = self._session.robots.known(job.origin, trio.current_time())
         return None if robots is None else Sitemap([], [*robots.sitemaps] or [_USUAL_PLACE])
 
-    def prepare(self, job: Job, ticket: Ticket) -> None:
+    def prepare(self, job: Job, context: FetchContext) -> None:
         """Make room for the body of a sitemap, or of a page that may turn out to be one."""
         if not job.is_page:
-            ticket.is_page, ticket.max_bytes, ticket.truncate = False, MAX_SITEMAP_BYTES + 1, True
-            ticket.wants_body = lambda response: response.status < 300
-        elif self._may_be_one(job) and (wanted := ticket.wants_body) is not None:
+            context.is_page, context.max_bytes, context.truncate = False, MAX_SITEMAP_BYTES + 1, True
+            context.wants_body = lambda response: response.status < 300
+        elif self._may_be_one(job) and (wanted := context.wants_body) is not None:
             if job.is_seed and job.target.partition("?")[0].endswith((".xml", ".xml.gz")):
-                ticket.max_bytes = MAX_SITEMAP_BYTES
-            ticket.wants_body = lambda response: wanted(response) or self._looks_like_one(job, response)
+                context.max_bytes = MAX_SITEMAP_BYTES
+            context.wants_body = lambda response: wanted(response) or self._looks_like_one(job, response)
 
     async def in_page(self, job: Job, response: Response) -> Sitemap | None:
         """What a page lists, if it is really a sitemap."""

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import trio
 
-from ..._attempt import Transient
+from ..._attempt import TransientError
 from ..._model import FetchError
 
 Resolver: TypeAlias = Callable[[str], Awaitable[list[str]]]
@@ -54,7 +54,7 @@ class DnsCache:
             return await self._resolver(name)
         except OSError as error:
             if error.errno == socket.EAI_AGAIN:
-                raise Transient("dns", f"no name server answered for {name}") from error
+                raise TransientError("dns", f"no name server answered for {name}") from error
             if error.errno in (errno.EMFILE, errno.ENFILE) and not isinstance(error, socket.gaierror):
-                raise Transient("dns", f"too many files are open to look up {name}") from error
+                raise TransientError("dns", f"too many files are open to look up {name}") from error
             raise FetchError("dns", f"the name {name} was not found in DNS") from error

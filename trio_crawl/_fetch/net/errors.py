@@ -11,7 +11,7 @@ from typing import TypeGuard
 
 import httpx
 
-from ..._attempt import Settled, StaleConnection
+from ..._attempt import PermanentError, StaleConnection
 from ..._model import FetchError
 
 _CONNECT_PROBLEMS = {
@@ -56,7 +56,7 @@ def explain(error: BaseException, origin: str) -> FetchError:
     if isinstance(error, HeadTooLarge):
         return FetchError("too_large", str(error))
     if isinstance(error, httpx.InvalidURL | httpx.LocalProtocolError | httpx.UnsupportedProtocol):
-        return Settled("protocol", f"the request to {origin} cannot be sent: {error}")
+        return PermanentError("protocol", f"the request to {origin} cannot be sent: {error}")
     if isinstance(error, httpx.DecodingError):
         return FetchError("decode", f"the body cannot be decompressed: {error}")
     if isinstance(error, httpx.TimeoutException | TimeoutError):

@@ -21,11 +21,11 @@ from ..._policy import Http, user_agents
 from ..._web import urls
 from ..._web.codings import ACCEPT_ENCODING, BodyReader
 from ..._web.cookies import CookieJar
-from ..context import Progress, Ticket
+from ..context import FetchContext, Progress
 from ..trust import Trust
 from .dns import DnsCache, Resolver
 from .errors import explain
-from .proxies import Detour, Proxies
+from .proxies import Proxies, ProxyRoute
 from .transport import DirectTransport
 
 # Reading an unwanted body this small is cheaper than opening another connection.
@@ -69,26 +69,26 @@ class HttpNetwork:
         await self._direct.aclose()
         await self._proxies.aclose()
 
-    def headers_for(self, request: Request, ticket: Ticket) -> list[Headers]:
+    def headers_for(self, request: Request, context: FetchContext) -> list[Headers]:
         origin = urls.split(request.url)[0]
-        return [Headers(self._headers(request, origin, ticket, agent).values()) for agent in self._agents]
+        return [Headers(self._headers(request, origin, context, agent).values()) for agent in self._agents]
 
-    async def exchange(self, request: Request, ticket: Ticket, progress: Progress) -> Response:
-        detour = self._proxies.detour(request.url)
+    async def exchange(self, request: Request, context: FetchContext, progress: Progress) -> Response:
+        route = self._proxies.route(request.url)
         try:
-            return await self._exchange(request, ticket, progress, detour)
+            return await self._exchange(request, context, progress, route)
         except FetchError as failure:
-            if detour is None or failure.status is not None:
+            if route is None or failure.status is not None:
                 raise
-            raise detour.blame(failure, request.method) from failure.__cause__
+            raise route.blame(failure, request.method) from failure.__cause__
 
     async def _exchange(
-        self, request: Request, ticket: Ticket, progress: Progress, detour: Detour | None
+        self, request: Request, context: FetchContext, progress: Progress, route: ProxyRoute | None
     ) -> Response:
         status = None
         try:
             with trio.move_on_after(self._http.timeout):
-                reply = await self._send(request, ticket, progress, detour)
+                reply = await self._send(request, context, progress, route)
                 try:
                     status, headers = reply.status_code, Headers(reply.headers.raw)
                     progress.answered(status, headers)
@@ -98,11 +98,11 @@ class HttpNetwork:
                     has_body = request.method != "HEAD" and status not in (204, 304)
                     if has_body and is_redirect(status, headers):  # read only to keep the connection
                         with trio.move_on_after(min(_REDIRECT_BODY_WAIT, self._http.timeout / 2)):
-                            body, is_whole = await self._read(reply, headers, ticket)
+                            body, is_whole = await self._read(reply, headers, context)
                     elif has_body:
-                        body, is_whole = await self._read(reply, headers, ticket)
-                    if ticket.receipt is not None:
-                        ticket.receipt.is_whole = is_whole
+                        body, is_whole = await self._read(reply, headers, context)
+                    if context.receipt is not None:
+                        context.receipt.is_whole = is_whole
                     return Response(status, headers, body)
                 finally:
                     await _close(reply)
@@ -118,18 +118,18 @@ class HttpNetwork:
             raise failure from cause
 
     async def _send(
-        self, request: Request, ticket: Ticket, progress: Progress, detour: Detour | None
+        self, request: Request, context: FetchContext, progress: Progress, route: ProxyRoute | None
     ) -> httpx.Response:
         origin, host, target = urls.split(request.url)
         url, dns_name = _parse_origin(origin)
         extensions: dict[str, Any] = {}
-        if self._dns is not None and detour is None:
+        if self._dns is not None and route is None:
             addresses = await self._dns.addresses(dns_name)
-            extensions["addresses"] = self._trust.public_addresses(host, addresses, ticket.exempt)
+            extensions["addresses"] = self._trust.public_addresses(host, addresses, context.exempt)
         body, content_type = payload(request)
-        headers = self._headers(request, origin, ticket, next(self._agent_turns))
-        if ticket.receipt is not None:
-            ticket.receipt.headers, ticket.receipt.asked = Headers(headers.values()), self._wall_clock()
+        headers = self._headers(request, origin, context, next(self._agent_turns))
+        if context.receipt is not None:
+            context.receipt.headers, context.receipt.asked = Headers(headers.values()), self._wall_clock()
         if content_type is not None:
             headers.setdefault("content-type", (b"Content-Type", content_type.encode()))
         if body is not None or request.method in ("POST", "PUT", "PATCH"):
@@ -142,25 +142,25 @@ class HttpNetwork:
             extensions["target"] = target.encode()
             extensions["on_send"] = progress.sent
             # A request that cannot be repeated must not meet a connection that is closing.
-            extensions["reconnect"] = ticket.reconnect or request.method not in IDEMPOTENT_METHODS
+            extensions["reconnect"] = context.reconnect or request.method not in IDEMPOTENT_METHODS
         else:
             url = httpx.URL(request.url)
             progress.sent()
         stream = httpx.ByteStream(body or b"")
         fields = list(headers.values())
         outgoing = httpx.Request(request.method, url, headers=fields, stream=stream, extensions=extensions)
-        if detour is not None:
-            return await detour.send(outgoing, ticket.reconnect)
+        if route is not None:
+            return await route.send(outgoing, context.reconnect)
         return await transport.handle_async_request(outgoing)
 
     def _headers(
-        self, request: Request, origin: str, ticket: Ticket, agent: bytes
+        self, request: Request, origin: str, context: FetchContext, agent: bytes
     ) -> dict[str, tuple[bytes, bytes]]:
         headers = {
             "host": (b"Host", origin.partition("://")[2].encode()),
             "user-agent": (b"User-Agent", agent),
         }
-        if self._trust.may_send_credentials(origin, ticket):
+        if self._trust.may_send_credentials(origin, context):
             if login := self._trust.login(origin):
                 headers["authorization"] = (b"Authorization", login.encode())
             headers |= self._trusted_headers
@@ -173,12 +173,14 @@ class HttpNetwork:
             headers["cookie"] = (b"Cookie", _merge_cookies(given[1], cookies) if given else cookies)
         return headers
 
-    async def _read(self, reply: httpx.Response, headers: Headers, ticket: Ticket) -> tuple[bytes, bool]:
+    async def _read(
+        self, reply: httpx.Response, headers: Headers, context: FetchContext
+    ) -> tuple[bytes, bool]:
         """The body, and whether that is all of it."""
         status, length = reply.status_code, _declared_length(headers)
-        limit = ticket.max_bytes or self._http.max_bytes
+        limit = context.max_bytes or self._http.max_bytes
         redirects = is_redirect(status, headers)
-        wants = ticket.wants_body
+        wants = context.wants_body
         wanted = not redirects and (wants is None or wants(Response(status, headers)))
         if not wanted and (length is None or length > min(limit, SMALL_BODY)):
             return b"", False
@@ -200,13 +202,13 @@ class HttpNetwork:
                         # A body of no declared type has shown by now what it is.
                         if wants is not None and not wants(Response(status, headers, reader.received())):
                             return b"", False
-                        if length is not None and length > limit and not ticket.truncate:
+                        if length is not None and length > limit and not context.truncate:
                             raise FetchError("too_large", f"the body is larger than {limit:,} bytes")
             return reader.finish(), True
         except (FetchError, httpx.TransportError) as error:
-            if ticket.truncate and isinstance(error, FetchError) and error.kind == "too_large":
+            if context.truncate and isinstance(error, FetchError) and error.kind == "too_large":
                 return reader.received(), False
-            if redirects or (ticket.truncate and not wanted):  # the status was all that mattered
+            if redirects or (context.truncate and not wanted):  # the status was all that mattered
                 return b"", False
             raise
         finally:

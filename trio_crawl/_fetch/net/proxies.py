@@ -16,7 +16,7 @@ from functools import cache, partial
 import httpx
 import trio
 
-from ..._attempt import IDEMPOTENT_METHODS, Settled, StaleConnection
+from ..._attempt import IDEMPOTENT_METHODS, PermanentError, StaleConnection
 from ..._model import FetchError
 from ..._policy import Http, Proxy, checked_proxy
 from ..._tasks import log
@@ -56,18 +56,18 @@ class Proxies:
         }
         self._lines = {scheme: lines[group] for scheme, group in by_scheme.items()}
 
-    def detour(self, url: str) -> Detour | None:
+    def route(self, url: str) -> ProxyRoute | None:
         """The way for one exchange, or None if it is direct."""
         if (line := self._lines.get(url.partition(":")[0])) is None or self._no_proxy.covers(url):
             return None
-        return Detour(line, min(_LONGEST_CONNECT, self._timeout / 3))
+        return ProxyRoute(line, min(_LONGEST_CONNECT, self._timeout / 3))
 
     async def aclose(self) -> None:
         for transport in self._own.values():
             await transport.aclose()
 
 
-class Detour:
+class ProxyRoute:
     def __init__(self, line: deque[_Member], patience: float) -> None:
         self._line = line
         self._patience = patience
@@ -106,9 +106,13 @@ class Detour:
         if isinstance(cause, ProxyDown):
             if has_others and self._was_sent:  # a 407, so the proxy kept the request
                 return StaleConnection(failure.kind, failure.message)
-            return Settled(failure.kind, failure.message) if isinstance(cause, ProxyLoginRefused) else failure
+            return (
+                PermanentError(failure.kind, failure.message)
+                if isinstance(cause, ProxyLoginRefused)
+                else failure
+            )
         message = f"{failure.message} (through the proxy {member.proxy})"
-        if failure.kind in _DOUBTFUL_KINDS and not isinstance(failure, StaleConnection | Settled):
+        if failure.kind in _DOUBTFUL_KINDS and not isinstance(failure, StaleConnection | PermanentError):
             # The site is to blame if the proxy worked a moment ago.
             is_suspect, member.has_answered = not member.has_answered, False
             if is_suspect and has_others:
