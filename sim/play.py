@@ -9,8 +9,9 @@ from typing import Any
 import trio
 
 from trio_crawl import Failed, Report
-from trio_crawl._api.options import CrawlOptions, Internals
+from trio_crawl._api.options import CrawlOptions
 from trio_crawl._engine.crawl import open_with
+from trio_crawl._engine.internals import Internals
 from trio_crawl.testing._clockwork import run_seeded
 from trio_crawl.testing._judge.case import Case
 from trio_crawl.testing._simulate import FOR_EVER, case_of, fake_wall_clock

@@ -10,8 +10,9 @@ from test_library import EAGER, HOME, OTHER, Site, crawled, fan, links
 from trio.testing import MockClock
 
 from trio_crawl import Budget, Http, Request, Spider, open_client, open_crawl, run
-from trio_crawl._api.options import CrawlOptions, Internals
+from trio_crawl._api.options import CrawlOptions
 from trio_crawl._engine.crawl import open_with
+from trio_crawl._engine.internals import Internals
 from trio_crawl.testing import Reply, Web, simulate
 from trio_crawl.testing._clockwork import run_seeded
 

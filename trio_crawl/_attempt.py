@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from random import Random
+from typing import NamedTuple, TypeAlias
 
 from ._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response
 from ._policy import Retry
@@ -30,7 +31,7 @@ class StaleConnection(FetchError):
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """How far a page has come. It holds JSON values only, so a frontier can store it."""
+    """How far a page has come. A state stores it as JSON, by these field names."""
 
     url: str
     method: str = "GET"
@@ -42,16 +43,25 @@ class Attempt:
     redirect: tuple[int, str | None] | None = None  # the status and content type of the last redirect
     key: str | None = None  # the identity of `url`, once a redirect has led there
 
+    @property
+    def number(self) -> int:
+        return self.retries + 1
 
-@dataclass(frozen=True, slots=True)
-class Again:
+
+class Again(NamedTuple):
+    """Ask for the same URL again, after `wait` seconds."""
+
     attempt: Attempt
     wait: float
 
 
-@dataclass(frozen=True, slots=True)
-class Hop:
+class Hop(NamedTuple):
+    """Follow a redirect."""
+
     attempt: Attempt
+
+
+Step: TypeAlias = Again | Hop | Response | FetchError
 
 
 def is_redirect(status: int, headers: Headers) -> bool:
@@ -59,15 +69,15 @@ def is_redirect(status: int, headers: Headers) -> bool:
 
 
 def backoff(retry: Retry, number: int, random: Random) -> float:
-    """The wait before retry `number`, counted from 1."""
+    """P8: the wait before retry `number`, counted from 1."""
     ceiling = min(retry.max_backoff, retry.backoff * 2.0 ** min(number - 1, 200))
     return random.uniform(ceiling / 2, ceiling)
 
 
 def next_step(
     attempt: Attempt, result: Response | FetchError, retry: Retry, max_redirects: int, random: Random
-) -> Again | Hop | Response | FetchError:
-    """What to do next, or the result that the page ends with."""
+) -> Step:
+    """P8: what to do next, or the result that the page ends with."""
     if isinstance(result, StaleConnection) and not attempt.reconnect:
         return Again(replace(attempt, reconnect=True), 0.0)
     if (
@@ -116,7 +126,7 @@ def _hop(attempt: Attempt, response: Response, max_redirects: int) -> Hop | Fetc
 
 
 def request_for(attempt: Attempt, first: Request) -> Request:
-    """The request for a trip's next exchange. Credentials stay behind once it leaves its first origin."""
+    """The request that an attempt makes. P10: credentials stay behind once it leaves its first origin."""
     if not attempt.chain and attempt.url == first.url:
         return first
     dropped: set[str] = set()

@@ -203,7 +203,7 @@ class CrawlError(Exception):
 
 @dataclass(slots=True)
 class HostState:
-    """What a crawl remembers of a host from one run to the next."""
+    """What a crawl remembers of a host from one run to the next. A state stores it by these field names."""
 
     paused_until: float = 0.0  # wall time
     crawl_delays: Mapping[str, float] = field(default_factory=dict)  # by origin
@@ -217,6 +217,15 @@ class HostState:
     @property
     def crawl_delay(self) -> float:
         return max(self.crawl_delays.values(), default=0.0)
+
+
+# States and reports keep a host's problem as a sentence. Only these two know how a parked host's begins.
+def parked_because(why: str) -> str:
+    return f"parked: {why}"
+
+
+def is_parked(problem: str | None) -> bool:
+    return problem is not None and problem.startswith("parked: ")
 
 
 class ItemLog(NamedTuple):

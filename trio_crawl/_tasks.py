@@ -15,6 +15,10 @@ _T = TypeVar("_T")
 log = logging.getLogger("trio_crawl")
 
 
+class Halted(BaseException):
+    """The crawl is stopping, so no new exchange starts. Like a cancellation, it passes through middleware."""
+
+
 class Wakeup:
     """Wakes every task that is waiting. A waiter checks its own condition first, so none is missed."""
 

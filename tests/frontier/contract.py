@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from trio_crawl._attempt import Attempt
-from trio_crawl._frontier import protocol as p
+from trio_crawl._frontier import states as p
 from trio_crawl._frontier.memory import MemoryFrontier
 from trio_crawl._frontier.protocol import Batch, Entry, Finish, FrontierConfig, Move, Source
 

@@ -8,10 +8,11 @@ from sim.recipes import Recipe
 from sim.rendering import hops_of
 from sim.spec import check_rule
 from trio_crawl import Http, Politeness, Request, Response, Spider
-from trio_crawl._api.options import CrawlOptions, Internals
+from trio_crawl._api.options import CrawlOptions
 from trio_crawl._browser.assets import LIFETIME, Assets
 from trio_crawl._engine.admit.stored_requests import pack, unpack
 from trio_crawl._engine.crawl import open_with
+from trio_crawl._engine.internals import Internals
 from trio_crawl.testing import Reply, Web, simulate
 
 SITE = "https://example.com"

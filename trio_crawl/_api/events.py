@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .._attempt import Again, Attempt, is_redirect
+from .._attempt import Again, Attempt, Step, is_redirect
 from .._model import FetchError, Response
 from .._tasks import log
 from .._web import urls
@@ -61,9 +61,10 @@ class Failed:
 
 
 Event: TypeAlias = Fetched | Retried | Skipped | Failed
+Emit: TypeAlias = Callable[[Event], None]
 
 
-def listener(on_event: Callable[[Event], object] | None) -> Callable[[Event], None] | None:
+def emitter(on_event: Callable[[Event], object] | None) -> Emit | None:
     """Where to send events, or None if nobody is listening, so that none need be built."""
     if on_event is None and not log.isEnabledFor(logging.DEBUG):
         return None
@@ -79,11 +80,9 @@ def listener(on_event: Callable[[Event], object] | None) -> Callable[[Event], No
     return emit
 
 
-def announce(
-    emit: Callable[[Event], None], attempt: Attempt, result: Response | FetchError, step: object
-) -> None:
+def announce(emit: Emit, attempt: Attempt, result: Response | FetchError, step: Step) -> None:
     """Tell of one exchange, and of the retry that follows it."""
-    url, host, number = attempt.url, urls.split(attempt.url)[1], attempt.retries + 1
+    url, host, number = attempt.url, urls.split(attempt.url)[1], attempt.number
     if isinstance(result, Response):
         status, headers = result.status, result.headers
         location = urls.location(headers.raw("location")[0], url) if is_redirect(status, headers) else None
@@ -105,6 +104,8 @@ def announce(
 
 @dataclass(slots=True)
 class _Line:
+    """An event in the log. Its text is made only if the log wants it."""
+
     event: Event
 
     def __str__(self) -> str:

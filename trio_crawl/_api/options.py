@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import inspect
 import os
-import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
-from .._fetch.net.dns import Resolver
+from .._browser.rendering import Render
 from .._fetch.session import FetchOptions
 from .._frontier.opening import check_state
-from .._frontier.protocol import Frontier, FrontierConfig
 from .._model import Fetcher, Middleware
 from .._page import PARSERS, Page
 from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count, check_seconds
@@ -21,15 +18,13 @@ from .._stores.paths import check_distinct, check_writable
 from .._stores.protocol import Store
 from .events import Event
 
-if TYPE_CHECKING:
-    from .._browser.protocol import Renderer
-
 StrPath: TypeAlias = str | os.PathLike[str]
 Parser: TypeAlias = Literal["turbohtml", "html5lib"]
-Render: TypeAlias = Literal["auto", "always"] | Callable[[Page], bool] | None
 
 
 class ClientKeywords(TypedDict, total=False):
+    """The keywords of `open_client`, for type checkers. They are the fields of `ClientOptions`."""
+
     politeness: Politeness
     retry: Retry
     http: Http
@@ -45,6 +40,8 @@ class ClientKeywords(TypedDict, total=False):
 
 
 class CrawlKeywords(ClientKeywords, total=False):
+    """The keywords of `open_crawl`, for type checkers. They are the fields of `CrawlOptions`."""
+
     scope: Scope | None
     budget: Budget
     extract: Callable[[Page], Any] | None
@@ -59,18 +56,12 @@ class CrawlKeywords(ClientKeywords, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class ClientOptions(FetchOptions):
-    politeness: Politeness = field(default_factory=Politeness)
-    retry: Retry = field(default_factory=Retry)
-    http: Http = field(default_factory=Http)
-    concurrency: int = 16
-    fetcher: Fetcher | None = None
-    middleware: Sequence[Middleware] = ()
+    """The options of `open_client`, with their defaults. One that exists has been checked."""
+
     render: Render = None
     parser: Parser = "turbohtml"
     processes: int | None = None
     on_event: Callable[[Event], object] | None = None
-    wall_clock: Callable[[], float] = time.time
-    random_seed: int | None = None
 
     def __post_init__(self) -> None:
         self._check_types(politeness=Politeness, retry=Retry, http=Http)
@@ -105,6 +96,8 @@ class ClientOptions(FetchOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CrawlOptions(ClientOptions):
+    """The options of `open_crawl`, with their defaults. One that exists has been checked."""
+
     scope: Scope | None = None
     budget: Budget = field(default_factory=Budget)
     extract: Callable[[Page], Any] | None = None
@@ -136,18 +129,3 @@ class CrawlOptions(ClientOptions):
         check_distinct(paths)
         if self.state is not None:
             check_state(self.state, paths)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Internals:
-    """What the command line and the simulator may replace. Not public."""
-
-    resolver: Resolver | None = None
-    renderer: Renderer | None = None
-    describe: Callable[[Page | None], dict[str, Any]] | None = None  # more fields for each record
-    on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
-    on_seed: Callable[[str], None] | None = None
-    open_frontier: Callable[[FrontierConfig], AbstractAsyncContextManager[Frontier]] | None = None
-    window: int = 2048  # jobs that the scheduler holds ahead of need
-    buffer: int = 256  # items, or pages, that a slow reader may fall behind
-    seeds_ahead: int = 10_000  # pending URLs at which `start()` is left waiting

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 from weakref import WeakValueDictionary
 
 import trio
 
-from .._api.options import ClientOptions
-from .._fetch.context import FetchContext
-from .._fetch.gate import Halted
+from .._fetch.hosts import Hosts
 from .._fetch.session import Session
+from .._fetch.stats import Stats
+from .._fetch.trust import Privileges
 from .._model import FetchError, Request
 from .._page import Page, is_html, is_shell
-from .._tasks import log
+from .._policy import Http
+from .._tasks import Halted, log
 from .._web import urls
 
 if TYPE_CHECKING:
@@ -28,20 +30,28 @@ MAX_OPEN_PAGES = 4
 _SLOW_PACE = 0.25
 
 
+Render: TypeAlias = Literal["auto", "always"] | Callable[[Page], bool] | None
+
+
+@dataclass(eq=False, repr=False)
 class Rendering:
-    def __init__(
-        self,
-        session: Session,
-        options: ClientOptions,
-        renderer: Renderer | None = None,
-        exclude: Collection[str | re.Pattern[str]] = (),
-    ) -> None:
-        self._exclude = exclude
-        self._session = session
-        self._options = options
-        self._renderer = renderer
+    """Owns the browser, which starts with the first page that needs it.
+
+    B2: at most `MAX_OPEN_PAGES` are open, and the browser closes with `running`, however that ends.
+    """
+
+    _session: Session
+    _hosts: Hosts
+    _stats: Stats
+    _http: Http
+    _rule: Render
+    _parser: str
+    _renderer: Renderer | None = None
+    _exclude: Collection[str | re.Pattern[str]] = ()
+    _turns: WeakValueDictionary[str, trio.StrictFIFOLock] = field(default_factory=WeakValueDictionary)
+
+    def __post_init__(self) -> None:
         self._open_pages = trio.CapacityLimiter(MAX_OPEN_PAGES)
-        self._turns: WeakValueDictionary[str, trio.StrictFIFOLock] = WeakValueDictionary()
 
     async def check(self) -> None:
         """Raise `ValueError` if something must be installed first."""
@@ -59,27 +69,26 @@ class Rendering:
         """It raises whatever a user's predicate does."""
         if not (200 <= page.status < 300 and page.body and is_html(page)):
             return False
-        rule = self._options.render
+        rule = self._rule
         if request.render or rule == "always":
             return True
         return bool(rule(page)) if callable(rule) else rule == "auto" and is_shell(page)
 
-    async def render(self, page: Page, context: FetchContext) -> Page:
+    async def render(self, page: Page, privileges: Privileges) -> Page:
         """The page as its scripts leave it. Raises `FetchError`, or `Halted` if the crawl stops first."""
         from .messages import rendered_headers
         from .visit import Visit
 
-        counts = self._session.gate.counts
         async with self._turn(page), self._open_pages:
-            if self._session.halted:
+            if self._session.is_halted:
                 raise Halted
-            visit = Visit(page, context, self._session, self._options, self._assets, self._exclude)
+            visit = Visit(page, privileges, self._session, self._http, self._assets, self._exclude)
             try:
                 markup = await self._browser().render(visit)
             except ValueError as missing:  # only a request asked for it, so nothing was checked at the start
                 raise FetchError("render", str(missing)) from None
             finally:
-                counts["rendering"] += visit.stopwatch.read()
+                self._stats.rendering += visit.seconds()
         if visit.parked is not None:
             raise visit.parked
         rendered = Page(
@@ -92,18 +101,18 @@ class Rendering:
             seed=page.seed,
             meta=page.meta,
             from_cache=page.from_cache,
-            parser=self._options.parser,
+            parser=self._parser,
         )
         if visit.lacks is not None and is_shell(rendered):
             if not rendered.links() and (rendered.title, rendered.text()) == (page.title, page.text()):
                 raise FetchError("render", f"the page stayed empty without {visit.lacks}")
             log.warning("%s is almost empty, and was rendered without %s", page.url, visit.lacks)
-        counts["rendered"] += 1
+        self._stats.rendered += 1
         return rendered
 
     def _turn(self, page: Page) -> AbstractAsyncContextManager[object]:
         """Pages that queue together for a paced host would run into their scripts' own timeouts."""
-        host = self._session.hosts[urls.split(page.url)[1]]
+        host = self._hosts[urls.split(page.url)[1]]
         if host.delay < _SLOW_PACE:
             return nullcontext()
         return self._turns.setdefault(host.name, trio.StrictFIFOLock())

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 import trio
 
+from .._fetch.exchange import Exchange, ExchangeObserver
 
-class Stopwatch:
+
+class Stopwatch(ExchangeObserver):
     """It stands still while the page has requests open and none of them is on the wire."""
 
     def __init__(self) -> None:
@@ -34,6 +36,10 @@ class Stopwatch:
             self.read()
             self._open -= 1
 
-    def on_wire(self, change: int) -> None:
+    def admitted(self, exchange: Exchange) -> None:
         self.read()
-        self._on_the_wire += change
+        self._on_the_wire += 1
+
+    def ended(self, exchange: Exchange) -> None:
+        self.read()
+        self._on_the_wire -= 1

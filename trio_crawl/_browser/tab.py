@@ -106,14 +106,14 @@ class Tab:
     # Waiting for the page
 
     async def _load(self, nursery: trio.Nursery) -> None:
-        visit, stopwatch = self._visit, self._visit.stopwatch
+        visit = self._visit
         if refusal := (await self._command("Page.navigate", url=visit.page.url)).get("errorText"):
             raise FetchError("render", f"the browser refused the page: {refusal}")
         self._allow(math.inf, "")
-        deadline, settled = stopwatch.read() + visit.http.timeout, trio.Event()
+        deadline, settled = visit.seconds() + visit.http.timeout, trio.Event()
         nursery.start_soon(self._watch, settled)
         # The stopwatch never runs faster than the clock, so this cannot oversleep.
-        while not settled.is_set() and (left := deadline - stopwatch.read()) > 0:
+        while not settled.is_set() and (left := deadline - visit.seconds()) > 0:
             with trio.move_on_after(max(left, _POLL)):
                 await settled.wait()
         settled.set()
@@ -123,7 +123,7 @@ class Tab:
             raise FetchError("render", f"the page's scripts and styles did not arrive {late}")
 
     async def _watch(self, settled: trio.Event) -> None:
-        stopwatch, calm_polls, last_answer = self._visit.stopwatch, 0, self._last_answer
+        visit, calm_polls, last_answer = self._visit, 0, self._last_answer
         while not settled.is_set():
             await trio.sleep(_POLL)
             if self._open_requests and self._is_loaded:
@@ -132,12 +132,12 @@ class Tab:
             if not isinstance(is_busy, bool):
                 continue
             if not self._is_loaded:
-                self._is_loaded, self._last_answer = True, stopwatch.read()
+                self._is_loaded, self._last_answer = True, visit.seconds()
             if self._open_requests or last_answer != self._last_answer:
                 calm_polls, last_answer = 0, self._last_answer
                 continue
             calm_polls = 0 if is_busy else calm_polls + 1
-            if calm_polls >= _CALM_POLLS or stopwatch.read() - last_answer >= _RESTLESS:
+            if calm_polls >= _CALM_POLLS or visit.seconds() - last_answer >= _RESTLESS:
                 settled.set()
 
     async def _evaluate(self, expression: str, **where: int) -> object:
@@ -203,4 +203,4 @@ class Tab:
             return response
         finally:
             self._open_requests -= 1
-            self._last_answer = self._visit.stopwatch.read()
+            self._last_answer = self._visit.seconds()

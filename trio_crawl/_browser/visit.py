@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import trio
 
-from .._attempt import Again, Attempt, is_redirect, next_step
 from .._fetch.context import FetchContext
-from .._fetch.session import FetchOptions, Session
+from .._fetch.gate import Parked
+from .._fetch.session import Session
+from .._fetch.trust import Privileges
 from .._model import FetchError, Request, Response
 from .._page import Page
-from .._policy import user_agents
+from .._policy import Http, user_agents
 from .._tasks import log
 from .._web import urls
 from .assets import Assets
@@ -28,30 +29,29 @@ MAX_CALLS_TO_A_PATH = 25  # or a page that polls would hold its host for all of 
 _OUR_HEADERS = frozenset({"accept-encoding", "cookie", "host", "proxy-authorization", "user-agent"})
 
 
+@dataclass(eq=False, repr=False)
 class Visit:
-    def __init__(
-        self,
-        page: Page,
-        context: FetchContext,
-        session: Session,
-        options: FetchOptions,
-        assets: Assets,
-        exclude: Collection[str | re.Pattern[str]],
-    ) -> None:
-        self.page = page
-        self.http = options.http
-        self.agent = user_agents(options.http)[0]
-        self.jar = session.jar
-        self.stopwatch = Stopwatch()
-        self.parked: FetchError | None = None  # the page's own host asked for too long a wait
-        self.lacks: str | None = None  # the first script or style sheet that it did not get, and why
-        self._exclude = exclude
-        self._context = context
-        self._session = session
-        self._retry = options.retry
-        self._assets = assets
-        self._requests = 0
-        self._calls: Counter[str] = Counter()
+    """Owns one page's allowance of requests. B1: each that it lets through takes the polite path."""
+
+    page: Page
+    _privileges: Privileges
+    _session: Session
+    http: Http
+    _assets: Assets
+    _exclude: Collection[str | re.Pattern[str]]
+    _stopwatch: Stopwatch = field(default_factory=Stopwatch)
+    parked: FetchError | None = None  # the page's own host asked for too long a wait
+    lacks: str | None = None  # the first script or style sheet that it did not get, and why
+    _requests: int = 0
+    _calls: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.agent = user_agents(self.http)[0]
+        self.jar = self._session.jar
+
+    def seconds(self) -> float:
+        """How long it has taken so far, without its waits for politeness."""
+        return self._stopwatch.read()
 
     async def fetch(self, request: Request, *, is_asset: bool = False, hops: int = 0) -> Response | None:
         """The answer to one request of the browser's, or None if it is refused or fails.
@@ -61,16 +61,15 @@ class Visit:
         """
         try:
             request = self._admit(request, is_asset, hops)
-            with self.stopwatch.request():
+            with self._stopwatch.request():
                 if is_asset and request.method == "GET":
-                    trust = self._context.exempt, self._context.credentials, self._context.asked_origin
-                    key = request.url, request.headers.get("origin"), trust
+                    key = request.url, request.headers.get("origin"), self._privileges
                     response = await self._assets.get(key, partial(self._exchange, request))
                 else:
                     response = await self._exchange(request)
         except FetchError as error:
             log.debug("%s goes without %s: %s", self.page.url, request.url[:200], error)
-            if error.kind == "parked" and urls.split(request.url)[1] == urls.split(self.page.url)[1]:
+            if isinstance(error, Parked) and urls.split(request.url)[1] == urls.split(self.page.url)[1]:
                 self.parked = error
             if is_asset:
                 self.lacks = self.lacks or f"{urls.without_password(request.url)[:200]}: {error.message}"
@@ -100,33 +99,12 @@ class Visit:
 
     async def _exchange(self, request: Request) -> Response:
         """With its retries."""
-        session, attempt = self._session, Attempt(request.url, request.method)
-        while True:
-            try:
-                result = await session.fetch(request, self._context_for(attempt))
-            except Exception as error:
-                log.exception("the fetcher raised for %s", request.url)
-                raise FetchError("callback", f"the fetcher raised {error!r}") from error
-            if isinstance(result, Response) and is_redirect(result.status, result.headers):
-                return result
-            step = next_step(attempt, result, self._retry, 0, session.gate.random)
-            if not isinstance(step, Again):
-                if isinstance(result, FetchError):
-                    raise result
-                return result
-            session.gate.counts["retries"] += step.attempt.retries - attempt.retries
-            await trio.sleep(step.wait)
-            attempt = step.attempt
-
-    def _context_for(self, attempt: Attempt) -> FetchContext:
-        return FetchContext(
-            attempt.url,
-            trio.current_time(),
-            attempt.retries + 1,
-            exempt=self._context.exempt,
-            credentials=self._context.credentials,
-            asked_origin=self._context.asked_origin,
-            reconnect=attempt.reconnect,
-            is_page=False,
-            on_wire=self.stopwatch.on_wire,
-        )
+        context = FetchContext(trio.current_time(), self._privileges, None, (self._stopwatch,), is_page=False)
+        try:
+            _, answer = await self._session.fetch_to_the_end(request, context, follow=False)
+        except Exception as error:
+            log.exception("the fetcher raised for %s", request.url)
+            raise FetchError("callback", f"the fetcher raised {error!r}") from error
+        if isinstance(answer.result, FetchError):
+            raise answer.result
+        return answer.result

@@ -13,8 +13,9 @@ from typing import Any
 
 import trio
 
-from .._api.options import CrawlOptions, Internals
+from .._api.options import CrawlOptions
 from .._engine.crawl import Crawl, mishandled_pages, open_with, progress_of
+from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
 from .._page import Page
 from .._policy import Scope

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from random import Random
 
 import trio
 
@@ -11,6 +10,7 @@ from .._api.options import ClientOptions
 from .._fetch.context import FetchContext
 from .._fetch.robots import Robots
 from .._fetch.session import Session
+from .._fetch.trust import Privileges
 from .._model import FetchError
 from .._printable import printable
 from .._tasks import lone_exception
@@ -29,13 +29,13 @@ def configure(parser: ArgumentParser) -> None:
 async def run(arguments: Namespace, terminal: Terminal) -> int:
     seed = urls.parse_seed(arguments.url)
     origin, name, target = urls.split(url := urls.bare(seed))
-    session = Session(ClientOptions(**options.client_options(arguments)), Random())
-    session.trust.add_seed(seed)
-    host = session.hosts[name]
+    session = Session(ClientOptions(**options.client_options(arguments)))
+    trust, cache, host = session.trust, session.robots, session.hosts[name]
+    trust.add_seed(seed)
     with lone_exception():
         async with session.running():
             try:
-                robots = await session.robots.wait_for(origin, host, FetchContext(url, trio.current_time()))
+                robots = await cache.wait_for(origin, host, FetchContext(trio.current_time(), Privileges()))
             except FetchError as error:
                 robots = Robots(0, error.status, failure=(error.kind, error.message))
     allowed = robots.refusal(target) is None

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._api.report import Report
+from .._model import is_parked
 
 _MOST_HOSTS = 5
 _ENDED_EARLY = ("parked", "max_errors")
@@ -60,16 +63,18 @@ def resumption(report: Report) -> list[str]:
 
 
 def totals(report: Report) -> list[str]:
-    lines = [line for line in str(report).splitlines() if not line.startswith("  skipped")]
+    lines = str(replace(report, skipped={})).splitlines()
     return lines + [f"  skipped {count:,} ({why}): {_SKIPS[why]}" for why, count in report.skipped.items()]
 
 
 def problems(report: Report) -> list[str]:
     """Why the crawl got nothing or ended early, and what to try."""
-    known = [f"  {name}: {host['problem']}" for name, host in report.hosts.items() if host["problem"]]
+    is_shown = is_parked if report.stop_reason == "parked" else bool
+    known = [
+        f"  {name}: {host['problem']}" for name, host in report.hosts.items() if is_shown(host["problem"])
+    ]
     if report.stop_reason == "parked":
-        parked = [line for line in known if ": parked: " in line]
-        return ["Work is left on parked hosts.", *_few(parked), "A longer --max-wait waits for them."]
+        return ["Work is left on parked hosts.", *_few(known), "A longer --max-wait waits for them."]
     if report.stop_reason == "max_errors":
         return ["The crawl stopped at --max-errors.", *_few(known)]
     if report.stop_reason in ("interrupted", "error") or not got_nothing(report):

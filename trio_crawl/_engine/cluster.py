@@ -1,21 +1,22 @@
-"""One worker's part in a crawl that several share.
+"""This process's part in a crawl that several share. The docs call each of them a worker on Redis.
 
-A worker leases whole hosts, so pacing stays local and exact. It sends only to hosts that it holds, and only
-until its lease, timed from when it asked to renew, is about to end. When a lease lapses, all that the worker
-has not committed is void, and it joins again under a new epoch.
+It sits on the committer's seam, in front of `Jobs`. When its lease lapses, all that it has not committed is
+void, and it joins again under a new epoch (S8).
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import trio
 
-from .._fetch.hosts import Host
-from .._fetch.session import Session
-from .._frontier.protocol import Batch, Claim, Grant, Share
+from .._fetch.gate import Gate
+from .._fetch.hosts import Hosts
+from .._fetch.leases import HostLeases
+from .._frontier.protocol import Batch, Claim, Grant, Share, SharedFrontier
 from .._tasks import log
+from .admit.sites import Sites
 from .commit.committer import Committer
 from .schedule.dispatcher import Dispatcher
 from .schedule.jobs import Jobs
@@ -23,36 +24,35 @@ from .schedule.jobs import Jobs
 _LONGEST_HEARTBEAT = 0.5
 
 
+@dataclass(eq=False, repr=False)
 class ClusterMember:
-    def __init__(
-        self,
-        session: Session,
-        committer: Committer,
-        jobs: Jobs,
-        dispatcher: Dispatcher,
-        lease: float,
-        wall_clock: Callable[[], float],
-    ) -> None:
-        self._hosts = session.hosts
-        self._gate = session.gate
-        self._committer = committer
-        self._jobs = jobs
-        self._dispatcher = dispatcher
-        self._heartbeat = min(lease / 20, _LONGEST_HEARTBEAT)
-        self._wall_clock = wall_clock
-        self._owned: dict[str, float] = {}  # with the mark that each host had when it came
-        self._leaving: dict[str, Host] = {}
-        self._has_company = False
-        self._rejoin = False
-        self._retired = False
-        self._hosts.share()
-        committer.on_seal, committer.on_grant = self._claim, self._receive
-        dispatcher.all_are_parked = False
+    """Owns the membership: the heartbeat, which hosts to ask for or hand on, and what a lapse undoes.
+
+    `Jobs` hears of a grant only if it belongs to the lease that this process holds now.
+    """
+
+    _frontier: SharedFrontier
+    _hosts: Hosts
+    _leases: HostLeases
+    _gate: Gate
+    _sites: Sites
+    _committer: Committer
+    _jobs: Jobs
+    _dispatcher: Dispatcher
+    _lease: float
+    _has_company: bool = False
+    _rejoin: bool = False
+    _retired: bool = False
+
+    def __post_init__(self) -> None:
+        self._leases.share()
+        self._dispatcher.note_peers(have_work=True)
 
     async def run(self) -> None:
+        heartbeat = min(self._lease / 20, _LONGEST_HEARTBEAT)
         while not self._retired:
-            await trio.sleep_until(min(trio.current_time() + self._heartbeat, self._hosts.lease_end))
-            if trio.current_time() >= self._hosts.lease_end:
+            await trio.sleep_until(min(trio.current_time() + heartbeat, self._leases.end))
+            if trio.current_time() >= self._leases.end:
                 self._lapse(rejoin=True)
             if self._has_company:
                 self._shed_idle_hosts()
@@ -61,87 +61,75 @@ class ClusterMember:
     def retire(self) -> None:
         """Give everything back with the next commit, so that the others need not wait for the lease."""
         self._retired = True
-        self._hosts.lease_end = math.inf
+        self._leases.renew(math.inf)
 
-    def _claim(self, batch: Batch) -> None:
-        claim = batch.claim = Claim(
-            rejoin=self._rejoin, retire=self._retired, activity=self._dispatcher.activity()
-        )
+    async def survey(self) -> None:
+        """Learn of the others' hosts, as the report of a shared crawl covers all of it."""
+        self._hosts.catch_up(await self._frontier.hosts())
+
+    # As the `CommitListener`
+
+    def claim(self) -> Claim:
+        claim = Claim(rejoin=self._rejoin, retire=self._retired, activity=self._dispatcher.activity())
         self._rejoin = False
-        claim.needs = [name for name in self._gate.waited_for() if name not in self._owned]
-        running = self._jobs.running_hosts() if self._leaving else set()
-        for name, host in list(self._leaving.items()):
-            # A caller that waits for the host has its turn before the host moves on.
-            if host.reserved or (host.waiting and host.mark == self._owned[name]):
-                continue
-            # Pages in hand are counted first, unless they may wait for a worker that waits for us.
-            if name in running and not claim.needs:
-                continue
-            host.held = False
-            if not host.limiter.borrowed_tokens:
-                claim.releases[name] = host.due <= trio.current_time()
-                self._hosts.touch(host)
-                del self._leaving[name], self._owned[name]
+        claim.needs = [name for name in self._gate.waited_for() if name not in self._leases.owned]
+        if self._leases.leaving:
+            # Pages in hand are counted first, unless they may wait for a member that waits for us.
+            busy = () if claim.needs else self._jobs.hosts_in_hand(running=True)
+            claim.releases = self._leases.let_go(busy, trio.current_time())
+        return claim
 
-    def _receive(self, batch: Batch, grant: Grant) -> None:
+    def granted(self, batch: Batch, grant: Grant) -> None:
         share, now = grant.share, trio.current_time()
         assert share is not None
         assert batch.claim is not None
-        self._jobs.learn(share.notes)
+        if self._sites.learn(share.notes, rescope=True):  # we may have set its URLs aside meanwhile
+            self._committer.wake()
         if share.lapsed and not batch.claim.rejoin and not self._rejoin:
             self._lapse(rejoin=False)
-        if not self._retired and (now >= min(share.until, self._hosts.lease_end)):
+        if not self._retired and now >= min(share.until, self._leases.end):
             self._lapse(rejoin=True)
         if self._rejoin:  # the grant belongs to an epoch that we have given up
             return
         if not self._retired:
-            self._hosts.lease_end = share.until
             self._take_part(share, now)
-        self._jobs.receive(batch, grant)
+        self._jobs.granted(batch, grant)
 
     def _take_part(self, share: Share, now: float) -> None:
+        leases = self._leases
+        leases.renew(share.until)
         for name, state, may_be_recent in share.acquired:
-            host = self._hosts.take_over(
-                name, state, now if may_be_recent else -math.inf, state.paused_until - self._wall_clock(), now
-            )
-            self._owned[name] = host.mark
-            self._gate.changed(host)
+            self._gate.changed(leases.take_over(name, state, may_be_recent, now))
         for name in share.asked:
-            self._leave(name)
+            self._hand_on(name)
         self._has_company = share.workers > 1
-        self._dispatcher.all_are_parked = share.all_parked
-        if share.surplus > len(self._leaving):
+        self._dispatcher.note_peers(have_work=not share.all_parked)
+        if share.surplus > len(leases.leaving):
             self._shed_idle_hosts()
-            staying = [name for name in reversed(self._owned) if name not in self._leaving]
-            for name in staying[: max(0, share.surplus - len(self._leaving))]:
-                self._leave(name)
+            staying = [name for name in reversed(leases.owned) if name not in leases.leaving]
+            for name in staying[: max(0, share.surplus - len(leases.leaving))]:
+                self._hand_on(name)
 
     def _shed_idle_hosts(self) -> None:
-        """They would count as load, and keep this worker from its share of the real work."""
+        """They would count as load, and keep this member from its share of the real work."""
         now, in_hand = trio.current_time(), self._jobs.hosts_in_hand()
-        for name in self._owned:
+        for name in self._leases.owned:
             host = self._hosts[name]
-            is_in_use = name in in_hand or host.waiting or host.limiter.borrowed_tokens or host.due > now
-            if not is_in_use and not self._jobs.scheduler.has_more(name):
-                self._leave(name)
+            if not (
+                name in in_hand or host.waiting or host.open or host.due > now or self._jobs.has_more(name)
+            ):
+                self._hand_on(name)
 
-    def _leave(self, name: str) -> None:
-        if name in self._owned and name not in self._leaving:
-            host = self._leaving[name] = self._hosts[name]
-            host.leaving = True
+    def _hand_on(self, name: str) -> None:
+        if (host := self._leases.begin_leaving(name)) is not None:
             self._gate.changed(host)
             self._committer.wake()
 
     def _lapse(self, *, rejoin: bool) -> None:
-        if self._owned:
+        if self._leases.owned:
             log.warning("this worker's lease lapsed; its uncommitted pages go back to the queue")
-        for name in self._owned:
-            self._hosts[name].held = False
-        self._owned.clear()
-        self._leaving.clear()
-        self._hosts.lease_end = math.inf
         self._rejoin = rejoin
-        self._gate.cancel_exchanges()
+        self._leases.lapse()
         self._dispatcher.abandon_jobs()
         self._jobs.void()
         self._committer.void()

@@ -9,15 +9,15 @@ from typing import Any, Self, Unpack
 
 import trio
 
-from .._api.options import CrawlKeywords, CrawlOptions, Internals
+from .._api.options import CrawlKeywords, CrawlOptions
 from .._api.report import Report, StopReason
 from .._model import Request
 from .._tasks import lone_exception
-from .engine import Engine
+from .assembly import Assembly
+from .engine import GRACE, Engine
+from .internals import Internals
 from .seeds import Target
 
-# How long stores get to take their last items, once the caller's block has ended.
-_GRACE = 30.0
 _GRACE_WHEN_CANCELLED = 5.0
 
 
@@ -26,7 +26,7 @@ class Crawl:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._cursor = engine.iterated
+        self._cursor = engine.items
         self._items: deque[Any] = deque()
         self._reading = trio.Lock()
         self._in_hand = 0  # an item counts as dealt with once the next is asked for
@@ -53,25 +53,23 @@ class Crawl:
         """Run to the end without taking the items."""
         self._acknowledge()
         self._cursor.detach()
-        await self._engine.ended.wait()
+        await self._engine.wait()
         return self.report
 
     async def add(self, url: str | Request) -> bool:
         """Queue a URL, and say whether it was new. Its site joins the scope."""
         await trio.lowlevel.checkpoint_if_cancelled()
-        is_new = None if self._engine.dispatcher.stop_reason else await self._engine.seeder.add(url)
-        if is_new is None:
+        if (is_new := await self._engine.add(url)) is None:
             raise trio.ClosedResourceError("the crawl has ended")
         return is_new
 
     def close_input(self) -> None:
         """With `keep_open`: nothing more will be added, so end when the work is done."""
-        self._engine.keep_open = False
-        self._engine.dispatcher.wakeup.wake()
+        self._engine.close_input()
 
     def stop(self) -> None:
         """End gently: open exchanges and their callbacks finish, and no new one starts."""
-        self._engine.dispatcher.stop("stopped")
+        self._engine.stop()
 
     def _acknowledge(self) -> None:
         if self._in_hand:
@@ -89,19 +87,19 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
 
 @asynccontextmanager
 async def open_with(target: Target, options: CrawlOptions, internals: Internals) -> AsyncIterator[Crawl]:
-    engine = Engine(target, options, internals)
+    assembly = Assembly(target, options, internals)
     with lone_exception():
-        async with engine.opened(), trio.open_nursery() as nursery:
+        async with assembly.open_engine() as engine, trio.open_nursery() as nursery:
             crawl = Crawl(engine)
             nursery.start_soon(engine.run, name="trio_crawl engine")
             try:
                 yield crawl
             except BaseException as error:
                 reason: StopReason = "error" if isinstance(error, Exception) else "interrupted"
-                engine.leave(reason, _GRACE if reason == "error" else _GRACE_WHEN_CANCELLED)
+                engine.leave(reason, GRACE if reason == "error" else _GRACE_WHEN_CANCELLED)
                 raise
             crawl._acknowledge()
-            engine.leave("stopped", _GRACE)
+            engine.leave("stopped", GRACE)
 
 
 def mishandled_pages(crawl: Crawl) -> int:

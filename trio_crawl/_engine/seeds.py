@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias, cast
 
 import trio
 
+from .._api.client import Client
+from .._api.options import CrawlOptions
 from .._api.spider import Spider
 from .._fetch.trust import Trust
-from .._frontier.protocol import Entry, Source, pending
+from .._frontier.protocol import Entry, Source
+from .._frontier.states import pending
 from .._model import Request
-from .._tasks import log
+from .._tasks import Halted, Wakeup, log
 from .._web import urls
 from .admit.entries import Entries
+from .admit.sites import Sites
 from .commit.committer import Committer
+from .internals import Internals
 from .schedule.jobs import Jobs
+from .visit.sitemaps import ASKED_FOR, sitemaps_of
 
 Target: TypeAlias = str | Request | Iterable[str | Request] | Spider
 
@@ -54,60 +62,103 @@ def resolved(seed: str | Request) -> tuple[str, Request | None]:
     return urls.parse_seed(seed), None
 
 
+@dataclass(eq=False, repr=False)
 class Seeder:
-    def __init__(
-        self,
-        committer: Committer,
-        jobs: Jobs,
-        entries: Entries,
-        trust: Trust,
-        listed: Iterable[str | Request],
-        on_seed: Callable[[str], None] | None,
-    ) -> None:
-        self.unloaded = iter(listed)
-        self.is_held_up = False  # `start()` has more to give, once there is room
-        self.companion: Callable[[Entry], Entry] | None = None  # what to offer along with each seed
-        self._committer = committer
-        self._jobs = jobs
-        self._entries = entries
-        self._trust = trust
-        self._on_seed = on_seed
+    """Owns the crawl's input: the listed seeds, a spider's `setup`, `start` and `idle`, and added URLs.
+
+    L2: the crawl does not end while it `expects_more`. A long `start()` is read only as the queue drains.
+    """
+
+    _spider: Spider | None
+    _unloaded: Iterator[str | Request]
+    _client: Client
+    _trust: Trust
+    _sites: Sites
+    _entries: Entries
+    _committer: Committer
+    _jobs: Jobs
+    _wakeup: Wakeup
+    _options: CrawlOptions
+    _internals: Internals
+    _is_resumed: bool
+    _is_held_up: bool = False  # `start()` has more to give, once there is room
+
+    def __post_init__(self) -> None:
+        self.is_streaming = self._spider is not None and streams_seeds(self._spider)
+        self._keep_open = self._options.keep_open
+        self._owes_sitemaps = (
+            self._options.sitemaps and self._is_resumed and not self._sites.has_noted(ASKED_FOR)
+        )
+
+    def is_open(self) -> bool:
+        return self._keep_open or self.is_streaming
+
+    def expects_more(self) -> bool:
+        return self._keep_open or (self.is_streaming and not self._is_held_up)
+
+    def close_input(self) -> None:
+        self._keep_open = False
+        self._wakeup.wake()
+
+    async def set_up(self) -> None:
+        if (spider := self._spider) is None:
+            return
+        start_urls = spider.start_urls
+        try:
+            with self._trust.before_the_seeds() if self.is_streaming else nullcontext():
+                await spider.setup(self._client)
+        finally:
+            if spider.start_urls is not start_urls:
+                self._unloaded = iter(listed_seeds(spider))
 
     async def load(self) -> None:
-        while batch := list(islice(self.unloaded, _BATCH)):
-            entries = [self._seed(*resolved(seed)) for seed in batch]
-            self._committer.batch.offers += entries
+        while batch := list(islice(self._unloaded, _BATCH)):
+            self._offer_seeds(batch)
             await self._committer.flush()
+        if self._options.sitemaps and not self._sites.has_noted(ASKED_FOR):
+            self._sites.note(ASKED_FOR)
+            self._committer.wake()
 
-    async def stream(self, spider: Spider, ahead: int, on_held_up: Callable[[], None]) -> None:
-        committer = self._committer
-        start = cast("Callable[[], AsyncGenerator[str | Request, None]]", spider.start)
-        async with trio.as_safe_channel(start)() as seeds:
-            async for seed in seeds:
-                committer.batch.offers.append(self._streamed(seed))
-                committer.wake()
-                while pending(committer.states) + len(committer.batch.offers) >= ahead:
-                    self.is_held_up = pending(committer.states) >= ahead
-                    if self.is_held_up:
-                        on_held_up()
-                    await committer.next_commit()
-                self.is_held_up = False
+    async def stream(self) -> None:
+        assert self._spider is not None
+        start = cast("Callable[[], AsyncGenerator[str | Request, None]]", self._spider.start)
+        try:
+            async with trio.as_safe_channel(start)() as seeds:
+                async for seed in seeds:
+                    self._committer.offer([self._streamed(seed)])
+                    await self._wait_for_room()
+            self.is_streaming = False
+        except* Halted:
+            pass
+        self._wakeup.wake()
 
     async def add(self, seed: str | Request) -> bool | None:
         entry = self._entries.seed(*resolved(seed), "added")
         # The seeds go first, or one that is added again would pass for new and lose a seed's trust.
-        seeds = [self._seed(*resolved(listed)) for listed in self.unloaded]
-        self._committer.batch.offers += seeds
+        self._offer_seeds(self._unloaded)
         self._take_in(entry)
-        return await self._committer.offer(entry)
+        return await self._committer.offer_one(entry)
 
-    async def refill(self, spider: Spider) -> bool:
+    async def refill(self) -> bool:
         """Queue what an idle spider still wants, and say whether any of it was new."""
         committer, before = self._committer, pending(self._committer.states)
-        if entries := [self._entries.from_request(request, 0, Source(), ()) for request in spider.idle()]:
-            committer.batch.offers += entries
+        requests = () if self._spider is None else self._spider.idle()
+        if entries := [self._entries.from_request(request, 0, Source(), ()) for request in requests]:
+            committer.offer(entries)
             await committer.flush()
         return pending(committer.states) > before
+
+    async def _wait_for_room(self) -> None:
+        committer, ahead = self._committer, self._internals.seeds_ahead
+        while pending(committer.states) + committer.open_offers() >= ahead:
+            self._is_held_up = pending(committer.states) >= ahead
+            if self._is_held_up:
+                self._wakeup.wake()
+            await committer.next_commit()
+        self._is_held_up = False
+
+    def _offer_seeds(self, seeds: Iterable[str | Request]) -> None:
+        self._committer.offer([self._seed(*resolved(seed)) for seed in seeds])
 
     def _streamed(self, seed: str | Request) -> Entry:
         try:
@@ -116,21 +167,20 @@ class Seeder:
             log.warning("start() gave a seed that is skipped: %s", error)
             return self._entries.invalid(seed if isinstance(seed, str) else seed.url, 0, Source("seed"))
         entry = self._seed(url, request)
-        self._jobs.note_streamed_origin(urls.split(entry.url)[0])
+        self._sites.add_streamed(urls.split(entry.url)[0])
         return entry
 
     def _seed(self, url: str, request: Request | None) -> Entry:
         entry = self._entries.seed(url, request, "seed")
-        self._trust.add_seed(url)
-        if self._on_seed is not None:
-            self._on_seed(entry.url)
-        if self.companion is not None:
-            self._committer.batch.offers.append(self.companion(entry))
-        self._jobs.note_seed_host(entry.host)
+        self._sites.add_seed(url, entry.host)
+        if (on_seed := self._internals.on_seed) is not None:
+            on_seed(entry.url)
+        if self._owes_sitemaps:
+            self._committer.offer([sitemaps_of(entry, self._entries)])
         self._take_in(entry)
         return entry
 
     def _take_in(self, entry: Entry) -> None:
-        self._jobs.join(urls.site(urls.split(entry.url)[0], entry.host))
+        self._sites.join(urls.split(entry.url)[0], entry.host)
         if entry.source.request is not None:
             self._jobs.make_way(entry)

@@ -1,24 +1,26 @@
-"""The HTTP cache's place in the fetch path: after robots.txt, and before the gate."""
+"""The HTTP cache's place in the fetch path: after robots.txt, and before the gate (D2, D3)."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from .._attempt import is_redirect
-from .._model import FetchError, Headers, Request, Response, payload
-from .._policy import Http
+from .._model import Headers, Request, Response, payload
+from .._policy import Retry
 from .._tasks import in_thread, log
 from .._web import urls
 from .._web.caching import Stored, directives, listed_names
 from .cache_files import CacheFiles, Variant
-from .context import FetchContext, Network, Receipt
-from .gate import Gate
+from .context import Answer, FetchContext
+from .exchange import Exchange, ExchangeObserver
+from .network import Network
+from .stats import Stats
 
 # One paced exchange, or None if robots.txt must be asked again first.
-Exchange: TypeAlias = Callable[[Request, FetchContext], Awaitable[Response | None]]
+Send: TypeAlias = Callable[[Request, FetchContext], Awaitable[Response | None]]
 
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE"})
 _CONDITIONS = frozenset({"if-none-match", "if-modified-since", "if-match", "if-unmodified-since", "range"})
@@ -28,65 +30,75 @@ _IMPERSONAL = _CONDITIONS | {
 }
 
 
-class Cache:
-    def __init__(self, files: CacheFiles, http: Http, network: Network, gate: Gate) -> None:
-        self._files = files
-        self._max_bytes = http.max_bytes
-        self._network = network
-        self._gate = gate
-        self._may_be_logged_in = "cookie" in Headers(http.headers)
-        self._has_warned = False
+class _Sent(ExchangeObserver):
+    """What the cache must know of one exchange, beyond its response."""
 
-    async def fetch(self, request: Request, context: FetchContext, exchange: Exchange) -> Response | None:
-        context.from_cache = False
+    def __init__(self, wall_clock: Callable[[], float]) -> None:
+        self._wall_clock = wall_clock
+
+    def prepared(self, exchange: Exchange) -> None:
+        self.headers, self.at = Headers(exchange.request_headers), self._wall_clock()
+
+    def ended(self, exchange: Exchange) -> None:
+        self.is_whole = exchange.is_whole
+
+
+@dataclass(eq=False, repr=False)
+class Cache:
+    """Decides what is served from the cache's folder, and what is kept there. It is that folder's only user.
+
+    A response is served only to a request that would have sent the same personal headers.
+    """
+
+    _files: CacheFiles
+    _network: Network
+    _stats: Stats
+    _retry: Retry
+    _wall_clock: Callable[[], float]
+    _may_be_logged_in: bool
+    _has_warned: bool = False
+
+    async def fetch(self, request: Request, context: FetchContext, send: Send) -> Answer | None:
+        """D2: a fresh hit is no exchange. It returns None where `send` does."""
         self._may_be_logged_in |= request.method not in _SAFE_METHODS or "cookie" in Headers(request.headers)
-        if request.method not in _SAFE_METHODS:
-            if (response := await exchange(request, context)) is not None and response.status < 400:
-                await self._invalidate(request.url, response)
-            return response
         choices = self._network.headers_for(request, context)
         wishes = directives(choices[0])
         if "no-store" in wishes or not _is_plain_get(request, choices[0]):
-            return await exchange(request, context)
-        # The ticket keeps its promise meanwhile, so a miss finds the gate as open as it was.
+            if (response := await send(request, context)) is None:
+                return None
+            if request.method not in _SAFE_METHODS and response.status < 400:
+                await self._invalidate(request.url, response)
+            return Answer(response)
+        # The reservation stands meanwhile, so a miss finds the gate as open as it was.
         known = await in_thread(
             self._files.read, request.url, lambda *variant: self._selecting(choices, *variant) is not None
         )
-        if known is not None and known.stored.response.status in self._gate.retry.statuses:
+        if known is not None and known.stored.response.status in self._retry.statuses:
             known = None  # or each retry would get the same answer
-        now = self._gate.wall_clock()
+        now = self._wall_clock()
         if known is not None and known.stored.satisfies(wishes, now):
-            self._gate.counts["cache_hits"] += 1
-            return self._hand_over(known.stored.served(now), context)
+            self._stats.cache_hits += 1
+            return Answer(context.body.fit(known.stored.served(now)), from_cache=True)
         if "only-if-cached" in wishes:
-            return Response(504)
+            return Answer(Response(504))
         asking = request if known is None else self._conditional(request, known, choices)
-        answer = await self._ask(asking, context, exchange)
-        if answer is not None and known is not None and answer[0].response.status == 304:
-            confirmed = known.stored.confirmed_by(answer[0])
+        got = await self._ask(asking, context, send)
+        if got is not None and known is not None and got[0].response.status == 304:
+            confirmed = known.stored.confirmed_by(got[0])
             # Cookies may have changed during the wait at the gate.
-            if confirmed and self._selecting([answer[1].headers], known.name, known.varies_on) is not None:
-                await self._keep(request.url, confirmed, answer[1], known)
-                return self._hand_over(confirmed.response, context)
-            answer = await self._ask(request, context, exchange)
-        if answer is None:
+            if confirmed and self._selecting([got[1].headers], known.name, known.varies_on) is not None:
+                await self._keep(request.url, confirmed, got[1], known)
+                return Answer(context.body.fit(confirmed.response), from_cache=True)
+            got = await self._ask(request, context, send)
+        if got is None:
             return None
-        await self._keep(request.url, *answer, known)
-        return answer[0].response
+        await self._keep(request.url, *got, known)
+        return Answer(got[0].response)
 
-    async def _ask(
-        self, request: Request, context: FetchContext, exchange: Exchange
-    ) -> tuple[Stored, Receipt] | None:
-        # Middleware may use one ticket for several exchanges at once, and each needs its own receipt.
-        own = replace(context, receipt=(receipt := Receipt()))
-        context.reserved = None
-        try:
-            response = await exchange(request, own)
-        finally:
-            self._gate.release(own)
-        if response is None:
-            return None
-        return Stored(response, receipt.asked, self._gate.wall_clock()), receipt
+    async def _ask(self, request: Request, context: FetchContext, send: Send) -> tuple[Stored, _Sent] | None:
+        sent = _Sent(self._wall_clock)
+        response = await send(request, context._replace(observers=(*context.observers, sent)))
+        return None if response is None else (Stored(response, sent.at, self._wall_clock()), sent)
 
     def _conditional(self, request: Request, known: Variant, choices: list[Headers]) -> Request:
         headers = {**request.headers, **known.stored.conditions()}
@@ -105,12 +117,12 @@ class Cache:
         """Until a run may have logged in, its cookies are those that a site gives any visitor."""
         return set(sent) - _IMPERSONAL - (set() if self._may_be_logged_in else {"cookie"})
 
-    async def _keep(self, url: str, stored: Stored, receipt: Receipt, known: Variant | None) -> None:
+    async def _keep(self, url: str, stored: Stored, sent: _Sent, known: Variant | None) -> None:
         status, headers = stored.response.status, stored.response.headers
         if status >= 500 or status in (408, 429):  # it says nothing of the page
             return
-        varies_on = listed_names(headers, "vary") | self._personal(receipt.headers)
-        redirects, is_complete = is_redirect(status, headers), receipt.is_whole
+        varies_on = listed_names(headers, "vary") | self._personal(sent.headers)
+        redirects, is_complete = is_redirect(status, headers), sent.is_whole
         if redirects or "private" in directives(headers):
             varies_on.add("cookie")
         if redirects:  # without its cookie, it could lead round in a circle
@@ -120,7 +132,7 @@ class Cache:
             )
         name = None
         if is_complete and stored.is_worth_keeping():
-            name = _variant_name(receipt.headers, varies_on)
+            name = _variant_name(sent.headers, varies_on)
             await self._change(
                 self._files.write, url, Variant(name, sorted(varies_on), stored.without_secrets())
             )
@@ -140,21 +152,6 @@ class Cache:
             if not self._has_warned:
                 self._has_warned = True
                 log.warning("the cache in %s cannot be written: %s", self._files.folder, error.strerror)
-
-    def _hand_over(self, response: Response, context: FetchContext) -> Response:
-        """Hold a kept body to the limit that the network would have held it to."""
-        context.from_cache = True
-        limit = context.max_bytes or self._max_bytes
-        if len(response.body) <= limit:
-            return response
-        beginning = Response(response.status, response.headers, response.body[:limit])
-        if context.truncate:
-            return beginning
-        if context.wants_body is not None and not context.wants_body(beginning):
-            return Response(response.status, response.headers)
-        error = FetchError("too_large", f"the body is larger than {limit:,} bytes")
-        error.status = response.status
-        raise error
 
 
 def _is_plain_get(request: Request, sent: Mapping[str, str]) -> bool:

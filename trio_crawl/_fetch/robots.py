@@ -1,4 +1,4 @@
-"""Each origin's robots.txt: fetched once through the gate, and kept for a day.
+"""Each origin's robots.txt: fetched once through the gate, and kept for a day (P3, P4, P5).
 
 A look-up is a small task of its own, not a worker's job. Workers may be waiting for its answer, so it
 must not need one of them.
@@ -6,25 +6,29 @@ must not need one of them.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
 
 import trio
 
-from .._attempt import Again, Attempt, Hop, PermanentError, next_step
+from .._attempt import Attempt, PermanentError
 from .._model import Disallowed, FetchError, Request, Response
-from .._tasks import Wakeup, log
+from .._tasks import Halted, Wakeup, log
 from .._web import urls
 from .._web.robots import MAX_ROBOTS_BYTES, RobotsTxt, Rules, agent_token, names_agents, rules_for
-from .context import FetchContext
-from .gate import Gate, Halted, Parked
-from .hosts import Host
+from .body import truncating
+from .context import Answer, FetchContext
+from .gate import Gate, HostListener, Parked
+from .hosts import Host, Hosts
+from .retrying import Retrier
 from .trust import Trust
 
 LIFETIME = 24 * 60 * 60
-_MAX_REDIRECTS = 5
-_UNREACHABLE = frozenset({429, *range(500, 1000)})
+# RFC 9309 fixes how many redirects are followed, and which statuses are worth a retry.
+MAX_REDIRECTS = 5
+UNREACHABLE = frozenset({429, *range(500, 1000)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,26 +60,36 @@ class Robots:
         return None
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class _Lookup:
+    """A fetch of robots.txt that is under way, and those who wait for it."""
+
     wakeup: Wakeup = field(default_factory=Wakeup)
     parked: Parked | None = None
 
 
+@dataclass(eq=False, repr=False)
 class RobotsCache:
-    nursery: trio.Nursery  # while the session runs
+    """Owns what is known of each origin's robots.txt. An origin has at most one look-up at a time."""
 
-    def __init__(self, gate: Gate, trust: Trust, agents: tuple[str, ...]) -> None:
-        self._gate = gate
-        self._trust = trust
-        self._agents = agents
-        self._retry = replace(gate.retry, statuses=_UNREACHABLE)
-        self._known: dict[str, Robots] = {}
-        self._lookups: dict[str, _Lookup] = {}
-        self._halted = False
-        self.on_change: Callable[[str], None] = lambda origin: None
+    _gate: Gate
+    _hosts: Hosts
+    _trust: Trust
+    _retrier: Retrier
+    _agents: tuple[str, ...]
+    _halted: trio.Event
+    _listener: HostListener
+    _known: dict[str, Robots] = field(default_factory=dict)
+    _lookups: dict[str, _Lookup] = field(default_factory=dict)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with trio.open_nursery() as self._nursery:
+            yield
+            self._nursery.cancel_scope.cancel()
 
     def known(self, origin: str, now: float) -> Robots | None:
+        """P3: an origin's rules, unless they have not come yet or are a day old."""
         robots = self._known.get(origin)
         return robots if robots is not None and now < robots.expires else None
 
@@ -89,96 +103,97 @@ class RobotsCache:
     def is_parked(self) -> bool:
         return any(lookup.parked is not None for lookup in self._lookups.values())
 
-    def halt(self) -> None:
-        self._halted = True
+    def wake_all(self) -> None:
         for lookup in self._lookups.values():
             lookup.wakeup.wake()
 
-    def look_up(self, origin: str, host: Host, context: FetchContext) -> None:
-        self._lookups[origin] = lookup = _Lookup()
-        self.nursery.start_soon(self._learn, origin, host, context, lookup, name=f"{origin}/robots.txt")
+    def look_up(self, origin: str, host: Host, asker: FetchContext) -> None:
+        """Begin to fetch robots.txt, in the asker's place at the gate and with its privileges."""
+        self._lookups[origin] = _Lookup()
+        context = asker._replace(attempt=Attempt(f"{origin}/robots.txt"), body=truncating(MAX_ROBOTS_BYTES))
+        self._nursery.start_soon(self._learn, origin, host, context, name=f"{origin}/robots.txt")
 
     async def wait_for(self, origin: str, host: Host, asker: FetchContext) -> Robots:
         while (robots := self.known(origin, trio.current_time())) is None:
-            self._gate.release(asker)
-            if self._halted:
+            self._gate.release(asker.reservation)
+            if self._halted.is_set():
                 raise Halted
             if origin not in self._lookups:
-                self.look_up(origin, host, replace(asker))
+                self.look_up(origin, host, asker)
             lookup = self._lookups[origin]
             if lookup.parked is not None:
                 raise copy(lookup.parked)
             await lookup.wakeup.wait()
         return robots
 
-    def obey_as(self, user_agent: str, robots: Robots, origin: str, host: Host, target: str) -> None:
-        """Hold a request that names its own agent to that agent's rules too. Raises if they refuse it."""
-        theirs = robots.for_agent(user_agent)
-        if (refusal := theirs.refusal(target)) is not None:
+    async def permit(
+        self, request: Request, origin: str, host: Host, target: str, context: FetchContext
+    ) -> Callable[[], bool]:
+        """P4: raise unless robots.txt allows a request. What it returns says whether that still stands."""
+        if not host.policy.robots:
+            return lambda: True
+        robots = await self.wait_for(origin, host, context)
+        if (refusal := robots.refusal(target)) is not None:
             raise refusal
-        if theirs.rules and theirs.rules.crawl_delay > host.state.crawl_delays.get(origin, 0.0):
-            self._gate.hosts.touch(host)
-            self._gate.hosts.urgent = True
-            host.set_crawl_delay(origin, theirs.rules.crawl_delay)
+        for header, value in request.headers.items():
+            if header.lower() == "user-agent":
+                self._obey_too(robots.for_agent(value), origin, host, target)
+        return lambda: self.known(origin, trio.current_time()) is robots
 
-    async def _learn(self, origin: str, host: Host, context: FetchContext, lookup: _Lookup) -> None:
+    def _obey_too(self, robots: Robots, origin: str, host: Host, target: str) -> None:
+        """Hold a request that names its own agent to that agent's rules as well."""
+        if (refusal := robots.refusal(target)) is not None:
+            raise refusal
+        if robots.rules and robots.rules.crawl_delay > host.state.crawl_delays.get(origin, 0.0):
+            self._hosts.set_crawl_delay(host, origin, robots.rules.crawl_delay)
+
+    async def _learn(self, origin: str, host: Host, context: FetchContext) -> None:
+        lookup, first = self._lookups[origin], context.attempt
+
+        async def fetch(attempt: Attempt) -> Answer:
+            since = context.since if attempt is first else trio.current_time()
+            own = context._replace(attempt=attempt, since=since)
+            while isinstance(result := await self._exchange(own), Parked):
+                lookup.parked = result
+                lookup.wakeup.wake()
+                self._listener.robots_changed(origin, host)
+                await trio.sleep_until(result.until)
+                lookup.parked = None
+            return Answer(result)
+
         try:
-            result = await self._fetch(origin, context, lookup)
+            _, answer = await self._retrier.to_the_end(first, fetch)
         except Halted:
             return
         finally:
             del self._lookups[origin]
-        robots = self._known[origin] = self._read(origin, host, result)
-        state = self._gate.hosts.touch(host)
+        robots = self._known[origin] = self._read(origin, host, answer.result)
         if robots.failure is not None:
-            state.problem = robots.failure[1]
+            self._hosts.note_problem(host, robots.failure[1])
         else:
-            host.set_crawl_delay(origin, robots.rules.crawl_delay if robots.rules else 0.0)
-            self._gate.hosts.urgent |= bool(state.crawl_delay)
+            self._hosts.set_crawl_delay(host, origin, robots.rules.crawl_delay if robots.rules else 0.0)
         lookup.wakeup.wake()
-        self.on_change(origin)
+        self._listener.robots_changed(origin, host)
         self._gate.changed(host)
 
-    async def _fetch(self, origin: str, context: FetchContext, lookup: _Lookup) -> Response | FetchError:
-        context.max_bytes, context.truncate = MAX_ROBOTS_BYTES + 1, True
-        context.wants_body = lambda response: response.status < 300
-        attempt = Attempt(f"{origin}/robots.txt")
-        while True:
-            context.tries, context.reconnect = attempt.retries + 1, attempt.reconnect
-            result = await self._exchange(attempt.url, context)
-            if isinstance(result, Parked):
-                lookup.parked = result
-                lookup.wakeup.wake()
-                self.on_change(origin)
-                await trio.sleep_until(result.until)
-                lookup.parked = None
-                continue
-            step = next_step(attempt, result, self._retry, _MAX_REDIRECTS, self._gate.random)
-            if not isinstance(step, Again | Hop):
-                return step
-            if isinstance(step, Again) and step.attempt.retries > attempt.retries:
-                self._gate.counts["retries"] += 1
-                await trio.sleep(step.wait)
-            attempt, context.since = step.attempt, trio.current_time()
-
-    async def _exchange(self, url: str, context: FetchContext) -> Response | FetchError:
-        name = urls.split(url)[1]
+    async def _exchange(self, context: FetchContext) -> Response | FetchError:
+        request = Request(context.attempt.url)
+        name = urls.split(request.url)[1]
         try:
-            self._trust.public_addresses(name, [name], context.exempt)
-            while (
-                response := await self._gate.exchange(self._gate.hosts[name], Request(url), context)
-            ) is None:
-                pass
+            self._trust.public_addresses(name, [name], context.privileges)
+            while True:
+                if (response := await self._gate.exchange(self._hosts[name], request, context)) is not None:
+                    return response
         except FetchError as error:
             return error
         except Exception as error:
-            log.exception("the fetcher raised for %s", url)
+            log.exception("the fetcher raised for %s", request.url)
             return FetchError("callback", f"the fetcher raised {error!r}")
         finally:
-            self._gate.release(context)
-        return response
+            self._gate.release(context.reservation)
 
     def _read(self, origin: str, host: Host, result: Response | FetchError) -> Robots:
+        """P5: a robots.txt that cannot be reached keeps us out. One that is absent allows everything."""
         robots = Robots(trio.current_time() + LIFETIME, result.status)
         if isinstance(result, Response) and 200 <= result.status < 300:
             parsed = RobotsTxt.parse(result.body)
@@ -186,7 +201,7 @@ class RobotsCache:
             content = result.body if names_agents(parsed) else b""
             return replace(robots, rules=rules, sitemaps=sitemaps, content=content)
         if isinstance(result, Response):
-            if result.status not in _UNREACHABLE:
+            if result.status not in UNREACHABLE:
                 return robots
             failure = "robots", f"{origin}/robots.txt answered {result.status}, which keeps a crawler out"
         elif result.kind == "redirect":  # RFC 9309 2.3.1.2: the file counts as absent

@@ -1,4 +1,4 @@
-"""What the seeds are trusted with: private addresses, and credentials."""
+"""What the seeds are trusted with: private addresses (P11), and credentials (P10)."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ import ipaddress
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import NamedTuple
 
 from .._model import FetchError
 from .._web import urls
-from .context import FetchContext
 
 # IPv6 ranges whose last 32 bits are an IPv4 address: mapped, compatible, translated and NAT64.
 _WRAPPED_IPV4 = tuple(
@@ -42,7 +42,16 @@ def basic_authorization(user: str, password: str) -> str:
     return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
+class Privileges(NamedTuple):
+    """What one request may make of the trust that the seeds have."""
+
+    as_seed: bool = True  # whether it shares their exemptions from the guard, and their credentials
+    asked_origin: str | None = None  # one more origin that gets the credentials, for a client with no seeds
+
+
 class Trust:
+    """Owns the seeds' hosts, origins and logins. Nothing that a page links to is ever added to them."""
+
     def __init__(self, allow_private: bool) -> None:
         self._allow_private = allow_private
         self._hosts: set[str] = set()
@@ -78,21 +87,22 @@ class Trust:
             self._hosts.add(host)
             self._has_public_seed |= not is_private(host)
 
-    def may_send_credentials(self, origin: str, context: FetchContext) -> bool:
-        return origin == context.asked_origin or (context.credentials and origin in self._origins)
+    def may_send_credentials(self, origin: str, privileges: Privileges) -> bool:
+        """P10: credentials reach the seeds' origins only."""
+        return origin == privileges.asked_origin or (privileges.as_seed and origin in self._origins)
 
     def login(self, origin: str) -> str | None:
         return self._logins.get(origin)
 
-    def may_be_private(self, host: str, exempt: bool) -> bool:
+    def may_be_private(self, host: str, privileges: Privileges) -> bool:
         all_private = bool(self._hosts) and not self._has_public_seed
         is_named = host in self._hosts or host in (self._stand_ins or ())
-        return self._allow_private or (exempt and (all_private or is_named))
+        return self._allow_private or (privileges.as_seed and (all_private or is_named))
 
-    def public_addresses(self, host: str, addresses: Iterable[str], exempt: bool) -> list[str]:
-        """Those of a host's addresses that may be connected to. Raises if there are none."""
+    def public_addresses(self, host: str, addresses: Iterable[str], privileges: Privileges) -> list[str]:
+        """P11: those of a host's addresses that may be connected to. Raises if there are none."""
         addresses = list(addresses)
-        if self.may_be_private(host, exempt):
+        if self.may_be_private(host, privileges):
             return addresses
         if public := [address for address in addresses if not is_private(address)]:
             return public

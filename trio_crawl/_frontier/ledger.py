@@ -7,7 +7,8 @@ from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
-from .protocol import (
+from .protocol import Batch, Entry, Finish, FrontierConfig, Grant, Lease, Move, Source
+from .states import (
     DISALLOWED,
     HOP,
     HOST_BUDGET,
@@ -18,17 +19,9 @@ from .protocol import (
     QUEUED,
     REFETCH,
     SET_ASIDE,
-    SKIP,
     STARTED,
     TOO_DEEP,
-    Batch,
-    Entry,
-    Finish,
-    FrontierConfig,
-    Grant,
-    Lease,
-    Move,
-    Source,
+    is_skip,
     spare_pages,
 )
 
@@ -36,6 +29,8 @@ _WAITING = (QUEUED, STARTED)
 
 
 class Table(Protocol):
+    """Where a ledger keeps its entries and their links. It decides nothing."""
+
     def get(self, key: str) -> Entry | None: ...
 
     def save(self, entry: Entry, former_state: str | None) -> None:
@@ -55,6 +50,8 @@ class Table(Protocol):
 
 
 class Ledger:
+    """The only writer of entries' states. S2: `states` counts them exactly. `redis.lua` is its twin."""
+
     def __init__(self, table: Table, config: FrontierConfig) -> None:
         self.states: Counter[str] = Counter()
         self.seen = 0
@@ -81,7 +78,7 @@ class Ledger:
         return grant
 
     def release_items(self) -> int:
-        """Items past the budget stay in the log, so that a run with a larger one loses none."""
+        """S3: items past the budget stay in the log, so that a run with a larger one loses none."""
         allowed = sys.maxsize if self._config.max_items is None else self._config.max_items
         self.released_items = max(self.released_items, min(self.logged_items, allowed))
         return self.released_items
@@ -90,6 +87,7 @@ class Ledger:
         self._set(entry, self._waiting_state(entry), entry.state)
 
     def _waiting_state(self, entry: Entry) -> str:
+        """P9: nothing too deep is queued."""
         if entry.attempt is not None:
             return STARTED
         return TOO_DEEP if entry.depth > self._max_depth else QUEUED
@@ -102,10 +100,11 @@ class Ledger:
         self._table.save(entry, former)
         if state in _WAITING:
             self._grant.stocked[entry.host] = True
-        elif state.startswith(SKIP) and not (former or "").startswith(SKIP):
+        elif is_skip(state) and not is_skip(former):
             self._grant.skipped.append(entry)
 
     def _offer(self, new: Entry) -> bool:
+        """S1: a known URL is queued only if it was set aside, and this offer is better."""
         old = self._table.get(new.key)
         state = new.state
         if state == REFETCH:
@@ -136,7 +135,7 @@ class Ledger:
         return new.state == QUEUED
 
     def _lower(self, paths: Iterable[tuple[str, int]]) -> None:
-        """Pass shorter depths along the stored links, with no second fetch."""
+        """L1: pass shorter depths along the stored links, with no second fetch."""
         todo = deque(paths)
         while todo:
             key, depth = todo.popleft()
@@ -191,6 +190,7 @@ class Ledger:
         self.logged_items += len(finish.items)
 
     def _lease(self, wants: dict[str, int]) -> None:
+        """S3: no new page is leased beyond the page budget."""
         limit = self._config.max_pages
         spare = sys.maxsize if limit is None else spare_pages(self.states, limit)
         for host, entries in self._table.heads(wants).items():

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from heapq import heappop, heappush
 
 from .ledger import Ledger
-from .protocol import LEASED, OUT_OF_SCOPE, QUEUED, STARTED, Batch, Entry, FrontierConfig, Grant, Recovered
+from .protocol import Batch, Entry, FrontierConfig, Grant, Recovered
+from .states import LEASED, OUT_OF_SCOPE, QUEUED, STARTED
 
 
 class MemoryTable:
+    """The ledger's `Table`, in dictionaries. A host's heap holds exactly its waiting entries."""
+
     def __init__(self) -> None:
         self._entries: dict[str, Entry] = {}
         self._queues: defaultdict[str, list[Entry]] = defaultdict(list)
@@ -52,6 +55,8 @@ class MemoryTable:
 
 
 class MemoryFrontier:
+    """A ledger over a `MemoryTable`. It keeps no items, so readers must take them as they come."""
+
     durable = False
 
     def __init__(self, config: FrontierConfig) -> None:

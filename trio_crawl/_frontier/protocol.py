@@ -1,20 +1,4 @@
-"""The frontier's one call, `sync(batch) -> grant`, and the data that it carries.
-
-The frontier has one entry for every URL that was ever discovered, and each entry has one state:
-
-    queued     waiting its turn
-    started    waiting too, but part of the way through its retries or redirects
-    leased     handed to the scheduler
-    hop        the target of another page's redirect
-    landed     the same, and that page ended here
-    sitemap    read as a sitemap
-    unread     a sitemap that could not be had
-    status:N   a page that ended in that status
-    error:K    a page that ended in that kind of error
-    skip:R     not fetched, for that reason
-
-The report's totals are counts of these states, so they cannot drift from the work.
-"""
+"""What the engine asks of a frontier: `sync(batch) -> grant`, and the data that it carries."""
 
 from __future__ import annotations
 
@@ -25,23 +9,16 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checka
 
 from .._attempt import Attempt
 from .._model import HostState
-
-QUEUED, STARTED, LEASED, HOP, LANDED, SITEMAP = "queued", "started", "leased", "hop", "landed", "sitemap"
-UNREAD = "unread"
-PENDING = (QUEUED, STARTED, LEASED)
-REFETCH = "refetch"  # in an offer only: queue it even if its key is known
-STATUS, ERROR, SKIP = "status:", "error:", "skip:"
-NOFOLLOW, TOO_DEEP, OUT_OF_SCOPE, EXCLUDED = "skip:nofollow", "skip:depth", "skip:scope", "skip:excluded"
-DISALLOWED, HOST_BUDGET, TRAP, INVALID = "skip:robots", "skip:max_pages_per_host", "skip:trap", "skip:invalid"
-
-# These depend on how a URL was reached, so a better offer of the same URL replaces them.
-SET_ASIDE = frozenset({NOFOLLOW, TOO_DEEP, OUT_OF_SCOPE, EXCLUDED, TRAP})
+from .states import QUEUED
 
 Kind: TypeAlias = Literal["link", "seed", "added", "sitemap"]
 
 
 class Source(NamedTuple):
-    """Why a URL is wanted. All the links of a page share one, which keeps a long queue small."""
+    """Why a URL is wanted. All the links of a page share one, which keeps a long queue small.
+
+    A state stores it as a list, so the order of its fields never changes.
+    """
 
     kind: Kind = "link"
     referrer: str | None = None  # for a `landed` entry, the key of the page that ended here
@@ -52,6 +29,8 @@ class Source(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Entry:
+    """One URL that was discovered. S1: there is one for each key, for as long as the state lasts."""
+
     key: str
     url: str
     host: str  # of its next exchange
@@ -100,7 +79,7 @@ Activity: TypeAlias = Literal["busy", "idle", "parked"]
 
 @dataclass(slots=True)
 class Claim:
-    """What a worker tells a shared frontier of its hosts."""
+    """What a process tells a shared frontier of its hosts."""
 
     needs: list[str] = field(default_factory=list)  # hosts that it must borrow, as for a robots.txt hop
     releases: dict[str, bool] = field(default_factory=dict)  # with whether the host's delay has passed
@@ -110,6 +89,8 @@ class Claim:
 
 
 class Acquired(NamedTuple):
+    """A host that this process now holds."""
+
     host: str
     state: HostState
     may_be_recent: bool  # its last exchange may have been just now
@@ -117,12 +98,12 @@ class Acquired(NamedTuple):
 
 @dataclass(slots=True)
 class Share:
-    """What a shared frontier tells a worker."""
+    """What a shared frontier tells a process."""
 
     until: float  # on Trio's clock: when it must stop sending, unless it has renewed
     lapsed: bool  # of the batch, only notes, offers and counts were committed, under a new epoch
     acquired: list[Acquired]
-    asked: list[str]  # its hosts that another worker needs
+    asked: list[str]  # its hosts that another process needs
     surplus: int  # how many hosts it has beyond its share
     workers: int
     all_parked: bool
@@ -147,6 +128,8 @@ class Batch:
 
 
 class Lease(NamedTuple):
+    """An entry that is this process's to work on, until a `Move` releases it or a `Finish` ends it."""
+
     entry: Entry
     depth: int
     taken: bool  # whether its redirect leads to a page in its own right
@@ -154,6 +137,8 @@ class Lease(NamedTuple):
 
 @dataclass(slots=True)
 class Grant:
+    """The frontier's answer to a batch, once that is committed."""
+
     new: list[bool] = field(default_factory=list)  # for each offer, whether it was queued
     skipped: list[Entry] = field(default_factory=list)  # entries that this batch set aside
     lowered: dict[str, int] = field(default_factory=dict)  # shorter depths of leased entries and their hops
@@ -193,6 +178,8 @@ class Recovered:
 
 
 class Frontier(Protocol):
+    """Owns every entry and the log of items. `sync` is its only write, and applies a batch whole (S7)."""
+
     durable: bool
     recovered: Recovered
 
@@ -205,19 +192,6 @@ class Frontier(Protocol):
 
 @runtime_checkable
 class SharedFrontier(Frontier, Protocol):
-    """One that several workers use at once. Its batches carry a `Claim`, and its grants a `Share`."""
+    """One that several processes use at once. Its batches carry a `Claim`, and its grants a `Share`."""
 
     async def hosts(self) -> dict[str, HostState]: ...
-
-
-def pending(states: Mapping[str, int]) -> int:
-    return sum(states.get(state, 0) for state in PENDING)
-
-
-def pages(states: Mapping[str, int]) -> int:
-    return sum(count for state, count in states.items() if state.startswith((STATUS, ERROR)))
-
-
-def spare_pages(states: Mapping[str, int], max_pages: int) -> int:
-    """A page of the budget is reserved with its lease, and stays so once it has started."""
-    return max_pages - pages(states) - states.get(LEASED, 0) - states.get(STARTED, 0)

@@ -34,6 +34,8 @@ class Unreachable(Exception):
 
 
 class Link(Protocol):
+    """A way to the server that holds the script."""
+
     name: str  # with no password in it
 
     async def run(self, request: str) -> str:
@@ -41,6 +43,8 @@ class Link(Protocol):
 
 
 class _Caller:
+    """Calls the script. Once the state has opened, a call is repeated until it is answered."""
+
     def __init__(self, link: Link) -> None:
         self._link = link
         self._asked = 0.0  # when the last call that was answered began
@@ -102,6 +106,11 @@ async def read_items(link: Link) -> ItemLog:
 
 
 class RedisFrontier(_Caller):
+    """Owns this process's epoch and sequence number.
+
+    By them the script commits a repeated batch once (S7), and a lapsed lease's batch never (S8).
+    """
+
     durable = True
 
     def __init__(self, link: Link, config: FrontierConfig, name: str | None = None) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from .._model import CrawlError, HostState
 from .._web import urls
-from .protocol import DISALLOWED, ERROR, QUEUED, STATUS, TOO_DEEP, UNREAD, Entry, FrontierConfig
+from .protocol import Entry, FrontierConfig
+from .states import DISALLOWED, QUEUED, TOO_DEEP, UNREAD, is_error, is_failure
 
 FORMAT = "trio-crawl state"
 VERSION = 1
@@ -43,19 +44,15 @@ def states_to_revisit(
     """The states whose entries get another look, as options have changed since they were judged."""
     changed = [state for state, setting in config.settings.items() if settings.get(state, setting) != setting]
     if config.retry_failed:
-        changed += [DISALLOWED, UNREAD, *filter(_is_failure, states)]
+        changed += [DISALLOWED, UNREAD, *filter(is_failure, states)]
     return [state for state in dict.fromkeys(changed) if states.get(state)]
-
-
-def _is_failure(state: str) -> bool:
-    return state.startswith(ERROR) or (state.startswith(STATUS) and int(state.removeprefix(STATUS)) >= 400)
 
 
 def revisit(entry: Entry, config: FrontierConfig, hosts: dict[str, HostState]) -> None:
     """Queue an entry again. A page that is tried again is taken off its host's totals."""
     last_host, entry.host = hosts.get(entry.host), urls.split(entry.url)[1]
-    if entry.state.startswith(ERROR) and last_host is not None:
+    if is_error(entry.state) and last_host is not None:
         last_host.errors, last_host.problem = max(0, last_host.errors - 1), None
-    if _is_failure(entry.state) and (first_host := hosts.get(entry.host)) is not None:
+    if is_failure(entry.state) and (first_host := hosts.get(entry.host)) is not None:
         first_host.pages -= 1
     entry.state = TOO_DEEP if config.max_depth is not None and entry.depth > config.max_depth else QUEUED

@@ -68,6 +68,8 @@ class _Database:
 
 
 class SqliteFrontier(_Database):
+    """Holds the folder's lock. S7: a batch's entries, items and totals are one transaction."""
+
     durable = True
 
     def open(self, config: FrontierConfig) -> None:

@@ -13,7 +13,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import rows
-from .protocol import LEASED, OUT_OF_SCOPE, PENDING, QUEUED, STARTED, Entry
+from .protocol import Entry
+from .states import LEASED, OUT_OF_SCOPE, PENDING, QUEUED, STARTED
 
 SCHEMA = f"""
 CREATE TABLE entries (
@@ -46,6 +47,8 @@ _UPSERT = f"INSERT INTO entries {from_json(len(_COLUMNS))} ON CONFLICT (id) DO U
 
 
 class SqliteTable:
+    """Owns the leased entries, and the rows of one transaction until `end_transaction` writes them."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._leased: dict[str, Entry] = {}

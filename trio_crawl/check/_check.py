@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 from .. import Budget, Crawl, Event, Fetcher, Http, Page, Politeness, Report, Retry, Scope, open_crawl
+from .._model import is_parked
 from .._policy import check_seconds
 from .._web import urls
 from ._bounds import Bounds
@@ -141,7 +142,7 @@ class LinkCheck:
     def report(self) -> LinkReport:
         last = Report() if self.crawl is None else self.crawl.report
         reason: str = last.stop_reason if self._is_over else "interrupted"
-        parked = {name for name, host in last.hosts.items() if (host["problem"] or "").startswith("parked")}
+        parked = {name for name, host in last.hosts.items() if is_parked(host["problem"])}
         if reason == "parked" and not self._has_inside_work_on(parked):
             reason = "finished"  # a stranger's long pause hides none of our links
         budget = "max_duration" if self._budget.pages is None else "max_pages"

@@ -9,10 +9,11 @@ from typing import Any, Unpack
 
 import trio
 
-from .._api.options import CrawlKeywords, CrawlOptions, Internals
+from .._api.options import CrawlKeywords, CrawlOptions
 from .._api.report import Report
 from .._api.spider import Spider
 from .._engine.crawl import open_with
+from .._engine.internals import Internals
 from .._engine.seeds import Target, listed_seeds
 from ._check import Violation, judge
 from ._clockwork import run_seeded

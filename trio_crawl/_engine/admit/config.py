@@ -6,16 +6,8 @@ import hashlib
 
 from ..._api.options import CrawlOptions
 from ..._api.spider import Spider
-from ..._frontier.protocol import (
-    DISALLOWED,
-    EXCLUDED,
-    HOST_BUDGET,
-    NOFOLLOW,
-    OUT_OF_SCOPE,
-    QUEUED,
-    TOO_DEEP,
-    FrontierConfig,
-)
+from ..._frontier.protocol import FrontierConfig
+from ..._frontier.states import DISALLOWED, EXCLUDED, HOST_BUDGET, NOFOLLOW, OUT_OF_SCOPE, QUEUED, TOO_DEEP
 from ..._policy import Scope, user_agents
 from ..._web.robots import agent_token
 
@@ -23,6 +15,7 @@ from ..._web.robots import agent_token
 def frontier_config(options: CrawlOptions, scope: Scope, spider: Spider | None) -> FrontierConfig:
     policies = {"": options.politeness, **options.politeness.hosts}
     # What each verdict depends on. When that changes between runs, its URLs are judged again.
+    # A state stores a digest of each value's repr, so none may change its form.
     grounds = {
         OUT_OF_SCOPE: sorted(scope.domains),
         EXCLUDED: (scope.include, scope.exclude),

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..._api.spider import Spider
-from ..._frontier.protocol import INVALID, NOFOLLOW, QUEUED, REFETCH, Entry, Finish, Kind, Source
+from ..._frontier.protocol import Entry, Finish, Kind, Source
+from ..._frontier.states import INVALID, NOFOLLOW, QUEUED, REFETCH
 from ..._model import Request, payload
 from ..._policy import Scope
 from ..._web import urls
@@ -20,6 +21,11 @@ _SOURCES = {"seed": Source("seed"), "added": Source("added")}  # shared, as ther
 
 
 class Entries:
+    """Makes every entry, with its key (S1) and its first state (P9).
+
+    It remembers recent links so as not to offer them again, which is safe only while their commit stands.
+    """
+
     def __init__(
         self, scope: Scope, scope_filter: ScopeFilter, spider: Spider | None, *, stored: bool
     ) -> None:
@@ -46,9 +52,16 @@ class Entries:
         if url is None:
             return self.invalid(request.url, depth, source)
         entry = self._entry(url := urls.bare(url), request, depth, source)
-        objection = NOFOLLOW if url in nofollow else self._scope_filter.judge(url, request)
-        entry.state = objection or entry.state
+        skip = NOFOLLOW if url in nofollow else self.skip_state(url, request)
+        entry.state = skip or entry.state
         return entry
+
+    def skip_state(self, url: str, request: Request | None) -> str | None:
+        return self._scope_filter.skip_state(url, request)
+
+    def skip_now(self, entry: Entry) -> str | None:
+        """The scope may have changed since an entry was queued."""
+        return self._scope_filter.skip_state(entry.url, entry.source.request and self.request(entry))
 
     def invalid(self, text: str, depth: int, source: Source) -> Entry:
         """An entry that only counts something that is no http or https URL."""
@@ -89,7 +102,7 @@ class Entries:
     def sitemap(self, url: str, source: Source) -> Entry:
         """A sitemap may lie outside the scope, as on a CDN, but not where the user has ruled out."""
         entry = self._entry(url, None, 0, source)
-        entry.state = self._scope_filter.veto(url) or QUEUED
+        entry.state = self._scope_filter.exclusion(url) or QUEUED
         return entry
 
     def forget_recent(self) -> None:
@@ -103,7 +116,7 @@ class Entries:
             if recent.get(url, sys.maxsize) > depth:
                 recent[url] = depth
                 origin, host, _ = urls.split(url)
-                state = self._scope_filter.objection(url, origin, host) or QUEUED
+                state = self._scope_filter.link_skip_state(url, origin, host) or QUEUED
                 key = urls.identity(url, self._strip)
                 finish.links.append(Entry(key, url, sys.intern(host), depth, source, state))
 

@@ -1,10 +1,10 @@
-"""Which URLs belong to the crawl."""
+"""Which URLs belong to the crawl (P9)."""
 
 from __future__ import annotations
 
 import re
 
-from ..._frontier.protocol import EXCLUDED, OUT_OF_SCOPE, TRAP
+from ..._frontier.states import EXCLUDED, OUT_OF_SCOPE, TRAP
 from ..._model import Request
 from ..._policy import Scope
 from ..._web import urls
@@ -16,6 +16,8 @@ def host_of(site: str) -> str:
 
 
 class ScopeFilter:
+    """Says why a URL is not to be fetched, as a frontier state. Its sites only grow, and only by `Sites`."""
+
     def __init__(self, scope: Scope) -> None:
         self._sites: set[str] = set()
         self._hosts: set[str] = set()
@@ -39,23 +41,23 @@ class ScopeFilter:
     def has_host(self, host: str) -> bool:
         return host in self._hosts or host in self._domains or host.endswith(self._suffixes)
 
-    def judge(self, url: str, request: Request | None) -> str | None:
-        """Why a request is not made, as a frontier state."""
+    def skip_state(self, url: str, request: Request | None) -> str | None:
         if request is not None and request.outside:
-            return self.veto(url)
+            return self.exclusion(url)
         origin, host, _ = urls.split(url)
-        return self.objection(url, origin, host)
+        return self.link_skip_state(url, origin, host)
 
-    def objection(self, url: str, origin: str, host: str) -> str | None:
+    def link_skip_state(self, url: str, origin: str, host: str) -> str | None:
         if not (
             urls.site(origin, host) in self._sites or host in self._domains or host.endswith(self._suffixes)
         ):
             return OUT_OF_SCOPE
         if self._include and not any(pattern.search(url) for pattern in self._include):
             return EXCLUDED
-        return self.veto(url)
+        return self.exclusion(url)
 
-    def veto(self, url: str) -> str | None:
+    def exclusion(self, url: str) -> str | None:
+        """What rules a URL out even where the scope does not apply."""
         if self._exclude and any(pattern.search(url) for pattern in self._exclude):
             return EXCLUDED
         return TRAP if urls.is_trap(url) else None

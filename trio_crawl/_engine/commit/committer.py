@@ -1,86 +1,130 @@
-"""The one task that talks to the frontier. Whatever gathers during a commit makes the next batch."""
+"""The frontier's writes. Whatever gathers during one commit makes the next batch."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from ..._fetch.hosts import Hosts
-from ..._frontier.protocol import Batch, Entry, Finish, Frontier, Grant
+from ..._fetch.stats import Stats
+from ..._frontier.protocol import Batch, Claim, Entry, Finish, Frontier, Grant, Move, SharedFrontier
 from ..._tasks import Wakeup
 from .cursors import Item, ItemCursor
 
 
-class Committer:
-    def __init__(self, frontier: Frontier, hosts: Hosts, counts: defaultdict[str, float]) -> None:
-        self.frontier = frontier
-        self.batch = Batch()
-        self.states: Mapping[str, int] = frontier.recovered.states
-        self.items = frontier.recovered.items
-        self.withheld_items = False
-        self.uncommitted = 0  # pages that a crash would repeat
-        self.readers: list[ItemCursor] = []
-        self.cursors: dict[str, ItemCursor] = {}  # outlets whose readers cannot tell their own place
-        self.on_seal: Callable[[Batch], None] = lambda batch: None
-        self.on_grant: Callable[[Batch, Grant], None] = lambda batch, grant: None
-        self.on_commit: Callable[[], None] = lambda: None
-        self._hosts = hosts
-        self._counts = counts
-        self._saved_counts = defaultdict(float, frontier.recovered.counts)
-        self._items: list[Item] = []
-        self._callbacks: list[Callable[[Grant], None]] = []
-        self._wanted = True
-        self._syncing = False
-        self._commits = 0
-        self._stopped = False
-        self._work = Wakeup()
-        self._committed = Wakeup()
+class CommitListener(Protocol):
+    """Who acts on each commit: `Jobs`, or in a shared crawl the `ClusterMember` in front of it."""
 
-    def counts(self) -> defaultdict[str, float]:
-        totals = copy(self._saved_counts)
-        for name, count in self._counts.items():
-            totals[name] += count
-        return totals
+    def claim(self) -> Claim | None:
+        """What to tell a shared frontier, as a batch is about to leave."""
+
+    def granted(self, batch: Batch, grant: Grant) -> None: ...
+
+
+@dataclass(eq=False, repr=False)
+class Committer:
+    """Owns the open batch, and is the only caller of `Frontier.sync`. Each change asks for a commit.
+
+    S7: a page's state, links and items are in one batch, and no reader sees an item before its commit.
+    Changed hosts, counters and `take_notes()` ask for no commit of their own: they ride with the next.
+    """
+
+    _frontier: Frontier
+    _hosts: Hosts
+    _stats: Stats
+    _take_notes: Callable[[], tuple[list[str], list[str]]]
+    _dispatcher_wakeup: Wakeup
+    _buffer: int
+    withheld_items: bool = False  # past the item budget
+    uncommitted: int = 0  # pages that a crash would repeat
+    _batch: Batch = field(default_factory=Batch)
+    _items: list[Item] = field(default_factory=list)
+    _callbacks: list[Callable[[Grant], None]] = field(default_factory=list)
+    _cursors: list[ItemCursor] = field(default_factory=list)
+    _saved_cursors: dict[str, ItemCursor] = field(default_factory=dict)
+    _full_since: float | None = None
+    _wanted: bool = True
+    _syncing: bool = False
+    _commits: int = 0
+    _stopped: bool = False
+    _work: Wakeup = field(default_factory=Wakeup)
+    _committed: Wakeup = field(default_factory=Wakeup)
+
+    def __post_init__(self) -> None:
+        self._recovered = recovered = self._frontier.recovered
+        self.states: Mapping[str, int] = recovered.states  # as of the last commit
+        self.items = recovered.items
+        self._saved_counts = recovered.counts
+
+    def totals(self) -> Stats:
+        """The counters of every run, and of every process in a shared crawl."""
+        return self._stats.plus(self._saved_counts)
 
     def is_settled(self) -> bool:
         return not (self._wanted or self._syncing)
 
+    def open_offers(self) -> int:
+        return len(self._batch.offers)
+
+    # The open batch
+
     def wake(self) -> None:
-        """Ask for a commit. Call it after changing `batch`."""
+        """Ask for a commit."""
         self._wanted = True
         self._work.wake()
 
+    def offer(self, entries: Iterable[Entry]) -> None:
+        self._batch.offers += entries
+        self.wake()
+
+    async def offer_one(self, entry: Entry) -> bool | None:
+        """Whether an entry was new, once it is committed; None if it never will be."""
+        answers: list[bool] = []
+        index = self.open_offers()
+        self.offer([entry])
+        self.after_commit(lambda grant: answers.append(grant.new[index]))
+        await self.flush()
+        return answers[0] if answers else None
+
+    def move(self, move: Move) -> None:
+        self._batch.moves.append(move)
+        self.wake()
+
     def finish(self, finish: Finish, items: list[Item]) -> None:
         finish.items = [item.text for item in items]
-        self.batch.finishes.append(finish)
+        self._batch.finishes.append(finish)
         self._items += items
         self.uncommitted += 1
         self.wake()
 
+    def want(self, host: str, count: int) -> None:
+        self._batch.wants[host] = count
+        self.wake()
+
+    def want_nothing(self) -> None:
+        self._batch.wants.clear()
+        self.wake()
+
+    def save_number(self, name: str, number: int) -> None:
+        """The next run finds it among its cursors."""
+        self._batch.cursors[name] = number
+        self.wake()
+
     def void(self) -> None:
-        """Drop what rests on leases that have lapsed."""
-        batch = self.batch
-        self.uncommitted -= len(batch.finishes)
-        self.batch, self._items = Batch(notes=batch.notes, offers=batch.offers, rescope=batch.rescope), []
-        self._hosts.unsaved.clear()
+        """S8: drop what rests on leases that have lapsed."""
+        self.uncommitted -= len(self._batch.finishes)
+        self._batch, self._items = Batch(offers=self._batch.offers), []
+        self._hosts.take_unsaved()
         self.wake()
 
     def after_commit(self, callback: Callable[[Grant], None]) -> None:
         self._callbacks.append(callback)
         self.wake()
 
-    async def offer(self, entry: Entry) -> bool | None:
-        """Whether an entry was new, once it is committed; None if it never will be."""
-        answers: list[bool] = []
-        index = len(self.batch.offers)
-        self.batch.offers.append(entry)
-        self.after_commit(lambda grant: answers.append(grant.new[index]))
-        await self.flush()
-        return answers[0] if answers else None
-
     async def flush(self) -> None:
-        """Wait until all that has gathered so far is committed, or the keeper has stopped."""
+        """Wait until all that has gathered so far is committed, or the committer has stopped."""
         awaited = self._commits + 1 + self._syncing
         self.wake()
         while self._commits < awaited and not self._stopped:
@@ -89,50 +133,80 @@ class Committer:
     async def next_commit(self) -> None:
         await self._committed.wait()
 
-    async def run(self) -> None:
+    # The readers of committed items
+
+    def cursor_at(self, position: int, *, as_text: bool, own_items_only: bool = False) -> ItemCursor:
+        cursor = ItemCursor(
+            self._frontier, position, self._buffer, self._dispatcher_wakeup, as_text, own_items_only
+        )
+        self._cursors.append(cursor)
+        return cursor
+
+    def cursor_named(self, name: str, *, as_text: bool) -> ItemCursor:
+        """For a reader that cannot tell its own place. In a shared crawl it gets only this process's."""
+        is_shared = isinstance(self._frontier, SharedFrontier)
+        cursor = self.cursor_at(
+            self._recovered.cursors.get(name, 0), as_text=as_text, own_items_only=is_shared
+        )
+        if not is_shared:
+            self._saved_cursors[name] = cursor
+        return cursor
+
+    def readers_are_behind(self, now: float) -> bool:
+        """S4: whether new pages must wait for a reader. The time for which they do is counted."""
+        full = any(cursor.is_full() for cursor in self._cursors)
+        if self._full_since is not None:
+            self._stats.store_waiting += now - self._full_since
+        elif full:
+            self._stats.store_waits += 1
+        self._full_since = now if full else None
+        return full
+
+    # The task
+
+    async def run(self, listener: CommitListener) -> None:
         try:
             while True:
                 while not self._wanted:
                     await self._work.wait()
-                await self._commit()
+                await self._commit(listener)
         finally:
             self._stopped = True
             self._committed.wake()
 
-    async def _commit(self) -> None:
-        batch, items, callbacks = self._seal()
+    async def _commit(self, listener: CommitListener) -> None:
+        batch, items, callbacks = self._seal(listener.claim())
         self._wanted, self._syncing = False, True
-        grant = await self.frontier.sync(batch)
+        grant = await self._frontier.sync(batch)
         self._syncing = False
         self._commits += 1
         self.states, self.items = grant.states, grant.items
         self.uncommitted -= len(batch.finishes)
         if grant.share is not None:
-            self._saved_counts = defaultdict(float, grant.share.counts)
+            self._saved_counts = grant.share.counts
             if grant.share.lapsed:
                 items = []
-                for cursor in self.readers:
+                for cursor in self._cursors:
                     cursor.doubt(grant.items)
         released = items[: max(0, grant.items - grant.first_item)]
         self.withheld_items = grant.first_item + len(items) > grant.items
-        for cursor in self.readers:
+        for cursor in self._cursors:
             cursor.publish(grant.first_item, released, grant.items, len(batch.finishes))
-        self.on_grant(batch, grant)
+        listener.granted(batch, grant)
         for callback in callbacks:
             callback(grant)
         self._committed.wake()
-        self.on_commit()
+        self._dispatcher_wakeup.wake()
 
-    def _seal(self) -> tuple[Batch, list[Item], list[Callable[[Grant], None]]]:
-        self.on_seal(self.batch)
-        sealed = batch, _, _ = self.batch, self._items, self._callbacks
-        self.batch, self._items, self._callbacks = Batch(), [], []
-        if self.frontier.durable:
-            batch.hosts = {name: copy(state) for name, state in self._hosts.unsaved.items()}
-            batch.cursors |= {name: cursor.position for name, cursor in self.cursors.items()}
-            batch.counts = dict(self._counts)
-            self._saved_counts = self.counts()
-            self._counts.clear()
-        self._hosts.unsaved.clear()
-        self._hosts.urgent = False
-        return sealed
+    def _seal(self, claim: Claim | None) -> tuple[Batch, list[Item], list[Callable[[Grant], None]]]:
+        batch, items, callbacks = self._batch, self._items, self._callbacks
+        self._batch, self._items, self._callbacks = Batch(), [], []
+        batch.claim = claim
+        batch.notes, batch.rescope = self._take_notes()
+        hosts = self._hosts.take_unsaved()
+        if self._frontier.durable:
+            batch.hosts = {name: copy(state) for name, state in hosts.items()}
+            batch.cursors |= {name: cursor.position for name, cursor in self._saved_cursors.items()}
+            self._saved_counts = vars(self.totals())
+            batch.counts = self._stats.take()
+        return batch, items, callbacks

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import deque
-from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import trio
@@ -17,39 +17,40 @@ _REPLAY_BATCH = 1000
 
 
 class Item(NamedTuple):
+    """Something that a page yielded."""
+
     value: Any
     text: str | None  # its JSON, if anything is to store it
 
 
+@dataclass(eq=False, repr=False)
 class ItemCursor:
     """One reader's place in the log of items.
 
-    Its buffer is bounded by the dispatcher, which starts nothing while `is_full`. The keeper never
+    S4: its buffer is bounded by the dispatcher, which starts nothing while `is_full`. The committer never
     waits for it, so a stalled reader cannot hold up a commit.
     """
 
-    def __init__(
-        self, frontier: Frontier, position: int, *, as_text: bool, limit: int, on_room: Callable[[], None]
-    ) -> None:
-        self.position = position  # how many items the reader has dealt with
-        self.detached = False
-        self.own_items_only = False  # in a shared crawl, it leaves out what other workers commit
-        self._frontier = frontier
-        self._as_text = as_text
-        self._limit = limit
-        self._on_room = on_room
-        self._handed = position
-        self._end = position
-        self._chunks: deque[tuple[int, list[Item]]] = deque()
-        self._pages_behind = 0
-        self._last: str | None = None  # the text of the last item handed out
-        self._in_doubt = False
-        self._closed = False
-        self._wakeup = Wakeup()
+    _frontier: Frontier
+    position: int  # how many items the reader has dealt with
+    _limit: int
+    _room: Wakeup  # for whoever waits while it is full
+    _as_text: bool
+    _own_items_only: bool  # it leaves out what other processes commit
+    _detached: bool = False
+    _chunks: deque[tuple[int, list[Item]]] = field(default_factory=deque)
+    _pages_behind: int = 0
+    _last: str | None = None  # the text of the last item handed out
+    _in_doubt: bool = False
+    _closed: bool = False
+    _wakeup: Wakeup = field(default_factory=Wakeup)
+
+    def __post_init__(self) -> None:
+        self._handed = self._end = self.position
 
     @property
     def behind(self) -> int:
-        return 0 if self.detached else self._end - self.position
+        return 0 if self._detached else self._end - self.position
 
     def is_full(self) -> bool:
         # Pages count too, or a spider that seldom yields would run on for ever past a stalled reader.
@@ -57,9 +58,9 @@ class ItemCursor:
 
     def publish(self, start: int, items: list[Item], end: int, pages: int) -> None:
         """The log now ends at `end`. What this call does not carry is read back from the frontier."""
-        if self.detached:
+        if self._detached:
             return
-        if self.own_items_only:
+        if self._own_items_only:
             start, end = self._end, self._end + len(items)
         self._pages_behind = self._pages_behind + pages if self.behind else 0
         if items:
@@ -70,7 +71,7 @@ class ItemCursor:
 
     def doubt(self, end: int) -> None:
         """A shared log may have lost its tail in a failover, and may have grown again since."""
-        if not self.own_items_only:
+        if not self._own_items_only:
             self._chunks.clear()
             self._end, self._in_doubt = end, True
             self._wakeup.wake()
@@ -81,10 +82,10 @@ class ItemCursor:
 
     def detach(self) -> None:
         """The reader is gone. What it has not had stays in a durable frontier."""
-        self.detached = True
+        self._detached = True
         self._chunks.clear()
         self.close()
-        self._on_room()
+        self._room.wake()
 
     async def linger(self, seconds: float) -> None:
         """Let a batch gather, unless that would hold anything up."""
@@ -96,7 +97,7 @@ class ItemCursor:
         """The next items, or none at the end. Call `advance` as they are dealt with."""
         while self._in_doubt or (self._handed >= self._end and not self._closed):
             await (self._check_place() if self._in_doubt else self._wakeup.wait())
-        if self.detached:
+        if self._detached:
             return []
         gap = (self._chunks[0][0] if self._chunks else self._end) - self._handed
         if gap > 0:
@@ -128,4 +129,4 @@ class ItemCursor:
         self.position += count
         self._pages_behind = 0
         if was_full:
-            self._on_room()
+            self._room.wake()

@@ -1,16 +1,18 @@
-"""Stores, opened and fed from their outlets."""
+"""Stores, opened and fed with committed items."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack, contextmanager
+from dataclasses import dataclass
 
 import trio
 
 from ..._api.options import StrPath
-from ..._frontier.protocol import SharedFrontier
+from ..._fetch.stats import Stats
+from ..._frontier.protocol import Frontier, SharedFrontier
 from ..._model import CrawlError, ItemLog
 from ..._stores.paths import store_for
 from ..._stores.protocol import ReaderGone, Store, TextStore
@@ -45,77 +47,78 @@ async def claim_all(stores: Iterable[Store], stack: AsyncExitStack) -> None:
             stack.callback(store.close)
 
 
-class Writers:
-    """Finds each reader's place in the log of items."""
+@dataclass(eq=False, repr=False)
+class StoreWriter:
+    """Owns one store and its cursor. The cursor moves only past items that the store has taken."""
 
-    def __init__(self, committer: Committer, limit: int, on_room: Callable[[], None]) -> None:
-        self._committer = committer
-        self._recovered = committer.frontier.recovered
-        self._is_shared = isinstance(committer.frontier, SharedFrontier)
-        self._limit = limit
-        self._on_room = on_room
-        self._kinds: Counter[str] = Counter()
+    _store: Store
+    _cursor: ItemCursor
+    _stats: Stats
 
-    def for_iteration(self) -> ItemCursor:
-        return self._remembered("async for", as_text=False)
+    @property
+    def behind(self) -> int:
+        return self._cursor.behind
 
-    async def for_store(self, store: Store) -> ItemCursor:
-        frontier, kind = self._committer.frontier, type(store).__name__
-        self._kinds[kind] += 1
-        name = f"{kind} {self._kinds[kind]}"
+    def close(self) -> None:
+        """No more items will come, so `run` ends once it has written the rest."""
+        self._cursor.close()
+
+    async def run(self) -> None:
+        store, cursor = self._store, self._cursor
+        try:
+            while items := await cursor.read():
+                began = trio.current_time()
+                with naming_failures(store):
+                    await store.write(items)
+                self._stats.store_writing += trio.current_time() - began
+                cursor.advance(len(items))
+                if isinstance(store, TextStore):
+                    await cursor.linger(_LINGER)
+        except ReaderGone:
+            cursor.detach()
+        except Exception:
+            cursor.detach()
+            raise
+
+
+async def open_writers(
+    stores: list[Store], frontier: Frontier, committer: Committer, stats: Stats, stack: AsyncExitStack
+) -> list[StoreWriter]:
+    """S7: find each store's place in the log of items, so that it gets each item once."""
+    await claim_all(stores, stack)
+    writers, recovered, kinds = [], frontier.recovered, Counter[str]()
+    for store in stores:
+        kinds[kind := type(store).__name__] += 1
+        name, held = f"{kind} {kinds[kind]}", None  # a state stores the name
         if isinstance(store, TextStore):
-            log = ItemLog(self._recovered.items, frontier.items) if self._recovered.states else None
+            name = store.name
             with naming_failures(store):
-                held = await store.open(log)
-            return (
-                self._remembered(store.name, as_text=True) if held is None else self._at(held, as_text=True)
-            )
-        if frontier.durable and hasattr(store, "count"):
-            return self._at(self._ours(await store.count(), name), as_text=False)
-        return self._remembered(name, as_text=False)
+                held = await store.open(
+                    ItemLog(recovered.items, frontier.items) if recovered.states else None
+                )
+        elif frontier.durable and hasattr(store, "count"):
+            held = _ours(await store.count(), name, frontier, committer)
+        as_text = isinstance(store, TextStore)
+        if held is None:
+            cursor = committer.cursor_named(name, as_text=as_text)
+        else:
+            cursor = committer.cursor_at(held, as_text=as_text)
+        writers.append(StoreWriter(store, cursor, stats))
+    return writers
 
-    def _ours(self, count: int, name: str) -> int:
-        """What a store held when the state was new is none of this crawl's."""
-        key = f"{name} held before"
-        is_new = self._is_shared or not self._recovered.states  # another worker may just have been first
-        before = self._recovered.cursors.get(key, count if is_new else 0)
-        self._committer.batch.cursors[key] = before
-        if count - before > self._recovered.items:
-            raise CrawlError(
-                f"the store {name} holds {count - before:,} items, but the state has only "
-                f"{self._recovered.items:,}; they are not of the same crawl"
-            )
-        if count < before:  # it was emptied, so it gets everything again
-            self._committer.batch.cursors[key] = before = count
-        return count - before
 
-    def _remembered(self, name: str, *, as_text: bool) -> ItemCursor:
-        cursor = self._at(self._recovered.cursors.get(name, 0), as_text=as_text)
-        cursor.own_items_only = self._is_shared
-        if not self._is_shared:
-            self._committer.cursors[name] = cursor
-        return cursor
-
-    def _at(self, position: int, *, as_text: bool) -> ItemCursor:
-        cursor = ItemCursor(
-            self._committer.frontier, position, as_text=as_text, limit=self._limit, on_room=self._on_room
+def _ours(count: int, name: str, frontier: Frontier, committer: Committer) -> int:
+    """How many of a store's items are this crawl's. What it held when the state was new is not."""
+    key, recovered = f"{name} held before", frontier.recovered
+    is_new = (
+        isinstance(frontier, SharedFrontier) or not recovered.states
+    )  # another process may just have been first
+    before = recovered.cursors.get(key, count if is_new else 0)
+    if count - before > recovered.items:
+        raise CrawlError(
+            f"the store {name} holds {count - before:,} items, but the state has only "
+            f"{recovered.items:,}; they are not of the same crawl"
         )
-        self._committer.readers.append(cursor)
-        return cursor
-
-
-async def feed(store: Store, cursor: ItemCursor, counts: defaultdict[str, float]) -> None:
-    try:
-        while items := await cursor.read():
-            began = trio.current_time()
-            with naming_failures(store):
-                await store.write(items)
-            counts["store_writing"] += trio.current_time() - began
-            cursor.advance(len(items))
-            if isinstance(store, TextStore):
-                await cursor.linger(_LINGER)
-    except ReaderGone:
-        cursor.detach()
-    except Exception:
-        cursor.detach()
-        raise
+    before = min(before, count)  # if it was emptied, it gets everything again
+    committer.save_number(key, before)
+    return count - before

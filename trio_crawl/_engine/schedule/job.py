@@ -6,26 +6,49 @@ from dataclasses import dataclass
 
 from ..._attempt import Attempt
 from ..._fetch.hosts import Host
-from ..._frontier.protocol import Entry
+from ..._fetch.trust import Privileges
+from ..._frontier.protocol import Entry, Finish
+
+_USUAL, _NONE = Privileges(), Privileges(as_seed=False)
 
 
 @dataclass(slots=True, eq=False)
 class Job:
+    """One URL's next exchange. `Jobs` writes it, but for `since`, which is the scheduler's."""
+
     entry: Entry
     attempt: Attempt | None  # None until its first exchange has ended
     depth: int
     host: Host
     origin: str
-    target: str
-    taken: bool  # its redirect leads to a page in its own right
+    target: str  # the path and query
+    taken: bool = False  # its redirect leads to a page in its own right
     begun: bool = False  # counted against its host's budget, and not yet committed
     running: bool = False  # a worker has it
     since: float = 0.0  # when it began to wait for its host
 
     @property
+    def url(self) -> str:
+        """The URL that it is to ask for next."""
+        return self.entry.url if self.attempt is None else self.attempt.url
+
+    @property
     def at(self) -> str:
-        """The key of the URL that it is to ask for next."""
+        """That URL's key."""
         return (self.attempt and self.attempt.key) or self.entry.key
+
+    @property
+    def seed(self) -> str:
+        """The URL of the seed that led to it."""
+        return self.entry.source.seed or self.entry.url
+
+    @property
+    def priority(self) -> int:
+        return self.entry.source.priority
+
+    @property
+    def is_link(self) -> bool:
+        return self.entry.source.kind == "link"
 
     @property
     def is_seed(self) -> bool:
@@ -33,8 +56,19 @@ class Job:
 
     @property
     def is_page(self) -> bool:
+        """Only pages count toward budgets, pass through middleware and are told to `on_event`."""
         return self.entry.source.kind != "sitemap"
 
+    @property
+    def privileges(self) -> Privileges:
+        """P10, P11: an added URL may come from a stranger."""
+        return _NONE if self.entry.source.kind == "added" else _USUAL
+
+    def ending(self, state: str, at_state: str | None = None) -> Finish:
+        """Its commit, so far with no links."""
+        return Finish(self.entry.key, state, self.at, self.depth, at_state)
+
     def __lt__(self, other: Job) -> bool:
+        """As entries are ordered, but by how far the job has come since its lease."""
         mine = self.attempt is None, -self.entry.source.priority, self.entry.order
         return mine < (other.attempt is None, -other.entry.source.priority, other.entry.order)

@@ -3,160 +3,100 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import trio
 
-from ..._api.events import Event, Skipped
+from ..._api.events import Emit, Skipped
 from ..._api.options import CrawlOptions
 from ..._attempt import Attempt
+from ..._fetch.hosts import Hosts
 from ..._fetch.session import Session
-from ..._frontier.protocol import (
-    ERROR,
-    HOST_BUDGET,
-    SKIP,
-    STATUS,
-    Batch,
-    Entry,
-    Finish,
-    Grant,
-    Lease,
-    Move,
-    spare_pages,
-)
-from ..._model import Request
+from ..._frontier.protocol import Batch, Entry, Finish, Grant, Lease, Move
+from ..._frontier.states import HOST_BUDGET, detail, is_error, is_page, spare_pages
 from ..._web import urls
 from ..admit.entries import Entries
-from ..admit.scope import ScopeFilter, host_of
 from ..commit.committer import Committer
 from ..commit.cursors import Item
 from .job import Job
 from .scheduler import Scheduler
 
-_SITE, _SEED, _STREAMED = "site ", "seed ", "streamed "
-_SITEMAPS = "sitemaps"
 
-
+@dataclass(eq=False, repr=False)
 class Jobs:
-    def __init__(
-        self,
-        session: Session,
-        committer: Committer,
-        entries: Entries,
-        scope_filter: ScopeFilter,
-        options: CrawlOptions,
-        window: int,
-        emit: Callable[[Event], None] | None,
-    ) -> None:
-        self.scheduler = Scheduler(self, self._ask, options.concurrency, window)
-        self.errors = 0  # in this run
-        self.knows_sitemaps = False  # whether any run has asked for them
-        self._session = session
-        self._committer = committer
-        self._entries = entries
-        self._scope_filter = scope_filter
-        self._budget = options.budget
-        self._wall_clock = options.wall_clock
-        self._max_backoff = options.retry.max_backoff
-        self._window = window
-        self._emit = emit
-        self._held: dict[str, Job] = {}
-        self._begun: Counter[str] = Counter()
-        self._seed_hosts: set[str] = set()
-        self._streamed_origins: set[str] = set()
-        # Chains that meet at one URL take turns: the first shows whether it is a hop or a page.
-        self._at_hop: dict[str, list[Job]] = {}
-        self._closed = False
-        self.scheduler.may_prefetch = options.budget.pages is None
-        session.hosts.is_inside = scope_filter.has_host
-        committer.on_grant = self.receive
-        self.learn(committer.frontier.recovered.notes)
+    """Owns the held jobs, the redirect chains that meet at one URL, and each host's page budget.
 
-    # The scope and the seeds outlive the run
+    S2: a lease leaves here once, as a finish or as a move back to the queue. Until then its job is in the
+    scheduler, with a worker, or behind another chain.
+    """
 
-    def join(self, site: str) -> None:
-        if self._scope_filter.join(site):
-            self._committer.batch.notes.append(_SITE + site)
-            self._committer.batch.rescope.append(host_of(site))
-            self._session.hosts.came_inside(host_of(site))
+    _session: Session
+    _hosts: Hosts
+    _committer: Committer
+    _entries: Entries
+    _options: CrawlOptions
+    _window: int
+    _emit: Emit | None
+    errors: int = 0  # in this run
+    _held: dict[str, Job] = field(default_factory=dict)
+    _begun: Counter[str] = field(default_factory=Counter)
+    # S1: chains that meet at one URL take turns, and the first shows whether it is a hop or a page.
+    _at_hop: dict[str, list[Job]] = field(default_factory=dict)
+    _closed: bool = False
 
-    def note_seed_host(self, host: str) -> None:
-        if host not in self._seed_hosts:
-            self._seed_hosts.add(host)
-            self._committer.batch.notes.append(_SEED + host)
-
-    def note_streamed_origin(self, origin: str) -> None:
-        """The next run needs its credentials before `start()` has named it again."""
-        if origin not in self._streamed_origins:
-            self._streamed_origins.add(origin)
-            self._committer.batch.notes.append(_STREAMED + origin)
-
-    def note_sitemaps(self) -> None:
-        if not self.knows_sitemaps:
-            self.knows_sitemaps = True
-            self._committer.batch.notes.append(_SITEMAPS)
-            self._committer.wake()
-
-    def learn(self, notes: list[str]) -> None:
-        """Take in what an earlier run or another worker noted."""
-        for fact in notes:
-            if fact == _SITEMAPS:
-                self.knows_sitemaps = True
-            elif fact.startswith(_SEED):
-                self._seed_hosts.add(host := fact.removeprefix(_SEED))
-                self._session.trust.add_host(host)
-            elif fact.startswith(_STREAMED):
-                self._streamed_origins.add(origin := fact.removeprefix(_STREAMED))
-                self._session.trust.add_seed(origin + "/")
-            elif self._scope_filter.join(site := fact.removeprefix(_SITE)):
-                self._session.hosts.came_inside(host_of(site))
-                if self._session.hosts.is_shared:  # we may have set its URLs aside meanwhile
-                    self._committer.batch.rescope.append(host_of(site))
-                    self._committer.wake()
-
-    # A crawl that is shared
+    def __post_init__(self) -> None:
+        self.scheduler = Scheduler(self, self._options.concurrency, self._window)
+        self._budget = self._options.budget
+        self.scheduler.note_spare_pages(None if self._options.budget.pages is None else 0)
 
     def holds(self, job: Job) -> bool:
+        """A job can be taken away at any checkpoint, and must then be left alone."""
         return self._held.get(job.entry.key) is job
 
-    def hosts_in_hand(self) -> set[str]:
-        return {job.host.name for job in self._held.values()}
+    def hosts_in_hand(self, *, running: bool = False) -> set[str]:
+        return {job.host.name for job in self._held.values() if job.running or not running}
 
-    def running_hosts(self) -> set[str]:
-        return {job.host.name for job in self._held.values() if job.running}
+    def has_more(self, host: str) -> bool:
+        return self.scheduler.has_more(host)
 
     def void(self) -> None:
-        """Our leases have lapsed, and the frontier has taken every job back."""
+        """S8: our leases have lapsed, and the frontier has taken every job back."""
         self._held.clear()
         self._begun.clear()
         self._at_hop.clear()
         self._entries.forget_recent()
         self.scheduler.clear()
 
-    # What the scheduler asks
+    def close(self) -> None:
+        """Return every job, so that it is pending work for the next run."""
+        self._closed = True
+        self._committer.want_nothing()
+        self.scheduler.clear()
+        for job in list(self._held.values()):
+            self.give_back(job)
+
+    # As the scheduler's `JobSource`
+
+    def ask(self, host: str, count: int) -> None:
+        if not self._closed:
+            self._committer.want(host, count)
 
     def needs_no_exchange(self, job: Job, now: float) -> bool:
         if job.taken or self._is_over_host_budget(job):
             return True
-        return self._session.is_refused(
-            job.origin, job.host, job.target, job.entry.source.kind != "added", now
-        )
+        return self._session.is_refused(job.origin, job.host, job.target, job.privileges, now)
 
     def give_back(self, job: Job) -> None:
         self._let_go(job)
-        self._committer.batch.moves.append(Move(job.entry.key, job.host.name, job.attempt, release=True))
-        self._committer.wake()
+        self._committer.move(Move(job.entry.key, job.host.name, job.attempt, release=True))
 
-    def _ask(self, host: str, count: int) -> None:
-        if not self._closed:
-            self._committer.batch.wants[host] = count
-            self._committer.wake()
+    # What the dispatcher and the workers report
 
-    # What workers report
+    def hand_out(self, job: Job) -> None:
+        job.running = True
 
     def begin(self, job: Job) -> bool:
-        """Count a new page against its host's budget, or say that there is none left."""
+        """S3: count a new page against its host's budget, or say that there is none left."""
         if self._budget.pages_per_host is None or job.attempt is not None or not job.is_page:
             return True
         if self._is_over_host_budget(job):
@@ -170,39 +110,31 @@ class Jobs:
         self.scheduler.add(job, trio.current_time())
 
     def retry(self, job: Job, attempt: Attempt, wait: float) -> None:
+        """P8, L3: the scheduler holds the job through its backoff, so that no worker sleeps."""
         self._count_page(job)
         job.running = False
-        job.attempt = replace(attempt, not_before=self._wall_clock() + wait)
+        job.attempt = replace(attempt, not_before=self._options.wall_clock() + wait)
         job.target = urls.split(attempt.url)[2]
-        self._committer.batch.moves.append(Move(job.entry.key, job.host.name, job.attempt, release=False))
-        self._committer.wake()
+        self._committer.move(Move(job.entry.key, job.host.name, job.attempt, release=False))
         now = trio.current_time()
         self.scheduler.add(job, now, now + wait)
 
     def hop(self, job: Job, attempt: Attempt, target: Entry) -> None:
+        """P1: a redirect goes back through the frontier, to the queue of its target's host."""
         self._count_page(job)
         self._let_go(job)
         attempt = replace(attempt, key=target.key)
-        self._committer.batch.moves.append(Move(job.entry.key, target.host, attempt, True, target, job.at))
-        self._committer.wake()
+        self._committer.move(Move(job.entry.key, target.host, attempt, True, target, job.at))
 
     def finish(self, job: Job, finish: Finish, items: list[Item]) -> None:
-        if finish.state.startswith((STATUS, ERROR)):
+        if is_page(finish.state):
             self._count_page(job)
-        self.errors += finish.state.startswith(ERROR)
+            self.errors += is_error(finish.state)
         self._let_go(job)
         self._committer.finish(finish, items)
 
     def make_way(self, entry: Entry) -> None:
         self.scheduler.make_way(entry.host, entry.source.priority)
-
-    def close(self) -> None:
-        """Return every job, so that it is pending work for the next run."""
-        self._closed = True
-        self._committer.batch.wants.clear()
-        self.scheduler.clear()
-        for job in list(self._held.values()):
-            self.give_back(job)
 
     def _is_over_host_budget(self, job: Job) -> bool:
         limit = self._budget.pages_per_host
@@ -213,9 +145,8 @@ class Jobs:
     def _count_page(self, job: Job) -> None:
         if job.attempt is None and job.is_page:
             self._end_beginning(job)
-            state = self._session.hosts.touch(job.host)
-            state.pages += 1
-            if state.pages == self._budget.pages_per_host:
+            self._hosts.count_page(job.host)
+            if job.host.state.pages == self._budget.pages_per_host:
                 self.scheduler.judge_again(job.host, trio.current_time())
 
     def _end_beginning(self, job: Job) -> None:
@@ -237,19 +168,21 @@ class Jobs:
             if self.holds(job):
                 self.give_back(job)
 
-    # What the frontier grants
+    # As the `CommitListener`
 
-    def receive(self, batch: Batch, grant: Grant) -> None:
-        now, hosts, scheduler = trio.current_time(), self._session.hosts, self.scheduler
+    def claim(self) -> None:
+        return None
+
+    def granted(self, batch: Batch, grant: Grant) -> None:
+        now, hosts, scheduler = trio.current_time(), self._hosts, self.scheduler
         if self._emit is not None:
             for entry in grant.skipped:
-                self._emit(Skipped(url=entry.url, host=entry.host, reason=entry.state.removeprefix(SKIP)))
+                self._emit(Skipped(url=entry.url, host=entry.host, reason=detail(entry.state)))
         for key, depth in grant.lowered.items():
             for job in self._at_hop.get(key) or filter(None, [self._held.get(key)]):
                 job.depth = min(job.depth, depth)
         spare = None if self._budget.pages is None else spare_pages(grant.states, self._budget.pages)
-        # Near the end of a budget, a lease held ahead of need would keep a page from a host that is due.
-        scheduler.may_prefetch = spare is None or spare > self._window
+        scheduler.note_spare_pages(spare)
         for name, has_more in grant.stocked.items():
             scheduler.stock(hosts[name], has_more, now)
         for lease in grant.leases:
@@ -263,17 +196,16 @@ class Jobs:
     def _admit(self, lease: Lease, now: float) -> None:
         entry, attempt = lease.entry, lease.entry.attempt
         origin, name, target = urls.split(entry.url if attempt is None else attempt.url)
-        taken = lease.taken and not _follows_through(self._entries.request(entry))
-        job = self._held[entry.key] = Job(
-            entry, attempt, lease.depth, self._session.hosts[name], origin, target, taken
-        )
+        job = self._held[entry.key] = Job(entry, attempt, lease.depth, self._hosts[name], origin, target)
+        if lease.taken:  # but a request with a callback, or `refetch`, goes on to a page that has been seen
+            request = self._entries.request(entry)
+            job.taken = request.callback is None and not request.refetch
         if self._closed:
             return self.give_back(job)
-        if attempt is None and entry.source.kind == "link":
-            # The scope may have changed since it was queued.
-            state = self._scope_filter.judge(entry.url, entry.source.request and self._entries.request(entry))
-            if state or job.host.state.pages == self._budget.pages_per_host:
-                return self.finish(job, Finish(entry.key, state or HOST_BUDGET, entry.key, job.depth), [])
+        if attempt is None and job.is_link:
+            skip = self._entries.skip_now(entry)
+            if skip or job.host.state.pages == self._budget.pages_per_host:
+                return self.finish(job, job.ending(skip or HOST_BUDGET), [])
         if attempt is None:
             return self.scheduler.add(job, now)
         if attempt.key is not None:
@@ -281,11 +213,5 @@ class Jobs:
             if len(self._at_hop[attempt.key]) > 1:
                 return None
         # Another machine's clock, or this one's before a jump, may have set the time.
-        return self.scheduler.add(
-            job, now, now + min(attempt.not_before - self._wall_clock(), self._max_backoff)
-        )
-
-
-def _follows_through(request: Request) -> bool:
-    """Whether its redirects go on to a page that has been seen."""
-    return request.callback is not None or request.refetch
+        wait = min(attempt.not_before - self._options.wall_clock(), self._options.retry.max_backoff)
+        return self.scheduler.add(job, now, now + wait)

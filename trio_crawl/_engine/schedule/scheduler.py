@@ -16,7 +16,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable
+from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 from typing import Protocol
 
@@ -28,36 +28,31 @@ _MOST_RETRYING = 1000
 _MOST_AWAITING_ROBOTS = 32
 
 
-class Judge(Protocol):
+class JobSource(Protocol):
+    """Where the scheduler's jobs come from, and go back to."""
+
+    def ask(self, host: str, count: int) -> None:
+        """Have the frontier lease some of a host's entries. `Scheduler.answered` follows."""
+
     def needs_no_exchange(self, job: Job, now: float) -> bool: ...
 
     def give_back(self, job: Job) -> None:
         """Return a job to the frontier."""
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class _Lane:
-    __slots__ = (
-        "awaiting_robots",
-        "host",
-        "listed",
-        "ready",
-        "retrying",
-        "since",
-        "starved",
-        "stocked",
-        "turn",
-    )
+    """One host's jobs, and what is known of its work in the frontier."""
 
-    def __init__(self, host: Host) -> None:
-        self.host = host
-        self.ready: list[Job] = []
-        self.retrying = 0
-        self.awaiting_robots = 0
-        self.stocked = False  # the frontier has more
-        self.starved = False  # but the page budget allows none of it
-        self.listed = False
-        self.since = math.inf  # from when it has had work without a break
-        self.turn = math.inf  # a turn that came and is kept until its work arrives
+    host: Host
+    ready: list[Job] = field(default_factory=list)
+    retrying: int = 0
+    awaiting_robots: int = 0
+    stocked: bool = False  # the frontier has more
+    starved: bool = False  # but the page budget allows none of it
+    listed: bool = False
+    since: float = math.inf  # from when it has had work without a break
+    turn: float = math.inf  # a turn that came and is kept until its work arrives
 
     def can_ask(self) -> bool:
         crowded = self.retrying >= _MOST_RETRYING or self.awaiting_robots >= _MOST_AWAITING_ROBOTS
@@ -65,10 +60,11 @@ class _Lane:
 
 
 class Scheduler:
-    def __init__(self, judge: Judge, ask: Callable[[str, int], None], concurrency: int, window: int) -> None:
-        self.may_prefetch = True
-        self._judge = judge
-        self._ask_frontier = ask
+    """Owns the lanes and their order. L3: a due host with work is always offered. L4: hosts take turns."""
+
+    def __init__(self, source: JobSource, concurrency: int, window: int) -> None:
+        self._may_prefetch = True
+        self._source = source
         self._concurrency = concurrency
         self._window = window
         self.clear()
@@ -99,7 +95,7 @@ class Scheduler:
         if not_before > now:
             lane.retrying += 1
             heappush(self._retries, (not_before, next(self._sequence), job))
-        elif self._judge.needs_no_exchange(job, now):
+        elif self._source.needs_no_exchange(job, now):
             self._instant.append(job)
         else:
             heappush(lane.ready, job)
@@ -115,6 +111,10 @@ class Scheduler:
         turn, lane.turn = lane.turn, math.inf
         self._kept_turns -= turn != math.inf
         self.consider(host, now, turn)
+
+    def note_spare_pages(self, spare: int | None) -> None:
+        """Near the end of a budget, a lease held ahead of need would keep a page from a host that is due."""
+        self._may_prefetch = spare is None or spare > self._window
 
     def budget_returned(self, now: float) -> None:
         starved, self._starved = self._starved, {}
@@ -141,14 +141,12 @@ class Scheduler:
         """Work of a higher priority is on its way to the frontier, so ours must queue behind it."""
         if (lane := self._lanes.get(host)) is not None:
             jobs = self._empty(lane)
-            lane.ready = [
-                job for job in jobs if job.attempt is not None or job.entry.source.priority >= priority
-            ]
+            lane.ready = [job for job in jobs if job.attempt is not None or job.priority >= priority]
             heapify(lane.ready)
             self._ready += len(lane.ready)
             for job in jobs:
-                if job.attempt is None and job.entry.source.priority < priority:
-                    self._judge.give_back(job)
+                if job.attempt is None and job.priority < priority:
+                    self._source.give_back(job)
 
     def consider(self, host: Host, now: float, turn: float = math.inf) -> None:
         """Restore the invariant for a host that has changed."""
@@ -156,7 +154,7 @@ class Scheduler:
         if lane is None:
             return
         for job in self._empty(lane) if host.leaving or not host.held else ():
-            self._judge.give_back(job)
+            self._source.give_back(job)
         if not (lane.ready or lane.can_ask()):
             lane.since = math.inf
             return
@@ -167,7 +165,7 @@ class Scheduler:
         if not lane.listed and lane.turn == math.inf and not host.waiting and host.room(host.reserved) > 0:
             lane.listed = True
             heappush(self._turns, (max(host.due, min(turn, now)), next(self._sequence), lane))
-        if self.may_prefetch and self._ready + len(self._instant) < self._window and lane.can_ask():
+        if self._may_prefetch and self._ready + len(self._instant) < self._window and lane.can_ask():
             share = max(8, 3 * host.policy.per_host)
             if len(lane.ready) <= share * 2 // 3 and host.name not in self._asking:
                 self._ask(lane, min(share - len(lane.ready), self._window))
@@ -175,11 +173,16 @@ class Scheduler:
     # Work goes out
 
     def take_instant(self, now: float) -> Job | None:
+        """A job that needs no exchange, and so no turn."""
         self._wake(now)
-        return self._instant.popleft() if self._instant else None
+        if not self._instant:
+            return None
+        job = self._instant.popleft()
+        job.since = now
+        return job
 
     def take(self, now: float) -> Job | None:
-        """The next job whose host is due. The caller promises it a place, then calls `consider`."""
+        """The next job whose host is due. The caller reserves it a place, then calls `consider`."""
         while self._turns and self._turns[0][0] <= now and self._kept_turns < self._concurrency:
             turn, _, lane = heappop(self._turns)
             lane.listed, host = False, lane.host
@@ -239,14 +242,14 @@ class Scheduler:
 
     def _park(self, lane: _Lane) -> None:
         for job in self._empty(lane):  # their share of the page budget is of more use to other hosts
-            self._judge.give_back(job)
+            self._source.give_back(job)
         if not lane.listed:
             lane.listed = True
             heappush(self._parked, (lane.host.parked_until, next(self._sequence), lane))
 
     def _ask(self, lane: _Lane, count: int) -> None:
         self._asking.add(lane.host.name)
-        self._ask_frontier(lane.host.name, count)
+        self._source.ask(lane.host.name, count)
 
     def _empty(self, lane: _Lane) -> list[Job]:
         jobs, lane.ready = lane.ready, []

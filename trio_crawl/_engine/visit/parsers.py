@@ -10,16 +10,15 @@ from typing import Any, Protocol
 
 import trio
 
-from ..._api.options import Internals
 from ..._api.spider import Spider
 from ..._model import Failure, FetchError, Request, Response
 from ..._page import Page, is_html, outlinks
 from ..._stores.protocol import to_json
-from ..._tasks import log
 from ..._web import mime
-from ..._web.sitemaps import Sitemap
 from ..commit.cursors import Item
+from ..internals import Internals
 from ..schedule.job import Job
+from .handler import blame
 
 
 @dataclass(slots=True)
@@ -35,11 +34,21 @@ class PageResult:
     page: Page | None = None
     error: FetchError | None = None
     location: str | None = None
-    sitemap: Sitemap | None = None  # if the page turned out to be one
+    skip: str | None = None  # the state of a seed that was never asked for
+    at_state: str | None = None  # as in `Finish`
+    is_list: bool = False  # it only lists URLs, which are already taken care of
+
+    def cause(self) -> tuple[str, str]:
+        """The kind and message of a failed page."""
+        if self.error is not None:
+            return self.error.kind, self.error.message
+        return "status", f"the server answered {self.status}"
 
 
 @dataclass(slots=True)
 class Parsed:
+    """What a page yields. It is committed whole, or not at all."""
+
     items: list[Item] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     nofollow: list[str] = field(default_factory=list)
@@ -47,59 +56,54 @@ class Parsed:
 
 
 class PageParser(Protocol):
-    async def read(self, result: PageResult) -> Parsed:
-        """If reading fails, it sets the ending's error."""
+    """Turns a page into items and links. It changes nothing else."""
+
+    async def parse(self, result: PageResult) -> Parsed:
+        """S6: if that fails, it sets the result's error."""
 
     def wants_body(self, request: Request, response: Response) -> bool: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """What both readers need."""
+@dataclass(eq=False, repr=False)
+class _Parser:
+    """What both parsers are given."""
 
-    agents: tuple[str, ...]
-    stored: bool  # whether items must be JSON
-    internals: Internals
+    _agents: tuple[str, ...]
+    _needs_json: bool  # whether anything is to store the items
+    _internals: Internals
 
-    def item(self, value: object) -> Item:
-        return Item(value, to_json(value) if self.stored else None)
+    def _item(self, value: object) -> Item:
+        return Item(value, to_json(value) if self._needs_json else None)
 
-    def blame(self, error: Exception, culprit: str, url: str) -> FetchError:
-        """Turn an exception from a user's code into the failure of one page."""
-        if isinstance(error, FetchError) and error.kind == "too_large":  # markup is parsed on first use
-            return error
-        log.error("%s raised for %s", culprit, url, exc_info=error)
-        if self.internals.on_error is not None:
-            self.internals.on_error(error)
-        return FetchError("callback", f"{culprit} raised {type(error).__name__}: {error}"[:1000])
+    def _blame(self, error: Exception, culprit: str, result: PageResult) -> FetchError:
+        return blame(error, culprit, result.url, self._internals.on_error)
 
 
-class RecordParser:
+@dataclass(eq=False, repr=False)
+class RecordParser(_Parser):
     """The built-in spider: it follows every link, and yields records or what `extract` returns."""
 
-    def __init__(self, reading: Reading, extract: Callable[[Page], Any] | None) -> None:
-        self._reading = reading
-        self._extract = extract
+    _extract: Callable[[Page], Any] | None
 
     def wants_body(self, request: Request, response: Response) -> bool:
         if response.body:
             return mime.is_html(response.headers, response.body)
         return mime.may_be_html(response.headers)
 
-    async def read(self, result: PageResult) -> Parsed:
-        output, page = Parsed(), result.page
+    async def parse(self, result: PageResult) -> Parsed:
+        parsed, page = Parsed(), result.page
         try:
             if page is not None and 200 <= page.status < 300 and is_html(page):
-                output.links, output.nofollow = outlinks(page, self._reading.agents)
+                parsed.links, parsed.nofollow = outlinks(page, self._agents)
                 if self._extract is not None and (value := await _call(self._extract, page)) is not None:
-                    output.items.append(self._reading.item(value))
+                    parsed.items.append(self._item(value))
             if self._extract is None:
-                output.items.append(self._record(result, page))
+                parsed.items.append(self._record(result, page))
         except Exception as error:
-            result.error = self._reading.blame(error, "extract" if self._extract else "reading", result.url)
+            result.error = self._blame(error, "extract" if self._extract else "reading", result)
             if self._extract is None:
-                output.items.append(self._record(result, None))
-        return output
+                parsed.items.append(self._record(result, None))
+        return parsed
 
     def _record(self, result: PageResult, page: Page | None) -> Item:
         entry, error = result.job.entry, result.error
@@ -108,66 +112,58 @@ class RecordParser:
             "status": result.status,
             "title": page.title if page else None,
             "depth": result.job.depth,
-            "seed": entry.source.seed or entry.url,
+            "seed": result.job.seed,
             "referrer": entry.source.referrer,
             "content_type": result.content_type,
             "redirected_from": [] if error else list(result.chain),
             "location": result.location,
             "error": {"kind": error.kind, "message": error.message} if error else None,
         }
-        if (describe := self._reading.internals.describe) is not None:
+        if (describe := self._internals.describe) is not None:
             record |= describe(page if page and is_html(page) else None)
-        return self._reading.item(record)
+        return self._item(record)
 
 
-class SpiderParser:
-    """Runs a user's spider."""
+@dataclass(eq=False, repr=False)
+class SpiderParser(_Parser):
+    """Runs a user's spider. A callback that raises loses all that it yielded, and its page fails."""
 
-    def __init__(self, reading: Reading, spider: Spider, check: Callable[[Request], object]) -> None:
-        self._reading = reading
-        self._spider = spider
-        self._check = check
+    _spider: Spider
+    _check: Callable[[Request], object]  # raises for a request that cannot be queued
 
     def wants_body(self, request: Request, response: Response) -> bool:
         return self._spider.wants_body(request, response)
 
-    async def read(self, result: PageResult) -> Parsed:
+    async def parse(self, result: PageResult) -> Parsed:
         page = result.page
-        if result.location is not None or (result.sitemap is not None and result.request.callback is None):
+        if result.location is not None or (result.is_list and result.request.callback is None):
             return Parsed()
         if page is not None and page.status < 400:
-            output = await self._run(result.request.callback or self._spider.parse, page, result)
-            if output is not None:
-                return output
-        failure = Failure(result.request, result.status, *cause_of(result))
+            parsed = await self._run(result.request.callback or self._spider.parse, page, result)
+            if parsed is not None:
+                return parsed
+        failure = Failure(result.request, result.status, *result.cause())
         return await self._run(self._spider.failed, failure, result) or Parsed()
 
     async def _run(self, function: Callable[..., Any], argument: object, result: PageResult) -> Parsed | None:
-        output = Parsed()
+        parsed = Parsed()
         try:
-            await _drain(function, argument, lambda value: self._collect(value, output))
-            heeds_nofollow = output.requests and result.job.host.policy.nofollow
+            await _drain(function, argument, lambda value: self._collect(value, parsed))
+            heeds_nofollow = parsed.requests and result.job.host.policy.nofollow
             if heeds_nofollow and result.page is not None and is_html(result.page):
-                output.nofollow = outlinks(result.page, self._reading.agents)[1]
+                parsed.nofollow = outlinks(result.page, self._agents)[1]
         except Exception as error:
-            blamed = self._reading.blame(error, getattr(function, "__name__", "the callback"), result.url)
+            blamed = self._blame(error, getattr(function, "__name__", "the callback"), result)
             result.error = result.error or blamed
             return None
-        return output
+        return parsed
 
-    def _collect(self, value: object, output: Parsed) -> None:
+    def _collect(self, value: object, parsed: Parsed) -> None:
         if isinstance(value, Request):
             self._check(value)
-            output.requests.append(value)
+            parsed.requests.append(value)
         elif value is not None:
-            output.items.append(self._reading.item(value))
-
-
-def cause_of(result: PageResult) -> tuple[str, str]:
-    """The kind and message of a failed page."""
-    if result.error is not None:
-        return result.error.kind, result.error.message
-    return "status", f"the server answered {result.status}"
+            parsed.items.append(self._item(value))
 
 
 # Ctrl-C may interrupt a user's code anywhere, but the engine's only where it is consistent.

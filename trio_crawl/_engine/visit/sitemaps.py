@@ -2,96 +2,98 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import partial
+
 import trio
 
-from ..._fetch.context import FetchContext
-from ..._fetch.session import Session
-from ..._frontier.protocol import TRAP, Entry, Finish, Source
-from ..._model import FetchError, Response
+from ..._fetch.body import BodyPolicy, truncating
+from ..._fetch.context import Answer
+from ..._fetch.robots import RobotsCache
+from ..._frontier.protocol import Entry, Finish, Source
+from ..._frontier.states import LANDED, SITEMAP, TRAP, UNREAD
+from ..._model import FetchError, Request, Response
 from ..._tasks import in_thread, log
 from ..._web import mime, urls
 from ..._web.robots import RobotsTxt
 from ..._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, parse_sitemap
 from ..admit.entries import Entries
 from ..schedule.job import Job
+from ..schedule.jobs import Jobs
+from .handler import Outcome, Skip, Unfollowed
+from .pages import PageHandler
+
+ASKED_FOR = "sitemaps"  # a state's note that one of its runs has asked for the seeds' sitemaps
 
 _MOST_NESTING = 5
-_USUAL_PLACE = "/sitemap.xml"
+_ROBOTS, _USUAL_PLACE = "/robots.txt", "/sitemap.xml"
 _TYPES = ("xml", "text/plain", "gzip", "octet-stream")
 
 
-class Sitemaps:
-    def __init__(self, session: Session, entries: Entries, *, enabled: bool, built_in: bool) -> None:
-        self._session = session
-        self._entries = entries
-        self._enabled = enabled
-        self._built_in = built_in
+def sitemaps_of(seed: Entry, entries: Entries) -> Entry:
+    """What leads to the sitemaps of a seed that an earlier run may have ended without asking for them."""
+    return entries.sitemap(urls.split(seed.url)[0] + _ROBOTS, Source("sitemap", None, seed.url))
 
-    def catch_up(self, seed: Entry) -> Entry:
-        """What leads to the sitemaps of a seed that an earlier run may have ended without asking for them."""
-        return self._entries.sitemap(
-            urls.split(seed.url)[0] + "/robots.txt", Source("sitemap", None, seed.url)
-        )
 
-    def in_hand(self, job: Job) -> Sitemap | None:
-        """What a job for robots.txt would come to, if the file is known already."""
-        if job.is_page or job.target != "/robots.txt":
-            return None
-        robots = self._session.robots.known(job.origin, trio.current_time())
-        return None if robots is None else Sitemap([], [*robots.sitemaps] or [_USUAL_PLACE])
+@dataclass(eq=False, repr=False)
+class SitemapHandler:
+    """The `JobHandler` of sitemaps, and of a robots.txt read for those it names. It holds no state."""
 
-    def prepare(self, job: Job, context: FetchContext) -> None:
-        """Make room for the body of a sitemap, or of a page that may turn out to be one."""
-        if not job.is_page:
-            context.is_page, context.max_bytes, context.truncate = False, MAX_SITEMAP_BYTES + 1, True
-            context.wants_body = lambda response: response.status < 300
-        elif self._may_be_one(job) and (wanted := context.wants_body) is not None:
-            if job.is_seed and job.target.partition("?")[0].endswith((".xml", ".xml.gz")):
-                context.max_bytes = MAX_SITEMAP_BYTES
-            context.wants_body = lambda response: wanted(response) or self._looks_like_one(job, response)
+    _jobs: Jobs
+    _entries: Entries
+    _robots: RobotsCache
 
-    async def in_page(self, job: Job, response: Response) -> Sitemap | None:
-        """What a page lists, if it is really a sitemap."""
-        if not (self._may_be_one(job) and 200 <= response.status < 300 and response.body):
-            return None
-        if is_xml_sitemap(response.body[:4096]):
-            return await in_thread(parse_sitemap, response.body)
-        if self._enabled and job.is_seed and not mime.is_html(response.headers, response.body):
-            sitemap = await in_thread(parse_sitemap, response.body)  # a feed or a plain list
-            return sitemap if sitemap.urls else None
-        return None
+    def end_early(self, job: Job) -> bool:
+        if job.target != _ROBOTS or (robots := self._robots.known(job.origin, trio.current_time())) is None:
+            return False
+        self._finish(job, SITEMAP, Sitemap([], [*robots.sitemaps] or [_USUAL_PLACE]))
+        return True
 
-    async def read(self, job: Job, result: Response | FetchError) -> Sitemap:
-        """What a sitemap's own job came to."""
-        is_robots = job.target == "/robots.txt"
-        if isinstance(result, Response) and result.status < 300:
-            if is_robots:
-                return Sitemap([], RobotsTxt.parse(result.body).sitemaps or [_USUAL_PLACE])
-            return await in_thread(parse_sitemap, result.body)
-        if not (is_robots or job.target == _USUAL_PLACE):  # those two are only guesses
-            why = result if isinstance(result, FetchError) else f"the server answered {result.status}"
-            log.warning("the sitemap %s could not be read: %s", job.entry.url, why)
-        return Sitemap([], [_USUAL_PLACE] if is_robots else [])
+    def body_policy(self, job: Job, request: Request) -> BodyPolicy:
+        return truncating(MAX_SITEMAP_BYTES)
 
-    def add(self, job: Job, finish: Finish, url: str, sitemap: Sitemap) -> None:
+    async def end(self, job: Job, first: Request, outcome: Outcome) -> None:
+        match outcome:
+            case Skip():
+                self._jobs.finish(job, job.ending(outcome.state), [])
+            case Unfollowed():
+                self._jobs.finish(job, job.ending(SITEMAP, outcome.at_state), [])
+            case Answer(Response() as response) if response.status < 300 and job.target == _ROBOTS:
+                self._finish(
+                    job, SITEMAP, Sitemap([], RobotsTxt.parse(response.body).sitemaps or [_USUAL_PLACE])
+                )
+            case Answer(Response() as response) if response.status < 300:
+                self._finish(job, SITEMAP, await in_thread(parse_sitemap, response.body))
+            case Answer(result):
+                if job.target not in (_ROBOTS, _USUAL_PLACE):  # those two are only guesses
+                    why = result if isinstance(result, FetchError) else f"the server answered {result.status}"
+                    log.warning("the sitemap %s could not be read: %s", job.entry.url, why)
+                self._finish(job, UNREAD, Sitemap([], [_USUAL_PLACE] if job.target == _ROBOTS else []))
+
+    def add_listed(self, job: Job, sitemap: Sitemap, finish: Finish) -> None:
+        """Put what a sitemap lists in its commit."""
+        url = job.url
         if sitemap.truncated:
             log.warning("the sitemap %s is past the limit of 50 MiB or 50,000 URLs; the rest is left", url)
-        seed = job.entry.source.seed or job.entry.url
-        self._entries.add_listed(finish, list(urls.resolve_all(sitemap.urls, url)), Source("link", url, seed))
+        self._entries.add_listed(
+            finish, list(urls.resolve_all(sitemap.urls, url)), Source("link", url, job.seed)
+        )
         # A lower priority at each level has pages fetched before more sitemaps are, and counts the nesting.
-        level = 1 if job.is_page else 1 - job.entry.source.priority
-        self._add_sitemaps(finish, sitemap.sitemaps, url, Source("sitemap", url, seed, -level))
+        level = 1 if job.is_page else 1 - job.priority
+        self._add_sitemaps(finish, sitemap.sitemaps, url, Source("sitemap", url, job.seed, -level))
 
-    def discover(self, job: Job, finish: Finish, now: float) -> None:
-        """Queue the sitemaps of the origin at which a seed ended."""
-        if not (self._enabled and job.is_seed):
-            return
-        named = ["/robots.txt"]  # even if its rules are ignored, it says where the sitemaps are
+    def add_own(self, job: Job, now: float, finish: Finish) -> None:
+        """Put the sitemaps of the origin at which a seed ended in its commit."""
+        named = [_ROBOTS]  # even if its rules are ignored, it says where the sitemaps are
         if job.host.policy.robots:
-            robots = self._session.robots.known(job.origin, now)
+            robots = self._robots.known(job.origin, now)
             named = [*(robots.sitemaps if robots else ())] or [_USUAL_PLACE]
-        source = Source("sitemap", None, job.entry.source.seed or job.entry.url)
-        self._add_sitemaps(finish, named, job.origin + "/", source)
+        self._add_sitemaps(finish, named, job.origin + "/", Source("sitemap", None, job.seed))
+
+    def _finish(self, job: Job, state: str, sitemap: Sitemap) -> None:
+        if self._jobs.holds(job):
+            self.add_listed(job, sitemap, finish := job.ending(state, LANDED))
+            self._jobs.finish(job, finish, [])
 
     def _add_sitemaps(self, finish: Finish, named: list[str], base: str, source: Source) -> None:
         found = [self._entries.sitemap(url, source) for url in urls.resolve_all(named, base)]
@@ -99,11 +101,49 @@ class Sitemaps:
             entry.state = TRAP
         finish.links[:0] = found  # ahead of any plain link to the same URL
 
-    def _may_be_one(self, job: Job) -> bool:
-        return self._enabled or (self._built_in and job.is_seed)
+
+@dataclass(eq=False, repr=False)
+class PageOrSitemapHandler:
+    """The `JobHandler` of a page that may turn out to be a sitemap, or that is a seed whose site has one.
+
+    It is still a page, so `pages` ends it. Without `discover`, only an XML sitemap is looked for.
+    """
+
+    _pages: PageHandler
+    _sitemaps: SitemapHandler
+    _discover: bool
+
+    def end_early(self, job: Job) -> bool:
+        return self._pages.end_early(job)
+
+    def body_policy(self, job: Job, request: Request) -> BodyPolicy:
+        usual = self._pages.body_policy(job, request)
+        is_named_so = job.is_seed and job.target.partition("?")[0].endswith((".xml", ".xml.gz"))
+        return usual._replace(
+            limit=MAX_SITEMAP_BYTES if is_named_so else usual.limit,
+            wants=lambda response: usual.is_wanted(response) or self._looks_like_one(job, response),
+        )
+
+    async def end(self, job: Job, first: Request, outcome: Outcome) -> None:
+        add_links = None
+        if (sitemap := await self._read(job, outcome)) is not None:
+            add_links = partial(self._sitemaps.add_listed, job, sitemap)
+        elif self._discover and job.is_seed:
+            add_links = partial(self._sitemaps.add_own, job, trio.current_time())
+        await self._pages.end(job, first, outcome, add_links=add_links, is_list=sitemap is not None)
+
+    async def _read(self, job: Job, outcome: Outcome) -> Sitemap | None:
+        match outcome:
+            case Answer(Response(status, headers, body)) if 200 <= status < 300 and body:
+                if is_xml_sitemap(body[:4096]):
+                    return await in_thread(parse_sitemap, body)
+                if self._discover and job.is_seed and not mime.is_html(headers, body):
+                    sitemap = await in_thread(parse_sitemap, body)  # a feed or a plain list
+                    return sitemap if sitemap.urls else None
+        return None
 
     def _looks_like_one(self, job: Job, response: Response) -> bool:
         if not response.body:
             return any(kind in (mime.media_type(response.headers) or "xml") for kind in _TYPES)
-        is_list = self._enabled and job.is_seed and bool(parse_sitemap(response.body).urls)
+        is_list = self._discover and job.is_seed and bool(parse_sitemap(response.body).urls)
         return is_list or is_xml_sitemap(response.body[:4096])

@@ -7,15 +7,12 @@ import ipaddress
 import math
 import socket
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable
-from typing import TypeAlias
 
 import trio
 
 from ..._attempt import TransientError
 from ..._model import FetchError
-
-Resolver: TypeAlias = Callable[[str], Awaitable[list[str]]]
+from ..network import Resolver
 
 _LIFETIME = 60.0
 _MOST_NAMES = 10_000

@@ -21,9 +21,12 @@ from ..._policy import Http, user_agents
 from ..._web import urls
 from ..._web.codings import ACCEPT_ENCODING, BodyReader
 from ..._web.cookies import CookieJar
-from ..context import FetchContext, Progress
+from ..body import BodyPolicy
+from ..context import FetchContext
+from ..exchange import Exchange
+from ..network import Resolver
 from ..trust import Trust
-from .dns import DnsCache, Resolver
+from .dns import DnsCache, system_resolver
 from .errors import explain
 from .proxies import Proxies, ProxyRoute
 from .transport import DirectTransport
@@ -45,15 +48,18 @@ def _parse_origin(origin: str) -> tuple[httpx.URL, str]:
 
 
 class HttpNetwork:
+    """Owns the connections, cookies and agents' turns. P11: it connects only where `Trust` allows."""
+
     def __init__(
         self, http: Http, trust: Trust, resolver: Resolver | None, wall_clock: Callable[[], float]
     ) -> None:
         self._http = http
         self._trust = trust
+        if resolver is None and http.transport is None:
+            resolver = system_resolver
         self._dns = DnsCache(resolver) if resolver else None
         self._direct = DirectTransport(http.verify)
         self._proxies = Proxies(http)
-        self._wall_clock = wall_clock
         self.jar = CookieJar(wall_clock) if http.cookies else None
         self._agents = [agent.encode() for agent in user_agents(http)]
         self._agent_turns = cycle(self._agents)
@@ -73,94 +79,90 @@ class HttpNetwork:
         origin = urls.split(request.url)[0]
         return [Headers(self._headers(request, origin, context, agent).values()) for agent in self._agents]
 
-    async def exchange(self, request: Request, context: FetchContext, progress: Progress) -> Response:
-        route = self._proxies.route(request.url)
+    async def exchange(self, exchange: Exchange, context: FetchContext) -> Response:
+        route = self._proxies.route(exchange.request.url)
         try:
-            return await self._exchange(request, context, progress, route)
+            return await self._exchange(exchange, context, route)
         except FetchError as failure:
             if route is None or failure.status is not None:
                 raise
-            raise route.blame(failure, request.method) from failure.__cause__
+            raise route.blame(failure, exchange.request.method) from failure.__cause__
 
     async def _exchange(
-        self, request: Request, context: FetchContext, progress: Progress, route: ProxyRoute | None
+        self, exchange: Exchange, context: FetchContext, route: ProxyRoute | None
     ) -> Response:
-        status = None
+        request = exchange.request
         try:
             with trio.move_on_after(self._http.timeout):
-                reply = await self._send(request, context, progress, route)
+                reply = await self._send(exchange, context, route)
                 try:
-                    status, headers = reply.status_code, Headers(reply.headers.raw)
-                    progress.answered(status, headers)
+                    status, headers, body = reply.status_code, Headers(reply.headers.raw), b""
+                    exchange.answer(status, headers)
                     if self.jar is not None and (cookies := headers.raw("set-cookie")):
                         self.jar.store(request.url, cookies)
-                    body, is_whole = b"", True
                     has_body = request.method != "HEAD" and status not in (204, 304)
                     if has_body and is_redirect(status, headers):  # read only to keep the connection
                         with trio.move_on_after(min(_REDIRECT_BODY_WAIT, self._http.timeout / 2)):
-                            body, is_whole = await self._read(reply, headers, context)
+                            body, exchange.is_whole = await _read(reply, exchange, context.body)
                     elif has_body:
-                        body, is_whole = await self._read(reply, headers, context)
-                    if context.receipt is not None:
-                        context.receipt.is_whole = is_whole
+                        body, exchange.is_whole = await _read(reply, exchange, context.body)
                     return Response(status, headers, body)
                 finally:
                     await _close(reply)
-            what = "no answer" if status is None else "the body was not complete"
+            what = "no answer" if exchange.status is None else "the body was not complete"
             raise FetchError("timeout", f"{what} within {self._http.timeout:g} s")
         except FetchError as error:
-            error.status = status
+            error.status = exchange.status
             error.__context__ = None  # the frames of a failed decoding hold its memory
             raise error.with_traceback(None) from error.__cause__
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as cause:
             failure = explain(cause, urls.split(request.url)[0])
-            failure.status = status
+            failure.status = exchange.status
             raise failure from cause
 
     async def _send(
-        self, request: Request, context: FetchContext, progress: Progress, route: ProxyRoute | None
+        self, exchange: Exchange, context: FetchContext, route: ProxyRoute | None
     ) -> httpx.Response:
+        request, reconnect = exchange.request, context.attempt.reconnect
         origin, host, target = urls.split(request.url)
         url, dns_name = _parse_origin(origin)
         extensions: dict[str, Any] = {}
         if self._dns is not None and route is None:
             addresses = await self._dns.addresses(dns_name)
-            extensions["addresses"] = self._trust.public_addresses(host, addresses, context.exempt)
+            extensions["addresses"] = self._trust.public_addresses(host, addresses, context.privileges)
         body, content_type = payload(request)
         headers = self._headers(request, origin, context, next(self._agent_turns))
-        if context.receipt is not None:
-            context.receipt.headers, context.receipt.asked = Headers(headers.values()), self._wall_clock()
         if content_type is not None:
             headers.setdefault("content-type", (b"Content-Type", content_type.encode()))
         if body is not None or request.method in ("POST", "PUT", "PATCH"):
             headers["content-length"] = (b"Content-Length", b"%d" % len(body or b""))
-        progress.began()
+        exchange.prepare(fields := list(headers.values()))
         transport = self._http.transport
         if transport is None:
             transport = self._direct
             # Only for our own transport: httpcore would send it to a proxy in place of the whole URL.
             extensions["target"] = target.encode()
-            extensions["on_send"] = progress.sent
+            extensions["on_send"] = exchange.send
             # A request that cannot be repeated must not meet a connection that is closing.
-            extensions["reconnect"] = context.reconnect or request.method not in IDEMPOTENT_METHODS
+            extensions["reconnect"] = reconnect or request.method not in IDEMPOTENT_METHODS
         else:
             url = httpx.URL(request.url)
-            progress.sent()
+            exchange.send()
         stream = httpx.ByteStream(body or b"")
-        fields = list(headers.values())
         outgoing = httpx.Request(request.method, url, headers=fields, stream=stream, extensions=extensions)
         if route is not None:
-            return await route.send(outgoing, context.reconnect)
+            return await route.send(outgoing, reconnect)
         return await transport.handle_async_request(outgoing)
 
     def _headers(
         self, request: Request, origin: str, context: FetchContext, agent: bytes
     ) -> dict[str, tuple[bytes, bytes]]:
+        """P10: every request names its agent, and only a seed's origin gets the credentials."""
         headers = {
             "host": (b"Host", origin.partition("://")[2].encode()),
             "user-agent": (b"User-Agent", agent),
         }
-        if self._trust.may_send_credentials(origin, context):
+        if self._trust.may_send_credentials(origin, context.privileges):
             if login := self._trust.login(origin):
                 headers["authorization"] = (b"Authorization", login.encode())
             headers |= self._trusted_headers
@@ -173,46 +175,43 @@ class HttpNetwork:
             headers["cookie"] = (b"Cookie", _merge_cookies(given[1], cookies) if given else cookies)
         return headers
 
-    async def _read(
-        self, reply: httpx.Response, headers: Headers, context: FetchContext
-    ) -> tuple[bytes, bool]:
-        """The body, and whether that is all of it."""
-        status, length = reply.status_code, _declared_length(headers)
-        limit = context.max_bytes or self._http.max_bytes
-        redirects = is_redirect(status, headers)
-        wants = context.wants_body
-        wanted = not redirects and (wants is None or wants(Response(status, headers)))
-        if not wanted and (length is None or length > min(limit, SMALL_BODY)):
+
+async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -> tuple[bytes, bool]:
+    """The body, and whether that is all of it."""
+    status, headers = reply.status_code, exchange.headers
+    length, small = _declared_length(headers), min(policy.limit, SMALL_BODY)
+    redirects = is_redirect(status, headers)
+    wanted = not redirects and policy.is_wanted(Response(status, headers))
+    if not wanted and (length is None or length > small):
+        return b"", False
+    codings = headers.raw("content-encoding")
+    if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
+        codings, reply.stream = [], httpx.ByteStream(reply.content)
+    is_in_hand = type(reply.stream) is httpx.ByteStream and not codings and policy.sink is None
+    if is_in_hand and len(body := b"".join(reply.stream)) <= small:  # type: ignore[arg-type]
+        exchange.size = len(body)
+        return body, True
+    sink = (policy.sink or BodyReader)(codings, policy.limit)
+    assert isinstance(reply.stream, httpx.AsyncByteStream)
+    try:
+        async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
+            async for chunk in chunks:
+                exchange.size += len(chunk)
+                sink.feed(chunk)
+                if exchange.size > SMALL_BODY >= exchange.size - len(chunk):
+                    # A body of no declared type has shown by now what it is.
+                    if policy.wants and not policy.wants(Response(status, headers, sink.received())):
+                        return b"", False
+                    policy.check(length or 0)
+        return sink.finish(), True
+    except (FetchError, httpx.TransportError) as error:
+        if policy.truncate and isinstance(error, FetchError) and error.kind == "too_large":
+            return sink.received(), False
+        if redirects or (policy.truncate and not wanted):  # the status was all that mattered
             return b"", False
-        codings = headers.raw("content-encoding")
-        if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
-            codings, reply.stream = [], httpx.ByteStream(reply.content)
-        if type(reply.stream) is httpx.ByteStream and not codings:
-            body = b"".join(reply.stream)
-            if len(body) <= min(limit, SMALL_BODY):
-                return body, True
-        reader, size = BodyReader(codings, limit), 0
-        assert isinstance(reply.stream, httpx.AsyncByteStream)
-        try:
-            async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
-                async for chunk in chunks:
-                    reader.feed(chunk)
-                    size += len(chunk)
-                    if size > SMALL_BODY >= size - len(chunk):
-                        # A body of no declared type has shown by now what it is.
-                        if wants is not None and not wants(Response(status, headers, reader.received())):
-                            return b"", False
-                        if length is not None and length > limit and not context.truncate:
-                            raise FetchError("too_large", f"the body is larger than {limit:,} bytes")
-            return reader.finish(), True
-        except (FetchError, httpx.TransportError) as error:
-            if context.truncate and isinstance(error, FetchError) and error.kind == "too_large":
-                return reader.received(), False
-            if redirects or (context.truncate and not wanted):  # the status was all that mattered
-                return b"", False
-            raise
-        finally:
-            reader.close()
+        raise
+    finally:
+        sink.close()
 
 
 async def _close(reply: httpx.Response) -> None:

@@ -1,0 +1,203 @@
+"""Where a run is built: every part, and all that each is given.
+
+frontier ⇄ committer ⇄ jobs and scheduler → dispatcher → worker → session → gate → network
+              │                                             └─ handler → parser
+              └─ committed items → stores, `async for`
+"""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+import trio
+
+from .._analysis import open_pool
+from .._api.client import Client
+from .._api.events import Emit, emitter
+from .._api.options import CrawlOptions
+from .._api.report import Report
+from .._api.spider import Spider
+from .._browser.rendering import Rendering
+from .._fetch.gate import HostListener
+from .._fetch.session import Session
+from .._frontier.opening import open_frontier
+from .._frontier.protocol import Frontier, SharedFrontier
+from .._frontier.resume import StateInUse
+from .._policy import Scope
+from .._tasks import Wakeup
+from .admit.config import frontier_config
+from .admit.entries import Entries
+from .admit.scope import ScopeFilter
+from .admit.sites import Sites
+from .admit.stored_requests import pack
+from .commit.committer import Committer
+from .commit.writers import open_writers, resolve_stores
+from .engine import Engine
+from .internals import Internals
+from .reporting import Reporter, write_report
+from .schedule.dispatcher import Dispatcher
+from .schedule.job import Job
+from .schedule.jobs import Jobs
+from .seeds import Seeder, Target, listed_seeds, resolved
+from .visit.handler import JobHandler
+from .visit.pages import PageHandler
+from .visit.parsers import PageParser, RecordParser, SpiderParser
+from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
+from .visit.worker import Worker
+
+
+class Assembly:
+    """Builds a run in two steps: what needs no state, and then, with the frontier open, the rest.
+
+    Whatever can be refused is refused in the first, before any request or write.
+    """
+
+    def __init__(self, target: Target, options: CrawlOptions, internals: Internals) -> None:
+        self._options = options
+        self._internals = internals
+        self._spider = spider = target if isinstance(target, Spider) else None
+        if spider is not None and options.extract is not None:
+            raise ValueError("extract is for a crawl of URLs; a Spider yields its items itself")
+        self._scope = scope = options.scope or (spider and spider.scope) or Scope()
+        self._seeds = listed_seeds(target)
+        self._stores = resolve_stores(options.stores)
+        self._scope_filter = ScopeFilter(scope)
+        # The engine's one cycle: the fetch path tells the dispatcher, which is built on top of it.
+        listener = HostListener(
+            lambda host: self._dispatcher.host_changed(host),
+            lambda origin, host: self._dispatcher.robots_changed(origin, host),
+        )
+        self._session = session = Session(options, internals.resolver, self._scope_filter.has_host, listener)
+        self._sites = Sites(self._scope_filter, session.trust, session.hosts)
+        self._rendering = Rendering(
+            session,
+            session.hosts,
+            session.stats,
+            options.http,
+            options.render,
+            options.parser,
+            internals.renderer,
+            scope.exclude,
+        )
+        self._will_render = options.render is not None
+        for url, request in map(resolved, self._seeds):
+            self._sites.trust(url)
+            self._will_render |= request is not None and request.render
+            if request is not None and options.state is not None:
+                pack(request, spider)
+        self._began = trio.current_time()
+        self._reporter: Reporter | None = None
+
+    @asynccontextmanager
+    async def open_engine(self) -> AsyncIterator[Engine]:
+        options = self._options
+        if self._will_render:
+            await self._rendering.check()
+        config = frontier_config(options, self._scope, self._spider)
+        opener = self._internals.open_frontier or partial(open_frontier, options.state)
+        async with open_pool(options.processes), AsyncExitStack() as stack:
+            try:
+                engine = await self._build(await stack.enter_async_context(opener(config)), stack)
+            except Exception as error:
+                if options.report_path is not None and not isinstance(error, StateInUse):
+                    report = self._reporter.make("error") if self._reporter else Report(stop_reason="error")
+                    write_report(report, options.report_path)
+                raise
+            yield engine
+
+    async def _build(self, frontier: Frontier, stack: AsyncExitStack) -> Engine:
+        options, internals, session, sites = self._options, self._internals, self._session, self._sites
+        hosts, gate, stats, rendering = session.hosts, session.gate, session.stats, self._rendering
+        recovered, wakeup, emit = frontier.recovered, Wakeup(), emitter(options.on_event)
+        if is_resumed := bool(recovered.states):
+            hosts.resume(recovered.hosts, trio.current_time())
+        sites.learn(recovered.notes, rescope=False)
+
+        entries = Entries(self._scope, self._scope_filter, self._spider, stored=frontier.durable)
+        committer = Committer(frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer)
+        jobs = Jobs(session, hosts, committer, entries, options, internals.window, emit)
+        handler_for = self._handlers(jobs, entries, emit, needs_json=bool(self._stores) or frontier.durable)
+        worker = Worker(
+            session, gate, session.retrier, jobs, entries, sites, handler_for, emit, internals.on_error
+        )
+        client = Client(session, options, rendering, in_crawl=True)
+        seeder = Seeder(
+            self._spider,
+            iter(self._seeds),
+            client,
+            session.trust,
+            sites,
+            entries,
+            committer,
+            jobs,
+            wakeup,
+            options,
+            internals,
+            is_resumed,
+        )
+        self._dispatcher = dispatcher = Dispatcher(
+            gate,
+            hosts,
+            session.robots,
+            session.halt,
+            committer,
+            jobs,
+            jobs.scheduler,
+            worker.handle,
+            seeder,
+            recovered.stocked,
+            wakeup,
+            options.concurrency,
+            options.budget,
+        )
+        cluster = survey = None
+        if isinstance(frontier, SharedFrontier):
+            from .cluster import ClusterMember
+
+            cluster = ClusterMember(
+                frontier, hosts, session.leases, gate, sites, committer, jobs, dispatcher, options.lease
+            )
+            survey = cluster.survey
+        self._reporter = reporter = Reporter(
+            committer, hosts, recovered.states, self._began, options.report_path, survey
+        )
+        items = committer.cursor_named("async for", as_text=False)
+        writers = await open_writers(self._stores, frontier, committer, stats, stack)
+        deadline = None if options.budget.seconds is None else self._began + options.budget.seconds
+        return Engine(
+            session,
+            rendering,
+            committer,
+            jobs,
+            dispatcher,
+            seeder,
+            cluster,
+            reporter,
+            writers,
+            items,
+            deadline,
+        )
+
+    def _handlers(
+        self, jobs: Jobs, entries: Entries, emit: Emit | None, needs_json: bool
+    ) -> Callable[[Job], JobHandler]:
+        """A new kind of job gets its handler here."""
+        options, internals, session, spider = self._options, self._internals, self._session, self._spider
+        parser: PageParser = RecordParser(session.agents, needs_json, internals, options.extract)
+        if spider is not None:
+            parser = SpiderParser(session.agents, needs_json, internals, spider, entries.stored_form)
+        hosts, stats, sites, rendering = session.hosts, session.stats, self._sites, self._rendering
+        pages = PageHandler(
+            jobs, entries, sites, hosts, stats, parser, rendering, options, emit, internals.on_error
+        )
+        sitemaps = SitemapHandler(jobs, entries, session.robots)
+        either = PageOrSitemapHandler(pages, sitemaps, options.sitemaps)
+
+        def handler_for(job: Job) -> JobHandler:
+            if not job.is_page:
+                return sitemaps
+            return either if options.sitemaps or (spider is None and job.is_seed) else pages
+
+        return handler_for

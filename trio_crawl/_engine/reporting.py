@@ -1,0 +1,131 @@
+"""Makes the report, and keeps its file up to date."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import logging
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import trio
+
+from .._api.options import StrPath
+from .._api.report import HostReport, Report, StopReason, progress_line
+from .._fetch.hosts import Hosts
+from .._frontier.states import ERROR, SKIP, STATUS, by_detail, pages, pending
+from .._model import CrawlError
+from .._tasks import in_thread, log
+from .commit.committer import Committer
+
+_INTERVAL = 30.0
+
+
+@dataclass(eq=False, repr=False)
+class Reporter:
+    """Owns the final report and the report's file. S2: its totals of URLs are the frontier's own counts."""
+
+    _committer: Committer
+    _hosts: Hosts
+    _recovered: Mapping[str, int]
+    _began: float
+    _path: StrPath | None
+    _survey: Callable[[], Awaitable[None]] | None  # of the hosts that other processes hold
+    final: Report | None = None
+
+    def current(self, *, with_hosts: bool = True) -> Report:
+        return self.final or self.make("running", with_hosts=with_hosts)
+
+    async def run(self) -> None:
+        first = self.current(with_hosts=False)
+        while self.final is None and (self._path is not None or log.isEnabledFor(logging.INFO)):
+            if self._path is not None:  # on the event loop, so that it cannot land after the final report
+                write_report(self.current(), self._path)
+            await trio.sleep(_INTERVAL)
+            if self._survey is not None:
+                with trio.move_on_after(_INTERVAL):
+                    await self._survey()
+            log.info("%s", progress_line(self.current(with_hosts=False), first))
+
+    async def finish(self, reason: StopReason) -> None:
+        self.final = self.make(reason)
+        if self._path is not None:
+            await in_thread(write_report, self.final, self._path)
+
+    def make(self, reason: StopReason, *, with_hosts: bool = True) -> Report:
+        """The hosts are the one part whose cost grows with the crawl."""
+        stats, states = self._committer.totals(), self._committer.states
+        return Report(
+            stop_reason=reason,
+            seconds=round(trio.current_time() - self._began, 3),
+            requests=int(stats.requests),
+            pages=pages(states),
+            items=self._committer.items,
+            retries=int(stats.retries),
+            cache_hits=int(stats.cache_hits),
+            rendered=int(stats.rendered),
+            recovered={"queued": pending(self._recovered), "seen": sum(self._recovered.values())},
+            pending=pending(states),
+            skipped=by_detail(SKIP, states),
+            statuses=by_detail(STATUS, states),
+            errors=by_detail(ERROR, states),
+            hosts=_host_reports(self._hosts) if with_hosts else {},
+            timings={
+                "fetching": round(stats.fetching, 3),
+                "parsing": round(stats.parsing, 3),
+                "waiting": round(stats.waiting, 3),
+                "rendering": round(stats.rendering, 3),
+            },
+            store={
+                "waits": int(stats.store_waits),
+                "waiting": round(stats.store_waiting, 3),
+                "writing": round(stats.store_writing, 3),
+            },
+        )
+
+
+def _host_reports(hosts: Hosts) -> dict[str, HostReport]:
+    return {
+        name: HostReport(
+            pages=state.pages,
+            errors=state.errors,
+            requests=state.requests,
+            delay=max(hosts.policy(name).delay, state.crawl_delay),
+            paused=round(state.paused, 3),
+            waited=round(state.waited, 3),
+            problem=state.problem,
+        )
+        for name, state in sorted(hosts.states().items())
+    }
+
+
+def _as_json(report: Report) -> str:
+    """A line a field and a line a host. `indent` would use the slow encoder, and hosts can be many."""
+    fields = {
+        field.name: json.dumps(getattr(report, field.name))
+        for field in dataclasses.fields(report)
+        if field.name != "hosts"
+    }
+    hosts = ",".join(f"\n    {json.dumps(name)}: {json.dumps(host)}" for name, host in report.hosts.items())
+    fields["hosts"] = f"{{{hosts}\n  }}" if hosts else "{}"
+    return "{\n" + ",\n".join(f'  "{name}": {text}' for name, text in fields.items()) + "\n}\n"
+
+
+def write_report(report: Report, path: StrPath) -> None:
+    """A reader sees the old report or the new one, never a part of either."""
+    text = _as_json(report)
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stderr
+            Path(path).write_text(text)
+            return
+        target = Path(path).resolve()
+        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+        try:
+            draft.write_text(text)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise CrawlError(f"cannot write the report to {path}: {error.strerror}") from error

@@ -1,0 +1,171 @@
+"""The end of a page's job: render it, parse it, and commit its state, links and items together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import trio
+
+from ..._api.events import Emit, Failed
+from ..._api.options import CrawlOptions
+from ..._attempt import request_for
+from ..._browser.rendering import Rendering
+from ..._fetch.body import BodyPolicy
+from ..._fetch.hosts import Hosts
+from ..._fetch.stats import Stats
+from ..._frontier.protocol import Finish, Source
+from ..._frontier.states import DISALLOWED, LANDED, page_state
+from ..._model import FetchError, Request, Response
+from ..._page import Page
+from ..._web import urls
+from ..._web.mime import media_type
+from ..admit.entries import Entries
+from ..admit.sites import Sites
+from ..schedule.job import Job
+from ..schedule.jobs import Jobs
+from .handler import Outcome, Skip, Unfollowed, blame
+from .parsers import PageParser, PageResult, Parsed
+
+_USUAL_BODY = 256 * 1024  # every worker may hold one this large while it waits its turn
+
+
+@dataclass(eq=False, repr=False)
+class PageHandler:
+    """The `JobHandler` of pages. It holds no state. S6: what goes wrong fails that page alone."""
+
+    _jobs: Jobs
+    _entries: Entries
+    _sites: Sites
+    _hosts: Hosts
+    _stats: Stats
+    _parser: PageParser
+    _rendering: Rendering
+    _options: CrawlOptions
+    _emit: Emit | None
+    _on_error: Callable[[Exception], None] | None
+
+    def end_early(self, job: Job) -> bool:
+        return False
+
+    def body_policy(self, job: Job, request: Request) -> BodyPolicy:
+        return BodyPolicy(self._options.http.max_bytes, partial(self._parser.wants_body, request))
+
+    async def end(
+        self,
+        job: Job,
+        first: Request,
+        outcome: Outcome,
+        *,
+        add_links: Callable[[Finish], None] | None = None,
+        is_list: bool = False,
+    ) -> None:
+        """A handler in front of this one may `add_links` of its own, and say that the page is a list."""
+        if isinstance(outcome, Skip) and not job.is_seed:  # every seed gets a record
+            return self._jobs.finish(job, job.ending(outcome.state), [])
+        result = await self._result(job, first, outcome)
+        result.is_list = is_list
+        if result.page is not None and len(result.page.body) <= _USUAL_BODY:
+            # The answers that came together are all received, and then all read. Running the same code
+            # for each in a row keeps it in the processor's caches, which saves a twelfth of a page's cost.
+            await trio.lowlevel.cancel_shielded_checkpoint()
+        began = trio.current_time()
+        parsed = await self._parser.parse(result)
+        if not self._jobs.holds(job):
+            return None
+        # No checkpoint from here on: links are judged by the scope that their commit will see.
+        state = result.skip or page_state(result.status, result.error.kind if result.error else None)
+        finish = job.ending(state, result.at_state)
+        self._add_links(finish, result, parsed)
+        if add_links is not None:
+            add_links(finish)
+        if isinstance(outcome, Unfollowed) and (target := outcome.target) is not None:
+            target.state = self._entries.skip_state(target.url, first) or target.state
+            self._entries.add_entries(finish, [target])
+        self._stats.parsing += trio.current_time() - began
+        self._note_problem(result)
+        return self._jobs.finish(job, finish, parsed.items)
+
+    async def _result(self, job: Job, first: Request, outcome: Outcome) -> PageResult:
+        if isinstance(outcome, Skip):
+            return PageResult(job, first, first.url, (), None, error=outcome.why, skip=outcome.state)
+        if isinstance(outcome, Unfollowed):
+            attempt = outcome.attempt
+            assert attempt.redirect is not None
+            url, chain = attempt.chain[-1], attempt.chain[:-1]
+            return PageResult(
+                job, first, url, chain, *attempt.redirect, location=attempt.url, at_state=outcome.at_state
+            )
+        response, chain = outcome.result, job.attempt.chain if job.attempt else ()
+        if isinstance(response, FetchError):
+            return PageResult(job, first, job.url, chain, response.status, error=response)
+        if job.is_seed and chain:
+            self._sites.join(job.origin, job.host.name)
+        result = PageResult(
+            job, first, job.url, chain, response.status, media_type(response.headers), at_state=LANDED
+        )
+        page = Page(
+            result.url,
+            response.body,
+            status=response.status,
+            headers=response.headers,
+            depth=job.depth,
+            referrer=job.entry.source.referrer,
+            seed=job.seed,
+            meta=first.meta,
+            from_cache=outcome.from_cache,
+            parser=self._options.parser,
+        )
+        try:
+            may_render = first.render or self._options.render is not None
+            result.page = await self._rendered(page, job, first, response) if may_render else page
+        except FetchError as error:
+            result.error = error
+        return result
+
+    async def _rendered(self, page: Page, job: Job, first: Request, response: Response) -> Page:
+        request = request_for(job.attempt, first) if job.attempt else first
+        try:
+            # A small body is read even if it is not wanted.
+            is_wanted = self._parser.wants_body(request, response) and self._rendering.is_wanted(
+                page, request
+            )
+        except Exception as error:
+            raise blame(error, "render", page.url, self._on_error) from None
+        return await self._rendering.render(page, job.privileges) if is_wanted else page
+
+    def _add_links(self, finish: Finish, result: PageResult, parsed: Parsed) -> None:
+        """P9: a link that is only ever marked nofollow is counted, and not queued."""
+        job = result.job
+        source = Source("link", result.url, job.seed)
+        nofollow = parsed.nofollow if job.host.policy.nofollow else []
+        if parsed.requests:
+            barred = set(nofollow)
+            found = [self._entries.from_request(r, finish.depth + 1, source, barred) for r in parsed.requests]
+            self._entries.add_entries(finish, found)
+            for link in {(link.host, link.source.priority): link for link in found}.values():
+                self._jobs.make_way(link)
+        elif nofollow:
+            self._entries.add_links(finish, parsed.links, source)
+            self._entries.add_nofollow(finish, nofollow, source)
+        else:
+            self._entries.add_links(finish, parsed.links + parsed.nofollow, source)
+
+    def _note_problem(self, result: PageResult) -> None:
+        job, error = result.job, result.error
+        if error is None and (result.status or 0) < 400:
+            if job.is_seed and result.at_state == DISALLOWED:
+                self._hosts.note_problem(job.host, f"robots.txt disallows {result.location}")
+            return
+        kind, message = result.cause()
+        if kind == "callback" and result.page is not None and 200 <= result.page.status < 300:
+            self._stats.mishandled += 1
+        if error is not None or job.is_seed:
+            self._hosts.note_problem(job.host, message, is_error=error is not None and not result.skip)
+        if self._emit is not None and not result.skip:
+            url, number = job.entry.url, job.attempt.number if job.attempt else 1
+            host = urls.split(url)[1]
+            self._emit(
+                Failed(url=url, host=host, status=result.status, reason=kind, message=message, attempt=number)
+            )

@@ -1,0 +1,71 @@
+"""One exchange as it happens, and the seam for watching it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._model import HeaderFields, Headers, Request
+
+
+class ExchangeObserver:
+    """Hears of an exchange's moments, in this order. Override those that matter.
+
+    `admitted` and `ended` always come. One that fails on the way leaves out the rest.
+    """
+
+    def admitted(self, exchange: Exchange) -> None:
+        """It has passed the gate."""
+
+    def prepared(self, exchange: Exchange) -> None:
+        """It has an address and its `request_headers`. From here on it counts as a request."""
+
+    def sent(self, exchange: Exchange) -> None:
+        """The request is leaving."""
+
+    def answered(self, exchange: Exchange) -> None:
+        """The `status` and `headers` have come."""
+
+    def ended(self, exchange: Exchange) -> None:
+        """It is over, however it went."""
+
+
+@dataclass(slots=True, eq=False)
+class Exchange:
+    """What is known of one request and its answer. The gate and the network write it; observers read it."""
+
+    request: Request
+    host: str
+    tries: int  # counted from 1
+    observers: tuple[ExchangeObserver, ...] = ()
+    began: float = 0.0  # when it passed the gate
+    waited: float = 0.0  # for its host, before that
+    request_headers: HeaderFields = field(default=(), repr=False)
+    status: int | None = None
+    headers: Headers = field(default_factory=Headers)
+    size: int = 0  # bytes of the body that were read, before decoding
+    is_whole: bool = True  # False if the body was left unread, or cut at its limit
+    has_ended: bool = False
+
+    def admit(self, now: float, waited: float) -> None:
+        self.began, self.waited = now, waited
+        for observer in self.observers:
+            observer.admitted(self)
+
+    def prepare(self, headers: HeaderFields) -> None:
+        self.request_headers = headers
+        for observer in self.observers:
+            observer.prepared(self)
+
+    def send(self) -> None:
+        for observer in self.observers:
+            observer.sent(self)
+
+    def answer(self, status: int, headers: Headers) -> None:
+        self.status, self.headers = status, headers
+        for observer in self.observers:
+            observer.answered(self)
+
+    def end(self) -> None:
+        self.has_ended = True
+        for observer in self.observers:
+            observer.ended(self)

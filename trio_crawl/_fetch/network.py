@@ -1,0 +1,59 @@
+"""What the gate sends through: our own HTTP, or a user's `Fetcher` in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+import trio
+
+from .._model import Fetcher, FetchError, Headers, Request, Response
+from .context import FetchContext
+from .exchange import Exchange
+
+if TYPE_CHECKING:
+    from .._web.cookies import CookieJar
+
+Resolver: TypeAlias = Callable[[str], Awaitable[list[str]]]
+
+
+class Network(Protocol):
+    """Makes one exchange, with no retry and no redirect, and tells the `Exchange` of each moment."""
+
+    jar: CookieJar | None
+
+    def headers_for(self, request: Request, context: FetchContext) -> list[Headers]:
+        """What would be sent now, by each of the agents."""
+
+    async def exchange(self, exchange: Exchange, context: FetchContext) -> Response: ...
+
+    async def aclose(self) -> None: ...
+
+
+class FetcherNetwork:
+    """A user's `Fetcher`, held to the timeout and the limit on a body."""
+
+    jar: CookieJar | None = None
+
+    def __init__(self, fetcher: Fetcher, timeout: float) -> None:
+        self._fetcher = fetcher
+        self._timeout = timeout
+
+    def headers_for(self, request: Request, context: FetchContext) -> list[Headers]:
+        return [Headers(request.headers)]
+
+    async def exchange(self, exchange: Exchange, context: FetchContext) -> Response:
+        exchange.prepare(exchange.request.headers)
+        exchange.send()
+        with trio.move_on_after(self._timeout):
+            response = await self._fetcher(exchange.request)
+            if not isinstance(response, Response):
+                raise TypeError(f"a fetcher must return a Response, not {response!r}")
+            exchange.answer(response.status, response.headers)
+            exchange.size = len(response.body)
+            context.body.check(exchange.size)
+            return response
+        raise FetchError("timeout", f"no complete answer within {self._timeout:g} s")
+
+    async def aclose(self) -> None:
+        pass

@@ -1,0 +1,36 @@
+"""A run's counters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Stats:
+    """What has been counted since the last commit. Each part adds to it, and the `Committer` takes it away.
+
+    A state stores each counter under its field's name, so a name must never change.
+    """
+
+    requests: int = 0
+    retries: int = 0
+    cache_hits: int = 0
+    rendered: int = 0
+    mishandled: int = 0  # 2xx pages whose callback raised
+    store_waits: int = 0
+    # In seconds:
+    fetching: float = 0.0
+    parsing: float = 0.0
+    waiting: float = 0.0
+    rendering: float = 0.0
+    store_waiting: float = 0.0
+    store_writing: float = 0.0
+
+    def plus(self, stored: dict[str, float]) -> Stats:
+        return Stats(**{name: count + stored.get(name, 0) for name, count in vars(self).items()})
+
+    def take(self) -> dict[str, float]:
+        """The counts as a state stores them. Counting starts again from zero."""
+        counts = {name: count for name, count in vars(self).items() if count}
+        vars(self).update(vars(Stats()))
+        return counts

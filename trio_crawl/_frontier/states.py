@@ -1,0 +1,97 @@
+"""The states of the frontier's entries, and every way from one to another.
+
+The frontier has one entry for every URL that was ever discovered, and each entry has one state:
+
+    queued     waiting its turn
+    started    waiting too, but part of the way through its retries or redirects
+    leased     handed to the scheduler
+    hop        the target of another page's redirect
+    landed     the same, and that page ended here
+    sitemap    read as a sitemap
+    unread     a sitemap that could not be had
+    status:N   a page that ended in that status
+    error:K    a page that ended in that kind of error
+    skip:R     not fetched, for that reason
+
+The report's totals are counts of these states, so they cannot drift from the work (S2). The strings are
+stored, so their spelling never changes. No other module takes them apart, but for `redis.lua`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+QUEUED, STARTED, LEASED, HOP, LANDED = "queued", "started", "leased", "hop", "landed"
+SITEMAP, UNREAD = "sitemap", "unread"
+REFETCH = "refetch"  # in an offer only: queue it even if its key is known
+STATUS, ERROR, SKIP = "status:", "error:", "skip:"
+NOFOLLOW, TOO_DEEP, OUT_OF_SCOPE, EXCLUDED = "skip:nofollow", "skip:depth", "skip:scope", "skip:excluded"
+DISALLOWED, HOST_BUDGET, TRAP, INVALID = "skip:robots", "skip:max_pages_per_host", "skip:trap", "skip:invalid"
+
+PENDING = (QUEUED, STARTED, LEASED)
+# These depend on how a URL was reached, so a better offer of the same URL replaces them.
+SET_ASIDE = frozenset({NOFOLLOW, TOO_DEEP, OUT_OF_SCOPE, EXCLUDED, TRAP})
+
+_AGAIN = {QUEUED, TOO_DEEP}  # queued once more, if its depth allows
+_OUTSIDE = {OUT_OF_SCOPE, EXCLUDED, TRAP}
+
+# From each state, the states that may follow. STATUS and ERROR stand for all of their kind, and None for
+# a URL that is new. The frontiers' contract test holds all three to this table.
+TRANSITIONS: Mapping[str | None, set[str]] = {
+    None: {QUEUED, HOP, INVALID, *SET_ASIDE},
+    QUEUED: {LEASED, TOO_DEEP},
+    STARTED: {LEASED},
+    LEASED: {STARTED, STATUS, ERROR, SITEMAP, UNREAD, DISALLOWED, HOST_BUDGET, *_AGAIN, *_OUTSIDE},
+    HOP: {LANDED, DISALLOWED},
+    # A better offer, a wider scope, or a run with other options:
+    NOFOLLOW: {HOP, *_AGAIN, *_OUTSIDE},
+    **{state: {HOP, *_AGAIN} for state in (TOO_DEEP, *_OUTSIDE)},
+    # Named as a seed, a run with other options, or `retry_failed`:
+    **dict.fromkeys((DISALLOWED, HOST_BUDGET, STATUS, ERROR, UNREAD), _AGAIN),
+}
+
+
+def page_state(status: int | None, error_kind: str | None) -> str:
+    return f"{STATUS}{status}" if error_kind is None else ERROR + error_kind
+
+
+def is_page(state: str) -> bool:
+    return state.startswith((STATUS, ERROR))
+
+
+def is_error(state: str) -> bool:
+    return state.startswith(ERROR)
+
+
+def is_failure(state: str) -> bool:
+    return is_error(state) or (state.startswith(STATUS) and int(detail(state)) >= 400)
+
+
+def is_skip(state: str | None) -> bool:
+    return state is not None and state.startswith(SKIP)
+
+
+def detail(state: str) -> str:
+    """A state's status, kind of error, or reason."""
+    return state.partition(":")[2]
+
+
+# Each of these reads how many entries are in each state.
+
+
+def pending(counts: Mapping[str, int]) -> int:
+    return sum(counts.get(state, 0) for state in PENDING)
+
+
+def pages(counts: Mapping[str, int]) -> int:
+    return sum(count for state, count in counts.items() if is_page(state))
+
+
+def spare_pages(counts: Mapping[str, int], max_pages: int) -> int:
+    """S3: a page of the budget is reserved with its lease, and stays so once it has started."""
+    return max_pages - pages(counts) - counts.get(LEASED, 0) - counts.get(STARTED, 0)
+
+
+def by_detail(kind: str, counts: Mapping[str, int]) -> dict[str, int]:
+    """The counts of STATUS, ERROR or SKIP."""
+    return {detail(state): n for state, n in sorted(counts.items()) if n and state.startswith(kind)}
