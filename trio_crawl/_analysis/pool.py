@@ -1,4 +1,4 @@
-"""`page.analyze`: a pool of worker processes, and what runs in each.
+"""The parent's side: a pool of worker processes.
 
 `anyio.to_process` keeps its workers until the event loop ends, lets a terminal's Ctrl-C reach them, and can
 only import by name. So this pool starts its own with `anyio.open_process`, and ends them with its crawl.
@@ -6,26 +6,21 @@ only import by name. So this pool starts its own with `anyio.open_process`, and 
 
 from __future__ import annotations
 
-import importlib.machinery
-import importlib.util
 import inspect
 import io
 import os
-import pickle
 import signal
 import sys
-import threading
-import traceback
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import trio
 
-from ._tasks import is_simulated
+from .._tasks import is_simulated
+from . import pickling
 
 if TYPE_CHECKING:
     from anyio.abc import Process
@@ -35,16 +30,15 @@ _T = TypeVar("_T")
 TIMEOUT = 60.0
 
 _START_TIMEOUT = 60.0
-_HEADER = 8  # bytes that give a message's length
-_MAIN = "__analysis_main__"  # a script's name in a worker, so that its main block does not run again
+HEADER = 8  # bytes that give a message's length
 _BOOT = (
     "import sys; sys.path[:] = sys.argv[2:]; "
-    "import trio_crawl._page; trio_crawl._analysis.serve(int(sys.argv[1]))"
+    "import trio_crawl._page; from trio_crawl._analysis.child import serve; serve(int(sys.argv[1]))"
 )
 
 _current: ContextVar[_Pool | None] = ContextVar("analysis pool", default=None)
 _lone_turns: trio.lowlevel.RunVar[trio.Semaphore] = trio.lowlevel.RunVar("analyses outside any pool")
-_loading: str | None = None  # in a worker, the file that is being imported
+loading: str | None = None  # in a worker, the file that is being imported
 
 
 @asynccontextmanager
@@ -65,7 +59,7 @@ async def analyze(function: Callable[[Any], _T], page: object, seconds: float) -
         raise ValueError(f"timeout must be a number of seconds above 0, not {seconds!r}")
     if is_simulated():
         await trio.lowlevel.checkpoint()
-        return _call(function, page)
+        return call(function, page)
     if (pool := _current.get()) is not None and not pool.is_closed:
         return cast(_T, await pool.run(name, function, page, seconds))
     _lone_turns.set(turns := _lone_turns.get(trio.Semaphore(_cores())))
@@ -94,7 +88,7 @@ def _checked_name(function: object) -> str:
     return name
 
 
-def _call(function: Callable[[Any], _T], page: object) -> _T:
+def call(function: Callable[[Any], _T], page: object) -> _T:
     try:
         return function(page)
     except SystemExit as error:
@@ -103,9 +97,9 @@ def _call(function: Callable[[Any], _T], page: object) -> _T:
 
 class _Pool:
     def __init__(self, turns: trio.Semaphore) -> None:
-        if _loading is not None:
+        if loading is not None:
             raise RuntimeError(
-                f'{_loading} starts its work when imported; put that under `if __name__ == "__main__":`'
+                f'{loading} starts its work when imported; put that under `if __name__ == "__main__":`'
             )
         self.is_closed = False
         self._turns = turns
@@ -114,7 +108,7 @@ class _Pool:
 
     async def run(self, name: str, function: object, page: object, seconds: float) -> object:
         async with self._turns:
-            request = _pack(name, function, page)
+            request = pickling.pack(name, function, page)
             worker = await self._free_worker()
             try:
                 reply = await worker.ask(request, seconds, name)
@@ -123,7 +117,7 @@ class _Pool:
                 self._check_open()
                 raise
             self._idle.append(worker)
-        succeeded, value = _ReplyUnpickler(io.BytesIO(reply)).load()
+        succeeded, value = pickling.ReplyUnpickler(io.BytesIO(reply)).load()
         if succeeded:
             return value
         raise value
@@ -202,8 +196,8 @@ class _Worker:
 
         with trio.move_on_after(seconds):
             try:
-                await self._requests.send(_framed(request))
-                length = int.from_bytes(await self._replies.receive_exactly(_HEADER))
+                await self._requests.send(framed(request))
+                length = int.from_bytes(await self._replies.receive_exactly(HEADER))
                 return await self._replies.receive_exactly(length)
             except (anyio.IncompleteRead, anyio.BrokenResourceError, trio.BrokenResourceError):
                 code = await self._process.wait()
@@ -226,128 +220,5 @@ class _Worker:
             await self._process.aclose()
 
 
-# Messages
-
-
-def _framed(message: bytes) -> bytes:
-    return len(message).to_bytes(_HEADER) + message
-
-
-class _RequestPickler(pickle.Pickler):
-    """Notes each module's file and package, as a script or a spider's file cannot be imported by name."""
-
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.sources: dict[str, tuple[str, str | None]] = {}
-
-    def reducer_override(self, value: object) -> Any:
-        if isinstance(value, type | FunctionType) and (module := sys.modules.get(value.__module__)):
-            file = getattr(module, "__file__", None) or ""
-            if os.path.isfile(file):
-                self.sources[value.__module__] = file, module.__package__
-            elif value.__module__ == "__main__":
-                raise TypeError(f"{value.__name__} is defined in no file; move it to a module")
-        return NotImplemented
-
-
-class _ReplyUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        return super().find_class("__main__" if module == _MAIN else module, name)
-
-
-def _pack(name: str, function: object, page: object) -> bytes:
-    pickler = _RequestPickler(call := io.BytesIO())
-    try:
-        pickler.dump((function, page))
-    except Exception as error:
-        raise TypeError(f"analyze cannot send {name} and its page to another process: {error}") from None
-    return pickle.dumps((sys.path, sys.argv, pickler.sources, call.getvalue()))
-
-
-# In the worker
-
-
-def serve(lifeline: int) -> None:
-    """Answer requests until the parent has no more."""
-    _die_with_parent(lifeline)
-    with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb") as replies, open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
-        os.dup2(2, 1)  # what an analysis prints must land neither among the replies nor among the records
-        while header := requests.read(_HEADER):
-            request = requests.read(int.from_bytes(header))
-            replies.write(_framed(request and _answer(request)))
-            replies.flush()
-
-
-def _die_with_parent(lifeline: int) -> None:
-    if sys.platform == "win32":
-        return
-    if sys.platform == "linux":  # the kernel does it, so it works even while C code holds the GIL
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-            fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-            fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-
-    def watch() -> None:
-        os.read(lifeline, 1)
-        os.killpg(os.getpid(), signal.SIGKILL)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _answer(request: bytes) -> bytes:
-    try:
-        sys.path[:], sys.argv[:], sources, call = pickle.loads(request)
-        for name, (file, package) in sources.items():
-            _provide(name, file, package)
-        result = _call(*pickle.loads(call))
-        try:
-            return pickle.dumps((True, result), pickle.HIGHEST_PROTOCOL)
-        except Exception as error:
-            raise TypeError(f"the analysis returned something that cannot be sent back: {error}") from None
-    except BaseException as error:
-        return pickle.dumps((False, _portable(error)))
-
-
-def _portable(error: BaseException) -> Exception:
-    """The error, or a stand-in if it would not survive the journey or would end the whole crawl."""
-    copy: Exception = RuntimeError(f"{type(error).__name__}: {error}")
-    if isinstance(error, Exception):
-        with suppress(Exception):
-            copy = pickle.loads(pickle.dumps(error))
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-    if frames:
-        copy.add_note("In the worker process:\n" + "".join(traceback.format_list(frames)).rstrip())
-    return copy
-
-
-def _provide(name: str, file: str, package: str | None) -> None:
-    """Import a module as the parent has it: by name if that leads to the same file, or else from the file."""
-    global _loading
-    own_name = _MAIN if name == "__main__" else name
-    if own_name in sys.modules:
-        return
-    try:
-        _loading = file
-        if _origin(own_name) == file:
-            importlib.import_module(name)
-            return
-        loader = importlib.machinery.SourceFileLoader(own_name, file)
-        module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(own_name, loader))
-        module.__file__, module.__package__, module.__spec__ = file, package, None
-        sys.modules[name] = sys.modules[own_name] = module
-        loader.exec_module(module)
-    except BaseException:
-        sys.modules.pop(own_name, None)
-        raise
-    finally:
-        _loading = None
-
-
-def _origin(name: str) -> str | None:
-    with suppress(ImportError, ValueError):
-        if spec := importlib.util.find_spec(name):
-            return spec.origin
-    return None
+def framed(message: bytes) -> bytes:
+    return len(message).to_bytes(HEADER) + message

@@ -1,0 +1,5 @@
+"""`page.analyze`: a function of a page, run in another process."""
+
+from .pool import TIMEOUT, analyze, open_pool
+
+__all__ = ["TIMEOUT", "analyze", "open_pool"]
