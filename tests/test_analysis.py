@@ -156,7 +156,7 @@ async def test_the_deadline_leaves_out_the_wait_for_a_process(tmp_path):
         assert await PAGE.analyze(repr, timeout=2.5) == repr(PAGE)
 
 
-async def test_cancellation_ends_the_worker(tmp_path):
+async def test_cancellation_ends_the_child(tmp_path):
     async with open_client():
         async with trio.open_nursery() as nursery:
             nursery.start_soon(PAGE.analyze, partial(hang, folder=tmp_path))
@@ -177,7 +177,7 @@ async def test_an_analysis_cannot_outlast_its_block(tmp_path):
         assert not is_running(pid)
 
 
-async def test_a_worker_that_died_while_idle_is_replaced():
+async def test_a_child_that_died_while_idle_is_replaced():
     async with open_client(processes=1):
         pid = (await PAGE.analyze(facts)).pid
         os.kill(pid, signal.SIGKILL)
@@ -305,16 +305,16 @@ def test_a_scripts_function_works(launch, tmp_path, arguments, start):
     [(["main.py"], 'if __name__ == "__main__"'), (["-c", SPIDER + CRAWL], "defined in no file")],
     ids=["unguarded", "no file"],
 )
-def test_a_script_that_a_worker_cannot_import_is_told_so_and_crawls_once(launch, arguments, advice):
+def test_a_script_that_a_child_cannot_import_is_told_so_and_crawls_once(launch, arguments, advice):
     logs = "import logging; logging.basicConfig()\n"
     _, errors = launch(arguments, {"main.py": logs + SPIDER + CRAWL}).communicate(timeout=PATIENCE)
     assert advice in errors
     assert len(launch.server.seen("/")) == 1
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker must let go of the GIL to end")
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a child must let go of the GIL to end")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_no_worker_outlives_a_signal_to_the_terminals_group(launch, tmp_path, number):
+def test_no_child_outlives_a_signal_to_the_terminals_group(launch, tmp_path, number):
     process = launch([*COMMAND, "reader.py"], {"reader.py": SPIDER}, title="hang")
     pid = int(wait_until(partial(os.listdir, tmp_path / "pids"))[0])
     os.killpg(process.pid, number)

@@ -70,7 +70,7 @@ _HOMES = (
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Names are imported on first use, so that `--help` and pool workers do not load the engine."""
+        """Names are imported on first use, so that `--help` and analysis children do not load the engine."""
         for home in _HOMES if name in __all__ else ():
             module = importlib.import_module(f".{home}", __name__)
             if hasattr(module, name):

@@ -1,4 +1,4 @@
-"""What runs in a worker: it imports the function's file, calls it, and dies with its parent."""
+"""What runs in a child: it imports the function's file, calls it, and dies with its parent."""
 
 import importlib.machinery
 import importlib.util

@@ -1,4 +1,4 @@
-"""How a function and its page travel to a worker, and its answer back."""
+"""How a function and its page travel to a child, and its answer back."""
 
 import io
 import os
@@ -7,7 +7,7 @@ import sys
 from types import FunctionType
 from typing import Any
 
-MAIN = "__analysis_main__"  # a script's name in a worker, so that its main block does not run again
+MAIN = "__analysis_main__"  # a script's name in a child, so that its main block does not run again
 
 
 class _RequestPickler(pickle.Pickler):
@@ -28,6 +28,8 @@ class _RequestPickler(pickle.Pickler):
 
 
 class ReplyUnpickler(pickle.Unpickler):
+    """Finds a script's classes in `__main__`, though the child knew that module as `MAIN`."""
+
     def find_class(self, module: str, name: str) -> Any:
         return super().find_class("__main__" if module == MAIN else module, name)
 

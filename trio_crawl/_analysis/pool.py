@@ -1,6 +1,6 @@
-"""The parent's side: a pool of worker processes.
+"""The parent's side: a pool of child processes.
 
-`anyio.to_process` keeps its workers until the event loop ends, lets a terminal's Ctrl-C reach them, and can
+`anyio.to_process` keeps its children until the event loop ends, lets a terminal's Ctrl-C reach them, and can
 only import by name. So this pool starts its own with `anyio.open_process`, and ends them with its crawl.
 """
 
@@ -38,7 +38,7 @@ _BOOT = (
 
 _current: ContextVar[_Pool | None] = ContextVar("analysis pool", default=None)
 _lone_turns: trio.lowlevel.RunVar[trio.Semaphore] = trio.lowlevel.RunVar("analyses outside any pool")
-loading: str | None = None  # in a worker, the file that is being imported
+loading: str | None = None  # in a child, the file that is being imported
 
 
 @asynccontextmanager
@@ -96,6 +96,8 @@ def call(function: Callable[[Any], _T], page: object) -> _T:
 
 
 class _Pool:
+    """Owns the children. Each runs one analysis at a time, and none outlives `aclose`."""
+
     def __init__(self, turns: trio.Semaphore) -> None:
         if loading is not None:
             raise RuntimeError(
@@ -103,20 +105,20 @@ class _Pool:
             )
         self.is_closed = False
         self._turns = turns
-        self._workers: set[_Worker] = set()
-        self._idle: list[_Worker] = []
+        self._children: set[_Child] = set()
+        self._idle: list[_Child] = []
 
     async def run(self, name: str, function: object, page: object, seconds: float) -> object:
         async with self._turns:
             request = pickling.pack(name, function, page)
-            worker = await self._free_worker()
+            child = await self._free_child()
             try:
-                reply = await worker.ask(request, seconds, name)
+                reply = await child.ask(request, seconds, name)
             except BaseException:
-                await self._end(worker)
+                await self._end(child)
                 self._check_open()
                 raise
-            self._idle.append(worker)
+            self._idle.append(child)
         succeeded, value = pickling.ReplyUnpickler(io.BytesIO(reply)).load()
         if succeeded:
             return value
@@ -124,38 +126,38 @@ class _Pool:
 
     async def aclose(self) -> None:
         self.is_closed = True
-        for worker in self._workers:
-            worker.kill()
+        for child in self._children:
+            child.kill()
         while self._idle:
             await self._end(self._idle.pop())
-        for worker in list(self._workers):  # a task outside the block is using it, and will clear it away
-            await worker.ended()
+        for child in list(self._children):  # a task outside the block is using it, and will clear it away
+            await child.ended()
 
-    async def _free_worker(self) -> _Worker:
+    async def _free_child(self) -> _Child:
         while self._idle:
-            if (worker := self._idle.pop()).is_alive:
-                return worker
-            await self._end(worker)
+            if (child := self._idle.pop()).is_alive:
+                return child
+            await self._end(child)
         self._check_open()
-        self._workers.add(worker := await _Worker.start())
+        self._children.add(child := await _Child.start())
         try:
             self._check_open()
-            await worker.ask(b"", _START_TIMEOUT, "starting a worker")
+            await child.ask(b"", _START_TIMEOUT, "starting a worker")
         except BaseException:
-            await self._end(worker)
+            await self._end(child)
             raise
-        return worker
+        return child
 
-    async def _end(self, worker: _Worker) -> None:
-        self._workers.discard(worker)
-        await worker.aclose()
+    async def _end(self, child: _Child) -> None:
+        self._children.discard(child)
+        await child.aclose()
 
     def _check_open(self) -> None:
         if self.is_closed:
             raise trio.ClosedResourceError("the crawl or client ended during the analysis")
 
 
-class _Worker:
+class _Child:
     """Our end of a process. Its lifeline is a pipe that is never written to: it dies when that closes."""
 
     def __init__(self, process: Process, lifeline: io.FileIO) -> None:
@@ -167,7 +169,7 @@ class _Worker:
         self._requests, self._replies = process.stdin, BufferedByteReceiveStream(process.stdout)
 
     @classmethod
-    async def start(cls) -> _Worker:
+    async def start(cls) -> _Child:
         import anyio
 
         theirs, ours = os.pipe()
