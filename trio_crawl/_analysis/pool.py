@@ -20,7 +20,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import trio
 
 from .._tasks import is_simulated
-from . import pickling
 
 if TYPE_CHECKING:
     from anyio.abc import Process
@@ -109,6 +108,8 @@ class _Pool:
         self._idle: list[_Child] = []
 
     async def run(self, name: str, function: object, page: object, seconds: float) -> object:
+        from . import pickling  # only now, as most crawls never analyse
+
         async with self._turns:
             request = pickling.pack(name, function, page)
             child = await self._free_child()
