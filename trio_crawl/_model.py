@@ -87,11 +87,37 @@ def checked_headers(headers: Mapping[str, str] | Iterable[tuple[str, str]] | Non
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """Something to fetch. Its identity is its method, normalised URL and body.
+    """Something to fetch: a callback yields it, a crawl starts from it, or a `Client` sends it.
 
-    `method` is POST when there is a `body`, `form` or `json`, and otherwise GET. With `outside`, it and its
-    redirects may lie outside the scope, though not where `Scope.exclude` rules out. With `render`, its
-    page goes through the browser.
+        yield Request("https://books.example/search", self.results, form={"author": "Austen"})
+
+    A crawl fetches it once: two requests are the same if their method, normalised URL and body are.
+    For a link on a page, `Page.follow` builds one from a relative URL.
+
+    With a `state`, requests are stored. Then `callback` must be a method of the spider marked `@callback`,
+    `meta` must be JSON-compatible, and credentials belong in `Http.headers`, which are never stored.
+
+    Args:
+        url: An absolute http or https URL.
+        callback: What reads its `Page`. With None, the default, that is the spider's `parse`.
+        method: The default is POST if there is a `body`, `form` or `json`, and otherwise GET.
+            A POST or a PATCH is never retried.
+        headers: Sent with this request, beside those of `Http`. There are none by default.
+        body: Bytes, or a string to send as UTF-8. By default there is no body of any kind.
+        form: Or a mapping or pairs, to send as an HTML form does. A list gives a name several values.
+        json: Or a value to send as JSON.
+        meta: Your own data, handed on as `page.meta`. It is empty by default.
+        priority: Higher goes first within a host, but not before another host. The default is 0.
+        refetch: Whether to fetch it though it has been seen. The default is False.
+        outside: Whether it and its redirects may lie outside the scope, though not where `Scope.exclude`
+            rules out. The default is False.
+        render: Whether its page goes through the browser, whatever the crawl's own option says.
+            The default is False.
+
+    Raises:
+        TypeError: If `url`, `callback`, `body` or `render` is of the wrong type, or `json` is not JSON.
+        ValueError: If it has two kinds of body, a method or header that cannot be sent, or a priority that
+            is no whole number within a billion of 0.
     """
 
     url: str
@@ -146,7 +172,18 @@ def payload(request: Request) -> tuple[bytes | None, str | None]:
 
 @dataclass(frozen=True, slots=True, init=False)
 class Response:
-    """The answer to one exchange, its body already decompressed."""
+    """The answer to one exchange, as a `Fetcher` returns it and middleware sees it.
+
+        Response(200, {"Content-Type": "text/html"}, "<title>Home</title>")
+
+    Each argument is also an attribute, and none can be changed.
+
+    Args:
+        status: The HTTP status.
+        headers: A mapping or pairs, none by default. In the attribute, look-up ignores case and repeated
+            fields are joined with commas; `get_list(name)` keeps them apart.
+        body: Its bytes, already decompressed, and empty by default. A string is stored as UTF-8.
+    """
 
     status: int
     headers: Headers
@@ -159,7 +196,17 @@ class Response:
 
 
 class FetchError(Exception):
-    """A page could not be had. `kind` is a stable word, such as `dns` or `timeout`."""
+    """A page could not be had. A complete answer of any status, even a 404 or a 500, is no error.
+
+    A `Client` raises it. A `Fetcher` or middleware raises it to fail an exchange, which is then retried
+    if the kind is `timeout`, `connect` or `protocol`. In a crawl it fails one page only.
+
+    Attributes:
+        kind: A stable word, such as `dns`, `connect`, `tls`, `timeout`, `protocol`, `decode`, `too_large`,
+            `redirect`, `private`, `robots`, `parked`, `render` or `callback`. More may be added.
+        message: What happened, for a person to read.
+        status: That of the page's last response, if one began, or else None. It is no argument.
+    """
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(kind, message)
@@ -172,14 +219,29 @@ class FetchError(Exception):
 
 
 class Disallowed(FetchError):
-    """robots.txt forbids the URL."""
+    """robots.txt forbids the URL, so it was not requested.
+
+    A `Client` raises it. Middleware may raise `Disallowed()` to skip a page for reasons of its own.
+    `kind` defaults to `"robots"`, and `message` to a sentence that says so.
+    """
 
     def __init__(self, kind: str = "robots", message: str = "robots.txt disallows this URL") -> None:
         super().__init__(kind, message)
 
 
 class Fetcher(Protocol):
-    """One exchange: no retries and no redirects. It fails by raising `FetchError`."""
+    """An async function that makes one exchange, with no retries and no redirects.
+
+    It takes a `Request`, and returns a `Response` or raises `FetchError`. Given as `fetcher=`, it replaces
+    the network, for robots.txt too; pacing, retries and redirects still apply.
+
+        async def canned(request):
+            return Response(200, {"Content-Type": "text/html"}, "<title>Home</title>")
+
+        run("https://docs.example/", fetcher=canned)
+
+    Middleware is a function that takes one fetcher and returns another.
+    """
 
     async def __call__(self, request: Request, /) -> Response: ...
 
@@ -189,7 +251,15 @@ Middleware: TypeAlias = Callable[[Fetcher], Fetcher]
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A page that ended in an error, or in a status of 400 and up, whose `kind` is then `status`."""
+    """What `Spider.failed` is given: a page that ended in an error, or in a status of 400 and up.
+
+    Attributes:
+        request: The page's first request, before any redirect, with its `meta`.
+        status: That of the last response, or None if there was none.
+        kind: The kind of the `FetchError`, `"callback"` if your own code raised, or `"status"` if only
+            the status is wrong.
+        message: What happened, for a person to read.
+    """
 
     request: Request
     status: int | None
@@ -198,7 +268,11 @@ class Failure:
 
 
 class CrawlError(Exception):
-    """The run as a whole failed: a write, or a state that cannot be used."""
+    """The run as a whole failed, as opposed to one page.
+
+    `open_crawl` and `run` raise it if an output or the report cannot be written, a state or an output is
+    refused, or the browser cannot start. With a `state`, mend the cause and run the same crawl again.
+    """
 
 
 @dataclass(slots=True)

@@ -20,7 +20,14 @@ _T = TypeVar("_T")
 
 
 class Element:
-    """One element of a page."""
+    """One element of a page, as `Page.select` and `Page.xpath` give it.
+
+        for book in page.select("article"):
+            link = book.select("h3 a")[0]
+            print(link.text, link.attrs["href"])
+
+    Two are equal if they are the same element of the same page.
+    """
 
     __slots__ = ("_node",)
 
@@ -43,7 +50,7 @@ class Element:
         return self._node.html
 
     def select(self, css: str) -> list[Element]:
-        """The elements inside it that match a CSS selector."""
+        """The elements inside it that match the selector `css`. A bad selector raises `ValueError`."""
         with _naming("CSS selector", css):
             return [Element(node) for node in self._node.select(css)]
 
@@ -58,9 +65,35 @@ class Element:
 
 
 class Page:
-    """A response, with the means to read it. `Page(url, "<h1>Hi</h1>")` builds one for a test.
+    """A response, with the means to read it.
 
-    The body is parsed when first needed. Markup past the limits then raises `FetchError("too_large", ...)`.
+    Callbacks are given one, and a `Client` returns one. To test code that reads pages, build your own:
+
+        page = Page("https://books.example/", '<h1>Emma</h1> <a href="/2">next</a>')
+        assert page.text("h1") == "Emma"
+        assert page.links() == ["https://books.example/2"]
+
+    The body is parsed when first needed. Markup past the limits then raises `FetchError("too_large", ...)`,
+    though `body` and `html` still work. A selector that is not valid raises `ValueError`.
+
+    Each argument but `parser` is also an attribute.
+
+    Args:
+        url: Where it came from, after any redirects.
+        body: Its bytes, decompressed, and empty by default. A string is stored as UTF-8.
+        status: The HTTP status, 200 by default.
+        headers: A mapping or pairs. With none, the default, the page is HTML. In the attribute, look-up
+            ignores case and repeated fields are joined with commas; `get_list(name)` keeps them apart.
+        depth: The fewest links from a seed that are known as it is read, 0 by default.
+        referrer: The URL of the page that linked to it, or None, the default.
+        seed: The URL of the seed that led to it, or None, the default.
+        meta: The `meta` of its `Request`, empty by default.
+        from_cache: Whether `Http.cache` gave the body. The default is False.
+        parser: What reads its links and title: `"turbohtml"`, the default, or the far slower `"html5lib"`.
+
+    Raises:
+        TypeError: If `body` is neither bytes nor a string.
+        ValueError: If `parser` is unknown.
     """
 
     def __init__(
@@ -100,7 +133,7 @@ class Page:
         return self._document.text
 
     def json(self) -> Any:
-        """The body, parsed as JSON."""
+        """The body, parsed as JSON whatever its Content-Type. It raises `ValueError` if it is no JSON."""
         try:
             return json.loads(self.html)
         except RecursionError:
@@ -108,36 +141,47 @@ class Page:
 
     @property
     def title(self) -> str | None:
-        """The first `<title>`, with white space collapsed."""
+        """The first `<title>`, with white space collapsed. None if there is none, or this is not HTML."""
         return self._document.title
 
     def links(self, css: str | None = None) -> list[str]:
-        """The page's http(s) links, or those at or inside what `css` matches.
+        """The page's http(s) links, or those at or inside what the selector `css` matches.
 
-        They are absolute and in document order, without fragments or repeats.
+        They are absolute and in document order, without fragments or repeats. They come from `a`, `area`,
+        `frame`, `iframe` and refreshes, and include those marked nofollow.
         """
         return self._document.links() if css is None else self._document.links_within(self._select(css))
 
     def text(self, css: str | None = None) -> str | None:
-        """The visible text of the page or of the first match, with white space collapsed."""
+        """The visible text of the page, or of the first match of `css`, with white space collapsed.
+
+        It is None if nothing matches. With no selector, a page that is not HTML gives its whole body.
+        """
         if css is None and not self._document.is_html:
             return text.collapse(self.html)
         node = self._first(css)
         return None if node is None else text.to_text(node)
 
     def markdown(self, css: str | None = None) -> str | None:
-        """The page or the first match as Markdown, with absolute links."""
+        """The page, or the first match of `css`, as Markdown with absolute links.
+
+        It is None if nothing matches. With no selector, a page that is not HTML gives its whole body.
+        """
         if css is None and not self._document.is_html:
             return self.html
         node = self._first(css)
         return None if node is None else text.to_markdown(node, self._document.base, self._document.encoding)
 
     def select(self, css: str) -> list[Element]:
-        """The elements that match a CSS selector, in document order."""
+        """The elements that match the selector `css`, in document order."""
         return [Element(node) for node in self._select(css)]
 
     def xpath(self, path: str) -> list[Any]:
-        """What an XPath 1.0 expression finds: an `Element` for each element, else a string."""
+        """What the XPath 1.0 expression `path` finds: an `Element` for each element, else a string.
+
+        It is always a list: `//a/@href` gives the addresses as written, and `count(//a)` gives `["3"]`.
+        An expression that is not valid raises `ValueError`.
+        """
         import turbohtml
 
         tree = self._document.tree
@@ -156,7 +200,15 @@ class Page:
         return [public(node) for node in found]
 
     def follow(self, url: str, callback: Callable[..., Any] | None = None, **fields: Any) -> Request:
-        """A `Request` for a link on this page, which may be relative. `fields` are those of `Request`."""
+        """A `Request` for a link on this page. Nothing is fetched until a callback yields it.
+
+            yield page.follow("emma.html", self.book, meta={"shelf": page.title})
+
+        Args:
+            url: The link, which may be relative. It is resolved as a browser would, `<base>` included.
+            callback: What reads the linked page. With None, the default, that is the spider's `parse`.
+            **fields: Any other arguments of `Request`, which raises as it does for a bad one.
+        """
         if not isinstance(url, str):
             raise TypeError(f"url must be a string, not {url!r}")
         document = self._document
@@ -165,8 +217,29 @@ class Page:
     async def analyze(self, function: Callable[[Page], _T], *, timeout: float = _analysis.TIMEOUT) -> _T:  # noqa: ASYNC109
         """`function(page)`, run in another process so that the crawl goes on meanwhile.
 
-        It raises what the function raises, `ChildProcessError` if the process dies, and `TimeoutError` after
-        `timeout` seconds. Unlike a cancel scope, those leave out the wait for a free process.
+            def count_words(page):
+                return len(page.text().split())
+
+            words = await page.analyze(count_words)
+
+        The page is parsed again there, so this pays only for work that costs more than a parse. That
+        process imports the function's file, so a script must start its crawl under
+        `if __name__ == "__main__":`. On a fake clock the function runs inline, with no deadline.
+
+        Args:
+            function: A plain function at the top level of a file, or a `functools.partial` of one. It,
+                the page with its `meta`, and the result travel by pickle.
+            timeout: The seconds that it may take, 60 by default. Unlike a cancel scope, they leave out
+                the wait for a free process.
+
+        Raises:
+            Exception: What the function raises. `sys.exit`, or an exception that cannot be pickled,
+                becomes a `RuntimeError`.
+            TypeError: If the function, the page or the result cannot be sent.
+            ValueError: If `timeout` is not above 0.
+            TimeoutError: If the time runs out. The process is killed.
+            ChildProcessError: If the process dies.
+            trio.ClosedResourceError: If the crawl or client ends meanwhile.
         """
         return await _analysis.analyze(function, self, timeout)
 

@@ -51,7 +51,35 @@ def _checked_hostname(name: str, text: object) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Politeness:
-    """How gently each host is treated."""
+    """How gently each host is treated. A host is a hostname, whatever the port or scheme.
+
+    The defaults suit a site that is not yours. To go faster on one that is:
+
+        mine = Politeness(delay=0, per_host=8)
+        run("https://docs.example/", politeness=Politeness(hosts={"docs.example": mine}))
+
+    Args:
+        delay: The least seconds between two requests to a host, 1 by default. Redirects, retries and
+            robots.txt count as requests. A longer Crawl-delay wins.
+        jitter: Up to this many seconds are added to each gap, at random. The default is 0.
+        per_host: The most requests open on a host at once, 1 by default.
+        spacing: Where a gap begins. With `"answer"`, the default, it is at the last answer's headers, so
+            the server sees the whole gap. With `"sent"` it is at the last send, so slow requests overlap.
+        robots: Whether to read and obey robots.txt. The default is True.
+        robots_unreachable: What to do if robots.txt still gives a 429, a 5xx or no answer after its
+            retries. `"stay_out"`, the default, fails every page of that origin; `"allow"` fetches them.
+        nofollow: Whether to skip links marked nofollow by `rel`, `<meta name=robots>` or `X-Robots-Tag`,
+            also when a spider asks for them. The default is True.
+        max_wait: The longest Retry-After or Crawl-delay to wait for, 600 seconds by default, or `math.inf`.
+            A host that asks for more is parked: its work stays pending while other hosts go on.
+        hosts: A `Politeness` of their own for some hostnames, none by default. Each replaces this one
+            whole, so a field that it leaves out has its default. It may have no `hosts` itself.
+        outside: Likewise for all hosts that have no part in the crawl's scope, unless `hosts` names them.
+            With None, the default, they are treated like the rest.
+
+    Raises:
+        ValueError: If a value is of the wrong type or out of range.
+    """
 
     delay: float = 1.0
     jitter: float = 0.0
@@ -87,7 +115,21 @@ class Politeness:
 
 @dataclass(frozen=True, kw_only=True)
 class Retry:
-    """Retry k waits between half and all of `min(max_backoff, backoff * 2**(k-1))` seconds."""
+    """Which failures are tried again, how often, and after how long.
+
+    Timeouts, failed connections, broken answers and `statuses` are retried, but only for GET, HEAD,
+    OPTIONS, PUT and DELETE, which are safe to repeat. Retry k waits between half and all of
+    `min(max_backoff, backoff * 2**(k-1))` seconds. The host's delay and any Retry-After hold as well.
+
+    Args:
+        retries: The attempts after the first, 3 by default. A page's redirects share them.
+        backoff: The longest wait before the first retry, 1 second by default.
+        max_backoff: Where the doubling stops, 60 seconds by default.
+        statuses: The HTTP statuses to retry. The default is 408, 429, 500, 502, 503 and 504.
+
+    Raises:
+        ValueError: If a value is of the wrong type or out of range.
+    """
 
     retries: int = 3
     backoff: float = 1.0
@@ -106,7 +148,27 @@ class Retry:
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:
-    """Which URLs are followed, beyond those on each seed's own host and port."""
+    """Which URLs a crawl follows.
+
+    It starts with each seed's host and port, and those that a seed redirects to. http and https on their
+    default ports count as one. `domains` widens that, and the patterns and the depth narrow it:
+
+        Scope(domains=["docs.example"], include=["/guide/"], exclude=["/drafts/"], max_depth=3)
+
+    Args:
+        domains: More domains, with their subdomains, on any port. There are none by default.
+        include: Regular expressions, one of which must be found in a URL. With none, the default, all
+            URLs pass. Seeds and their redirects are exempt.
+        exclude: Regular expressions, none of which may be found in a URL. There are none by default.
+            It wins over `include`, and has the same exemption.
+        max_depth: The most links from a seed, by the shortest path: 0 is the seeds alone. Redirects add
+            no depth. The default, None, is no limit.
+        strip_params: Query parameters that do not make a URL new, by name or by a prefix such as `utm_*`.
+            It replaces the default, `TRACKING_PARAMS`; to add one, give `{*TRACKING_PARAMS, "session"}`.
+
+    Raises:
+        ValueError: If a domain is no hostname, a pattern does not compile, or another value is unusable.
+    """
 
     domains: Collection[str] = ()
     include: Collection[str | re.Pattern[str]] = ()
@@ -133,7 +195,23 @@ class Scope:
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
-    """When to stop. `pages` and `items` are exact; `errors` and `seconds` stop new exchanges."""
+    """When a crawl stops, though it has work left. Each field defaults to None, which is no limit.
+
+        report = run("https://docs.example/", budget=Budget(pages=100, seconds=600))
+
+    The report's `stop_reason` names the limit that ended the crawl. With a `state`, pages and items count
+    all runs together, so a larger budget continues the crawl; `errors` and `seconds` count this run alone.
+
+    Args:
+        pages: Stop at exactly this many pages. Skipped URLs, retries and redirect hops spend none.
+        pages_per_host: Skip the rest of a host after this many of its pages. Other hosts go on.
+        items: Stop at exactly this many items.
+        errors: Start no request once this many pages have ended in an error. A 404 or a 500 is no error.
+        seconds: Start no request after this long. Those that are open may finish.
+
+    Raises:
+        ValueError: If a value is of the wrong type or below 0.
+    """
 
     pages: int | None = None
     pages_per_host: int | None = None
@@ -181,9 +259,34 @@ def checked_proxy(name: str, text: object) -> Proxy:
 
 @dataclass(frozen=True, kw_only=True)
 class Http:
-    """How exchanges are made. `verify` is a flag, a file or folder of authorities, or an `SSLContext`.
+    """How requests are sent, and how much of an answer is accepted.
 
-    `proxies` take turns; `None` means those of the environment, and `()` none. `cache` is a folder.
+        http = Http(user_agent="shelf-bot/1.0 (+https://shelf.example/bot)", cache="http-cache")
+        run("https://docs.example/", http=http)
+
+    Args:
+        user_agent: The User-Agent, whose first word is the name looked for in robots.txt. Several take
+            turns, and robots.txt must allow them all. The default is `trio-crawl/VERSION`.
+        headers: More headers, none by default. `Authorization`, `Proxy-Authorization`, `Cookie` and `Host`
+            go only to the seeds' origins, or with `open_client` to the origin asked for. Any other, an API
+            key included, goes to every host. A `User-Agent` here replaces `user_agent`.
+        proxies: One or several of `scheme://user:password@host:port`, which take turns. The scheme is
+            http, https, socks5 or socks5h. None, the default, means those of the environment, and `()`
+            none. A crawl or client refuses them together with a `transport` or a `fetcher`.
+        timeout: The seconds for one exchange, from DNS to the last byte, 30 by default.
+        max_bytes: The largest body, once decompressed, 16 MiB by default. A larger one fails its page.
+        max_redirects: The most hops for one page, 10 by default.
+        cookies: Whether to keep cookies, in memory and for one run. The default is True.
+        verify: Whose TLS certificates to trust. True, the default, means the authorities in
+            `SSL_CERT_FILE` or `SSL_CERT_DIR`, or else httpx's. It may also be the path of a PEM file or a
+            hashed folder, an `ssl.SSLContext`, or False for anyone's.
+        allow_private: Whether any request may go to a private, loopback or link-local address. The default
+            is False. A crawl's seeds do not need it; `Crawl.add` and `open_client` do.
+        cache: A folder in which to keep responses between runs, under RFC 9111. There is none by default.
+        transport: An httpx async transport in place of the built-in one, such as a test's `Web.transport`.
+
+    Raises:
+        ValueError: If a value is of the wrong type or out of range, or a header could not be sent.
     """
 
     user_agent: str | Sequence[str] = f"trio-crawl/{__version__}"

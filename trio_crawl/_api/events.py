@@ -15,7 +15,19 @@ from .._web import urls
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Fetched:
-    """An exchange of a page got a complete response, of any status."""
+    """For `on_event`: an exchange of a page got a complete response, of any status.
+
+    Each redirect hop and each retry that is answered has its own. robots.txt and sitemaps have none.
+
+    Attributes:
+        url: The URL of this exchange.
+        host: Its hostname.
+        status: The HTTP status.
+        attempt: 1, and one more for each retry that the page has had.
+        method: The request's method, GET by default.
+        location: Where it redirects to, with any fragment. None, the default, if it does not.
+        redirected_from: The URLs of the page's earlier hops, in order. There are none by default.
+    """
 
     url: str
     host: str
@@ -28,7 +40,16 @@ class Fetched:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Retried:
-    """An attempt failed, and another follows in `wait` seconds. `reason` is an error's kind, or `status`."""
+    """For `on_event`: an attempt failed, and another will follow.
+
+    Attributes:
+        url: The URL that will be tried again.
+        host: Its hostname.
+        status: That of the answer, or None if there was none.
+        reason: The kind of the `FetchError`, or `"status"` for one of `Retry.statuses`.
+        attempt: The number of the attempt that failed, from 1.
+        wait: The seconds of backoff. The host's delay or a Retry-After may make the real wait longer.
+    """
 
     url: str
     host: str
@@ -40,7 +61,15 @@ class Retried:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Skipped:
-    """A URL was discovered and set aside."""
+    """For `on_event`: a URL was discovered and set aside.
+
+    Attributes:
+        url: The URL. An invalid one is escaped and cut short.
+        host: Its hostname, which is empty for an invalid URL.
+        reason: `robots`, `nofollow`, `scope`, `excluded`, `depth`, `trap`, `invalid` or
+            `max_pages_per_host`, as in `Report.skipped`.
+        attempt: Always 0. It is here so that every event has one.
+    """
 
     url: str
     host: str
@@ -50,7 +79,16 @@ class Skipped:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Failed:
-    """A page ended in an error, whose kind is `reason`, or in a status of 400 and up."""
+    """For `on_event`: a page ended in an error, or in a status of 400 and up. No retry follows.
+
+    Attributes:
+        url: The page's first URL, before any redirect.
+        host: Its hostname.
+        status: That of the last response, or None if there was none.
+        reason: The kind of the `FetchError`, or `"status"` if only the status is wrong.
+        message: What happened, for a person to read.
+        attempt: The number of the last attempt, from 1.
+    """
 
     url: str
     host: str

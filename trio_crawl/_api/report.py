@@ -33,7 +33,41 @@ class HostReport(TypedDict):
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """A crawl's totals. The fields are those of the JSON report, with the same keys."""
+    """What a crawl has done: `run` and `Crawl.wait` return one, and `Crawl.report` is one at any time.
+
+        report = run("https://docs.example/")
+        print(report)  # a summary of a few lines
+        missing = report.statuses.get("404", 0)
+
+    The JSON at `report_path` has the same fields and keys. With a `state`, totals cover all its runs.
+    In a bare `Report()` the counts are 0, the mappings are empty, and the crawl is `running`.
+
+    Attributes:
+        version: The format of the JSON report, which is 1.
+        stop_reason: `running` until the end. Then `finished` if no work is left; `max_pages`, `max_items`,
+            `max_errors` or `max_duration` for a `Budget`; `parked` if only parked hosts have work;
+            `stopped` by `Crawl.stop` or by leaving the block; `interrupted` by a cancellation or Ctrl-C;
+            or `error`.
+        seconds: The time of this run alone.
+        requests: Exchanges, with redirect hops, retries and robots.txt.
+        pages: Pages that ended in a status or an error. A URL with its redirects and retries is one.
+        items: Items committed.
+        retries: Attempts after the first.
+        cache_hits: Responses that the cache gave with no exchange.
+        rendered: Pages that went through the browser.
+        pending: URLs that still wait, or are under way.
+        skipped: Distinct URLs set aside, by reason: `robots`, `nofollow`, `scope`, `excluded`, `depth`,
+            `trap`, `invalid` or `max_pages_per_host`.
+        statuses: Pages without an error, by status. The keys are strings, as in JSON.
+        errors: Pages with an error, by the kind of their `FetchError`.
+        hosts: For each hostname, its `pages`, `errors`, `requests` and `delay`, the seconds that it was
+            `paused` and that it was `waited` for, and its last `problem` or None.
+        timings: Seconds spent `fetching`, `parsing`, `rendering` and `waiting` for politeness. Concurrent
+            work is summed, so compare them with each other and not with `seconds`.
+        store: How often a full buffer held up the crawl (`waits`) and for how many seconds (`waiting`),
+            and the seconds spent inside stores (`writing`).
+        recovered: The URLs `queued` and `seen` in the state as this run began.
+    """
 
     version: int = FORMAT_VERSION
     stop_reason: StopReason = "running"

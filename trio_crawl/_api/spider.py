@@ -17,9 +17,15 @@ _MARK = "__trio_crawl_callback__"
 
 
 def callback(method: _Method) -> _Method:
-    """Mark a spider's method as one that stored requests may name.
+    """Mark `method`, of a spider, as one that stored requests may name, and return it.
 
-    A state is data from outside the program, so it must not be able to call any method it likes.
+        @callback
+        async def book(self, page):
+            yield {"name": page.text("h1")}
+
+    A crawl with a `state` needs this on every callback but `parse`; a request that names any other
+    function fails the page that yields it. A state is data from outside the program, so it must not be
+    able to call any method it likes. An override of a marked method is marked too.
     """
     setattr(method, _MARK, True)
     return method
@@ -31,32 +37,66 @@ def is_marked(spider: object, name: str) -> bool:
 
 
 class Spider:
-    """Says where a crawl starts and what to do with each page.
+    """Says where a crawl starts and what to do with each page. Subclass it, and crawl an instance.
+
+        class Books(Spider):
+            start_urls = ["https://books.example/"]
+
+            async def parse(self, page):
+                for link in page.links("a.book"):
+                    yield page.follow(link, self.book)
+
+            @callback
+            async def book(self, page):
+                yield {"name": page.text("h1")}
+
+        run(Books(), stores=["books.jsonl"])
 
     A callback is an async generator of items and `Request`s. Its output is committed together; if it
-    raises, the output is dropped and that page alone fails.
+    raises, the output is dropped, the traceback is logged, and that page alone fails. Its requests are
+    held to the scope, robots.txt and nofollow like any link.
+
+    A `state` keeps requests and items, and none of the spider's attributes. Pass data from page to page in
+    `Request.meta`.
+
+    Attributes:
+        start_urls: The seeds, none by default. They are not used if `start` is overridden.
+        scope: A `Scope`, or None, the default, for the seeds' own sites. The crawl's option wins over it.
     """
 
     start_urls: Iterable[str] = ()
     scope: Scope | None = None
 
     async def setup(self, client: Client) -> None:
-        """Runs first in every run. The client shares the crawl's cookies and pacing, for logging in."""
+        """Runs first in every run, a resumed one too. An exception here ends the run.
+
+        `client` shares the crawl's cookies and pacing, so this is the place to log in. It may also set
+        `start_urls`. By default it does nothing.
+        """
 
     async def start(self) -> AsyncIterator[str | Request]:
-        """The seeds. It is read only as fast as the crawl needs them."""
+        """The seeds, as an async generator of URLs and `Request`s. By default it yields `start_urls`.
+
+        It is read only as fast as the crawl needs them, so it may be endless. A URL that cannot be crawled
+        is skipped with a warning. An exception here ends the run.
+        """
         for url in self.start_urls:
             yield url
 
     @callback
     def parse(self, page: Page) -> Any:
-        """The callback of a request that names none."""
+        """The callback of a request that names none: it yields items and `Request`s for `page`.
+
+        The page's status is under 400; any other goes to `failed`. A redirect that is not followed calls
+        no callback. Unless overridden, this raises `NotImplementedError`.
+        """
         raise NotImplementedError(f"{type(self).__name__} needs a parse method")
 
     def wants_body(self, request: Request, response: Response) -> bool:
-        """Whether to download a body. If not, the page's body may be empty.
+        """Whether to download the body of `response`, the answer to `request`. By default, always.
 
-        It is asked at the headers, and once more with the first 64 KiB of a longer body.
+        It is asked at the headers, when `response.body` is empty, and once more with the first 64 KiB of a
+        longer body. If it says no, the callback still runs, but the page's body may be empty.
         """
         return True
 
@@ -68,4 +108,8 @@ class Spider:
         return ()
 
     def failed(self, failure: Failure) -> Any:
-        """The callback of a page that ends in an error, or in a status of 400 and up."""
+        """The callback of a page that ends in an error, or in a status of 400 and up.
+
+        `failure` says which request and why. It comes after any retries, and also when the page's own
+        callback raised. Like any callback, it may yield items and `Request`s. By default it does nothing.
+        """

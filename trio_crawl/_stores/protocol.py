@@ -15,13 +15,26 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class Store(Protocol):
-    """Somewhere to put items.
+    """Somewhere to put items: any object with `async write(items)`, given in a crawl's `stores`.
 
-    A store that also has `async count()`, the number of items that it durably holds, gets each item
-    exactly once across crashes. Any other gets each at least once.
+        class Printer:
+            async def write(self, items):
+                for item in items:
+                    print(item)
+
+        run("https://docs.example/", stores=[Printer()])
+
+    With a `state`, it gets each item at least once across crashes. For exactly once, add `async count()`,
+    the number of items that it durably holds, and a resumed crawl sends only the rest. Change that count
+    in the same transaction as each write, and in no other way. From run to run, stores are told apart by
+    their class name and order.
     """
 
-    async def write(self, items: Sequence[Any], /) -> None: ...
+    async def write(self, items: Sequence[Any], /) -> None:
+        """Take the next `items`, in order. They are JSON-compatible, as any other fails its page.
+
+        Calls never overlap, and a slow one slows the crawl. An exception ends the run.
+        """
 
 
 class ReaderGone(Exception):

@@ -51,10 +51,36 @@ class CheckKeywords(TypedDict, total=False):
 
 
 async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkReport:
-    """Check the links of a site, given one URL or several, or of a folder of HTML files.
+    """Check the links of a site or of a folder of HTML files, and report each bad URL once.
 
-    `external=False` leaves outside links alone, and `external_delay` paces them. `accept` lists statuses
-    that count as working, `base_url` is a folder's public address, and `audit` adds warnings.
+        report = await check_links("https://docs.example/", accept=[403])
+        for finding in report.broken:
+            print(finding.url, finding.reason, [each.url for each in finding.referrers])
+
+    It checks links, with their fragments, and images, media, scripts and styles. Those that lead outside
+    are checked but not followed. A broken link is a finding, not an exception.
+
+    Args:
+        target: A URL, several URLs, or a folder, of which every HTML file is a seed.
+        base_url: A folder's public address: links below it are files. With None, the default, the folder
+            is the root of a site, and the report shows paths.
+        external: Whether to check the links outside the scope. The default is True.
+        external_delay: The seconds between requests to an outside host. The default is the delay of
+            `politeness.outside`, or else 1.
+        accept: Statuses that count as working, except for a seed. There are none by default.
+        audit: Whether to add `warnings` about the pages' own markup. The default is False.
+        politeness: For the site itself, as in `open_crawl`, except that nofollow links are checked too.
+            Unless it has an `outside`, other hosts get one request at a time, under their robots.txt.
+        scope: What is inside. A URL that `exclude` matches is neither requested nor listed, and one that
+            `include` misses is an outside link. By default it is the seeds' sites, or the folder.
+        budget: When to give up, by default never. Its `pages` and `items` both count each URL requested.
+
+    `retry`, `http`, `concurrency`, `processes`, `fetcher`, `middleware`, `render`, `parser`, `on_event`,
+    `wall_clock` and `random_seed` are as in `open_crawl`, with the same defaults.
+
+    Raises:
+        ValueError: If the target is neither a URL nor a folder with HTML, or an option's value is unusable.
+        TypeError: If an option is unknown, or it or the target is of the wrong type.
     """
     check = LinkCheck(target, **options)
     await check.run()

@@ -7,7 +7,13 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class Referrer:
-    """One place that links to a URL: the page or style sheet, the line in it, and the link's text."""
+    """One place that links to the URL of a `Finding`.
+
+    Attributes:
+        url: The page or style sheet.
+        line: Where the tag or the CSS reference begins, from 1. None if there is no line, as in a header.
+        text: The link's words, or else its alt, label or title, up to 200 characters. It may be empty.
+    """
 
     url: str
     line: int | None
@@ -16,9 +22,13 @@ class Referrer:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One URL as it was linked, with its fragment only where the fragment is the trouble.
+    """One URL that is broken, unchecked or redirected, with every place that links to it.
 
-    `status` is that of the last response, or of the first for a redirected URL. A seed may have no referrers.
+    Attributes:
+        url: As it was linked, made absolute. It keeps its fragment only where that is the trouble.
+        status: That of the last response, or of the first for a redirected URL. None if there was none.
+        reason: Why it is listed, for a person to read.
+        referrers: In order of URL and line. It is empty by default, as it may be for a seed.
     """
 
     url: str
@@ -29,7 +39,15 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """An audit's warning about a page."""
+    """A warning about a page's own markup, from `check_links(..., audit=True)`.
+
+    Attributes:
+        url: The page.
+        line: Where the fault is, from 1, or None if it has no place.
+        kind: `missing_title`, `repeated_id`, `missing_alt`, `mixed_content` for http content on an https
+            page, or `not_audited` if the audit itself failed.
+        message: The fault, for a person to read.
+    """
 
     url: str
     line: int | None
@@ -39,9 +57,24 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class LinkReport:
-    """`checked` counts the distinct URLs that got a verdict. `unchecked` are those we could not tell about.
+    """What `check_links` found. The command's JSON report has the same fields.
 
-    It is not `complete` if the check was cut short or a seed could not be read, and `stop_reason` says why.
+    A check that was cut short may have nothing broken, so a test should ask for both:
+
+        assert report.complete and not report.broken
+
+    Each list is in order of URL. A bare `LinkReport()` is that of a finished check with no links.
+
+    Attributes:
+        checked: How many distinct URLs were found to work or to be broken.
+        broken: A 4xx or 5xx, a failed connection, a redirect loop, an invalid URL or a missing anchor.
+        unchecked: Those that it could not tell about, as for a login, a rate limit, robots.txt, a private
+            address or a budget.
+        redirected: Those that work, at another URL.
+        warnings: The notes of an audit, if one was asked for.
+        complete: False if the check was cut short, or a seed could not be checked.
+        stop_reason: `finished` if it is complete. Otherwise that of a crawl's `Report`,
+            `max_pages_per_host` or `unchecked_seed`.
     """
 
     checked: int = 0

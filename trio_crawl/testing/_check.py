@@ -15,7 +15,13 @@ _MOST_EXCHANGES_SHOWN = 6
 
 
 class Violation(AssertionError):
-    """A rule was broken. `rule` names it, as in `"P1"`, and `exchanges` show it."""
+    """A rule of politeness was broken. As an `AssertionError`, it fails a test with its evidence.
+
+    Args:
+        message: Its text: every broken rule, the requests that show it, and how to replay them.
+        rule: The name of the first broken rule, such as `"P1"`. It is an attribute, empty by default.
+        exchanges: Those that show that rule's first breach. It is an attribute, empty by default.
+    """
 
     def __init__(self, message: str, rule: str = "", exchanges: Sequence[Exchange] = ()) -> None:
         super().__init__(message)
@@ -50,7 +56,26 @@ def check(
     retry: Retry | None = None,
     concurrency: int | None = None,
 ) -> None:
-    """Raise `Violation` unless all that `web` has seen was polite. It judges any httpx code on Trio."""
+    """Raise `Violation` unless all that `web` has seen was polite. It judges any httpx code on Trio.
+
+        async with httpx.AsyncClient(transport=web.transport) as client:
+            await my_own_crawler(client)
+        check(web, Politeness(delay=2))
+
+    It judges P1 to P7 (pacing, open requests, robots.txt and pauses), and P10's agent and cookies. After
+    `simulate`, use `Run.check`, which knows the crawl and so can judge more.
+
+    Args:
+        web: The `Web` whose whole log is judged.
+        politeness: What the code should have obeyed. The default is `Politeness()`.
+        retry: Half its first backoff is the least pause after a 429 or 503 with no Retry-After.
+            The default is `Retry()`.
+        concurrency: The most requests that may be open over all hosts. The default, None, is no limit.
+
+    Raises:
+        Violation: If a rule was broken.
+        Exception: What a route or latency function of the web raised, if one did.
+    """
     if web._bugs:  # a route that raised
         raise web._bugs[0]
     case = Case(web.log, politeness or Politeness(), retry or Retry(), concurrency)

@@ -13,7 +13,21 @@ EPOCH = 1_800_000_000.0  # the wall time when the fake clock reads 0
 
 @dataclass(slots=True)
 class Exchange:
-    """One request and its response. Times are seconds on Trio's clock."""
+    """One request and its response, as `Web.log` and `Run.log` list them. Times are on Trio's clock.
+
+    Attributes:
+        method: The request's method.
+        url: Its whole URL.
+        headers: Its headers.
+        status: That of the answer, or None if no answer was sent.
+        arrived: When the server got the request, in seconds.
+        answered: When the server sent its headers. None, the default, if it has not.
+        ended: When the client had the last byte, or gave up. Until then it is infinite.
+
+    The other fields are the judge's evidence, and a test should not need them: `sent`, `heard`,
+    `complete`, `address`, `response_headers`, `response_body`, `origin`, `host`, `process`, `forgotten`,
+    `sent_step` and `ended_step`.
+    """
 
     method: str
     url: str
@@ -48,7 +62,7 @@ class Exchange:
             return None
 
     def was_heard_before(self, later: Exchange) -> bool:
-        """A request that was already on the wire is excused."""
+        """Whether the sender of `later` knew this answer. A request already on the wire is excused."""
         if self.forgotten and self.process != later.process:
             return False
         return self.heard is not None and (self.heard < later.sent or self.ended_step < later.sent_step)

@@ -27,7 +27,14 @@ FOR_EVER = 100 * 365 * 24 * 60 * 60.0
 
 @dataclass(frozen=True)
 class Run:
-    """A finished simulation."""
+    """A finished simulation, as `simulate` returns it.
+
+    Attributes:
+        items: What the crawl yielded, in order.
+        report: Its `Report`, whose times are those of the fake clock.
+        log: This run's `Exchange`s, robots.txt included, in order of arrival.
+        random_seed: Give it to `simulate`, with a new web and the same arguments, to replay the run.
+    """
 
     items: list[Any] = field(repr=False)
     report: Report
@@ -36,14 +43,18 @@ class Run:
     _case: Case = field(repr=False, compare=False)
 
     def check(self) -> None:
-        """Raise `Violation` if the crawl broke a rule of politeness."""
+        """Raise `Violation` if the crawl broke a rule of politeness, under its own options.
+
+        It judges P1 to P7, P10 and P11. P8 and P9, on retries and scope, are judged only with no `Spider`
+        and no middleware, as your own code may repeat or choose a request.
+        """
         judge(
             self._case,
             f"To replay it, call simulate with the same arguments and random_seed={self.random_seed}.",
         )
 
     def write_timeline(self, path: str | os.PathLike[str]) -> None:
-        """Draw the run as one self-contained HTML page."""
+        """Draw the run at `path`, as one self-contained HTML page with a lane for each host."""
         from ._timeline import write_timeline
 
         write_timeline(self._case, path)
@@ -56,9 +67,27 @@ def fake_wall_clock() -> float:
 def simulate(
     web: Web, target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpack[CrawlKeywords]
 ) -> Run:
-    """Crawl `web` on a fake clock. It takes the options of `run`, and re-raises a callback's exception.
+    """Run the real crawler against `web` on a fake clock, so that hours of waiting take milliseconds.
 
-    A web that is used again carries on a minute later, with its log and its lists of replies as they were.
+        web = Web({"https://a.example/": [Reply(status=503), Reply("<title>Home</title>")]})
+        run = simulate(web, "https://a.example/")
+        assert [record["title"] for record in run.items] == ["Home"]
+        run.check()
+
+    Args:
+        web: The servers. One that is used again carries on a minute later, with its log and its lists of
+            replies as they were; with a `state`, that tests a crawl that resumes.
+        target: A URL, an iterable of URLs or `Request`s, or a `Spider`.
+        clock: The Trio clock. The default jumps over every wait.
+        **options: The options of `run`, but for `fetcher` and `render`. `random_seed` also decides the
+            order in which tasks run, and is drawn if not given. `wall_clock` follows the fake clock by
+            default, and the web replaces any `Http.transport`.
+
+    Raises:
+        Exception: What a callback or a route raised, though in a real crawl it would fail one page only.
+        Violation: If the crawl would never end. For the rules of politeness, call `Run.check`.
+        RuntimeError: Inside a Trio run. There, give `open_crawl` an `Http(transport=web.transport)`.
+        ValueError: If it is given a `fetcher` or `render`, or for what `run` would refuse.
     """
     if trio.lowlevel.in_trio_run():
         raise RuntimeError(

@@ -23,10 +23,24 @@ _PUBLIC_ADDRESS = "93.184.215.14"  # nothing is ever connected to
 
 @dataclass(frozen=True)
 class Reply:
-    """A server's answer. It thinks for `latency` seconds, and its body takes `transfer` seconds more.
+    """A simulated server's answer, for a route of a `Web`.
 
-    A `fault` is `"reset"` (the connection drops with no answer), `"stall"` (no answer ever comes) or
-    `"cut"` (the connection drops half way through the body).
+        Reply("<title>Home</title>")
+        Reply(status=429, headers={"Retry-After": "300"})
+
+    Args:
+        body: Text, sent as UTF-8, or bytes. It is empty by default, and left out for HEAD, 204 and 304.
+        status: The HTTP status, 200 by default.
+        headers: A mapping or a list of pairs, none by default. Content-Type, as HTML, and Content-Length
+            are added if missing.
+        latency: The seconds before the server answers, 0 by default.
+        transfer: The seconds more before the body arrives, in one piece, 0 by default.
+        fault: None by default. With `"reset"` the connection drops with no answer, with `"stall"` no
+            answer ever comes, and with `"cut"` the connection drops half way through the body.
+
+    Raises:
+        TypeError: If the body or a header is neither text nor bytes.
+        ValueError: If the status, a time or the fault is out of range.
     """
 
     body: str | bytes = ""
@@ -58,11 +72,33 @@ _NOT_FOUND = Reply(status=404)
 
 
 class Web:
-    """A web of `routes` by URL. A URL that ends in `*` stands for all that begin so; others get a 404.
+    """Simulated servers and the network to them, with no sockets. Crawl it with `simulate`.
 
-    - `latency` is the network's time there and back, or a function of the request that gives the two.
-    - `dns` gives a name's addresses, or none if it does not exist. Other names are public.
-    - `rate_limits` gives the seconds that a host wants between requests; it answers 429 to a quicker one.
+        web = Web(
+            {
+                "https://a.example/": Reply('<a href="/busy">busy</a> <a href="/day/1">a day</a>'),
+                "https://a.example/busy": [Reply(status=503), Reply("<title>At last</title>")],
+                "https://a.example/day/*": lambda request: Reply(f"<title>{request.url.path}</title>"),
+            }
+        )
+
+    Args:
+        routes: By whole URL: a `Reply`, a list of them to give in turn, of which the last repeats, or a
+            function from the `httpx.Request` to a `Reply`. A URL that ends in `*` stands for all that
+            begin so. An exact URL wins, then the longest prefix; any other URL gets a 404.
+        latency: The network's seconds there and back, `(0, 0)` by default, or a function of the request
+            that gives the two.
+        dns: A list of IP addresses by name, where an empty list means that there is no such name. Other
+            names, by default all, have a public address, except `localhost`.
+        rate_limits: By name, the seconds that a host wants between requests; a quicker one gets a 429 with
+            Retry-After. There are none by default.
+
+    Attributes:
+        transport: An httpx transport onto this web, for `Http` or for any `httpx.AsyncClient` on Trio.
+
+    Raises:
+        ValueError: If a URL, a name, an address or a time is unusable.
+        TypeError: If a route or `latency` is of none of these forms.
     """
 
     def __init__(
