@@ -51,7 +51,7 @@ class Report:
         seconds: The time of this run alone.
         requests: Exchanges, with redirect hops, retries and robots.txt.
         pages: Pages that ended in a status or an error. A URL with its redirects and retries is one.
-        items: Items committed.
+        items: Items committed, and no more than `Budget.items`.
         retries: Attempts after the first.
         cache_hits: Responses that the cache gave with no exchange.
         rendered: Pages that went through the browser.
