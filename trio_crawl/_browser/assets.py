@@ -18,12 +18,16 @@ _OVERHEAD = 4096  # about what a key and a response take beside their headers an
 
 
 class _Kept(NamedTuple):
+    """A response, with the bytes charged for it and the time on Trio's clock when it goes stale."""
+
     response: Response
     size: int
     expires: float
 
 
 class Assets:
+    """Owns the shared responses, which never pass `max_bytes` in all. One page at a time fetches a key."""
+
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self._room = max_bytes
         self._kept: OrderedDict[Hashable, _Kept] = OrderedDict()

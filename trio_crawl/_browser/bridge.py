@@ -27,6 +27,8 @@ def _hush() -> None:
 
 
 class Bridge:
+    """Owns the asyncio thread. Playwright runs only in it, and results and events come back to Trio's."""
+
     def __init__(self) -> None:
         self._token = trio.lowlevel.current_trio_token()
         self._stack = ExitStack()

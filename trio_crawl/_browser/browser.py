@@ -18,6 +18,8 @@ def _check_clock() -> None:
 
 
 class Browser:
+    """Owns every running Chromium. New pages go to the current one; any other ends with its last tab."""
+
     def __init__(self) -> None:
         self._current: Chromium | None = None
         self._running: list[Chromium] = []  # one that is replaced lets its other pages finish
@@ -52,6 +54,7 @@ class Browser:
         raise FetchError("render", problem)
 
     async def aclose(self) -> None:
+        """B2: every Chromium ends, even when the crawl is cancelled."""
         self._current = None
         while self._running:
             await self._close(self._running[-1])

@@ -54,6 +54,11 @@ def on_path() -> str | None:
 
 
 class Chromium:
+    """Owns the browser, its driver, their bridge and the dead proxy's port. `Browser` counts its `tabs`.
+
+    It has no way of its own to the network, so no request can go round the gate (B1).
+    """
+
     browser: Browser
 
     def __init__(self) -> None:
@@ -107,6 +112,7 @@ class Chromium:
         return False
 
     async def aclose(self) -> None:
+        """B2: no cancellation stops this, and a browser that will not close is killed."""
         with trio.CancelScope(shield=True), self._closed_port:
             if hasattr(self, "browser"):
                 with trio.move_on_after(_TO_CLOSE) as patience, suppress(BrowserError):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class _Place(NamedTuple):
+    """Which cookie is meant, apart from its value. The fields go to Playwright, so they have its names."""
+
     name: str
     domain: str  # with a leading dot if subdomains get it too
     path: str
@@ -23,6 +25,8 @@ class _Place(NamedTuple):
 
 
 class CookieMirror:
+    """Owns what the jar and one page last agreed on, which tells a script's change from a server's."""
+
     def __init__(self, jar: CookieJar | None, url: str, bridge: Bridge, context: BrowserContext) -> None:
         self._jar = jar
         self._url = url

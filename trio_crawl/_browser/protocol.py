@@ -8,6 +8,8 @@ from .visit import Visit
 
 
 class Renderer(Protocol):
+    """Owns whatever processes run the scripts, until `aclose` (B2). The simulator has a stand-in for it."""
+
     async def check(self) -> None:
         """Raise `ValueError`, saying what to install, if nothing could be rendered."""
 

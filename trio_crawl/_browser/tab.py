@@ -40,6 +40,11 @@ def _script(name: str) -> str:
 
 
 class Tab:
+    """Owns one browser context, which `render` closes however it ends.
+
+    Each request of the page is answered here, refused, or sent through the visit and so the gate (B1).
+    """
+
     def __init__(self, chromium: Chromium, visit: Visit) -> None:
         self._chromium = chromium
         self._bridge = chromium.bridge

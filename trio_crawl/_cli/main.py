@@ -25,6 +25,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class _Parser(argparse.ArgumentParser):
+    """Reports a mistake in two lines with control characters escaped, and not with the whole usage."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(_BAD_INPUT, f"{self.prog}: {printable(message)}\nSee `{self.prog} --help`.\n")
 

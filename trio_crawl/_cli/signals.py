@@ -13,6 +13,8 @@ CLOSED_PIPE = getattr(signal, "SIGPIPE", 13)
 
 
 class Interruption:
+    """Owns the cancel scope of a command's work. The first signal to cancel it decides the exit code."""
+
     def __init__(self) -> None:
         self.number: int | None = None
         self.scope = trio.CancelScope()

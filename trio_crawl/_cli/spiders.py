@@ -14,6 +14,8 @@ from .terminal import describe_exception
 
 
 class BadSpider(ValueError):
+    """`--spider` gave nothing to run. If the user's code raised, `details` is its part of the traceback."""
+
     def __init__(self, problem: str, cause: BaseException | None = None) -> None:
         super().__init__(f"--spider: {problem}")
         self.details = describe_exception(cause) if cause else []

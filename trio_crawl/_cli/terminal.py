@@ -38,6 +38,8 @@ def describe_exception(error: BaseException) -> list[str]:
 
 
 class Terminal(logging.Handler):
+    """Owns standard error and the progress line. All but `show` escape what they print, above that line."""
+
     def __init__(self, *, quiet: bool = False, verbose: bool = False) -> None:
         super().__init__()
         self.quiet = quiet

@@ -21,6 +21,8 @@ _BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9} | {
 
 
 class Selection(NamedTuple):
+    """One `--select`, its `css` already known to be valid. With no `attribute`, it takes the match's text."""
+
     name: str
     css: str
     attribute: str | None

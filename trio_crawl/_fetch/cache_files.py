@@ -25,12 +25,19 @@ _LONGEST_HEAD = 4 * 2**20
 
 @dataclass(frozen=True, slots=True)
 class Variant:
+    """One of a URL's kept responses. `varies_on` names the request headers that tell it from the others."""
+
     name: str  # a digest of the request headers that select it
     varies_on: list[str]
     stored: Stored
 
 
 class CacheFiles:
+    """Owns the cache's layout, and keeps nothing in memory, so that processes may share the folder.
+
+    A file appears whole or not at all, and one that is damaged or gone is a miss.
+    """
+
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         """Refuse a folder that cannot exist. None is made until there is something to keep."""
         self.folder = Path(os.path.abspath(folder))

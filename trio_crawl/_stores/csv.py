@@ -17,6 +17,8 @@ from .resume import count_leading
 
 
 class CsvStore(FileStore):
+    """Owns the file's columns. Every row is as wide as the header, so a new key rewrites the whole file."""
+
     _terminator = ROW_END
 
     def __init__(self, path: Path) -> None:

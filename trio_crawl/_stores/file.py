@@ -35,6 +35,11 @@ def write_all(file: FileIO, data: bytes) -> None:
 
 
 class FileStore(TextStore):
+    """Owns one output and, unless it is a stream, its lock. A subclass says what a record looks like.
+
+    The file is always a prefix of what the state would write, so a resume adds each item once (S7).
+    """
+
     _terminator: bytes
 
     def __init__(self, path: Path) -> None:
@@ -88,7 +93,7 @@ class FileStore(TextStore):
         return open(self._file.fileno(), "rb", _CHUNK, closefd=False)
 
     async def _compare(self, log: ItemLog) -> tuple[int, int]:
-        """How many items the file holds, and where they end."""
+        """How many items the file holds, and where they end. S7: only a torn last record may follow."""
         with self._reader() as reader:
             if not await self._read_heading(reader, log):
                 return 0, 0

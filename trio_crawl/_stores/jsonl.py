@@ -16,6 +16,8 @@ def _lines(texts: Sequence[str]) -> bytes:
 
 
 class JsonlStore(FileStore):
+    """A line depends on its own item alone, so the file has no heading and is never rewritten."""
+
     _terminator = b"\n"
 
     def _record(self, text: str) -> bytes:
@@ -31,6 +33,8 @@ def _print(data: bytes) -> None:
 
 
 class StandardOutput(TextStore):
+    """Owns no file and cannot read back what it wrote, so after a crash an item may be printed again."""
+
     name = "standard output"
 
     def __init__(self, on_closed: Callable[[], None]) -> None:

@@ -12,7 +12,10 @@ _BATCH = 256
 
 
 async def count_leading(log: ItemLog, accepts: Callable[[str], bool]) -> int:
-    """Offer the items in order, off the event loop, and count those before the first that is refused."""
+    """Offer the items in order, off the event loop, and count those before the first that is refused.
+
+    S7: a store resumes from what it really holds, so no item is lost or written twice.
+    """
     count = 0
     while count < log.length:
         texts = await log.read(count, min(_BATCH, log.length - count))

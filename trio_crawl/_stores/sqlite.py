@@ -25,6 +25,11 @@ _HEADER = b"SQLite format 3\0"
 
 
 class SqliteStore(TextStore):
+    """Owns the connection, a lock file and the table `items`, and touches no other table.
+
+    A batch is one transaction, so the rows are a prefix of the state's items. A resume adds the rest (S7).
+    """
+
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._path = path

@@ -11,6 +11,8 @@ from ._folder import Folder
 
 
 class Bounds:
+    """Owns the seeds and their sites. They only grow, so a URL that is once inside stays inside."""
+
     def __init__(self, scope: Scope, folder: Folder | None, *, external: bool) -> None:
         self.folder = folder
         self.external = external

@@ -28,6 +28,8 @@ _FILES = Politeness(delay=0, per_host=4, robots=False, nofollow=False)
 
 
 class CheckKeywords(TypedDict, total=False):
+    """The only options that a check takes: `LinkCheck` refuses any other name."""
+
     base_url: str | None
     external: bool
     external_delay: float

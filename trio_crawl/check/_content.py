@@ -42,6 +42,8 @@ _LONGEST_TEXT = 200
 
 
 class Link(NamedTuple):
+    """One mention of a URL. The fragment is kept apart, as links that differ only there share a request."""
+
     url: str  # bare; or as written, if it is not valid
     fragment: str
     line: int | None

@@ -28,6 +28,8 @@ class Target:
 
 
 class Survey:
+    """Owns what was answered and what was read, and no verdict: `targets` works the links out afresh."""
+
     def __init__(self, seeds: list[str], bounds: Bounds, accept: Collection[int]) -> None:
         self.seeds = seeds
         self.bounds = bounds

@@ -37,6 +37,8 @@ class Outcome:
 
 
 class Trails:
+    """Owns every request's hops and every skip, by the URL's identity. A GET overrules a HEAD."""
+
     def __init__(self, identity: Callable[[str], str]) -> None:
         self._identity = identity
         self._own: dict[tuple[str, str], _Trail] = {}

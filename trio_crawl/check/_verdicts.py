@@ -28,6 +28,8 @@ _SKIPS = {
 
 
 class Verdict(NamedTuple):
+    """Why a link is listed. `kind` names its list in the report; a link that simply works has no verdict."""
+
     kind: Literal["broken", "unchecked", "redirected"]
     status: int | None
     reason: str

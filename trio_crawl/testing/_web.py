@@ -305,6 +305,8 @@ def _end(web: Web, exchange: Exchange) -> None:
 
 
 class _Body(httpx.AsyncByteStream):
+    """Ends its exchange in the log once, whether it is read to the end, cut or closed unread."""
+
     def __init__(self, web: Web, exchange: Exchange, reply: Reply, patience: float | None) -> None:
         self._web = web
         self._exchange = exchange

@@ -16,6 +16,8 @@ _NEXT_ADDRESS_DELAY = 0.25  # RFC 8305
 
 
 class Connection:
+    """Owns one socket, which serves one exchange at a time. `origin` is its key in the pool of idle ones."""
+
     __slots__ = ("_socket", "origin")
 
     def __init__(self, origin: object, connected: socket.socket) -> None:

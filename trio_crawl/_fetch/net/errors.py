@@ -29,7 +29,7 @@ class ClosedWhileIdle(httpx.RemoteProtocolError):
 
 
 class HeadTooLarge(httpx.RemoteProtocolError):
-    pass
+    """The headers or trailers passed their limit. It becomes `too_large`, and so is not retried."""
 
 
 class BadAuthorities(httpx.ConnectError):
@@ -41,7 +41,7 @@ class ProxyDown(httpx.ProxyError):
 
 
 class ProxyLoginRefused(ProxyDown):
-    pass
+    """The proxy wants a login, or another one. Waiting cannot mend that, so only another proxy is tried."""
 
 
 def explain(error: BaseException, origin: str) -> FetchError:

@@ -15,6 +15,8 @@ _RECORD_SIZE = 16 * 1024
 
 
 class NestedTls(Connection):
+    """Owns the connection to the proxy, and has no socket itself: its TLS records pass through memory."""
+
     def __init__(self, outer: Connection) -> None:
         self.origin = outer.origin
         self._outer = outer

@@ -32,6 +32,8 @@ _DOUBTFUL_KINDS = frozenset({"connect", "timeout", "protocol"})
 
 @dataclass(eq=False)
 class _Member:
+    """One proxy and its standing. Its `rest` doubles each time that it is set aside, until it answers."""
+
     proxy: Proxy
     transport: httpx.AsyncBaseTransport
     has_answered: bool = False  # the last time that it was used
@@ -40,6 +42,11 @@ class _Member:
 
 
 class Proxies:
+    """Owns each proxy's transport, and for each scheme the line in which they take turns.
+
+    No proxy leaves its line: one that is set aside is still used when no other is left.
+    """
+
     def __init__(self, http: Http) -> None:
         self._no_proxy = proxy_env.NoProxy(proxy_env.exceptions(os.environ) if http.proxies is None else [])
         self._timeout = http.timeout
@@ -68,6 +75,11 @@ class Proxies:
 
 
 class ProxyRoute:
+    """One exchange's way along a line, trying each proxy at most once.
+
+    D4: a dead proxy costs no page. `send` passes it over, or else `blame` gives a free second try.
+    """
+
     def __init__(self, line: deque[_Member], patience: float) -> None:
         self._line = line
         self._patience = patience

@@ -56,6 +56,11 @@ def idle_limit() -> int:
 
 
 class DirectTransport(httpx.AsyncBaseTransport):
+    """Owns the idle connections and the TLS context. It sends a request once; any retry is the caller's.
+
+    Given `addresses`, it opens a connection to no others, so a second DNS answer cannot break P11.
+    """
+
     def __init__(self, verify: Verify = True) -> None:
         self._verify = verify
         self._tls: ssl.SSLContext | None = None  # loading the authorities is slow, so it waits for a need
@@ -123,6 +128,8 @@ class DirectTransport(httpx.AsyncBaseTransport):
 
 
 class _Body(httpx.AsyncByteStream):
+    """Owns a connection until closed. That goes back to the pool only if the answer was read to its end."""
+
     def __init__(self, pool: _Pool, connection: Connection, reader: ResponseReader) -> None:
         self._pool = pool
         self._connection: Connection | None = connection

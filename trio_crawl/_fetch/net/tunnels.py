@@ -38,6 +38,8 @@ def _port_of(url: httpx.URL) -> int:
 
 
 class ProxyTransport(DirectTransport):
+    """Owns the connections through one proxy. It raises `ProxyDown` only if the site saw nothing (D4)."""
+
     def __init__(self, proxy: Proxy, tls: Callable[[], ssl.SSLContext], most_idle: int) -> None:
         self._proxy = proxy
         self._context = tls

@@ -22,12 +22,16 @@ TOLERANCE = 1e-6  # of floating-point sums, not of the rules
 
 
 class Breach(NamedTuple):
+    """One place where a rule was broken: what was wrong, and the exchanges that show it."""
+
     problem: str
     exchanges: Sequence[Exchange] = ()
 
 
 @dataclass
 class Case:
+    """All that the rules may look at. Its views of the log are cached, so it must not change once judged."""
+
     log: list[Exchange]  # in order of arrival
     politeness: Politeness
     retry: Retry

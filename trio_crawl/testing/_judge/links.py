@@ -29,6 +29,8 @@ def canonical(url: str) -> str:
 
 
 class _Reader(HTMLParser):
+    """Gathers one page's links with the standard library, to share no fault with the crawler's parser."""
+
     def __init__(self) -> None:
         super().__init__()
         self.base = ""
@@ -85,6 +87,8 @@ def listed_in(exchange: Exchange) -> list[str]:
 
 
 class Graph:
+    """Owns the links, redirects and sitemap entries in a log, by canonical URL. P9 is judged against it."""
+
     def __init__(
         self,
         pages: Iterable[Exchange],

@@ -15,6 +15,8 @@ DAY = 24 * 60 * 60
 
 @dataclass
 class _Group:
+    """What one robots.txt tells one agent, its groups merged: each path with whether it is allowed."""
+
     rules: list[tuple[str, bool]] = field(default_factory=list)
     delay: float = 0.0
 
@@ -78,6 +80,11 @@ class Answer:
 
 
 class RobotsHistory:
+    """Owns each origin's answers, in the order asked, and knows which exchanges were steps of a look-up.
+
+    A process knows only the rules that it fetched itself, but a Crawl-delay outlasts it.
+    """
+
     def __init__(self, log: list[Exchange]) -> None:
         self.answers: defaultdict[str, list[Answer]] = defaultdict(list)  # by origin
         self.origins: defaultdict[str, list[str]] = defaultdict(list)  # by host
