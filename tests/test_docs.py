@@ -34,7 +34,7 @@ def case(path, offset, text):
 def programs():
     for path in PAGES:
         for block in FENCED.finditer(path.read_text("utf-8")):
-            if block[1] == "python":
+            if block[1] == "python" and path.name != "tutorial.md":  # test_tutorial.py runs its files
                 yield case(path, block.start(), block[2])
     for path in SCRIPTS:
         yield case(path, 0, path.read_text("utf-8"))
