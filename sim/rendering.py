@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 import trio
 
 from trio_crawl import FetchError, Request
-from trio_crawl._browser.rendering import MAX_OPEN_PAGES
+from trio_crawl._api.rendering import MAX_OPEN_PAGES
 from trio_crawl._browser.visit import Visit
 from trio_crawl.testing._judge import rules
 from trio_crawl.testing._judge.case import Breach

@@ -11,7 +11,6 @@ from typing import Unpack
 import trio
 
 from .._analysis import open_pool
-from .._browser.rendering import Rendering
 from .._fetch.context import FetchContext
 from .._fetch.session import Session
 from .._fetch.trust import Privileges, basic_authorization
@@ -21,10 +20,14 @@ from .._tasks import Halted, lone_exception
 from .._web import urls
 from .events import announce, emitter
 from .options import ClientKeywords, ClientOptions
+from .rendering import Rendering
 
 
 class Client:
-    """Fetches under robots.txt, pacing, retries and redirects, for any number of tasks."""
+    """Fetches under robots.txt, pacing, retries and redirects, for any number of tasks.
+
+    `open_client` gives one, and so does `Spider.setup`. Tasks that ask for one host take turns.
+    """
 
     def __init__(
         self, session: Session, options: ClientOptions, rendering: Rendering, *, in_crawl: bool = False
@@ -37,11 +40,18 @@ class Client:
         self._on_step = None if emit is None else partial(announce, emit)
 
     async def get(self, url: str, *, headers: Mapping[str, str] | None = None) -> Page:
-        """A page of any status. Raises `FetchError`, or `Disallowed` if robots.txt forbids it."""
+        """Fetch `url` with any extra `headers`, and return the page that it ends at, whatever its status.
+
+        Raises:
+            FetchError: If no response could be had. Its `kind` says why.
+            Disallowed: If robots.txt forbids the URL, or one that it redirects to.
+            ValueError: If it is no http or https URL.
+            trio.ClosedResourceError: If the client's block has ended.
+        """
         return await self.request(Request(url, headers=headers or {}))
 
     async def request(self, request: Request) -> Page:
-        """Like `get`, for any request."""
+        """Like `get`, for any `request`, such as a POST. Its callback and priority are not used."""
         await trio.lowlevel.checkpoint()
         if self._in_crawl:
             return await self._page(_normalised(request))
@@ -85,7 +95,31 @@ def _normalised(request: Request) -> Request:
 
 @asynccontextmanager
 async def open_client(**options: Unpack[ClientKeywords]) -> AsyncIterator[Client]:
-    """Open a polite HTTP client. It takes the options of `open_crawl` that concern fetching."""
+    """Open a polite HTTP client, for fetching pages without a crawl.
+
+        async with open_client(politeness=Politeness(delay=2)) as client:
+            page = await client.get("https://docs.example/")
+
+    Args:
+        politeness: Each host's pace, and whether robots.txt is obeyed. See `Politeness`.
+        retry: What is tried again, and after how long. See `Retry`.
+        http: The agent, headers, limits, proxies and cache. See `Http`. With no seeds to trust, a
+            private address needs `allow_private`, and credentials go to the origin that each call names.
+        concurrency: How many exchanges may be open at once, on all hosts together. The default is 16.
+        fetcher: A `Fetcher` to use in place of the network. Politeness still applies to it.
+        middleware: Functions that each wrap a `Fetcher` in another, the outermost first. They see pages
+            only, and all that they ask for is paced.
+        render: Which pages go through Chromium: none by default, "always", "auto" for those that are
+            empty without their scripts, or a function of a `Page` that decides.
+        parser: What reads links and titles: "turbohtml", or the slower reference, "html5lib".
+        processes: How many processes `Page.analyze` may use. The default is one for each core.
+        on_event: A plain function that is told of each `Event`. What it raises is logged.
+        wall_clock: Gives the time since the epoch, for dates in headers. The default is `time.time`.
+        random_seed: Makes jitter and backoff repeatable.
+
+    Raises:
+        TypeError, ValueError: For an option that cannot be used, before any request.
+    """
     checked = ClientOptions(**options)
     session = Session(checked)
     rendering = Rendering(session, session.hosts, session.stats, checked.http, checked.render, checked.parser)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypedDict
 
-from .._browser.rendering import Render
 from .._fetch.session import FetchOptions
 from .._frontier.opening import check_state
 from .._model import Fetcher, Middleware
@@ -17,6 +16,7 @@ from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, chec
 from .._stores.paths import check_distinct, check_writable
 from .._stores.protocol import Store
 from .events import Event
+from .rendering import Render
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Parser: TypeAlias = Literal["turbohtml", "html5lib"]

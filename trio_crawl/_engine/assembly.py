@@ -17,9 +17,9 @@ from .._analysis import open_pool
 from .._api.client import Client
 from .._api.events import Emit, emitter
 from .._api.options import CrawlOptions
+from .._api.rendering import Rendering
 from .._api.report import Report
 from .._api.spider import Spider
-from .._browser.rendering import Rendering
 from .._fetch.gate import HostListener
 from .._fetch.session import Session
 from .._frontier.opening import open_frontier
@@ -111,7 +111,7 @@ class Assembly:
         options, internals, session, sites = self._options, self._internals, self._session, self._sites
         hosts, gate, stats, rendering = session.hosts, session.gate, session.stats, self._rendering
         recovered, wakeup, emit = frontier.recovered, Wakeup(), emitter(options.on_event)
-        if is_resumed := bool(recovered.states):
+        if recovered.states:
             hosts.resume(recovered.hosts, trio.current_time())
         sites.learn(recovered.notes, rescope=False)
 
@@ -123,34 +123,12 @@ class Assembly:
             session, gate, session.retrier, jobs, entries, sites, handler_for, emit, internals.on_error
         )
         client = Client(session, options, rendering, in_crawl=True)
+        seeds = iter(self._seeds)
         seeder = Seeder(
-            self._spider,
-            iter(self._seeds),
-            client,
-            session.trust,
-            sites,
-            entries,
-            committer,
-            jobs,
-            wakeup,
-            options,
-            internals,
-            is_resumed,
+            self._spider, seeds, client, sites, entries, committer, jobs, wakeup, options, internals
         )
         self._dispatcher = dispatcher = Dispatcher(
-            gate,
-            hosts,
-            session.robots,
-            session.halt,
-            committer,
-            jobs,
-            jobs.scheduler,
-            worker.handle,
-            seeder,
-            recovered.stocked,
-            wakeup,
-            options.concurrency,
-            options.budget,
+            gate, hosts, session.robots, session.halt, committer, jobs, worker.handle, seeder, wakeup, options
         )
         cluster = survey = None
         if isinstance(frontier, SharedFrontier):
@@ -160,24 +138,11 @@ class Assembly:
                 frontier, hosts, session.leases, gate, sites, committer, jobs, dispatcher, options.lease
             )
             survey = cluster.survey
-        self._reporter = reporter = Reporter(
-            committer, hosts, recovered.states, self._began, options.report_path, survey
-        )
-        items = committer.cursor_named("async for", as_text=False)
+        self._reporter = reporter = Reporter(committer, hosts, self._began, options.report_path, survey)
         writers = await open_writers(self._stores, frontier, committer, stats, stack)
         deadline = None if options.budget.seconds is None else self._began + options.budget.seconds
         return Engine(
-            session,
-            rendering,
-            committer,
-            jobs,
-            dispatcher,
-            seeder,
-            cluster,
-            reporter,
-            writers,
-            items,
-            deadline,
+            session, rendering, committer, jobs, dispatcher, seeder, cluster, reporter, writers, deadline
         )
 
     def _handlers(

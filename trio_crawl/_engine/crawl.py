@@ -22,7 +22,12 @@ _GRACE_WHEN_CANCELLED = 5.0
 
 
 class Crawl:
-    """A running crawl. Iterating gives its items, and the crawl slows to the reader's pace."""
+    """A running crawl, as `open_crawl` gives it.
+
+    Iterate over it for its items, or call `wait` if the stores are all that you need. The crawl slows to
+    its reader's pace, and pauses if it has neither. With a `state`, an item counts as read once the next is
+    asked for, so a resumed crawl may repeat the last one.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -33,7 +38,7 @@ class Crawl:
 
     @property
     def report(self) -> Report:
-        """A snapshot, at any time."""
+        """The totals so far, or the final ones once the crawl has ended, even after its block."""
         return self._engine.report()
 
     def __aiter__(self) -> Self:
@@ -50,14 +55,22 @@ class Crawl:
             return self._items.popleft()
 
     async def wait(self) -> Report:
-        """Run to the end without taking the items."""
+        """Run to the end without taking the items, and return the final report."""
         self._acknowledge()
         self._cursor.detach()
         await self._engine.wait()
         return self.report
 
     async def add(self, url: str | Request) -> bool:
-        """Queue a URL, and say whether it was new. Its site joins the scope."""
+        """Queue `url`, and say whether it was new. With a `state`, it is stored when this returns.
+
+        Its site joins the scope. As it may come from a stranger, it gets neither the seeds' credentials nor
+        their exemption from the guard against private addresses. Use `keep_open` so that the crawl waits.
+
+        Raises:
+            ValueError: If it is no http or https URL.
+            trio.ClosedResourceError: If the crawl has ended.
+        """
         await trio.lowlevel.checkpoint_if_cancelled()
         if (is_new := await self._engine.add(url)) is None:
             raise trio.ClosedResourceError("the crawl has ended")
@@ -78,9 +91,34 @@ class Crawl:
 
 
 def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyncContextManager[Crawl]:
-    """Start a crawl from a URL, an iterable of URLs, or a `Spider`.
+    """Start a crawl, and give it to an `async with` block.
 
-    Leaving the block, by any way, stops the crawl and flushes it.
+        async with open_crawl("https://docs.example/", budget=Budget(pages=100)) as crawl:
+            async for record in crawl:
+                print(record["url"], record["title"])
+
+    Leaving the block, by any way, stops the crawl and flushes it. It takes the options of `open_client`,
+    for how pages are fetched, and these:
+
+    Args:
+        target: A URL, an iterable of URLs or `Request`s, or a `Spider`. Without a spider, every link in
+            scope is followed, and each page yields a record.
+        scope: Which URLs are followed. The default is the spider's, or else the seeds' own sites.
+        budget: When to stop early. The default is never. See `Budget`.
+        extract: Without a spider: a function, plain or async, of each 2xx HTML `Page`. What it returns,
+            unless that is None, is the item in place of the record.
+        stores: Where items are written: paths that end in .jsonl, .csv or .db, or `Store`s of your own.
+        keep_open: Wait for `Crawl.add` when the work runs out, until `Crawl.close_input` is called.
+        sitemaps: Also crawl what the seeds' sitemaps list.
+        state: A folder, or a redis:// URL, that keeps the crawl. The same call then resumes it, or on
+            Redis joins it. The default keeps it in memory.
+        retry_failed: With a `state`, queue its failed pages again.
+        lease: On Redis, the seconds for which a silent worker keeps its hosts. The default is 30.
+        report_path: A file that gets the `Report` as JSON, every 30 seconds and at the end.
+
+    Raises:
+        TypeError, ValueError: For a seed or an option that cannot be used, before any request or write.
+        CrawlError: If the run as a whole fails, as when a state or an output cannot be written.
     """
     return open_with(target, CrawlOptions(**options), Internals())
 
@@ -113,7 +151,13 @@ def progress_of(crawl: Crawl) -> Report:
 
 
 def run(target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpack[CrawlKeywords]) -> Report:
-    """Run a crawl to its end, from a program or a thread that has no Trio loop."""
+    """Run a crawl to its end and return its report, from a program or a thread that has no Trio loop.
+
+        report = run("https://docs.example/", stores=["pages.jsonl"])
+
+    It takes the `target` and the options of `open_crawl`, and raises what that does. Items go to the
+    `stores` only. `clock` is the Trio clock to run on, such as a `MockClock` in a test.
+    """
 
     async def crawl_to_the_end() -> Report:
         async with open_crawl(target, **options) as crawl:

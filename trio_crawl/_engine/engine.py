@@ -12,15 +12,14 @@ from typing import TYPE_CHECKING
 
 import trio
 
+from .._api.rendering import Rendering
 from .._api.report import Report, StopReason
-from .._browser.rendering import Rendering
 from .._fetch.gate import Parked
 from .._fetch.session import Session
 from .._frontier.states import pending
 from .._model import Request
 from .._tasks import Halted, log, lone_exception
 from .commit.committer import Committer
-from .commit.cursors import ItemCursor
 from .commit.writers import StoreWriter
 from .reporting import Reporter
 from .schedule.dispatcher import Dispatcher
@@ -52,7 +51,6 @@ class Engine:
     _cluster: ClusterMember | None
     _reporter: Reporter
     _writers: list[StoreWriter]
-    items: ItemCursor  # for `async for`
     _deadline: float | None
     _ended: trio.Event = field(default_factory=trio.Event)  # the work is over and the stores are flushed
     _left: trio.Event = field(default_factory=trio.Event)
@@ -60,6 +58,7 @@ class Engine:
     _error: BaseException | None = None
 
     def __post_init__(self) -> None:
+        self.items = self._committer.cursor_named("async for", as_text=False)  # a state stores the name
         self._grace = trio.CancelScope(shield=True)
 
     # What `Crawl` asks

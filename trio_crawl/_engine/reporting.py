@@ -6,7 +6,7 @@ import dataclasses
 import json
 import logging
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,11 +29,13 @@ class Reporter:
 
     _committer: Committer
     _hosts: Hosts
-    _recovered: Mapping[str, int]
     _began: float
     _path: StrPath | None
     _survey: Callable[[], Awaitable[None]] | None  # of the hosts that other processes hold
     final: Report | None = None
+
+    def __post_init__(self) -> None:
+        self._recovered = self._committer.states  # as nothing has been committed yet
 
     def current(self, *, with_hosts: bool = True) -> Report:
         return self.final or self.make("running", with_hosts=with_hosts)

@@ -14,7 +14,6 @@ import trio
 from .._api.client import Client
 from .._api.options import CrawlOptions
 from .._api.spider import Spider
-from .._fetch.trust import Trust
 from .._frontier.protocol import Entry, Source
 from .._frontier.states import pending
 from .._model import Request
@@ -72,7 +71,6 @@ class Seeder:
     _spider: Spider | None
     _unloaded: Iterator[str | Request]
     _client: Client
-    _trust: Trust
     _sites: Sites
     _entries: Entries
     _committer: Committer
@@ -80,15 +78,13 @@ class Seeder:
     _wakeup: Wakeup
     _options: CrawlOptions
     _internals: Internals
-    _is_resumed: bool
     _is_held_up: bool = False  # `start()` has more to give, once there is room
 
     def __post_init__(self) -> None:
         self.is_streaming = self._spider is not None and streams_seeds(self._spider)
         self._keep_open = self._options.keep_open
-        self._owes_sitemaps = (
-            self._options.sitemaps and self._is_resumed and not self._sites.has_noted(ASKED_FOR)
-        )
+        is_resumed = bool(self._committer.states)
+        self._owes_sitemaps = self._options.sitemaps and is_resumed and not self._sites.has_noted(ASKED_FOR)
 
     def is_open(self) -> bool:
         return self._keep_open or self.is_streaming
@@ -105,7 +101,7 @@ class Seeder:
             return
         start_urls = spider.start_urls
         try:
-            with self._trust.before_the_seeds() if self.is_streaming else nullcontext():
+            with self._sites.before_the_seeds() if self.is_streaming else nullcontext():
                 await spider.setup(self._client)
         finally:
             if spider.start_urls is not start_urls:

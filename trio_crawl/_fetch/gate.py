@@ -92,13 +92,11 @@ class Gate:
             wakeup.wake()
 
     async def exchange(
-        self,
-        host: Host,
-        request: Request,
-        context: FetchContext,
-        still_allowed: Callable[[], bool] = lambda: True,
+        self, host: Host, still_allowed: Callable[[], bool], request: Request, context: FetchContext
     ) -> Response | None:
-        """One paced exchange, or None to try again: `still_allowed` changed its mind, or a lease ended."""
+        """One paced exchange, or None to try again: robots.txt has expired (P4), or a lease has ended."""
+        if not still_allowed():
+            return None
         exchange = Exchange(request, host.name, context.attempt.number, (self._pacer, *context.observers))
         if self.would_wait(host):
             await self._wait_in_line(host, context.reservation, exchange)

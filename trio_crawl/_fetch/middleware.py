@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import trio
 
@@ -16,31 +16,29 @@ from .context import Answer, FetchContext
 from .trust import Privileges
 
 
+@dataclass
 class _Call:
     """One page's way through the middleware."""
 
-    def __init__(self, context: FetchContext) -> None:
-        self.context = context
-        self.from_cache = False  # whether the last answer for the page's own URL was
+    context: FetchContext
+    from_cache: bool = False  # whether the last answer for the page's own URL was
 
 
 # Middleware passes on a bare Request, so the rest goes round it by the task's context.
 _current_call: ContextVar[_Call] = ContextVar("middleware call")
 
 
+@dataclass(eq=False, repr=False)
 class MiddlewareChain:
     """The middleware, built once round `inner`. Its only way to the network is `inner`."""
 
-    def __init__(
-        self,
-        middleware: Sequence[Middleware],
-        inner: Callable[[Request, FetchContext], Awaitable[Answer]],
-        body: BodyPolicy,
-    ) -> None:
-        self._inner = inner
-        self._body = body
+    layers: Sequence[Middleware]
+    _inner: Callable[[Request, FetchContext], Awaitable[Answer]]
+    _body: BodyPolicy  # for a request that belongs to no page
+
+    def __post_init__(self) -> None:
         self._outermost: Fetcher = self._innermost
-        for wrap in reversed(middleware):
+        for wrap in reversed(self.layers):
             self._outermost = wrap(self._outermost)
             if not callable(self._outermost):
                 raise TypeError(f"middleware {wrap!r} must return a Fetcher")
@@ -59,9 +57,8 @@ class MiddlewareChain:
         return Answer(response, call.from_cache)
 
     async def _innermost(self, request: Request, /) -> Response:
-        call = _current_call.get(None) or _Call(
-            FetchContext(trio.current_time(), Privileges(), body=self._body)
-        )
+        if (call := _current_call.get(None)) is None:
+            call = _Call(FetchContext(trio.current_time(), Privileges(), body=self._body))
         context = call.context
         if request.url == context.attempt.url:
             result, call.from_cache = await self._inner(request, context)

@@ -181,9 +181,10 @@ class RobotsCache:
         name = urls.split(request.url)[1]
         try:
             self._trust.public_addresses(name, [name], context.privileges)
-            while True:
-                if (response := await self._gate.exchange(self._hosts[name], request, context)) is not None:
-                    return response
+            host = self._hosts[name]
+            while (response := await self._gate.exchange(host, lambda: True, request, context)) is None:
+                pass
+            return response
         except FetchError as error:
             return error
         except Exception as error:

@@ -12,7 +12,7 @@ from random import Random
 import trio
 
 from .._attempt import Attempt, request_for
-from .._model import Fetcher, FetchError, Headers, Middleware, Request, Response
+from .._model import Fetcher, FetchError, Headers, Middleware, Request
 from .._policy import Http, Politeness, Retry, user_agents
 from .._web import urls
 from .._web.robots import agent_token
@@ -79,9 +79,7 @@ class Session:
 
             has_cookie = "cookie" in Headers(http.headers)
             self._cache = Cache(CacheFiles(http.cache), network, stats, retry, options.wall_clock, has_cookie)
-        self._middleware = None
-        if options.middleware:
-            self._middleware = MiddlewareChain(options.middleware, self._fetch_politely, self._body)
+        self._middleware = MiddlewareChain(options.middleware, self._fetch_politely, self._body)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -105,7 +103,7 @@ class Session:
 
     async def fetch(self, request: Request, context: FetchContext) -> Answer:
         """One attempt, with no retry and no redirect. The request's URL is already normalised."""
-        if self._middleware is None or not context.is_page:
+        if not (context.is_page and self._middleware.layers):
             return await self._fetch_politely(request, context)
         try:
             return await self._middleware.fetch(request, context)
@@ -143,27 +141,16 @@ class Session:
             host = self.hosts[name]
             while True:
                 still_allowed = await self.robots.permit(request, origin, host, target, context)
-                if self._cache is not None:
-                    answer = await self._cache.fetch(
-                        request, context, partial(self._on_miss, host, still_allowed)
-                    )
-                    if answer is not None:
-                        return answer
-                elif (
-                    response := await self.gate.exchange(host, request, context, still_allowed)
-                ) is not None:
-                    return Answer(response)
+                send = partial(self.gate.exchange, host, still_allowed)
+                if self._cache is None:
+                    if (response := await send(request, context)) is not None:
+                        return Answer(response)
+                elif (answer := await self._cache.fetch(request, context, send)) is not None:
+                    return answer
         except FetchError as error:
             return Answer(error)
         finally:
             self.gate.release(context.reservation)
-
-    async def _on_miss(
-        self, host: Host, still_allowed: Callable[[], bool], request: Request, context: FetchContext
-    ) -> Response | None:
-        if not still_allowed():  # robots.txt expired while the disk was read
-            return None
-        return await self.gate.exchange(host, request, context, still_allowed)
 
 
 def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None) -> Network:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from ..._fetch.hosts import Hosts
@@ -32,6 +33,9 @@ class Sites:
     def trust(self, seed: str) -> None:
         """For this run only, as a login in the URL must not be stored."""
         self._trust.add_seed(seed)
+
+    def before_the_seeds(self) -> AbstractContextManager[None]:
+        return self._trust.before_the_seeds()
 
     def add_seed(self, seed: str, host: str) -> None:
         self.trust(seed)

@@ -53,10 +53,11 @@ class Committer:
     _committed: Wakeup = field(default_factory=Wakeup)
 
     def __post_init__(self) -> None:
-        self._recovered = recovered = self._frontier.recovered
+        recovered = self._frontier.recovered
         self.states: Mapping[str, int] = recovered.states  # as of the last commit
         self.items = recovered.items
-        self._saved_counts = recovered.counts
+        self.first_stocked = recovered.stocked  # the hosts for which an earlier run left work
+        self._saved_counts, self._positions = recovered.counts, recovered.cursors
 
     def totals(self) -> Stats:
         """The counters of every run, and of every process in a shared crawl."""
@@ -145,9 +146,7 @@ class Committer:
     def cursor_named(self, name: str, *, as_text: bool) -> ItemCursor:
         """For a reader that cannot tell its own place. In a shared crawl it gets only this process's."""
         is_shared = isinstance(self._frontier, SharedFrontier)
-        cursor = self.cursor_at(
-            self._recovered.cursors.get(name, 0), as_text=as_text, own_items_only=is_shared
-        )
+        cursor = self.cursor_at(self._positions.get(name, 0), as_text=as_text, own_items_only=is_shared)
         if not is_shared:
             self._saved_cursors[name] = cursor
         return cursor

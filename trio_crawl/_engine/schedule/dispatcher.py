@@ -9,6 +9,7 @@ from typing import Protocol
 
 import trio
 
+from ..._api.options import CrawlOptions
 from ..._api.report import StopReason
 from ..._fetch.context import FetchContext
 from ..._fetch.gate import Gate
@@ -16,12 +17,10 @@ from ..._fetch.hosts import Host, Hosts, Reservation
 from ..._fetch.robots import RobotsCache
 from ..._frontier.protocol import Activity
 from ..._frontier.states import pages, pending
-from ..._policy import Budget
 from ..._tasks import Wakeup
 from ..commit.committer import Committer
 from .job import Job
 from .jobs import Jobs
-from .scheduler import Scheduler
 
 
 class Input(Protocol):
@@ -47,13 +46,10 @@ class Dispatcher:
     _halt: Callable[[], None]
     _committer: Committer
     _jobs: Jobs
-    _scheduler: Scheduler
     _handle: Callable[[Job, Reservation | None], Awaitable[None]]
     _seeds: Input
-    _stocked: list[str]  # the hosts for which an earlier run left work
     _wakeup: Wakeup
-    _concurrency: int
-    _budget: Budget
+    _options: CrawlOptions
     stop_reason: StopReason | None = None
     _busy: int = 0
     _started: bool = False
@@ -61,9 +57,9 @@ class Dispatcher:
     _worker_scopes: dict[trio.CancelScope, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._send, self._receive = trio.open_memory_channel[tuple[Job, Reservation | None]](
-            self._concurrency
-        )
+        self._scheduler, self._budget = self._jobs.scheduler, self._options.budget
+        self._concurrency = most = self._options.concurrency
+        self._send, self._receive = trio.open_memory_channel[tuple[Job, Reservation | None]](most)
 
     def stop(self, reason: StopReason) -> None:
         """Start no new exchange. The first reason given is the one reported."""
@@ -105,9 +101,8 @@ class Dispatcher:
 
     async def run(self) -> None:
         self._started = True
-        now = trio.current_time()
-        for name in self._stocked:
-            self._scheduler.stock(self._hosts[name], True, now)
+        for name in self._committer.first_stocked:
+            self._scheduler.stock(self._hosts[name], True, trio.current_time())
         async with trio.open_nursery() as workers:
             with self._send:
                 for number in range(self._concurrency):

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import trio
 
 from ..._api.events import Emit, Failed
 from ..._api.options import CrawlOptions
+from ..._api.rendering import Rendering
 from ..._attempt import request_for
-from ..._browser.rendering import Rendering
 from ..._fetch.body import BodyPolicy
 from ..._fetch.hosts import Hosts
 from ..._fetch.stats import Stats
@@ -29,6 +30,13 @@ from .handler import Outcome, Skip, Unfollowed, blame
 from .parsers import PageParser, PageResult, Parsed
 
 _USUAL_BODY = 256 * 1024  # every worker may hold one this large while it waits its turn
+
+
+class Extra(NamedTuple):
+    """What a handler in front of `PageHandler` has found in a page, or has to add to it."""
+
+    add_links: Callable[[Finish], None]
+    is_list: bool = False  # the page is no more than a list of those links
 
 
 @dataclass(eq=False, repr=False)
@@ -52,20 +60,11 @@ class PageHandler:
     def body_policy(self, job: Job, request: Request) -> BodyPolicy:
         return BodyPolicy(self._options.http.max_bytes, partial(self._parser.wants_body, request))
 
-    async def end(
-        self,
-        job: Job,
-        first: Request,
-        outcome: Outcome,
-        *,
-        add_links: Callable[[Finish], None] | None = None,
-        is_list: bool = False,
-    ) -> None:
-        """A handler in front of this one may `add_links` of its own, and say that the page is a list."""
+    async def end(self, job: Job, first: Request, outcome: Outcome, extra: Extra | None = None) -> None:
         if isinstance(outcome, Skip) and not job.is_seed:  # every seed gets a record
             return self._jobs.finish(job, job.ending(outcome.state), [])
         result = await self._result(job, first, outcome)
-        result.is_list = is_list
+        result.is_list = extra is not None and extra.is_list
         if result.page is not None and len(result.page.body) <= _USUAL_BODY:
             # The answers that came together are all received, and then all read. Running the same code
             # for each in a row keeps it in the processor's caches, which saves a twelfth of a page's cost.
@@ -78,8 +77,8 @@ class PageHandler:
         state = result.skip or page_state(result.status, result.error.kind if result.error else None)
         finish = job.ending(state, result.at_state)
         self._add_links(finish, result, parsed)
-        if add_links is not None:
-            add_links(finish)
+        if extra is not None:
+            extra.add_links(finish)
         if isinstance(outcome, Unfollowed) and (target := outcome.target) is not None:
             target.state = self._entries.skip_state(target.url, first) or target.state
             self._entries.add_entries(finish, [target])
@@ -91,20 +90,16 @@ class PageHandler:
         if isinstance(outcome, Skip):
             return PageResult(job, first, first.url, (), None, error=outcome.why, skip=outcome.state)
         if isinstance(outcome, Unfollowed):
-            attempt = outcome.attempt
+            attempt, at_state = outcome.attempt, outcome.at_state
             assert attempt.redirect is not None
             url, chain = attempt.chain[-1], attempt.chain[:-1]
-            return PageResult(
-                job, first, url, chain, *attempt.redirect, location=attempt.url, at_state=outcome.at_state
-            )
+            return PageResult(job, first, url, chain, *attempt.redirect, at_state, location=attempt.url)
         response, chain = outcome.result, job.attempt.chain if job.attempt else ()
         if isinstance(response, FetchError):
             return PageResult(job, first, job.url, chain, response.status, error=response)
         if job.is_seed and chain:
             self._sites.join(job.origin, job.host.name)
-        result = PageResult(
-            job, first, job.url, chain, response.status, media_type(response.headers), at_state=LANDED
-        )
+        result = PageResult(job, first, job.url, chain, response.status, media_type(response.headers), LANDED)
         page = Page(
             result.url,
             response.body,
@@ -128,12 +123,11 @@ class PageHandler:
         request = request_for(job.attempt, first) if job.attempt else first
         try:
             # A small body is read even if it is not wanted.
-            is_wanted = self._parser.wants_body(request, response) and self._rendering.is_wanted(
-                page, request
-            )
+            if not (self._parser.wants_body(request, response) and self._rendering.is_wanted(page, request)):
+                return page
         except Exception as error:
             raise blame(error, "render", page.url, self._on_error) from None
-        return await self._rendering.render(page, job.privileges) if is_wanted else page
+        return await self._rendering.render(page, job.privileges)
 
     def _add_links(self, finish: Finish, result: PageResult, parsed: Parsed) -> None:
         """P9: a link that is only ever marked nofollow is counted, and not queued."""

@@ -31,11 +31,11 @@ class PageResult:
     chain: tuple[str, ...]
     status: int | None
     content_type: str | None = None
+    at_state: str | None = None  # as in `Finish`
     page: Page | None = None
     error: FetchError | None = None
     location: str | None = None
     skip: str | None = None  # the state of a seed that was never asked for
-    at_state: str | None = None  # as in `Finish`
     is_list: bool = False  # it only lists URLs, which are already taken care of
 
     def cause(self) -> tuple[str, str]:

@@ -21,7 +21,7 @@ from ..admit.entries import Entries
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import Outcome, Skip, Unfollowed
-from .pages import PageHandler
+from .pages import Extra, PageHandler
 
 ASKED_FOR = "sitemaps"  # a state's note that one of its runs has asked for the seeds' sitemaps
 
@@ -125,12 +125,12 @@ class PageOrSitemapHandler:
         )
 
     async def end(self, job: Job, first: Request, outcome: Outcome) -> None:
-        add_links = None
+        extra = None
         if (sitemap := await self._read(job, outcome)) is not None:
-            add_links = partial(self._sitemaps.add_listed, job, sitemap)
+            extra = Extra(partial(self._sitemaps.add_listed, job, sitemap), is_list=True)
         elif self._discover and job.is_seed:
-            add_links = partial(self._sitemaps.add_own, job, trio.current_time())
-        await self._pages.end(job, first, outcome, add_links=add_links, is_list=sitemap is not None)
+            extra = Extra(partial(self._sitemaps.add_own, job, trio.current_time()))
+        await self._pages.end(job, first, outcome, extra)
 
     async def _read(self, job: Job, outcome: Outcome) -> Sitemap | None:
         match outcome:

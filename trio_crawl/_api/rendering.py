@@ -23,12 +23,11 @@ from .._tasks import Halted, log
 from .._web import urls
 
 if TYPE_CHECKING:
-    from .assets import Assets
-    from .protocol import Renderer
+    from .._browser.assets import Assets
+    from .._browser.protocol import Renderer
 
 MAX_OPEN_PAGES = 4
 _SLOW_PACE = 0.25
-
 
 Render: TypeAlias = Literal["auto", "always"] | Callable[[Page], bool] | None
 
@@ -76,8 +75,8 @@ class Rendering:
 
     async def render(self, page: Page, privileges: Privileges) -> Page:
         """The page as its scripts leave it. Raises `FetchError`, or `Halted` if the crawl stops first."""
-        from .messages import rendered_headers
-        from .visit import Visit
+        from .._browser.messages import rendered_headers
+        from .._browser.visit import Visit
 
         async with self._turn(page), self._open_pages:
             if self._session.is_halted:
@@ -119,13 +118,13 @@ class Rendering:
 
     def _browser(self) -> Renderer:
         if self._renderer is None:
-            from .browser import Browser
+            from .._browser.browser import Browser
 
             self._renderer = Browser()
         return self._renderer
 
     @cached_property
     def _assets(self) -> Assets:
-        from .assets import Assets
+        from .._browser.assets import Assets
 
         return Assets()
