@@ -87,6 +87,9 @@ def test_names_and_values(field, sent):
     [
         ("Max-Age=60", 60),
         ("Expires=Sun, 09-Sep-01 01:47:40 GMT", 60),
+        ("Expires=01:47:40 2001 september 9", 60),
+        ("Expires=Sun, 09 Sep 2001 01:47:40 +0200", 60),
+        ("Expires=09 Sep 2001 01:47:40; Expires=31 Sep 2001 00:00:00; Expires=09 Sep 1600 00:00:00", 60),
         ("Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:00 GMT", 60),
         ("Max-Age=60; Max-Age=soon; Expires=never", 60),
         ("Max-Age=" + "9" * 1000, MAX_LIFETIME),

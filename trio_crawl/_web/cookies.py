@@ -6,13 +6,13 @@ import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache
 from itertools import count
 from math import inf
 from typing import Any
 
 from . import urls
-from .headers import http_date
 
 MAX_COOKIE_BYTES = 4096  # of the name and value; a larger cookie is ignored
 MAX_ATTRIBUTE_BYTES = 1024  # a larger attribute is ignored
@@ -24,6 +24,13 @@ _OVERHEAD = 512  # about what a cookie's objects take beside its text
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _MAX_AGE = re.compile(rb"-?\d+")
 _SPACE = b" \t"
+_MONTHS = (b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec")
+_DATE_PARTS = {
+    "time": re.compile(rb"\d\d?:\d\d?:\d\d?(?!\d)"),
+    "day": re.compile(rb"\d\d?(?!\d)"),
+    "month": re.compile(b"|".join(_MONTHS)),
+    "year": re.compile(rb"\d{2,4}(?!\d)"),
+}
 
 
 @dataclass(slots=True)
@@ -153,7 +160,7 @@ def _parse(field: bytes, host: str, request_path: str, now: float) -> _Cookie | 
         key, text = key.strip(_SPACE).lower(), text.strip(_SPACE)
         if len(text) > MAX_ATTRIBUTE_BYTES:
             continue
-        if key == b"expires" and (date := http_date(text.decode("latin-1"))) is not None:
+        if key == b"expires" and (date := _date(text)) is not None:
             expires = min(date, now + MAX_LIFETIME)
         elif key == b"max-age" and _MAX_AGE.fullmatch(text):
             max_age = min(float(text), MAX_LIFETIME)
@@ -181,6 +188,28 @@ def _parse(field: bytes, host: str, request_path: str, now: float) -> _Cookie | 
         http_only=http_only,
         expires=now + max_age if max_age is not None else inf if expires is None else expires,
     )
+
+
+def _date(text: bytes) -> float | None:
+    """A cookie's date, whose parts may come in any order and are always in GMT (RFC 6265 5.1.1)."""
+    parts: dict[str, bytes] = {}
+    for token in re.findall(rb"[0-9a-z:]+", text.lower()):
+        for name, pattern in _DATE_PARTS.items():
+            if name not in parts and (part := pattern.match(token)):
+                parts[name] = part[0]
+                break
+    if len(parts) < len(_DATE_PARTS):
+        return None
+    year, month, day = int(parts["year"]), _MONTHS.index(parts["month"]) + 1, int(parts["day"])
+    if year < 100:
+        year += 1900 if year >= 70 else 2000
+    hour, minute, second = map(int, parts["time"].split(b":"))
+    try:
+        return (
+            datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp() if year > 1600 else None
+        )
+    except ValueError:
+        return None
 
 
 def _scope(attribute: bytes, host: str) -> tuple[str, bool] | None:
