@@ -52,24 +52,29 @@ def outcome(*args, **options):
 @pytest.mark.parametrize("rubbish", [b"", b"\n", bytes(300), b"<!-- served in 3 ms -->"], ids=len)
 def test_bodies_decode_however_they_arrive_and_whatever_follows(label, compress, step, rubbish):
     for body in BODIES if step > 1 else BODIES[:4]:
-        if body or not rubbish:  # an empty stream with more after it cannot be told from noise
-            assert read(label, compress(body) + rubbish, step) == body
+        assert read(label, compress(body) + rubbish, step) == body
 
 
 @every_form
-@pytest.mark.parametrize("wrong_label", LABELS)
-def test_the_wrong_coding_named(label, compress, wrong_label):
-    assert read(wrong_label, compress(PAGE)) == PAGE
+@pytest.mark.parametrize("named", LABELS)
+def test_the_wrong_coding_fails_as_in_a_browser(label, compress, named):
+    assert outcome(named, compress(PAGE)) == (PAGE if named == label else "decode")
 
 
-@pytest.mark.parametrize("label", [*LABELS, "", "identity", "none", "UTF-8", "gzip, gzip", ",,"])
-def test_a_coding_named_and_not_applied(label):
-    texts = [b"", PAGE, b"\n\n" + PAGE, b"User-agent: *\n", b'{"a": 1}', b"x^2", b"ok", "日本語".encode()]
-    for body in [*texts, b"<p>caf\xe9", "<p>".encode("utf-16"), b"\x89PNG\r\n\x1a\n\0\0"]:
-        assert read(label, body) == body
+@pytest.mark.parametrize("label", LABELS)
+def test_a_coding_named_and_not_applied_fails_unless_the_body_is_empty(label):
+    for body in [PAGE, b"\n\n" + PAGE, b"User-agent: *\n", b'{"a": 1}', b"\x89PNG\r\n\x1a\n\0\0"]:
+        assert outcome(label, body) == "decode"
+    assert outcome(f"{label}, gzip", gzip.compress(PAGE)) == "decode"
+    assert read(label, b"") == b""
 
 
-@pytest.mark.parametrize("label", ["X-GZip", " gzip\t", "identity, gzip", "gzip\nutf-8", "gzip\ngzip"])
+@pytest.mark.parametrize("label", ["", "identity", "none", "UTF-8", ",,"])
+def test_a_label_that_is_no_coding(label):
+    assert read(label, PAGE) == PAGE
+
+
+@pytest.mark.parametrize("label", ["X-GZip", " gzip\t", "identity, gzip", "gzip\nutf-8"])
 def test_spellings_of_a_label(label):
     assert read(label, gzip.compress(PAGE)) == PAGE
 
@@ -125,8 +130,6 @@ def test_a_cut_is_noticed_unless_it_takes_only_the_checksum(name):
         ("br", brotli.compress(PAGE * 9)[:300] + b"\xff" * 900),
         ("zstd", zstd.compress(PAGE)[:20] + b"\xff" * 9000),
         *[(label, b"\xff\x00\x01" * 200) for label in LABELS],
-        *[(label, b"\x03\x00 is an empty deflate stream") for label in ("gzip", "deflate")],
-        ("br", b"\x06 is an empty brotli stream"),
         ("deflate", zlib.compress(b"a short text, whose start holds no control byte", wbits=-15)[:6]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,18 +1,15 @@
 """Content codings, undone as the body arrives and in bounded memory.
 
-A label says only that the body may be compressed. How is read from its first bytes, as servers often
-name the wrong coding, or name one and apply none. Labels that are no coding at all are passed over.
+As in a browser, a body must be in the coding that its label names. Labels that are no coding are passed over.
 """
 
 from __future__ import annotations
 
-import codecs
 import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Protocol
 
 from .._model import FetchError
@@ -31,16 +28,10 @@ _LABELS = {
     b"zstd": "zstd",
 }
 _LARGE = 2 * 2**20  # a decoding that has handled more is not kept between chunks
-_PROBE = 256  # how much of a body shows its coding
-_TRIAL_PIECES = 8  # even a probe can decode to hundreds of megabytes
 _INPUT_STEP = 16 * 1024
 _OUTPUT_STEP = 128 * 1024
 _GZIP = re.compile(rb"\x1f\x8b")
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or a skippable one
-_UNCOMPRESSED = re.compile(
-    rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|%PDF-|\x89PNG|GIF8[79]a|\xff\xd8\xff|RIFF|PK\x03\x04|wOF[F2]"
-)
-_BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
 class BodyReader:
@@ -120,9 +111,8 @@ class _Decoding:
         self._push(chunk, 0)
 
     def finish(self) -> bytes:
-        for depth, stage in enumerate(self._stages, 1):
-            for piece in stage.finish():
-                self._push(piece, depth)
+        for stage in self._stages:
+            stage.check_whole()
         return self.received()
 
     def received(self) -> bytes:
@@ -175,83 +165,32 @@ class _Stage:
         self._coding = coding
         self._limit = limit
         self._room = _most_encoded(limit)
-        self._head = b""
         self._decoder: _Decoder | None = None
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         excess, data = len(data) > self._room, data[: self._room]
         self._room -= len(data)
-        if self._decoder is None:
-            self._head += data
-            if len(self._head) >= _PROBE:
-                self._decoder = _choose(self._coding, self._head[:_PROBE])
-                data, self._head = self._head, b""
-        if self._decoder is not None:
-            for start in range(0, len(data), _INPUT_STEP):
-                yield from self._decoder.decode(data[start : start + _INPUT_STEP])
+        for start in range(0, len(data), _INPUT_STEP):
+            if self._decoder is None:
+                self._decoder = _decoder_for(self._coding, data[0])
+            yield from self._decoder.decode(data[start : start + _INPUT_STEP])
         if excess:
             raise _too_large(self._limit)
 
-    def finish(self) -> Iterator[bytes]:
-        if self._head:
-            self._decoder = _choose(self._coding, self._head)
-            yield from self._decoder.decode(self._head)
+    def check_whole(self) -> None:
         if self._decoder is not None and not self._decoder.is_whole():
             raise FetchError("decode", f"the {self._coding} body is cut short")
 
 
-def _choose(coding: str, probe: bytes) -> _Decoder:
-    if _GZIP.match(probe):
+def _decoder_for(coding: str, first_byte: int) -> _Decoder:
+    if coding == "gzip":
         return _Members(_GZIP, lambda: _Inflate("gzip"))
-    if _ZSTD.match(probe):
+    if coding == "zstd":
         return _Members(_ZSTD, _Zstd)
-    if _UNCOMPRESSED.match(probe):
-        return _Identity()
-    # The other forms have no signature to speak of, so each is tried on the probe.
-    forms: dict[str, Callable[[], _Inflate | _Brotli]] = {
-        "zlib": lambda: _Inflate("zlib"),
-        "deflate": lambda: _Inflate("deflate"),
-        "br": _Brotli,
-    }
-    expected = ("zlib", coding)
-    is_text = _is_text(probe)
-    for name in sorted(forms, key=lambda name: name not in expected):
-        trial = forms[name]()
-        try:
-            has_output = sum(map(len, islice(trial.decode(probe), _TRIAL_PIECES))) > 0
-        except FetchError:
-            continue
-        # Text and noise can pass for the start of a stream, but seldom for one that ends where they do.
-        if trial.is_whole() and not trial.unused:
-            fits = has_output or name in expected
-        elif name not in expected:
-            fits = has_output and not is_text and not trial.is_whole()
-        elif has_output:
-            fits = not (is_text and _is_utf8(probe))
-        else:
-            fits = not is_text and not trial.is_whole()
-        if fits:
-            return forms[name]()
-    if is_text:
-        return _Identity()
-    raise _corrupt(coding, f"it begins with the bytes {probe[:4].hex(' ')}")
-
-
-def _is_text(probe: bytes) -> bool:
-    # A stored block is text after a few bytes of header, so those must be text in the stricter sense.
-    return _is_utf8(probe[:3]) and not _BINARY.search(probe)
-
-
-def _is_utf8(prefix: bytes) -> bool:
-    return "\ufffd" not in codecs.getincrementaldecoder("utf-8")("replace").decode(prefix)
-
-
-class _Identity:
-    def decode(self, data: bytes) -> Iterator[bytes]:
-        yield data
-
-    def is_whole(self) -> bool:
-        return True
+    if coding == "br":
+        return _Brotli()
+    # `deflate` means zlib, but browsers also take the bare stream, which never begins as zlib's header does.
+    return _Inflate("zlib" if first_byte & 0x0F == zlib.DEFLATED else "deflate")
 
 
 class _Inflate:
@@ -357,10 +296,9 @@ class _Brotli:
         self._stream = brotli.Decompressor()
         self._input = bytearray()
         self._size = 0
-        self.unused: bytes | None = None
 
     def decode(self, data: bytes) -> Iterator[bytes]:
-        if self.unused is not None:
+        if self.is_whole():
             return
         try:
             for piece in self._pieces(data):
@@ -370,11 +308,9 @@ class _Brotli:
             yield from self._replay(data)
         else:
             self._input += data
-            if self._stream.is_finished():
-                self.unused = b""
 
     def is_whole(self) -> bool:
-        return self.unused is not None
+        return bool(self._stream.is_finished())
 
     def _pieces(self, data: bytes) -> Iterator[bytes]:
         while piece := self._stream.process(data, output_buffer_limit=_OUTPUT_STEP):
@@ -393,7 +329,6 @@ class _Brotli:
                     yield piece[repeated:]
                     repeated = max(0, repeated - len(piece))
                 if self._stream.is_finished():
-                    self.unused = data[end:]
                     return
         except self._brotli.error:
             pass
