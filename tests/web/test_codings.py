@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trio_crawl._model import FetchError
-from trio_crawl._web.codings import ACCEPT_ENCODING, MAX_CODINGS, MAX_MEMBERS, BodyReader
+from trio_crawl._web.codings import ACCEPT_ENCODING, MAX_CODINGS, BodyReader
+from trio_crawl._web.decompressors import MAX_MEMBERS
 
 if sys.version_info >= (3, 14):
     from compression import zstd
