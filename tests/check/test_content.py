@@ -90,6 +90,21 @@ def test_the_base_the_encoding_and_a_refresh_header_count():
     assert paths('@charset "latin1";a{b:url(é)}'.encode("latin-1"), "text/css") == ["%C3%A9"]
 
 
+@pytest.mark.parametrize(
+    ("start", "codec", "parameter"),
+    [
+        ("", "utf-8", ""),
+        ("", "cp1252", ""),
+        ('@charset "macintosh";', "mac-roman", ""),
+        ('@charset "utf-16";', "utf-8", ""),
+        ('@charset "gbk";', "mac-roman", "; charset=macintosh"),
+        ("\ufeff", "utf-16-le", "; charset=gbk"),
+    ],
+)
+def test_a_style_sheets_encoding(start, codec, parameter):
+    assert paths(f"{start}a{{b:url(é)}}".encode(codec), "text/css" + parameter) == ["%C3%A9"]
+
+
 def test_an_invalid_url_is_kept_as_written_but_for_its_password():
     (link,) = read("<a href='http://me:secret@a b/'>").links
     assert (link.url, link.is_valid) == ("http://a b/", False)

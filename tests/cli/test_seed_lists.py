@@ -13,6 +13,14 @@ def test_files_standard_input_and_typed_seeds_add_up(serve, start, tmp_path):
     assert sorted(record["url"] for record in run.finish().records) == [f"{site.origin}/{x}" for x in "abc"]
 
 
+def test_a_legacy_list_on_standard_input(serve, start):
+    site = serve()
+    run = start("crawl", "--delay=0", "--retries=0", "-i", "-", stdin=subprocess.PIPE)
+    run.stdin.buffer.write(f"{site.origin}/čaj\r\n{site.origin}/příliš\r\n".encode("cp1250"))
+    urls = sorted(record["url"] for record in run.finish().records)
+    assert urls == [f"{site.origin}/%C4%8Daj", f"{site.origin}/p%C5%99%C3%ADli%C5%A1"]
+
+
 @pytest.mark.parametrize(
     ("content", "words", "message"),
     [

@@ -3,7 +3,6 @@ import json
 
 import needs
 import pytest
-from webencodings.labels import LABELS
 
 from trio_crawl._model import Headers
 from trio_crawl._web import encoding, urls
@@ -12,6 +11,22 @@ from trio_crawl._web.html import PARSERS, Document
 TITLE = "<title>Привет</title>"
 XML = '<?xml version="1.0" encoding="koi8-r"?>'
 XHTML = "application/xhtml+xml"
+ENCODINGS = [
+    *("utf-8", "utf-16le", "utf-16be", "replacement", "x-user-defined", "ibm866", "koi8-r", "koi8-u"),
+    *(
+        "big5",
+        "euc-jp",
+        "euc-kr",
+        "gb18030",
+        "gbk",
+        "iso-2022-jp",
+        "shift_jis",
+        "macintosh",
+        "x-mac-cyrillic",
+    ),
+    *(f"iso-8859-{part}" for part in (2, 3, 4, 5, 6, 7, 8, "8-i", 10, 13, 14, 15, 16)),
+    *(f"windows-{page}" for page in (874, *range(1250, 1259))),
+]
 
 
 def document(body, content_type="text/html", parser="turbohtml"):
@@ -73,13 +88,42 @@ def test_the_order_of_declarations(markup, codec, content_type, parser):
         (b"\x94\x39\xfc\x36", "text/html; charset=gb2312", "😀"),
         (b"<a href=x>", "text/html; charset=iso-2022-kr", "\ufffd"),
         ("<meta charset=gbk>é".encode(), "text/plain", "<meta charset=gbk>é"),
+        ('["<meta charset=latin1>é"]'.encode(), "application/json", '["<meta charset=latin1>é"]'),
+        ('\ufeff["é"]'.encode(), "application/json; charset=nonsense", '["é"]'),
+        ("é".encode("utf-16"), "text/plain", "é"),
+        (b"\xa35", "text/plain", "£5"),
+        (b"<p>\xa35 na\xefve", "text/html", "<p>£5 naïve"),
+        ((XML + TITLE).encode("koi8-r"), "text/xml", XML + TITLE),
     ],
 )
 def test_decoders_are_the_standards(body, content_type, text):
     assert document(body, content_type).text == text
 
 
-@pytest.mark.parametrize("name", sorted(set(LABELS.values())))
+@pytest.mark.parametrize("name", ENCODINGS)
 def test_every_encoding_reads_any_bytes_and_writes_any_query(name):
+    assert encoding.given(b"", name.upper()) == name
     text = encoding.decode(bytes(range(256)) * 2 + b"\xd8", name)
     assert urls.resolve(f"/?{text}é😀", "http://a.example/", name).startswith("http://a.example/?")
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+@pytest.mark.parametrize("length", [0, 100_000, 2**20])
+@pytest.mark.parametrize(
+    ("head", "codec", "query"),
+    [
+        ("", "utf-8", "%C3%A9"),
+        ("", "cp1252", "%E9"),
+        ("<meta charset=utf-8>", "utf-8", "%C3%A9"),
+        (f"<style>{' ' * 5000}</style><meta charset=macintosh>", "mac-roman", "%8E"),
+    ],
+    ids=["undeclared", "undeclared legacy", "meta", "late meta"],
+)
+def test_a_page_of_any_size_whose_only_accent_is_at_its_end(head, codec, query, length, parser):
+    body = f"{head}<p>{'x' * length}<a href='/é?é'>".encode(codec)
+    assert document(body, parser=parser).links() == [f"http://a.example/%C3%A9?{query}"]
+
+
+@pytest.mark.parametrize(("head", "query"), [("", "%C3%A9"), ("<meta charset=latin1>", "%E9")])
+def test_an_ascii_page_is_utf8_unless_it_says_otherwise(head, query):
+    assert document(f"{head}<a href='/?&eacute;'>".encode()).links() == [f"http://a.example/?{query}"]

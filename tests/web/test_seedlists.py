@@ -1,5 +1,6 @@
 import io
 import re
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -23,6 +24,53 @@ def read(content):
 def test_encodings_and_line_ends(text, codec, newline):
     content = text.format(A, B + "/café").replace("\n", newline).encode(codec)
     assert read(content) == [A, B + "/café"]
+
+
+@pytest.mark.parametrize(
+    ("codec", "host", "paths"),
+    [
+        ("cp1250", "example.cz", "čaj"),
+        ("cp1250", "example.com", "čaj káva"),
+        ("cp1250", "example.com", "čaj příliš košík"),
+        ("cp1250", "example.com", "łódź książka"),
+        ("cp1251", "example.com", "привет"),
+        ("cp1251", "example.ru", "чай"),
+        ("cp1257", "example.lt", "žąsys"),
+        ("cp932", "example.com", "ニュース 日本"),
+        ("gbk", "example.cn", "新闻"),
+        *[
+            ("cp1252", host, path)
+            for host in ("example.com", "example.fr")
+            for path in ("crème-brûlée", "größe", "españa", "città", "così", "naïve", "søk", "l’été")
+        ],
+    ],
+)
+def test_legacy_encodings(codec, host, paths):
+    seeds = [A, *(f"https://{host}/{path}" for path in paths.split())]
+    assert read("\r\n".join(seeds).encode(codec)) == seeds
+
+
+def test_one_url_does_not_name_the_country_of_a_list():
+    seeds = ["https://example.cz/café", "https://example.fr/crème"]
+    assert read("\n".join(seeds).encode("cp1252")) == seeds
+
+
+def test_utf8_urls_are_read_whatever_else_the_file_holds():
+    assert read(f"{A}/čaj\n".encode() + f"{B}/café".encode("cp1252")) == [A + "/čaj", B + "/café"]
+    assert read(f"url,title\n{A}/čaj,cut in hal".encode() + b"\xc4") == [A + "/čaj"]
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "cp1250"])
+def test_a_long_list_is_read_in_little_memory_by_evidence_from_all_of_it(codec):
+    filler = f"{A}/{'x' * 200}\n" * 20_000
+    file = io.BytesIO(f"{filler}{B}/čaj\n{filler}{B}/příliš".encode(codec))
+    tracemalloc.start()
+    try:
+        found = [(at, seed) for at, seed in enumerate(read_seeds(file)) if not seed.startswith(A)]
+        assert tracemalloc.get_traced_memory()[1] < 4 * 2**20
+    finally:
+        tracemalloc.stop()
+    assert found == [(20_000, B + "/čaj"), (40_001, B + "/příliš")]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +170,7 @@ def test_a_separator_in_the_last_column_belongs_to_the_url(name):
         (f'n,url\n"a\nb",{A}\nc,unknown', "line 4: 'unknown'"),
         (f'n,url\nx,{A}\n"y,{B}\nz,{B}', "line 3: a quotation mark"),
         (f"url,n\n{B},x\n{A}?x=1,2,y", "line 3: it has more cells"),
-        (f"{A}\n{B}/привет".encode("cp1251"), "line 2: its URL is in an unknown encoding"),
+        (f"{A}\n{B}/\ufffd", "line 2: its URL is in an unknown encoding"),
         pytest.param(f"{A}\r\n" * 9000 + "?", "line 9001: ", id="late"),
         pytest.param(f"{A}\n{A}{'x' * MAX_LINE_LENGTH}\n", "line 2: it is longer", id="long"),
         (b"PK\x03\x04\x14\0", "workbook"),

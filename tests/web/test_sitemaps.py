@@ -72,6 +72,27 @@ def test_encodings_and_gzip(codec, layers):
     assert is_xml_sitemap(content)
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("form", [lambda urls: urlset(*urls), "\r\n".join], ids=["xml", "text"])
+@pytest.mark.parametrize(
+    ("codec", "paths"),
+    [
+        *[(codec, "čaj příliš") for codec in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1250")],
+        ("cp1252", "crème"),
+        ("cp1251", "привет"),
+    ],
+)
+def test_an_undeclared_encoding_that_shows_late(codec, paths, form, pack):
+    urls = [A] * 3000 + [f"{B}/{path}" for path in paths.split()]
+    assert parse_sitemap(pack(form(urls).encode(codec))).urls == urls
+
+
+@pytest.mark.parametrize(("label", "codec"), [("latin1", "utf-8"), ("utf-8", "cp1252"), ("utf-16", "utf-8")])
+def test_a_wrong_declaration(label, codec):
+    content = f'<?xml version="1.0" encoding="{label}"?>{urlset(A + "/café")}'.encode(codec)
+    assert parse_sitemap(content).urls == [A + "/café"]
+
+
 def test_a_cut_gzip_file_gives_whole_urls_from_before_the_cut():
     urls = [f"{A}/{number}/end" for number in range(5000)]
     for text in (urlset(*urls), "\n".join(urls)):

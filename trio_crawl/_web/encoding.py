@@ -3,88 +3,101 @@
 from __future__ import annotations
 
 import codecs
+import json
 import re
 import string
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import islice
 from urllib.parse import quote_from_bytes
 
-from webencodings.labels import LABELS
-
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
-_XML_DECLARATION = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([^"'>\s]+)["']""")
-_CHARSET_PARAMETER = re.compile(
-    r"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))?""", re.ASCII | re.IGNORECASE
+_DECLARATION = re.compile(rb"""(?:<\?xml[^>]*?encoding\s*=\s*|@charset )["']([^"'>\s]+)["']""")
+_TOP_LEVEL_DOMAIN = re.compile(rb"\.([a-z]{2,})(?::\d+)?/")
+_EVIDENCE_LINES = 200
+# What Windows saves text in. Each further candidate, the Baltic one most, is taken for some Western words.
+_CODE_PAGES = frozenset(
+    {"big5", "euc-kr", "gbk", "shift_jis", "windows-874", *(f"windows-{page}" for page in range(1250, 1257))}
 )
-_PLAINLY_UTF8 = re.compile(
-    rb'<meta (?:charset="utf-8|http-equiv="content-type" content="text/html; ?charset=utf-8)"'
-)
-# A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-_READ_AS = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 _SAFE_IN_QUERY = "".join(char for char in string.punctuation if char not in "\"#'<>")
 _DOUBLE_BYTE = frozenset({"big5", "euc-jp", "euc-kr", "gbk", "shift_jis"})
 
 
-def lookup(label: str) -> str | None:
-    """The encoding that a label names: `latin1` is windows-1252, and Python's `hex` is nothing."""
-    return LABELS.get(label.strip("\t\n\f\r ").lower()) if label.isascii() else None
+def given(body: bytes, label: str | None) -> str | None:
+    """The encoding by a byte-order mark, else by a label: `latin1` is windows-1252, and `hex` is nothing."""
+    start = body[:3] if body[:1] >= b"\xef" else b""  # only a mark matters, so most bodies share one answer
+    return _given(start, label) or (_given(start, None) if label else None)
 
 
-def from_bom(body: bytes) -> str | None:
-    return _BOMS.get(body[:3]) or _BOMS.get(body[:2])
-
-
-def sniff_utf16(start: bytes) -> str | None:
-    """Which UTF-16 a file is in, by its byte-order mark or the zeros in its ASCII characters."""
-    if marked := from_bom(start):
-        return None if marked == "utf-8" else marked
-    start = start[:4096]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) <= max(len(start) // 8, 4 * min(even, odd)):
-        return None
-    return "utf-16le" if odd > even else "utf-16be"
-
-
-def from_xml_declaration(body: bytes) -> str | None:
-    if body.startswith((b"<\0?\0x\0", b"\0<\0?\0x")):
-        return "utf-16le" if body[0] else "utf-16be"
-    declaration = _XML_DECLARATION.match(body, 0, 1024)
-    name = lookup(declaration[1].decode("latin-1")) if declaration else None
-    return name and _READ_AS.get(name, name)
-
-
-def from_meta(charset: str | None, content_type: str | None) -> str | None:
-    """What a `meta` tag declares, by its `charset` attribute or as a Content-Type pragma."""
-    name = lookup(charset) if charset else None
-    if name is None and content_type and (parameter := _CHARSET_PARAMETER.search(content_type)):
-        name = lookup(parameter[1] or parameter[2] or parameter[3] or "")
-    return name and _READ_AS.get(name, name)
-
-
-def prescan(body: bytes) -> str | None:
-    """What a `meta` tag in the first 1024 bytes declares."""
-    start = body[:1024]
-    if b"charset" not in (lowered := start.lower()):
-        return None
-    if (
-        _PLAINLY_UTF8.match(lowered, max(0, lowered.find(b"<meta")))
-        and b"<!--" not in lowered.partition(b"<meta")[0]
-    ):
-        return "utf-8"
+@lru_cache(maxsize=32)
+def _given(start: bytes, label: str | None) -> str | None:
     import turbohtml
 
-    parsed = turbohtml.parse(start, positions=False)
-    name = lookup(parsed.encoding or "")
-    is_guess = parsed.encoding_confidence != "certain" and name in ("utf-8", "windows-1252")
-    return None if is_guess else name
-
-
-def guess(body: bytes) -> str:
-    """For a body that declares nothing: UTF-8 if it is valid as such, else windows-1252."""
     try:
-        body.decode()
+        parsed = turbohtml.parse(start, encoding=label)
+    except (LookupError, ValueError):
+        return None
+    return str(parsed.encoding).lower() if parsed.encoding_confidence == "certain" else None
+
+
+def declared(body: bytes) -> str | None:
+    """What an XML declaration or a style sheet's `@charset` at the very start names."""
+    if body.startswith((b"<\0?\0x\0", b"\0<\0?\0x")):
+        return "utf-16le" if body[0] else "utf-16be"
+    declaration = _DECLARATION.match(body, 0, 1024)
+    name = given(b"", declaration[1].decode("latin-1")) if declaration else None
+    # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    return "utf-8" if name in ("utf-16le", "utf-16be") else name
+
+
+def default(body: bytes) -> str:
+    """The web's encoding for a body that names none."""
+    return "utf-8" if _is_utf8(body) else "windows-1252"
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
     except UnicodeDecodeError:
-        return "windows-1252"
-    return "utf-8"
+        return False
+    return True
+
+
+def without_wide_characters(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A file that begins with `start`, recoded as UTF-8 if it is in UTF-16 or UTF-32."""
+    codec = json.detect_encoding(start)  # unlike the web's detectors, it knows UTF-32 and needs no mark
+    if codec.startswith("utf-8"):
+        return chunks
+    return (text.encode() for text in codecs.iterdecode(chunks, codec, "replace"))
+
+
+class UrlDecoder:
+    """Turns the URLs of one file into text, and owns the choice of the file's legacy encoding.
+
+    A URL that is valid UTF-8 is read as such, because files are often mislabelled or joined together. All
+    others get one encoding: the declared one, else the one detected in `lines`, which is read only then.
+    """
+
+    def __init__(self, lines: Iterable[bytes], declared: str | None = None) -> None:
+        self._lines = lines
+        self._legacy = None if declared in ("utf-8", "replacement") else declared
+
+    def decode(self, url: bytes) -> str:
+        if _is_utf8(url):
+            return decode(url, "utf-8")
+        if self._legacy is None:
+            evidence = (line for line in self._lines if not _is_utf8(line))
+            self._legacy = _detect(b"\n".join(islice(evidence, _EVIDENCE_LINES)))
+        return decode(url, self._legacy)
+
+
+def _detect(sample: bytes) -> str:
+    from turbohtml.detect import Detection, detect
+
+    # A word or two is little to go on, so the detector is told the URLs' country, as a browser tells it.
+    domains = set(_TOP_LEVEL_DOMAIN.findall(sample))
+    country = domains.pop().decode() if len(domains) == 1 else ""
+    options = Detection(tld=country) if len(country) == 2 else Detection(allowed=_CODE_PAGES)
+    return (detect(sample + b"\n", options).encoding or "windows-1252").lower()
 
 
 def decode(body: bytes, encoding: str) -> str:
@@ -101,18 +114,17 @@ def decode(body: bytes, encoding: str) -> str:
 
 def encode_query(query: str, encoding: str) -> str:
     """A link's query as a browser sends it from a page in that encoding."""
-    name = lookup(encoding)
-    if query.isascii() or name in (None, "utf-8", "utf-16le", "utf-16be", "replacement"):
+    if query.isascii() or encoding in ("utf-8", "utf-16le", "utf-16be", "replacement"):
         return query
-    if name in ("gb18030", "iso-2022-jp"):  # the two that a table cannot describe
+    if encoding in ("gb18030", "iso-2022-jp"):  # the two that a table cannot describe
         # Odd pieces are characters that the encoding lacks.
-        lacking = "".join(char for char in set(query) if not char.encode(name, "ignore"))
+        lacking = "".join(char for char in set(query) if not char.encode(encoding, "ignore"))
         pieces = re.split(f"([{lacking}])", query) if lacking else [query]
         return "".join(
-            _reference(piece) if number % 2 else quote_from_bytes(piece.encode(name), _SAFE_IN_QUERY)
+            _reference(piece) if number % 2 else quote_from_bytes(piece.encode(encoding), _SAFE_IN_QUERY)
             for number, piece in enumerate(pieces)
         )
-    escapes = _escapes(name)
+    escapes = _escapes(encoding)
     return "".join(char if char.isascii() else escapes.get(char) or _reference(char) for char in query)
 
 

@@ -17,8 +17,9 @@ PARSERS = ("turbohtml", "html5lib")
 
 
 class Document:
-    """`from_text` says that the body was given as text: UTF-8, and HTML unless a header says otherwise.
+    """One body, and what has been worked out from it. Its encoding, tree and outline never change once known.
 
+    `from_text` says that the body was given as text: UTF-8, and HTML unless a header says otherwise.
     With `lines`, the tree's elements know where they are in the source.
     """
 
@@ -27,7 +28,6 @@ class Document:
         "_encoding",
         "_from_text",
         "_headers",
-        "_is_certain",
         "_is_xhtml",
         "_lines",
         "_outline",
@@ -55,7 +55,7 @@ class Document:
         )
         self._is_xhtml = media_type == mime.XHTML
         self._encoding = "utf-8" if from_text else None
-        self._is_certain = self._from_text = from_text
+        self._from_text = from_text
         self._tree: turbohtml.Document | None = None
         self._outline: Outline | None = None
         self._refusal: tuple[str, str] | None = None
@@ -66,18 +66,13 @@ class Document:
     @property
     def encoding(self) -> str:
         if self._encoding is None:
-            self._encoding, self._is_certain = self._sniff()
-        if not self._is_certain:
-            self._read()
+            self._encoding = self._find_encoding()
         return self._encoding
 
     @property
     def text(self) -> str:
         """The body, decoded. This works for a page too large to parse, too."""
-        try:
-            return encoding.decode(self._body, self.encoding)
-        except FetchError:
-            return encoding.decode(self._body, self._sniff()[0])
+        return encoding.decode(self._body, self.encoding)
 
     @property
     def tree(self) -> turbohtml.Document:
@@ -136,17 +131,23 @@ class Document:
             resolved = limits.checked_links(resolved)
         return list(dict.fromkeys([*first, *resolved]))
 
-    def _sniff(self) -> tuple[str, bool]:
-        """The encoding as told without parsing, and whether it would outrank a `meta` tag."""
+    def _find_encoding(self) -> str:
         body = self._body
-        if declared := encoding.from_bom(body) or encoding.lookup(mime.charset(self._headers) or ""):
-            return declared, True
-        in_xml = encoding.from_xml_declaration(body)
-        if not self.is_html or in_xml in ("utf-16le", "utf-16be"):
-            return in_xml or encoding.guess(body), True
-        if self._is_xhtml and (in_xml or encoding.guess(body) == "utf-8"):
-            return in_xml or "utf-8", True
-        return encoding.prescan(body) or in_xml or encoding.guess(body), False
+        if name := encoding.given(body, mime.charset(self._headers)):
+            return name
+        in_xml = encoding.declared(body)
+        if not self.is_html or (self._is_xhtml and (in_xml or encoding.default(body) == "utf-8")):
+            return in_xml or encoding.default(body)
+        start = limits.harmless_start(body)
+        parsed = tree.parse_harmless(start, lines=self._lines)
+        found = str(parsed.encoding).lower()
+        # The parser's own default knows no XML declaration, and calls ASCII windows-1252.
+        is_declared = parsed.encoding_confidence == "certain" or found not in ("utf-8", "windows-1252")
+        name = found if is_declared else in_xml or encoding.default(body)
+        is_read_alike = name == found or (name == "utf-8" and body.isascii())
+        if start is body and is_read_alike and not self._is_xhtml:
+            self._tree = parsed
+        return name
 
     def _read(self) -> Outline:
         if self._outline is not None:
@@ -155,27 +156,17 @@ class Document:
             return Outline()
         if self._refusal:
             raise FetchError(*self._refusal)
-        if self._encoding is None:
-            self._encoding, self._is_certain = self._sniff()
         try:
-            found = self._read_as(self._encoding)
-            if not self._is_certain and found.encoding not in (None, self._encoding):
-                self._encoding, self._tree = found.encoding, None
-                found = self._read_as(found.encoding)
+            if self._parser == "html5lib":
+                from trio_crawl._web import reference
+
+                self._outline = outline.read(reference.live_tags(self._markup(self.encoding)))
+            else:
+                self._outline = outline.read(outline.live_tags(self.tree))
         except FetchError as error:
             self._refusal, self._tree = (error.kind, error.message), None
             raise
-        self._outline, self._is_certain = found, True
-        return found
-
-    def _read_as(self, name: str) -> Outline:
-        if self._parser == "html5lib":
-            from trio_crawl._web import reference
-
-            return outline.read(reference.live_tags(self._markup(name)))
-        if self._tree is None:
-            self._tree = tree.parse(self._markup(name), lines=self._lines)
-        return outline.read(outline.live_tags(self._tree))
+        return self._outline
 
     def _markup(self, name: str) -> str:
         text = encoding.decode(self._body, name)

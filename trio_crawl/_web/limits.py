@@ -44,6 +44,13 @@ def is_harmless(markup: str) -> bool:
     return len(markup) <= _HARMLESS_LENGTH and markup.count("<") <= _HARMLESS_TAGS
 
 
+def harmless_start(body: bytes) -> bytes:
+    """The body if it is harmless, else as much of its start as is sure to be."""
+    if len(body) <= _HARMLESS_LENGTH and is_harmless(body.decode("latin-1")):
+        return body
+    return body[: 3 * _HARMLESS_TAGS]
+
+
 def check_tags(markup: str) -> None:
     if len(markup) > MAX_TAGS and markup.count("<") > MAX_TAGS:
         raise too_large(f"markup has more than {MAX_TAGS:,} tags")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from trio_crawl._web import encoding, limits
+from trio_crawl._web import limits
 from trio_crawl._web.directives import refresh_target, says_nofollow
 from trio_crawl._web.text import collapse
 
@@ -38,7 +38,6 @@ class Tag(Protocol):
 class Outline:
     title: str | None = None
     base: str | None = None
-    encoding: str | None = None
     hrefs: list[str] = field(default_factory=list)
     nofollow: set[int] = field(default_factory=set)  # positions in `hrefs`
     nofollow_for: set[str] = field(default_factory=set)  # names of `meta` tags that say nofollow
@@ -101,10 +100,6 @@ def _read_other(element: Tag, outline: Outline) -> str | None:
         return None
     if name == "meta":
         content, pragma = element.attr("content") or "", (element.attr("http-equiv") or "").lower()
-        if outline.encoding is None:
-            outline.encoding = encoding.from_meta(
-                element.attr("charset"), content if pragma == "content-type" else None
-            )
         if (agent := element.attr("name")) and says_nofollow(content, ()):
             outline.nofollow_for.add(agent.strip().lower())
         return refresh_target(content) if pragma == "refresh" else None

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import IO, Any, TypeAlias
 
 from trio_crawl._web import encoding, urls
@@ -56,23 +56,23 @@ _NUMBERED_HEADING = re.compile(r"#[,;][^/.]++")  # its first column is called `#
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
-_NOT_WESTERN = re.compile("[\udc80-\udc9f]|[\udca0-\udcff]{3}")
 
 
 def read_seeds(file: IO[bytes]) -> Iterator[str]:
     """The seeds in a seekable file, as typed. A `ValueError` names the first line that cannot be used."""
     layout = _layout(list(islice(_telling(_lines(file)), SAMPLE_LINES)))
+    decoder = encoding.UrlDecoder(_evidence(file))
     if layout.separator is not None:
         for number, cells in _rows(_lines(file), layout.separator):
             if number >= layout.start and cells not in layout.headings:
-                yield from (_checked(number, cell) for cell in layout.seeds(number, cells))
+                yield from (_checked(number, cell, decoder) for cell in layout.seeds(number, cells))
         return
     is_valid, start = _SURELY_VALID.fullmatch, layout.start
     for number, line in _lines(file):
         if is_valid(line):
             yield line
         elif number >= start and (seed := _whole_line(line)) and [seed] not in layout.headings:
-            yield _checked(number, seed)
+            yield _checked(number, seed, decoder)
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,12 +110,31 @@ def _lines(file: IO[bytes]) -> Iterator[_Line]:
     return enumerate(chain.from_iterable(_blocks_of_lines(file)), 1)
 
 
+def _evidence(file: IO[bytes]) -> Iterator[bytes]:
+    with suppress(ValueError):  # a fault is met again in its turn
+        yield from (line.encode(errors="surrogateescape") for _, line in _lines(file) if not line.isascii())
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    """Each reading keeps its own place, so one may begin in the middle of another."""
+    for position in count(0, MAX_LINE_LENGTH):
+        file.seek(position)
+        if not (block := file.read(MAX_LINE_LENGTH)):
+            return
+        yield block
+
+
 def _blocks_of_lines(file: IO[bytes]) -> Iterator[list[str]]:
-    file.seek(0)
-    block = file.read(MAX_LINE_LENGTH)
-    decoder = io.IncrementalNewlineDecoder(_decoder(block), translate=True)
+    start = next(_blocks(file), b"")
+    for signature, kind in _NOT_LISTS.items():
+        if re.match(signature, start[:1024]):
+            raise ValueError(f"it is {kind}")
+    # Bytes that are not UTF-8 are kept for later: they matter only inside a URL.
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder("utf-8")("surrogateescape"), translate=True
+    )
     unfinished, number = "", 1
-    while True:
+    for block in chain(encoding.without_wide_characters(start, _blocks(file)), [b""]):
         text = unfinished + decoder.decode(block, final=not block)
         lines = text.split("\n")
         if "\0" in text and len(_CONTROL.findall(text)) > 1 + len(text) // 50:  # exports do hold stray ones
@@ -125,21 +144,7 @@ def _blocks_of_lines(file: IO[bytes]) -> Iterator[list[str]]:
             raise ValueError(f"line {number}: it is longer than {MAX_LINE_LENGTH:,} characters")
         unfinished = lines.pop() if block else ""
         yield lines
-        if not block:
-            return
         number += len(lines)
-        block = file.read(MAX_LINE_LENGTH)
-
-
-def _decoder(start: bytes) -> codecs.IncrementalDecoder:
-    for signature, kind in _NOT_LISTS.items():
-        if re.match(signature, start[:1024]):
-            raise ValueError(f"it is {kind}")
-    is_utf32 = start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE))
-    if wide := "utf-32" if is_utf32 else encoding.sniff_utf16(start):
-        return codecs.getincrementaldecoder(wide)("replace")
-    # Other bytes are kept for later: they matter only inside a URL.
-    return codecs.getincrementaldecoder("utf-8")("surrogateescape")
 
 
 def _is_content(line: str) -> bool:
@@ -199,16 +204,16 @@ def _is_address(cell: str) -> bool:
     return bool(_ATTEMPT.match(cell) or _HOST.match(cell))
 
 
-def _checked(number: int, seed: str) -> str:
+def _checked(number: int, seed: str, decoder: encoding.UrlDecoder) -> str:
     if _SURELY_VALID.fullmatch(seed):
         return seed
     try:
-        if "\ufffd" in seed or _NOT_WESTERN.search(seed):
+        if _NOT_UTF8.search(seed):
+            seed = decoder.decode(seed.encode(errors="surrogateescape"))
+        if "\ufffd" in seed:
             raise ValueError("its URL is in an unknown encoding; save the file as UTF-8")
         if _CONTROL.search(seed):
             raise ValueError("its URL holds a control character")
-        if _NOT_UTF8.search(seed):
-            seed = seed.encode("utf-8", "surrogateescape").decode("latin-1")
         urls.parse_seed(seed)
         if not _is_address(seed):  # a stray word or number would pass for a host
             raise ValueError(

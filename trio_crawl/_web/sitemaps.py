@@ -6,14 +6,14 @@ No document type is read, and so no entity is ever expanded.
 
 from __future__ import annotations
 
-import codecs
 import html
 import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from trio_crawl._web import encoding
@@ -87,8 +87,6 @@ def is_xml_sitemap(first_bytes: bytes) -> bool:
         head, _ = _peek(_unpacked(first_bytes[:_STEP]))
     except _CutShort:
         return False
-    if wide := encoding.sniff_utf16(head):
-        head = head.decode(wide, "replace").encode()
     return _XML_SITEMAP.match(head) is not None
 
 
@@ -102,14 +100,26 @@ class _PastLimit(_CutShort):
 
 def _locations(content: bytes) -> Iterator[tuple[str, bool]]:
     """Each URL, and whether it is a sitemap's."""
-    head, chunks = _peek(_unpacked(content))
-    if wide := encoding.sniff_utf16(head):
-        head, chunks = _peek(text.encode() for text in codecs.iterdecode(chunks, wide, "replace"))
-    declared = None if wide else encoding.from_xml_declaration(head[max(0, head.find(b"<?xml")) :])
-    if re.match(rb"(?:\s|\xef\xbb\xbf)*+<", head) or _TOKEN.search(head):
-        yield from _in_markup(_tags(chunks), declared)
-    else:
-        yield from ((url, False) for url in _in_text(chunks))
+    head, _ = _peek(_unpacked(content))
+    is_markup = bool(re.match(rb"(?:\s|\xef\xbb\xbf)*+<", head) or _TOKEN.search(head))
+    declared = encoding.declared(head[max(0, head.find(b"<?xml")) :])
+    decoder = encoding.UrlDecoder(_evidence(content, is_markup), declared)
+    for value, is_sitemap in _values(content, is_markup):
+        url = decoder.decode(value)
+        if is_markup:
+            url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), url)
+        if url := url.strip():
+            yield url, is_sitemap
+
+
+def _values(content: bytes, is_markup: bool) -> Iterator[tuple[bytes, bool]]:
+    chunks = _unpacked(content)
+    return _in_markup(_tags(chunks)) if is_markup else _in_text(chunks)
+
+
+def _evidence(content: bytes, is_markup: bool) -> Iterator[bytes]:
+    with suppress(_CutShort):
+        yield from (value for value, _ in islice(_values(content, is_markup), MAX_SITEMAP_URLS))
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -135,7 +145,7 @@ def _unpacked(content: bytes) -> Iterator[bytes]:
             head, chunks = _peek(_limited(_gunzipped(chunks)))
     if head.startswith(_GZIP):
         raise _PastLimit
-    return chunks
+    return encoding.without_wide_characters(head, chunks)
 
 
 def _limited(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -169,21 +179,14 @@ def _gunzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
         raise _CutShort
 
 
-def _decode(value: bytes, declared: str | None) -> str:
-    # Valid UTF-8 is far more often mislabelled than a coincidence.
-    guessed = encoding.guess(value)
-    is_legacy = guessed != "utf-8" and declared not in (None, "utf-8", "replacement")
-    return encoding.decode(value, declared if declared and is_legacy else guessed)
-
-
-def _in_text(chunks: Iterable[bytes]) -> Iterator[str]:
+def _in_text(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
     unfinished = b"\n"
     for chunk in chain(chunks, [b"\n"]):
         lines, _, last = (unfinished + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
         unfinished = b"\n" + last[: MAX_VALUE_BYTES + 1]
         for line in _URL_LINE.finditer(lines):
             if len(line[0]) <= MAX_VALUE_BYTES + 1:
-                yield _decode(line[1], None).strip()
+                yield line[1], False
 
 
 class _Tag(NamedTuple):
@@ -239,12 +242,10 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
     yield bytes(pending), 0
 
 
-def _in_markup(tags: Iterator[_Tag], declared: str | None) -> Iterator[tuple[str, bool]]:
+def _in_markup(tags: Iterator[_Tag]) -> Iterator[tuple[bytes, bool]]:
     root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
     for value, entry in _entries(tags, _ENTRIES[root]) if root in _ENTRIES else ():
-        url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), _decode(value, declared)).strip()
-        if url:
-            yield url, root == b"sitemapindex" or entry == b"sitemap"
+        yield value, root == b"sitemapindex" or entry == b"sitemap"
 
 
 def _entries(tags: Iterable[_Tag], names: tuple[bytes, ...]) -> Iterator[tuple[bytes, bytes]]:

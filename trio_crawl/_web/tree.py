@@ -29,11 +29,18 @@ _BEFORE_BODY = r"""(?asix)(?:
 )"""
 
 
+def parse_harmless(markup: str | bytes, *, lines: bool = False) -> turbohtml.Document:
+    """A tree made with no meter. Given bytes, the parser finds their encoding."""
+    import turbohtml
+
+    return turbohtml.parse(markup, positions=lines, allow_declarative_shadow_roots=False)
+
+
 def parse(markup: str, *, lines: bool = False) -> turbohtml.Document:
     import turbohtml
 
     if limits.is_harmless(markup):
-        return turbohtml.parse(markup, positions=lines, allow_declarative_shadow_roots=False)
+        return parse_harmless(markup, lines=lines)
     limits.check_tags(markup)
     # This parser leaves a shadow root's content in the tree only if its first mode is empty.
     if "shadowrootmode" in markup:

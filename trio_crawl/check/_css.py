@@ -21,17 +21,15 @@ _TOKEN = re.compile(
 )
 _BAD_URL = re.compile(r"""["'( \t\n]""")
 _ESCAPE = re.compile(r"\\(?:([0-9A-Fa-f]{1,6})[ \t\n]?|(.))", re.DOTALL)
-_CHARSET = re.compile(rb'@charset "([^"]{1,40})";')
 _TAKE_STRINGS = frozenset({"url", "image-set", "-webkit-image-set"})
 _FETCH_NOTHING = frozenset({"@namespace", "@supports", "@document", "@-moz-document"})  # in their preludes
 
 
 def decode(body: bytes, charset: str | None) -> str:
     """A style sheet's text, given the charset in its Content-Type."""
-    rule = _CHARSET.match(body)
-    declared = encoding.from_meta(rule[1].decode("latin-1"), None) if rule else None
-    name = encoding.from_bom(body) or encoding.lookup(charset or "") or declared or encoding.guess(body)
-    return encoding.decode(body, name)
+    return encoding.decode(
+        body, encoding.given(body, charset) or encoding.declared(body) or encoding.default(body)
+    )
 
 
 def references(css: str) -> Iterator[tuple[str, int]]:
