@@ -56,7 +56,7 @@ def _keepable(headers: Headers) -> list[tuple[bytes, bytes]]:
 
 @dataclass(frozen=True, slots=True)
 class Stored:
-    """A response, with the wall times at which it was asked for and received."""
+    """A response, with the wall times at which it was asked for and received. An update makes a new one."""
 
     response: Response
     asked: float
@@ -92,7 +92,7 @@ class Stored:
         return max(apparent, declared + max(0.0, self.received - self.asked)) + now - self.received
 
     def satisfies(self, wishes: Mapping[str, str], now: float) -> bool:
-        """Whether it may answer a request with these directives, with no word to the server."""
+        """Whether it may answer a request with these directives, with no word to the server (D2)."""
         control, age = directives(self.response.headers), self.age(now)
         if "no-cache" in control or "no-cache" in wishes or now < self.received:  # a clock set back
             return False

@@ -35,6 +35,8 @@ _DATE_PARTS = {
 
 @dataclass(slots=True)
 class _Cookie:
+    """One stored cookie. Only `created` changes, when the jar takes it."""
+
     name: bytes
     value: bytes
     domain: str
@@ -60,7 +62,10 @@ class _Cookie:
 
 
 class CookieJar:
-    """Cookies by domain, so that a look-up costs the same however many domains there are. URLs are bare."""
+    """Owns a run's cookies, within the limits above, and gives each only where RFC 6265 sends it (P10).
+
+    They are kept by domain, so a look-up costs the same however many domains there are. URLs are bare.
+    """
 
     def __init__(self, wall_clock: Callable[[], float]) -> None:
         self._wall_clock = wall_clock

@@ -25,7 +25,7 @@ def refresh_target(content: str) -> str | None:
 
 
 def says_nofollow(rules: str, agents: tuple[str, ...]) -> bool:
-    """Whether a list of robots rules forbids one of these agents to follow links.
+    """Whether a list of robots rules forbids one of these agents to follow links (P9).
 
     `agent:` addresses the rules after it, up to the next `agent:`.
     """

@@ -103,7 +103,7 @@ class Document:
         return self._resolve(outline.read(outline.tags_within(elements)).hrefs)
 
     def outlinks(self, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:
-        """The links that these agents may follow, and the rest."""
+        """The links that these agents may follow, and the rest (P9)."""
         found = self._read()
         in_header = any(says_nofollow(rules, agents) for rules in self._headers.get_list("x-robots-tag"))
         if in_header or not found.nofollow_for.isdisjoint(("robots", *agents)):

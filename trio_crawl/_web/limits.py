@@ -65,7 +65,7 @@ def checked_links(urls: Iterable[str]) -> Iterator[str]:
 
 
 class Meter:
-    """The memory and processor time that one parse has taken."""
+    """One parse's deadline and memory ceiling, both fixed when it starts."""
 
     def __init__(self, parser: str) -> None:
         self._seconds = MAX_SECONDS[parser]

@@ -20,11 +20,15 @@ _NOFOLLOW = re.compile(r"(?<![^\s,])nofollow(?![^\s,])", re.IGNORECASE)
 
 
 class Namespace(Protocol):
+    """An element's namespace: `html`, `svg` or `math`."""
+
     @property
     def value(self) -> str: ...
 
 
 class Tag(Protocol):
+    """The read-only view of an element that both parsers can give."""
+
     @property
     def tag(self) -> str: ...
     @property
@@ -36,6 +40,8 @@ class Tag(Protocol):
 
 @dataclass(slots=True)
 class Outline:
+    """What one page says, with its links as written and in document order. Only `read` fills it."""
+
     title: str | None = None
     base: str | None = None
     hrefs: list[str] = field(default_factory=list)

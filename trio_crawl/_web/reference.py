@@ -20,6 +20,8 @@ _ATTRIBUTES = {"xlink:href": "{http://www.w3.org/1999/xlink}href"}
 
 
 class _Tag:
+    """An html5lib element seen as an outline's `Tag`. It never changes the element."""
+
     def __init__(self, element: Element) -> None:
         namespace, _, self.tag = (
             element.tag.rpartition("}") if element.tag[0] == "{" else ("", "", element.tag)
@@ -58,6 +60,8 @@ def _parse(markup: str) -> Element:
         return make_element(*args)
 
     class MeteredText(io.TextIOBase):
+        """The markup and a place in it. Every read checks the meter."""
+
         position = 0
 
         def read(self, size: int | None = None, /) -> str:

@@ -56,7 +56,7 @@ class _Agent:
 
 
 class RobotsTxt:
-    """A parsed robots.txt. An `agent` is a product token or a whole User-Agent."""
+    """A parsed robots.txt, whose answers never change. An `agent` is a product token or a whole User-Agent."""
 
     def __init__(self) -> None:
         self.sitemaps: list[str] = []
@@ -101,7 +101,7 @@ class RobotsTxt:
         return rule is None or rule.allow
 
     def crawl_delay(self, agent: str) -> float | None:
-        """The agent's Crawl-delay in seconds: the longest, if it is given several."""
+        """The agent's Crawl-delay in seconds: the longest, if it is given several (P1)."""
         return self._agents.get(self._name(agent), _Agent()).crawl_delay()
 
     def _join(self, value: bytes, rules: list[tuple[bytes, Rule]], delays: list[float]) -> None:
@@ -124,7 +124,10 @@ class RobotsTxt:
 
 
 class Rules:
-    """What one robots.txt says to our agents. A target is a resolved URL's path with its query."""
+    """What one robots.txt says to our agents, fixed once made. A refusal to any of them holds for all (P4).
+
+    A target is a resolved URL's path with its query.
+    """
 
     __slots__ = ("_matchers", "crawl_delay")
 
@@ -192,6 +195,8 @@ def _target(url: str) -> str:
 
 
 class _Pattern(NamedTuple):
+    """A rule split at its wildcards, in the same spelling as the targets that it is matched against."""
+
     rank: tuple[int, bool, int]  # the longest rule wins, then an Allow, then the earliest
     rule: Rule
     head: bytes  # what comes before the first wildcard
@@ -247,6 +252,7 @@ class _Matcher:
         return bool(self._by_head or self._by_run)
 
     def deciding(self, target: str) -> Rule | None:
+        """The matching rule of the highest rank (P4)."""
         if target == "/robots.txt":
             return None
         path = _canonical(target.encode(errors="replace"))

@@ -95,7 +95,7 @@ class _CutShort(Exception):
 
 
 class _PastLimit(_CutShort):
-    pass
+    """The stream is ended by one of our limits, so the result is `truncated`."""
 
 
 def _locations(content: bytes) -> Iterator[tuple[str, bool]]:
@@ -190,6 +190,8 @@ def _in_text(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
 
 
 class _Tag(NamedTuple):
+    """One tag that matters, still in bytes. Its name is in lower case."""
+
     before: bytes  # the text since the previous tag, or none if that is too long
     closes: bool
     prefix: bytes | None

@@ -12,6 +12,8 @@ _PIECE = 128 * 1024
 
 
 class Spool:
+    """Owns the bytes written and their file. Between writes at most 1 MiB of them is in memory."""
+
     def __init__(self) -> None:
         self.size = 0
         self._tail = bytearray()

@@ -156,7 +156,7 @@ def userinfo(url: str) -> tuple[str, str] | None:
 
 @lru_cache(maxsize=256)  # each layer asks in turn
 def split(url: str) -> tuple[str, str, str]:
-    """A bare URL's origin, its host, and its path with the query."""
+    """A bare URL's origin, its host, and its path with the query. Ports share a host (P1)."""
     path = url.index("/", 8)
     host = url[7 if url[4] == ":" else 8 : path]
     if ":" in host and host[-1] != "]":
@@ -238,7 +238,7 @@ def _scheme_mistake(text: str) -> str | None:
 
 
 def identity(url: str, strip_params: frozenset[str]) -> str:
-    """What two spellings of one page have in common. A URL already in that form is returned itself."""
+    """What two spellings of one page have in common (S1). A URL already in that form is returned itself."""
     key = _ESCAPE.sub(_usual_escape, url) if "%" in url else url
     if strip_params and "?" in key:
         path, _, query = key.partition("?")
