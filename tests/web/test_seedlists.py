@@ -34,7 +34,7 @@ def test_encodings_and_line_ends(text, codec, newline):
         ("cp1250", "example.com", "čaj příliš košík"),
         ("cp1250", "example.com", "łódź książka"),
         ("cp1251", "example.com", "привет"),
-        ("cp1251", "example.ru", "чай"),
+        ("cp1251", "example.ru", "чай новости"),
         ("cp1257", "example.lt", "žąsys"),
         ("cp932", "example.com", "ニュース 日本"),
         ("gbk", "example.cn", "新闻"),

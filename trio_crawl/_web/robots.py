@@ -56,7 +56,7 @@ class _Agent:
 
 
 class RobotsTxt:
-    """A parsed robots.txt, whose answers never change. An `agent` is a product token or a whole User-Agent."""
+    """A parsed robots.txt. Its answers never change. An `agent` is a product token or a whole User-Agent."""
 
     def __init__(self) -> None:
         self.sitemaps: list[str] = []
