@@ -35,6 +35,7 @@ def test_encodings_and_line_ends(text, codec, newline):
         ("cp1250", "example.com", "łódź książka"),
         ("cp1251", "example.com", "привет"),
         ("cp1251", "example.ru", "чай новости"),
+        ("cp1251", "example.io", "чай новости"),
         ("cp1257", "example.lt", "žąsys"),
         ("cp932", "example.com", "ニュース 日本"),
         ("gbk", "example.cn", "新闻"),
@@ -48,6 +49,11 @@ def test_encodings_and_line_ends(text, codec, newline):
 def test_legacy_encodings(codec, host, paths):
     seeds = [A, *(f"https://{host}/{path}" for path in paths.split())]
     assert read("\r\n".join(seeds).encode(codec)) == seeds
+
+
+@pytest.mark.parametrize("ending", ["\xa0", "/m²", "/20°C"])
+def test_a_lone_western_symbol(ending):
+    assert read(f"{A}\n{B}{ending}".encode("cp1252")) == [A, B + ending]
 
 
 def test_one_url_does_not_name_the_country_of_a_list():
@@ -170,6 +176,7 @@ def test_a_separator_in_the_last_column_belongs_to_the_url(name):
         (f'n,url\n"a\nb",{A}\nc,unknown', "line 4: 'unknown'"),
         (f'n,url\nx,{A}\n"y,{B}\nz,{B}', "line 3: a quotation mark"),
         (f"url,n\n{B},x\n{A}?x=1,2,y", "line 3: it has more cells"),
+        (f"{A}\n{B}/café".encode("mac-roman"), "line 2: its URL is in an unknown encoding"),
         (f"{A}\n{B}/\ufffd", "line 2: its URL is in an unknown encoding"),
         pytest.param(f"{A}\r\n" * 9000 + "?", "line 9001: ", id="late"),
         pytest.param(f"{A}\n{A}{'x' * MAX_LINE_LENGTH}\n", "line 2: it is longer", id="long"),

@@ -79,6 +79,7 @@ def test_encodings_and_gzip(codec, layers):
     [
         *[(codec, "čaj příliš") for codec in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1250")],
         ("cp1252", "crème"),
+        ("cp1252", "1914–18"),
         ("cp1251", "привет"),
     ],
 )

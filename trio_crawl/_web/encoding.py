@@ -13,6 +13,7 @@ from urllib.parse import quote_from_bytes
 
 _DECLARATION = re.compile(rb"""(?:<\?xml[^>]*?encoding\s*=\s*|@charset )["']([^"'>\s]+)["']""")
 _TOP_LEVEL_DOMAIN = re.compile(rb"\.([a-z]{2,})(?::\d+)?/")
+_SOLD_WORLDWIDE = frozenset({"ai", "cc", "co", "io", "me", "tv"})
 _EVIDENCE_LINES = 200
 # What Windows saves text in. Each further candidate, the Baltic one most, is taken for some Western words.
 _CODE_PAGES = frozenset(
@@ -78,6 +79,7 @@ class UrlDecoder:
     """
 
     def __init__(self, lines: Iterable[bytes], declared: str | None = None) -> None:
+        self.confidence = 1.0  # 0 once a detection has found nothing in favour of any encoding
         self._lines = lines
         self._legacy = None if declared in ("utf-8", "replacement") else declared
 
@@ -86,18 +88,20 @@ class UrlDecoder:
             return decode(url, "utf-8")
         if self._legacy is None:
             evidence = (line for line in self._lines if not _is_utf8(line))
-            self._legacy = _detect(b"\n".join(islice(evidence, _EVIDENCE_LINES)))
+            self._legacy, self.confidence = _detect(b"\n".join(islice(evidence, _EVIDENCE_LINES)) or url)
         return decode(url, self._legacy)
 
 
-def _detect(sample: bytes) -> str:
+def _detect(sample: bytes) -> tuple[str, float]:
     from turbohtml.detect import Detection, detect
 
     # A word or two is little to go on, so the detector is told the URLs' country, as a browser tells it.
     domains = set(_TOP_LEVEL_DOMAIN.findall(sample))
-    country = domains.pop().decode() if len(domains) == 1 else ""
-    options = Detection(tld=country) if len(country) == 2 else Detection(allowed=_CODE_PAGES)
-    return (detect(sample + b"\n", options).encoding or "windows-1252").lower()
+    domain = domains.pop().decode() if len(domains) == 1 else ""
+    country = domain if len(domain) == 2 and domain not in _SOLD_WORLDWIDE else None
+    options = Detection(tld=country, allowed=None if country else _CODE_PAGES)
+    match = detect(sample + b"\n", options)
+    return (match.encoding or "windows-1252").lower(), match.confidence
 
 
 def decode(body: bytes, encoding: str) -> str:

@@ -30,6 +30,7 @@ _SURELY_VALID = re.compile(
     r"(?:https?://)?(?:[a-z0-9]++(?:-[a-z0-9]++)*+\.)++[a-z]{2,}+(?::[0-9]{1,4})?(?:/[!-~]*+)?"
 )
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
+_MAC_OR_DOS_LETTER = re.compile("[\udc80-\udc9f]")  # the detector knows neither encoding
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
@@ -95,9 +96,11 @@ def _checked(number: int, seed: str, decoder: encoding.UrlDecoder) -> str:
     if _SURELY_VALID.fullmatch(seed):
         return seed
     try:
+        is_doubtful = False
         if _NOT_UTF8.search(seed):
+            is_doubtful = bool(_MAC_OR_DOS_LETTER.search(seed))
             seed = decoder.decode(seed.encode(errors="surrogateescape"))
-        if "\ufffd" in seed:
+        if "\ufffd" in seed or (is_doubtful and not decoder.confidence):
             raise ValueError("its URL is in an unknown encoding; save the file as UTF-8")
         if _CONTROL.search(seed):
             raise ValueError("its URL holds a control character")

@@ -53,6 +53,7 @@ _XML_SITEMAP = re.compile(
 )
 _ATTRIBUTE = re.compile(rb"""\s([\w:]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 _REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8});")
+_AS_LINES = bytes.maketrans(b'<>"', b"\n\n\n")
 _URL_LINE = re.compile(rb"\n(?:[ \t]|\xef\xbb\xbf)*+(https?://[^\n\t]*+)", re.IGNORECASE)
 
 
@@ -100,26 +101,20 @@ class _PastLimit(_CutShort):
 
 def _locations(content: bytes) -> Iterator[tuple[str, bool]]:
     """Each URL, and whether it is a sitemap's."""
-    head, _ = _peek(_unpacked(content))
-    is_markup = bool(re.match(rb"(?:\s|\xef\xbb\xbf)*+<", head) or _TOKEN.search(head))
+    head, chunks = _peek(_unpacked(content))
     declared = encoding.declared(head[max(0, head.find(b"<?xml")) :])
-    decoder = encoding.UrlDecoder(_evidence(content, is_markup), declared)
-    for value, is_sitemap in _values(content, is_markup):
-        url = decoder.decode(value)
-        if is_markup:
-            url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), url)
-        if url := url.strip():
-            yield url, is_sitemap
+    decoder = encoding.UrlDecoder(_evidence(content), declared)
+    if re.match(rb"(?:\s|\xef\xbb\xbf)*+<", head) or _TOKEN.search(head):
+        yield from _in_markup(_tags(chunks), decoder)
+    else:
+        yield from ((decoder.decode(line).strip(), False) for line in _in_text(chunks))
 
 
-def _values(content: bytes, is_markup: bool) -> Iterator[tuple[bytes, bool]]:
-    chunks = _unpacked(content)
-    return _in_markup(_tags(chunks)) if is_markup else _in_text(chunks)
-
-
-def _evidence(content: bytes, is_markup: bool) -> Iterator[bytes]:
+def _evidence(content: bytes) -> Iterator[bytes]:
+    """Whatever looks like a URL, found without the cost of reading every tag twice."""
     with suppress(_CutShort):
-        yield from (value for value, _ in islice(_values(content, is_markup), MAX_SITEMAP_URLS))
+        chunks = (chunk.replace(b"CDATA[", b"\n").translate(_AS_LINES) for chunk in _unpacked(content))
+        yield from islice(_in_text(chunks), MAX_SITEMAP_URLS)
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -179,14 +174,14 @@ def _gunzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
         raise _CutShort
 
 
-def _in_text(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
+def _in_text(chunks: Iterable[bytes]) -> Iterator[bytes]:
     unfinished = b"\n"
     for chunk in chain(chunks, [b"\n"]):
         lines, _, last = (unfinished + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
         unfinished = b"\n" + last[: MAX_VALUE_BYTES + 1]
         for line in _URL_LINE.finditer(lines):
             if len(line[0]) <= MAX_VALUE_BYTES + 1:
-                yield line[1], False
+                yield line[1]
 
 
 class _Tag(NamedTuple):
@@ -244,10 +239,12 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
     yield bytes(pending), 0
 
 
-def _in_markup(tags: Iterator[_Tag]) -> Iterator[tuple[bytes, bool]]:
+def _in_markup(tags: Iterator[_Tag], decoder: encoding.UrlDecoder) -> Iterator[tuple[str, bool]]:
     root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
     for value, entry in _entries(tags, _ENTRIES[root]) if root in _ENTRIES else ():
-        yield value, root == b"sitemapindex" or entry == b"sitemap"
+        url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), decoder.decode(value)).strip()
+        if url:
+            yield url, root == b"sitemapindex" or entry == b"sitemap"
 
 
 def _entries(tags: Iterable[_Tag], names: tuple[bytes, ...]) -> Iterator[tuple[bytes, bytes]]:
