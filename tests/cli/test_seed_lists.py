@@ -19,6 +19,19 @@ def test_a_legacy_list_on_standard_input(serve, start):
     run.stdin.buffer.write(f"{site.origin}/čaj\r\n{site.origin}/příliš\r\n".encode("cp1250"))
     urls = sorted(record["url"] for record in run.finish().records)
     assert urls == [f"{site.origin}/%C4%8Daj", f"{site.origin}/p%C5%99%C3%ADli%C5%A1"]
+    assert f"line 1 is not UTF-8, and was read as windows-1250: {site.origin}/čaj" in run.err
+
+
+@pytest.mark.parametrize(
+    ("encoding", "warnings"), [("cp1250", 1), ("cp1252", 1), ("utf-8", 0), ("utf-16", 0)]
+)
+def test_a_guessed_encoding_is_said_once(serve, crawl, tmp_path, encoding, warnings):
+    site = serve()
+    (tmp_path / "seeds.txt").write_text(
+        f"{site.origin}/a\n{site.origin}/káva\n{site.origin}/café\n", encoding
+    )
+    run = crawl("-i", "seeds.txt", "--quiet")
+    assert run.err.count("seeds.txt: line 2 is not UTF-8") == run.err.count("not UTF-8") == warnings
 
 
 @pytest.mark.parametrize(

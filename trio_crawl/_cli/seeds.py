@@ -9,7 +9,10 @@ import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 from typing import IO
+
+from .._tasks import log
 
 
 class Seeds:
@@ -19,6 +22,7 @@ class Seeds:
         self._typed = typed
         self._paths = list(dict.fromkeys(paths))
         self._spools: dict[str, IO[bytes]] = {}
+        self._warned: set[str] = set()
         self._cleanup = ExitStack()
         weakref.finalize(self, self._cleanup.close)
 
@@ -30,7 +34,7 @@ class Seeds:
 
             try:
                 with self._open(path) as file:
-                    seeds = read_seeds(file)
+                    seeds = read_seeds(file, partial(self._warn, path))
                     if (first := next(seeds, None)) is not None:
                         is_empty = False
                         yield first
@@ -41,6 +45,11 @@ class Seeds:
                 raise ValueError(f"{_name(path)}: {error}") from None
         if is_empty:
             raise ValueError(f"no URL in {', '.join(map(_name, self._paths))}")
+
+    def _warn(self, path: str, guess: str) -> None:
+        if path not in self._warned:
+            self._warned.add(path)
+            log.warning("%s: %s (if that is wrong, save the file as UTF-8)", _name(path), guess)
 
     def _open(self, path: str) -> AbstractContextManager[IO[bytes]]:
         if path != "-" and path not in self._spools and os.path.isfile(path):

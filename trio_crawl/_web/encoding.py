@@ -81,15 +81,15 @@ class UrlDecoder:
     def __init__(self, lines: Iterable[bytes], declared: str | None = None) -> None:
         self.confidence = 1.0  # 0 once a detection has found nothing in favour of any encoding
         self._lines = lines
-        self._legacy = None if declared in ("utf-8", "replacement") else declared
+        self.legacy = None if declared in ("utf-8", "replacement") else declared
 
     def decode(self, url: bytes) -> str:
         if _is_utf8(url):
             return decode(url, "utf-8")
-        if self._legacy is None:
+        if self.legacy is None:
             evidence = (line for line in self._lines if not _is_utf8(line))
-            self._legacy, self.confidence = _detect(b"\n".join(islice(evidence, _EVIDENCE_LINES)) or url)
-        return decode(url, self._legacy)
+            self.legacy, self.confidence = _detect(b"\n".join(islice(evidence, _EVIDENCE_LINES)) or url)
+        return decode(url, self.legacy)
 
 
 def _detect(sample: bytes) -> tuple[str, float]:

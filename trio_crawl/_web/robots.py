@@ -56,7 +56,16 @@ class _Agent:
 
 
 class RobotsTxt:
-    """A parsed robots.txt. Its answers never change. An `agent` is a product token or a whole User-Agent."""
+    """A parsed robots.txt, read as a crawl reads it (RFC 9309). Its answers never change.
+
+        robots = RobotsTxt.parse(b"User-agent: *\\nDisallow: /private/")
+        assert not robots.allows("shelf-bot", "/private/notes")
+
+    An `agent` is a product token or a whole User-Agent. One with no group of its own gets that of `*`.
+
+    Attributes:
+        sitemaps: The URLs of its Sitemap lines, in order.
+    """
 
     def __init__(self) -> None:
         self.sitemaps: list[str] = []
@@ -65,7 +74,7 @@ class RobotsTxt:
 
     @classmethod
     def parse(cls, content: bytes) -> RobotsTxt:
-        """Read the first 512 KiB of a file. Lines that mean nothing are passed over."""
+        """Read the first 512 KiB of `content`. Lines that mean nothing are passed over."""
         if not isinstance(content, bytes | bytearray | memoryview):
             raise TypeError(f"robots.txt must be given as bytes, not {type(content).__name__}")
         robots = cls()
@@ -96,12 +105,15 @@ class RobotsTxt:
         return robots
 
     def allows(self, agent: str, url: str) -> bool:
-        """Whether the agent may fetch a URL, or a path that begins with a slash."""
+        """Whether `agent` may fetch `url`, which is a whole URL or a path that begins with a slash.
+
+        The longest matching rule decides, and Allow wins a tie. With no matching rule, it may.
+        """
         rule = self._matcher(self._name(agent)).deciding(_target(url))
         return rule is None or rule.allow
 
     def crawl_delay(self, agent: str) -> float | None:
-        """The agent's Crawl-delay in seconds: the longest, if it is given several (P1)."""
+        """The Crawl-delay of `agent` in seconds, or None. Of several, the longest counts (P1)."""
         return self._agents.get(self._name(agent), _Agent()).crawl_delay()
 
     def _join(self, value: bytes, rules: list[tuple[bytes, Rule]], delays: list[float]) -> None:

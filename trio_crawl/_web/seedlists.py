@@ -8,7 +8,7 @@ from __future__ import annotations
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, count
 from typing import IO
@@ -34,21 +34,24 @@ _MAC_OR_DOS_LETTER = re.compile("[\udc80-\udc9f]")  # the detector knows neither
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
-def read_seeds(file: IO[bytes]) -> Iterator[str]:
-    """The seeds in a seekable file, as typed. A `ValueError` names the first line that cannot be used."""
+def read_seeds(file: IO[bytes], on_guess: Callable[[str], None] = lambda warning: None) -> Iterator[str]:
+    """The seeds in a seekable file, as typed. A `ValueError` names the first line that cannot be used.
+
+    A legacy encoding can only be guessed, so `on_guess` is told how the first URL in one was read.
+    """
     layout = find_layout(_lines(file))
     decoder = encoding.UrlDecoder(_evidence(file))
     if layout.separator is not None:
         for number, cells in split_rows(_lines(file), layout.separator):
             if number >= layout.start and cells not in layout.headings:
-                yield from (_checked(number, cell, decoder) for cell in layout.seeds(number, cells))
+                yield from (_checked(number, cell, decoder, on_guess) for cell in layout.seeds(number, cells))
         return
     is_valid, start = _SURELY_VALID.fullmatch, layout.start
     for number, line in _lines(file):
         if is_valid(line):
             yield line
         elif number >= start and (seed := whole_line(line)) and [seed] not in layout.headings:
-            yield _checked(number, seed, decoder)
+            yield _checked(number, seed, decoder, on_guess)
 
 
 def _lines(file: IO[bytes]) -> Iterator[Line]:
@@ -92,11 +95,11 @@ def _blocks_of_lines(file: IO[bytes]) -> Iterator[list[str]]:
         number += len(lines)
 
 
-def _checked(number: int, seed: str, decoder: encoding.UrlDecoder) -> str:
+def _checked(number: int, seed: str, decoder: encoding.UrlDecoder, on_guess: Callable[[str], None]) -> str:
     if _SURELY_VALID.fullmatch(seed):
         return seed
     try:
-        is_doubtful = False
+        is_doubtful, was_known = False, decoder.legacy is not None
         if _NOT_UTF8.search(seed):
             is_doubtful = bool(_MAC_OR_DOS_LETTER.search(seed))
             seed = decoder.decode(seed.encode(errors="surrogateescape"))
@@ -111,4 +114,6 @@ def _checked(number: int, seed: str, decoder: encoding.UrlDecoder) -> str:
             )
     except ValueError as error:
         raise ValueError(f"line {number}: {error}") from None
+    if decoder.legacy is not None and not was_known:
+        on_guess(f"line {number} is not UTF-8, and was read as {decoder.legacy}: {seed[:200]}")
     return seed

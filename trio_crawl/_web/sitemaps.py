@@ -67,7 +67,12 @@ class Sitemap:
 
 
 def parse_sitemap(content: bytes) -> Sitemap:
-    """Read a sitemap, an index, an RSS or Atom feed or a text list, gzipped or not. This never raises."""
+    """Read `content`: a sitemap, an index, an RSS or Atom feed or a text list, gzipped or not.
+
+    The result has `urls`, the pages, and `sitemaps`, those of an index, both as written. Its `truncated`
+    says that a limit was passed, such as 50,000 URLs or 50 MiB. This never raises: a cut file gives the URLs
+    before the cut, and HTML gives none.
+    """
     urls: list[str] = []
     sitemaps: list[str] = []
     memory = 0
