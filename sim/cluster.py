@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING
 import trio
 
 from trio_crawl._frontier.redis import RedisFrontier, Unreachable, read_items
-from trio_crawl.testing._clockwork import Freezer
 from trio_crawl.testing._judge.case import TOLERANCE, Breach
 from trio_crawl.testing._simulate import fake_wall_clock
 from trio_crawl.testing._web import _end
 
 from .crashes import MortalTransport
+from .freezer import Freezer
 from .redis import Server
 
 if TYPE_CHECKING:

@@ -53,25 +53,15 @@ __all__ = [
     "run",
 ]
 
-_HOMES = (
-    *(
-        "_version",
-        "_model",
-        "_web.urls",
-        "_web.robots",
-        "_web.sitemaps",
-        "_policy",
-        "_page",
-        "_stores.protocol",
-    ),
-    *("_api.events", "_api.spider", "_api.client", "_api.report", "_engine.crawl"),
-)
+# Lightest first, as a name is sought in each in turn.
+_HOMES = ("_version", "_model", "_web.urls", "_web.robots", "_web.sitemaps", "_policy", "_page")
+_ENGINE = ("_stores.protocol", "_api.events", "_api.spider", "_api.client", "_api.report", "_engine.crawl")
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Names are imported on first use, so that `--help` and analysis children do not load the engine."""
-        for home in _HOMES if name in __all__ else ():
+        for home in _HOMES + _ENGINE if name in __all__ else ():
             module = importlib.import_module(f".{home}", __name__)
             if hasattr(module, name):
                 globals()[name] = getattr(module, name)

@@ -1,4 +1,4 @@
-"""Text from pages, made safe to show."""
+"""Text for people: that from pages made safe to show, and numbers with their nouns."""
 
 from __future__ import annotations
 
@@ -11,3 +11,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 def printable(text: str) -> str:
     """One line that no terminal will take for a command."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -36,8 +36,9 @@ def log_of(items):
 async def write(path, items, *, resume=False, batch=1):
     """Bring the file up to date, as a crawl would, and say how many items it held."""
     store = store_for(path)
-    held = await store.open(log_of(items) if resume else None)
+    await store.claim()
     with closing(store):
+        held = await store.open(log_of(items) if resume else None)
         for start in range(held or 0, len(items), batch):
             await store.write([to_json(item) for item in items[start : start + batch]])
     return held
@@ -129,8 +130,9 @@ async def test_a_foreign_file_is_refused(tmp_path, name, foreign):
 @posix
 async def test_a_second_writer_is_kept_out(tmp_path, name):
     first = store_for(tmp_path / name)
-    await first.open(None)
+    await first.claim()
     with closing(first):
+        await first.open(None)
         for item in ITEMS:  # the CSV file is replaced as it widens
             await first.write([to_json(item)])
             with pytest.raises(CrawlError, match="another crawl"):

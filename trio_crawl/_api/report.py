@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, TypedDict
 
+from .._printable import counted
+
 StopReason: TypeAlias = Literal[
     "running",
     "finished",
@@ -88,7 +90,7 @@ class Report:
     recovered: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        totals = [_count(self.pages, "page"), _count(self.items, "item"), _count(self.requests, "request")]
+        totals = [counted(self.pages, "page"), counted(self.items, "item"), counted(self.requests, "request")]
         if self.retries:
             totals.append(f"{self.retries:,} retried")
         if self.cache_hits:
@@ -104,13 +106,9 @@ class Report:
         return "\n".join(lines)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def progress_line(report: Report, first: Report) -> str:
     """The rate is that since `first`, as the totals may include earlier runs."""
     rate = (report.pages - first.pages) / max(report.seconds - first.seconds, 0.001)
-    counts = [_count(report.pages, "page"), _count(report.items, "item"), f"{report.pending:,} pending"]
-    counts += [_count(sum(report.errors.values()), "error"), f"{sum(report.skipped.values()):,} skipped"]
+    counts = [counted(report.pages, "page"), counted(report.items, "item"), f"{report.pending:,} pending"]
+    counts += [counted(sum(report.errors.values()), "error"), f"{sum(report.skipped.values()):,} skipped"]
     return f"{report.seconds:.0f} s: {', '.join(counts)}, {rate:.1f} pages/s"

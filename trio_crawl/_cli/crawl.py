@@ -36,14 +36,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--sitemaps", action="store_true", help="also crawl what each site's sitemaps list")
     add("--spider", metavar="FILE.py[:Class]", help="run your own spider")
     add = parser.add_argument_group("output").add_argument
-    add(
-        "-o",
-        "--output",
-        action="append",
-        type=values.output,
-        metavar="FILE",
-        help="a .jsonl, .csv or .db file",
-    )
+    options.add_outputs(add)
     add("--select", action="append", type=values.selection, metavar="NAME=CSS[@attr]", help="add a field")
     add("--content", choices=["text", "markdown", "html"], help="add each page's content")
     add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")

@@ -10,10 +10,11 @@ from functools import partial
 from .._engine.commit.writers import claim_all, naming_failures
 from .._frontier.opening import check_state, open_items
 from .._model import ItemLog
+from .._printable import counted
 from .._stores.jsonl import StandardOutput
 from .._stores.paths import check_distinct, store_for
 from .._stores.protocol import ReaderGone, TextStore
-from . import values
+from . import options
 from .signals import CLOSED_PIPE, interruptible
 from .terminal import Terminal
 
@@ -25,14 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--state", required=True, metavar="DIR|redis://...", help="the state of a crawl, which may be running"
     )
-    add(
-        "-o",
-        "--output",
-        action="append",
-        type=values.output,
-        metavar="FILE",
-        help="a .jsonl, .csv or .db file (default: standard output)",
-    )
+    options.add_outputs(add)
     add("-q", "--quiet", action="store_true", help="print errors only")
 
 
@@ -50,7 +44,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         except ReaderGone:
             pass
         else:
-            terminal.tell(f"exported {log.length:,} item{'' if log.length == 1 else 's'}")
+            terminal.tell(f"exported {counted(log.length, 'item')}")
     return interruption.exit_code or 0
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from typing import Any
 
 from .._page import PARSERS
@@ -20,6 +21,11 @@ def add_crawling(parser: ArgumentParser) -> None:
     add_scope(parser)
     add_budgets(parser)
     add_http(parser)
+
+
+def add_outputs(add: Callable[..., object]) -> None:
+    meaning = "a .jsonl, .csv or .db file (standard output)"
+    add("-o", "--output", action="append", type=values.output, metavar="FILE", help=meaning)
 
 
 def add_verbosity(parser: ArgumentParser) -> None:
@@ -70,7 +76,7 @@ def add_http(parser: ArgumentParser, *, pages: bool = True) -> None:
     add = parser.add_argument_group("HTTP").add_argument
     add("--user-agent", action="append", type=values.user_agent, metavar="TEXT", help="several take turns")
     add("-H", "--header", action="append", type=values.header, metavar="'NAME: VALUE'", help="send a header")
-    add("--proxy", action="append", type=_proxy, metavar="URL", help="http(s) or socks5; several take turns")
+    add("--proxy", action="append", type=values.proxy, metavar="URL", help="http(s) or socks5, used in turn")
     add("--insecure", action="store_true", help="do not verify TLS certificates")
     if pages:
         add("--cache", metavar="DIR", help="keep responses here, and reuse them as HTTP allows")
@@ -107,12 +113,6 @@ def scope(arguments: Namespace) -> Scope:
 def budget(arguments: Namespace) -> Budget:
     limits = {name: f"max_{name}" for name in ("pages", "pages_per_host", "items", "errors")}
     return Budget(**given(arguments, **limits, seconds="max_duration"))
-
-
-def _proxy(text: str) -> str:
-    with values.refusing("proxies"):
-        Http(proxies=text)
-    return text
 
 
 def _joined(fields: list[tuple[str, str]]) -> dict[str, str]:

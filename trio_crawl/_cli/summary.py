@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from .._api.report import Report
 from .._model import is_parked
+from .._printable import counted
 
 _MOST_HOSTS = 5
 _ENDED_EARLY = ("parked", "max_errors")
@@ -55,8 +56,9 @@ def exit_code(report: Report, mishandled: int) -> int:
 
 def resumption(report: Report) -> list[str]:
     queued, seen = report.recovered["queued"], report.recovered["seen"]
+    items = counted(report.items, "item")
     if queued:
-        return [f"resuming: recovered {queued:,} queued URLs of {seen:,} seen, and {report.items:,} items"]
+        return [f"resuming: recovered {queued:,} queued URLs of {seen:,} seen, and {items}"]
     if seen:
         return [f"the state's crawl is already finished ({seen:,} URLs seen); only new seeds are fetched"]
     return []

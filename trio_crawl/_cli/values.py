@@ -6,6 +6,7 @@ import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from .._model import checked_headers
@@ -80,22 +81,14 @@ def output(text: str) -> str:
     return text
 
 
-def pattern(text: str) -> str:
-    with refusing("include"):
-        Scope(include=text)
+def _accepted_by(policy: Callable[..., object], field: str, text: str) -> str:
+    with refusing(field):
+        policy(**{field: text})
     return text
 
 
-def domain(text: str) -> str:
-    with refusing("domains"):
-        Scope(domains=text)
-    return text
-
-
-def user_agent(text: str) -> str:
-    with refusing("user_agent"):
-        Http(user_agent=text)
-    return text
+pattern, domain = partial(_accepted_by, Scope, "include"), partial(_accepted_by, Scope, "domains")
+user_agent, proxy = partial(_accepted_by, Http, "user_agent"), partial(_accepted_by, Http, "proxies")
 
 
 def header(text: str) -> tuple[str, str]:

@@ -46,7 +46,6 @@ class FileStore(TextStore):
         self.name = str(path)
         self._path = path
         self._is_stream = is_stream(path)
-        self._is_claimed = False
 
     def _record(self, text: str) -> bytes | None:
         """An item as the file would hold it, or None if it cannot hold it yet."""
@@ -60,32 +59,23 @@ class FileStore(TextStore):
         return True
 
     async def claim(self) -> None:
-        if self._is_claimed:
-            return
         if self._is_stream:  # a pipe does not open until it has a reader
             self._file = await in_thread(FileIO, self._path, "a", abandon=True)
         else:
             self._file = await in_thread(open_locked, self._path, self.name)
-        self._is_claimed = True
 
     async def open(self, log: ItemLog | None) -> int | None:
-        await self.claim()
         if self._is_stream:
             return None
-        try:
-            held, end = (0, 0) if log is None else await self._compare(log)
-            if end != os.fstat(self._file.fileno()).st_size:
-                await in_thread(self._file.truncate, end)
-        except BaseException:
-            self.close()
-            raise
+        held, end = (0, 0) if log is None else await self._compare(log)
+        if end != os.fstat(self._file.fileno()).st_size:
+            await in_thread(self._file.truncate, end)
         return held
 
     async def write(self, texts: Sequence[str], /) -> None:
         await in_thread(self._append, texts, abandon=self._is_stream)
 
     def close(self) -> None:
-        self._is_claimed = False
         self._file.close()
 
     def _reader(self) -> BinaryIO:

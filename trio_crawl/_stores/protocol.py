@@ -47,10 +47,10 @@ class TextStore:
     name: str
 
     async def claim(self) -> None:
-        """Take the output, or refuse it, without touching what it holds. `open` does so if need be."""
+        """Take the output, or refuse it, without touching what it holds. Then `close` is owed."""
 
     async def open(self, log: ItemLog | None) -> int | None:
-        """Get ready, and return how many items of a resumed state's `log` it holds, if it can tell.
+        """After `claim`: return how many items of a resumed state's `log` it holds, if it can tell.
 
         With no log it starts empty.
         """

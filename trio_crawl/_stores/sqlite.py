@@ -34,29 +34,21 @@ class SqliteStore(TextStore):
         self.name = str(path)
         self._path = path
         self._resources = ExitStack()
-        self._is_claimed = False
 
     async def claim(self) -> None:
         try:
-            if not self._is_claimed:
-                with self._naming_failures():
-                    await in_thread(self._connect)
-            self._is_claimed = True
+            with self._naming_failures():
+                await in_thread(self._connect)
         except BaseException:
             self.close()
             raise
 
     async def open(self, log: ItemLog | None) -> int:
-        await self.claim()
-        try:
-            with self._naming_failures():
-                if log is not None:
-                    return await self._compare(log)
-                await in_thread(self._database.execute, "DELETE FROM items")
-                return 0
-        except BaseException:
-            self.close()
-            raise
+        with self._naming_failures():
+            if log is not None:
+                return await self._compare(log)
+            await in_thread(self._database.execute, "DELETE FROM items")
+            return 0
 
     async def write(self, texts: Sequence[str], /) -> None:
         # One statement is one transaction, and gives up the GIL once, not once a row.
@@ -65,7 +57,6 @@ class SqliteStore(TextStore):
             await in_thread(self._database.execute, insert, (json.dumps(texts, ensure_ascii=False),))
 
     def close(self) -> None:
-        self._is_claimed = False
         self._resources.close()
 
     @contextmanager

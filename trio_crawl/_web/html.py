@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from trio_crawl._model import FetchError, Headers
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 PARSERS = ("turbohtml", "html5lib")
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Document:
     """One body, and what has been worked out from it. Its encoding, tree and outline never change once known.
 
@@ -23,45 +25,28 @@ class Document:
     With `lines`, the tree's elements know where they are in the source.
     """
 
-    __slots__ = (
-        "_body",
-        "_encoding",
-        "_from_text",
-        "_headers",
-        "_is_xhtml",
-        "_lines",
-        "_outline",
-        "_parser",
-        "_refusal",
-        "_tree",
-        "_url",
-        "is_html",
-    )
+    _url: str
+    _body: bytes
+    _headers: Headers
+    _parser: str = "turbohtml"
+    from_text: bool = False
+    lines: bool = False
+    is_html: bool = field(init=False)
+    _is_xhtml: bool = field(init=False)
+    _encoding: str | None = field(init=False)
+    _tree: turbohtml.Document | None = None
+    _outline: Outline | None = None
+    _refusal: tuple[str, str] | None = None
 
-    def __init__(
-        self,
-        url: str,
-        body: bytes,
-        headers: Headers,
-        parser: str = "turbohtml",
-        from_text: bool = False,
-        lines: bool = False,
-    ) -> None:
-        self._url, self._body, self._headers, self._parser = url, body, headers, parser
-        self._lines = lines
-        media_type = mime.media_type(headers)
-        self.is_html = (
-            media_type == "text/html" or (from_text and not media_type) or mime.is_html(headers, body)
-        )
+    def __post_init__(self) -> None:
+        media_type = mime.media_type(self._headers)
+        is_said_to_be = media_type == "text/html" or (self.from_text and not media_type)
+        self.is_html = is_said_to_be or mime.is_html(self._headers, self._body)
         self._is_xhtml = media_type == mime.XHTML
-        self._encoding = "utf-8" if from_text else None
-        self._from_text = from_text
-        self._tree: turbohtml.Document | None = None
-        self._outline: Outline | None = None
-        self._refusal: tuple[str, str] | None = None
+        self._encoding = "utf-8" if self.from_text else None
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Document, (self._url, self._body, self._headers, self._parser, self._from_text, self._lines)
+        return Document, (self._url, self._body, self._headers, self._parser, self.from_text, self.lines)
 
     @property
     def encoding(self) -> str:
@@ -78,7 +63,7 @@ class Document:
     def tree(self) -> turbohtml.Document:
         known = self.encoding  # finding it out may build the tree
         if self._tree is None:
-            self._tree = tree.parse(self._markup(known), lines=self._lines)
+            self._tree = tree.parse(self._markup(known), lines=self.lines)
         return self._tree
 
     @property
@@ -119,7 +104,7 @@ class Document:
     def _header_links(self) -> list[str]:
         """A Refresh header acts before any `base` tag is read."""
         fields = self._headers.raw("refresh") if self.is_html else []
-        targets = filter(None, (refresh_target(field.decode("latin-1")) for field in fields))
+        targets = filter(None, (refresh_target(value.decode("latin-1")) for value in fields))
         resolved = (urls.location(target.encode("latin-1"), self._url) for target in targets)
         return [urls.bare(url) for url in resolved if url]
 
@@ -139,7 +124,7 @@ class Document:
         if not self.is_html or (self._is_xhtml and (in_xml or encoding.default(body) == "utf-8")):
             return in_xml or encoding.default(body)
         start = limits.harmless_start(body)
-        parsed = tree.parse_harmless(start, lines=self._lines)
+        parsed = tree.parse_harmless(start, lines=self.lines)
         found = str(parsed.encoding).lower()
         # The parser's own default knows no XML declaration, and calls ASCII windows-1252.
         is_declared = parsed.encoding_confidence == "certain" or found not in ("utf-8", "windows-1252")

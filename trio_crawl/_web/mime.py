@@ -33,8 +33,10 @@ def charset(headers: Headers) -> str | None:
     return _declared(b",".join(headers.raw("content-type")))[1]
 
 
-def may_be_html(headers: Headers) -> bool:
-    """Whether some body would make this response HTML."""
+def may_be_html(headers: Headers, first_bytes: bytes = b"") -> bool:
+    """Whether this response is HTML, or, if none of its body has come, whether some body would make it so."""
+    if first_bytes:
+        return is_html(headers, first_bytes)
     return media_type(headers) in ("text/html", XHTML, *_UNKNOWN)
 
 

@@ -54,11 +54,17 @@ def live_tags(root: turbohtml.Document | turbohtml.Element) -> Iterator[turbohtm
     tags = root.iter_elements(TAGS, include_self=True)
     if root.select_one("template") is None:
         return tags
+    inert = inert_elements(root)
+    return (tag for tag in tags if tag not in inert)
+
+
+def inert_elements(root: turbohtml.Document | turbohtml.Element) -> set[turbohtml.Element]:
+    """The content of templates, which a browser neither shows nor loads."""
     inert: set[turbohtml.Element] = set()
     for template in root.select(INERT):
         if template not in inert:
-            inert.update(template.iter_elements((*TAGS, "template")))
-    return (tag for tag in tags if tag not in inert)
+            inert.update(template.iter_elements())
+    return inert
 
 
 def tags_within(elements: Iterable[turbohtml.Element]) -> Iterator[turbohtml.Element]:

@@ -42,10 +42,7 @@ def audit(page: Page) -> list[Note]:
 
 def _written_elements(document: Document) -> list[Element]:
     """Without the content of templates, and the copies that the parser makes of misnested tags."""
-    inert: set[Element] = set()
-    for template in document.tree.select(outline.INERT):
-        if template not in inert:
-            inert.update(template.iter_elements())
+    inert = outline.inert_elements(document.tree)
     written: dict[object, Element] = {}
     for element in document.tree.iter_elements():
         if element.source_line is not None and element not in inert:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Any, TypeAlias, TypeVar, Unpack
 
-from .. import Budget, Crawl, Event, Fetcher, Http, Page, Politeness, Report, Retry, Scope, open_crawl
+from .. import Budget, Crawl, Event, Http, Politeness, Report, Retry, Scope, open_crawl
+from .._api.options import ClientKeywords
 from .._model import is_parked
 from .._policy import check_seconds
 from .._web import urls
@@ -27,7 +28,7 @@ _Policy = TypeVar("_Policy")
 _FILES = Politeness(delay=0, per_host=4, robots=False, nofollow=False)
 
 
-class CheckKeywords(TypedDict, total=False):
+class CheckKeywords(ClientKeywords, total=False):
     """The only options that a check takes: `LinkCheck` refuses any other name."""
 
     base_url: str | None
@@ -35,21 +36,8 @@ class CheckKeywords(TypedDict, total=False):
     external_delay: float
     accept: Collection[int]
     audit: bool
-    # The rest are those of `open_crawl`.
-    politeness: Politeness
-    retry: Retry
-    http: Http
     scope: Scope | None
     budget: Budget
-    concurrency: int
-    processes: int | None
-    fetcher: Fetcher | None
-    middleware: Sequence[Callable[[Fetcher], Fetcher]]
-    render: Literal["auto", "always"] | Callable[[Page], bool] | None
-    parser: Literal["turbohtml", "html5lib"]
-    on_event: Callable[[Event], object] | None
-    wall_clock: Callable[[], float]
-    random_seed: int | None
 
 
 async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkReport:

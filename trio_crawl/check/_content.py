@@ -12,7 +12,7 @@ from .. import FetchError, Page
 from .._web import limits, mime, urls
 from .._web.directives import refresh_target
 from .._web.html import Document
-from .._web.outline import INERT
+from .._web.outline import inert_elements
 from . import _css, _srcset
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def read(page: Page, *, with_links: bool) -> Content:
         document = Document(page.url, page.body, page.headers, lines=with_links)
         if not document.is_html:
             return Content(page.url, links=[])
-        inert = _inert(document)
+        inert = inert_elements(document.tree)
         anchors = frozenset(
             sys.intern(element.attr(name) or "")
             for selector, name in (("[id]", "id"), ("a[name]", "name"))
@@ -88,14 +88,6 @@ def read(page: Page, *, with_links: bool) -> Content:
         return Content(page.url, anchors, links + _resolved(written, document.base, document.encoding))
     except FetchError as error:
         return Content(page.url, links=[], problem=error.message)
-
-
-def _inert(document: Document) -> set[Element]:
-    inert: set[Element] = set()
-    for template in document.tree.select(INERT):
-        if template not in inert:
-            inert.update(element for element in template.iter_elements() if element != template)
-    return inert
 
 
 def _in_headers(page: Page) -> Iterator[_Written]:

@@ -38,9 +38,7 @@ class LinkSpider(Spider):
             return False
         if mime.media_type(response.headers) == CSS:
             return self._bounds.is_inside(request.url)
-        if response.body:
-            return mime.is_html(response.headers, response.body)
-        return mime.may_be_html(response.headers)
+        return mime.may_be_html(response.headers, response.body)
 
     async def parse(self, page: Page) -> AsyncIterator[Request]:
         bounds, contents, purpose = self._bounds, self._survey.contents, page.meta["purpose"]

@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from string import Template
 
-from .._printable import printable
+from .._printable import counted, printable
 from ._check import breaches
 from ._judge.case import Breach, Case, asked_pause, grouped
 from ._log import Exchange
@@ -79,7 +79,7 @@ def write_timeline(case: Case, path: str | os.PathLike[str]) -> None:
     totals = Counter(kinds.values())
     template = Template(files(__package__).joinpath("timeline.html").read_text(encoding="utf-8"))
     page = template.substitute(
-        summary=f"{_count(len(case.log), 'exchange')} with {_count(len(hosts), 'host')}, "
+        summary=f"{counted(len(case.log), 'exchange')} with {counted(len(hosts), 'host')}, "
         f"in {_duration(axis.seconds)} of simulated time",
         verdict=f"Broken: {', '.join(broken)}" if broken else f"All {len(verdicts)} rules kept",
         mood="broken" if broken else "kept",
@@ -129,7 +129,7 @@ def _lane(
     delay = max(policy.delay, case.robots.crawl_delay(log[-1]) if policy.robots else 0)
     return (
         f'<div class="lane" style="--rows:{len(busy_until)}"><div class="host" data-tip="{_text(host)}">'
-        f"<b>{_text(host)}</b><small>{_count(len(log), 'exchange')}, delay {delay:g} s</small></div>"
+        f"<b>{_text(host)}</b><small>{counted(len(log), 'exchange')}, delay {delay:g} s</small></div>"
         f'<div class="track">{"".join(marks)}</div></div>'
     )
 
@@ -176,10 +176,6 @@ def _rule(name: str, sentence: str, found: Sequence[Breach]) -> str:
 def _text(*lines: str) -> str:
     shortened = (line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines)
     return escape("\n".join(map(printable, shortened)))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _duration(seconds: float) -> str:

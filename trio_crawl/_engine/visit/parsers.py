@@ -86,9 +86,7 @@ class RecordParser(_Parser):
     _extract: Callable[[Page], Any] | None
 
     def wants_body(self, request: Request, response: Response) -> bool:
-        if response.body:
-            return mime.is_html(response.headers, response.body)
-        return mime.may_be_html(response.headers)
+        return mime.may_be_html(response.headers, response.body)
 
     async def parse(self, result: PageResult) -> Parsed:
         parsed, page = Parsed(), result.page

@@ -9,9 +9,10 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
+from ..._printable import counted
 from .._report import LinkReport
 from . import _text
-from ._wording import cause, caveat, counted, totals, verdicts
+from ._wording import cause, caveat, totals, verdicts
 
 
 def render(report: LinkReport) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._printable import counted
 from .._report import Finding, LinkReport, Note, Referrer
 
 
@@ -15,10 +16,6 @@ def warnings_by_page(report: LinkReport) -> dict[str, list[Note]]:
     for note in report.warnings:
         pages.setdefault(note.url, []).append(note)
     return pages
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def totals(report: LinkReport) -> str:
