@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from random import Random
-from typing import TYPE_CHECKING
 
 import trio
 
@@ -20,10 +19,8 @@ from trio_crawl.testing._web import _end
 
 from .crashes import MortalTransport
 from .freezer import Freezer
+from .outcome import LeaseLog, Outcome
 from .redis import Server
-
-if TYPE_CHECKING:
-    from .play import Outcome
 
 LEASE = 10.0
 _TRIP = 0.002  # to Redis, each way
@@ -39,8 +36,7 @@ class Link:
     name: str = "redis://simulated"
     cut_until: float = 0.0
     loses_replies: bool = False
-    renewals: list[tuple[float, float]] = field(default_factory=list)  # when asked for, and when confirmed
-    late_commits: list[float] = field(default_factory=list)
+    lease: LeaseLog = field(default_factory=LeaseLog)
     _heard: dict[str, tuple[float, int]] = field(default_factory=dict)  # by the server, of each epoch
 
     async def run(self, request: str) -> str:
@@ -54,13 +50,13 @@ class Link:
             now = trio.current_time()
             last, sequence = self._heard.get(fields["worker"], (now, 0))
             if now > last + LEASE + TOLERANCE and sequence != fields["sequence"]:
-                self.late_commits.append(now)
+                self.lease.late_commits.append(now)
             self._heard[fields["worker"]] = now, fields["sequence"]
         await trio.sleep(_TRIP)
         if self.loses_replies and self.random.random() < 0.1:
             raise Unreachable("the reply was lost")
         if is_renewal:
-            self.renewals.append((asked, trio.current_time()))
+            self.lease.renewals.append((asked, trio.current_time()))
         return reply
 
 
@@ -70,20 +66,21 @@ async def share_the_crawl(outcome: Outcome) -> None:
     trio.lowlevel.add_instrument(freezer)
     async with trio.open_nursery() as nursery:
         for process in range(outcome.world.workers):
-            outcome.links.append(Link(server, Random(random.random())))
+            link = Link(server, Random(random.random()))
+            outcome.leases.append(link.lease)
             # The first worker is never killed, so that the crawl has someone to finish it.
             fault = random.choice(["freeze", "partition", "none", *["crash"] * bool(process)])
             start = random.choice([0, 0, 3, 15]) if process else 0
-            nursery.start_soon(_work, outcome, process, start, fault, freezer, Random(random.random()))
+            nursery.start_soon(_work, outcome, link, process, start, fault, freezer, Random(random.random()))
     log = await read_items(Link(server, random))
     outcome.items = [json.loads(text) for text in await log.read(0, log.length)]
     outcome.stored = {"state": [item["url"] for item in outcome.items]}
 
 
 async def _work(
-    outcome: Outcome, process: int, start: float, fault: str, freezer: Freezer, random: Random
+    outcome: Outcome, link: Link, process: int, start: float, fault: str, freezer: Freezer, random: Random
 ) -> None:
-    link, transport = outcome.links[process], MortalTransport(outcome.world.web, process)
+    transport = MortalTransport(outcome.world.web, process)
     skew = random.choice([0, 500, -500]) if outcome.world.has("wall_jumps") else 0
 
     @asynccontextmanager
@@ -124,29 +121,26 @@ async def _work(
     await trio.sleep(start)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(crawl)
-    _forget_the_uncommitted(outcome, process)
+    _forget_the_uncommitted(outcome, link, process)
 
 
-def _forget_the_uncommitted(outcome: Outcome, process: int) -> None:
+def _forget_the_uncommitted(outcome: Outcome, link: Link, process: int) -> None:
     """What a worker heard while it could not reach Redis, or just before, may never have been told."""
     for _, first, last in (silence for silence in outcome.silences if silence[0] == process):
         for exchange in outcome.world.web.log:
-            overlaps = (
-                exchange.sent <= last + 3
-                and exchange.ended >= first - 2 * _TRIP - outcome.links[process].loses_replies
-            )
+            overlaps = exchange.sent <= last + 3 and exchange.ended >= first - 2 * _TRIP - link.loses_replies
             exchange.forgotten |= exchange.process == process and overlaps
 
 
 def s8(outcome: Outcome) -> Iterator[Breach]:
     """A process whose lease has lapsed cannot commit. It starts no exchange, and cancels its open ones."""
-    for process, link in enumerate(outcome.links):
-        for time in link.late_commits:
+    for process, lease in enumerate(outcome.leases):
+        for time in lease.late_commits:
             yield Breach(f"worker {process} committed at {time:.3f} s, after its lease had lapsed")
-    for exchange in outcome.case.log if outcome.links else ():
+    for exchange in outcome.case.log if outcome.leases else ():
         for moment in (exchange.sent, exchange.ended):
             asked = [
-                asked for asked, confirmed in outcome.links[exchange.process].renewals if confirmed <= moment
+                asked for asked, confirmed in outcome.leases[exchange.process].renewals if confirmed <= moment
             ]
             if moment > max(asked, default=-math.inf) + LEASE:
                 yield Breach(

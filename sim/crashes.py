@@ -15,7 +15,6 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING
 
 import httpx
 import trio
@@ -23,10 +22,8 @@ import trio
 from trio_crawl._frontier.opening import open_items
 from trio_crawl.testing._web import SimulatedTransport
 
+from .outcome import Outcome, Steps
 from .sites import LONGEST_TRIP
-
-if TYPE_CHECKING:
-    from .play import Outcome, Steps
 
 _IN_MEMORY = "/dev/shm" if os.path.isdir("/dev/shm") else None
 _OUTPUTS = ("items.jsonl", "items.csv", "items.db")

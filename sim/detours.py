@@ -19,7 +19,8 @@ from trio_crawl.testing._judge.case import Breach
 from trio_crawl.testing._log import Exchange
 from trio_crawl.testing._simulate import fake_wall_clock
 
-from .play import Outcome, play
+from .outcome import Outcome
+from .play import play
 from .recipes import Recipe
 from .worlds import World, mixed
 

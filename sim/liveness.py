@@ -12,7 +12,7 @@ from trio_crawl.testing import Exchange
 from trio_crawl.testing._judge.case import TOLERANCE, Breach, Case, asked_pause, grouped
 from trio_crawl.testing._judge.links import canonical
 
-from .play import Outcome
+from .outcome import Outcome
 from .sites import DOMAIN, INTRANET
 
 _UNREACHABLE = {INTRANET, f"gone.{DOMAIN}", "10.0.0.7", "::ffff:a00:7", "localhost"}

@@ -15,7 +15,7 @@ from trio_crawl._browser.visit import Visit
 from trio_crawl.testing._judge import rules
 from trio_crawl.testing._judge.case import Breach
 
-from .play import Outcome
+from .outcome import Outcome
 from .recipes import Recipe
 from .worlds import World, mixed
 

@@ -14,7 +14,7 @@ from trio_crawl.testing._judge.case import TOLERANCE, Breach
 from trio_crawl.testing._judge.links import canonical
 
 from .liveness import l1
-from .play import Outcome
+from .outcome import Outcome
 from .rendering import MARK
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from trio_crawl.testing._judge.case import asked_pause
 
-from .play import Outcome
+from .outcome import Outcome
 
 
 def _any(test: Callable) -> Callable[[Outcome], bool]:

@@ -10,7 +10,8 @@ from trio_crawl.testing._judge import rules as politeness
 from trio_crawl.testing._judge.case import Breach
 
 from . import cluster, detours, liveness, rendering, safety, worlds
-from .play import Outcome, play
+from .outcome import Outcome
+from .play import play
 from .recipes import Recipe
 
 
