@@ -21,11 +21,9 @@ def _trial(mutant: Mutant) -> str:
     """What became of it."""
     with tempfile.TemporaryDirectory() as folder:
         package = shutil.copytree(ROOT / "trio_crawl", Path(folder) / "trio_crawl")
-        for name, old, new in mutant.edits:
-            source = (package / name).read_text()
-            if source.count(old) != 1:
-                return f"its patch no longer applies to {name}"
-            (package / name).write_text(source.replace(old, new))
+        for patch in mutant.patches:
+            path = package / patch.file
+            path.write_text(patch.applied_to(path.read_text()))
         command = [sys.executable, "-m", "sim", "hunt", mutant.rule, str(WORLDS), f"--first={mutant.first}"]
         # In the copy's folder, so that it comes before the real package on the path.
         environment = os.environ | {"PYTHONPATH": str(ROOT)}

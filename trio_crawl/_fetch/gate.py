@@ -175,7 +175,8 @@ class _Pacer(ExchangeObserver):
 
     def sent(self, exchange: Exchange) -> None:
         self._leases.check()
-        if (host := self._hosts[exchange.host]).policy.spacing == "sent":
+        host = self._hosts[exchange.host]
+        if host.policy.spacing == "sent":
             self._hosts.set_gap(host, exchange, trio.current_time())
             self._changed(host)
 

@@ -149,10 +149,10 @@ class Hosts:
         if exchange.has_ended:
             host.open -= 1
         elif exchange.status in PAUSING_STATUSES:
-            wall = self._wall_clock()
-            asked = retry_after(exchange.headers, wall)
+            wall, tries = self._wall_clock(), exchange.tries
+            seconds = retry_after(exchange.headers, wall) or backoff(self._retry, tries, self._random)
             state = self._edit(host)
-            state.paused += _pause(host, now, asked or backoff(self._retry, exchange.tries, self._random))
+            state.paused += _pause(host, now, seconds)
             state.paused_until = wall + (host.paused_until - now)
             self.must_save = True
 
