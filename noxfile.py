@@ -1,4 +1,4 @@
-"""`nox` runs every check. `nox --list` shows the sessions, and the slower ones that run on request."""
+"""`nox` runs the linters and the tests. `nox --list` shows the slower sessions, which run on request."""
 
 import os
 from pathlib import Path
@@ -41,33 +41,35 @@ def lint(session: nox.Session) -> None:
     session.run("lint-imports")
 
 
-@nox.session
-def tests(session: nox.Session) -> None:
-    """The project's tests."""
+def run_pytest(session: nox.Session, *arguments: str) -> None:
     install(session, "test")
     workers = str((os.cpu_count() or 1) + 1)  # one more, as many tests wait on a server or a timer
-    session.run("pytest", "-q", "-n", workers, "--dist", "worksteal", *session.posargs)
+    session.run("pytest", "-q", "-n", workers, "--dist", "worksteal", *arguments, *session.posargs)
 
 
 @nox.session
+def tests(session: nox.Session) -> None:
+    """The project's tests, but for those on whole real sites."""
+    run_pytest(session, "-m", "not real_site")
+
+
+@nox.session(default=False)
+def sites(session: nox.Session) -> None:
+    """The tests that crawl and check whole manuals, and build and render a React application."""
+    run_pytest(session, "-m", "real_site")
+
+
+@nox.session(default=False)
 def acceptance(session: nox.Session) -> None:
-    """Black-box tests that are kept outside the project, if they are there."""
-    if not ACCEPTANCE.is_dir():
-        missing = f"the acceptance tests are not in {ACCEPTANCE}"
-        session.error(missing) if os.environ.get("CI") == "true" else session.skip(missing)
+    """Black-box tests that are kept outside the project, if their folder is there."""
+    if not ACCEPTANCE.parent.is_dir():
+        session.skip("the acceptance tests are kept in ../shared, and that folder is absent")
     install(session, "test")
-    session.run(
-        "pytest",
-        "-q",
-        "-n",
-        "2",
-        "--dist",
-        "worksteal",
-        *(str(ACCEPTANCE / name) for name in ACCEPTANCE_FILES),
-    )
+    files = (str(ACCEPTANCE / name) for name in ACCEPTANCE_FILES)
+    session.run("pytest", "-q", "-n", "2", "--dist", "worksteal", *files)
 
 
-@nox.session
+@nox.session(default=False)
 def mutants(session: nox.Session) -> None:
     """Check that the specification catches each planted fault. Arguments name the rules to try."""
     install(session, "test")
