@@ -33,8 +33,8 @@ def measure() -> Result:
         name = f"{peer} {harness.version(peer, harness.peer_python())}"
         commands[f"{name}, tuned"] = partial(_peer, peer.lower(), "tuned")
         commands[f"{name} with {usual}"] = partial(_peer, peer.lower(), "usual")
-    titles = _reachable()
-    contenders = {name: partial(_crawl, name, command, titles) for name, command in commands.items()}
+    titles = reachable()
+    contenders = {name: partial(crawl_once, name, command, titles) for name, command in commands.items()}
     runs = harness.race(contenders, harness.scaled(harness.ROUNDS))
     our_seconds = harness.median_seconds(runs[ours])
     leads = {name: harness.median_seconds(runs[name]) / our_seconds for name in runs if name != ours}
@@ -56,7 +56,7 @@ def _peer(name: str, way: str, url: str) -> list[str | Path]:
     return [harness.peer_python(), harness.PEERS / f"{name}_titles.py", url, OUTPUT, CONCURRENCY, way]
 
 
-def _crawl(name: str, command: Command, titles: Mapping[str, str]) -> Usage:
+def crawl_once(name: str, command: Command, titles: Mapping[str, str]) -> Usage:
     robots = f"User-agent: *\nDisallow: {FORBIDDEN}\n"
     with nginx.serve(MANUAL, robots=robots) as server, tempfile.TemporaryDirectory() as folder:
         usage = harness.timed(command(urljoin(server.url, START)), Path(folder))
@@ -74,7 +74,7 @@ def _crawl(name: str, command: Command, titles: Mapping[str, str]) -> Usage:
     return usage
 
 
-def _reachable() -> dict[str, str]:
+def reachable() -> dict[str, str]:
     """Each allowed page's title by its path, found from the files with none of the contenders' code."""
     titles: dict[str, str] = {}
     waiting = [START]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -20,10 +21,9 @@ TARGET = 0.7
 
 def measure() -> Result:
     with tempfile.TemporaryDirectory() as site:
-        _build(Path(site))
-        runs = harness.race(
-            {"in memory": partial(_crawl, site), "--state": partial(_crawl, site, "--state", "state")}
-        )
+        write_site(Path(site))
+        crawl = partial(crawl_once, site, [harness.our_command()])
+        runs = harness.race({"in memory": crawl, "--state": partial(crawl, "--state", "state")})
     return Result(
         work=f"{PAGES:,} generated pages of {LINKS} links, {CONCURRENCY} at a time, whole process",
         figures={name: harness.summary(usages) for name, usages in runs.items()},
@@ -33,7 +33,7 @@ def measure() -> Result:
     )
 
 
-def _build(site: Path) -> None:
+def write_site(site: Path) -> None:
     """A binary tree reaches every page, and the other links lead anywhere."""
     chance, prose = Random(0), "<p>Words that stand in for the text of a page.</p>" * 100
     for n in range(PAGES):
@@ -42,9 +42,9 @@ def _build(site: Path) -> None:
         (site / f"{n}.html").write_text(f"<!doctype html><title>Page {n}</title>{prose}{links}")
 
 
-def _crawl(site: str, *options: str) -> Usage:
+def crawl_once(site: str, program: Sequence[str | Path], *options: str) -> Usage:
     with nginx.serve(site) as server, tempfile.TemporaryDirectory() as folder:
-        command = [str(harness.our_command()), "crawl", f"{server.url}0.html", "-q", "-o", "out.jsonl"]
+        command = [*program, "crawl", f"{server.url}0.html", "-q", "-o", "out.jsonl"]
         usage = harness.timed([*command, "--delay", "0", "--per-host", CONCURRENCY, *options], Path(folder))
         titles = [json.loads(line)["title"] for line in Path(folder, "out.jsonl").read_bytes().splitlines()]
         requests = len(server.log())

@@ -42,8 +42,8 @@ def measure() -> Result:
     contenders = {ours: (_ours, [("/robots.txt", 200, len(ROBOTS))]), bare: (_bare, [])}
     rates: dict[str, list[float]] = {name: [] for name in contenders}
     with tempfile.TemporaryDirectory() as site:
-        pages = _write_site(Path(site), harness.scaled(PAGES, least=100))
-        crawl = partial(_crawl, Path(site), pages)
+        pages = write_site(Path(site), harness.scaled(PAGES, least=100))
+        crawl = partial(crawl_once, Path(site), pages)
         for number in range(1, ROUNDS + 1):  # no warm-up: the files are fresh, and start-up is not counted
             for name, (command, other_hits) in contenders.items():
                 rates[name].append(crawl(name, command, other_hits))
@@ -71,7 +71,7 @@ def _bare(url: str) -> list[str | Path]:
     return [harness.peer_python(), harness.PEERS / "bare_titles.py", url, OUTPUT, CONCURRENCY]
 
 
-def _crawl(
+def crawl_once(
     site: Path, pages: Mapping[str, _Page], name: str, command: Command, other_hits: Sequence[object]
 ) -> float:
     with nginx.serve(site, robots=ROBOTS) as server, tempfile.TemporaryDirectory() as folder:
@@ -91,7 +91,7 @@ def _crawl(
     return (len(under_way) - 1) / (under_way[-1].ended - under_way[0].ended)
 
 
-def _write_site(folder: Path, count: int) -> dict[str, _Page]:
+def write_site(folder: Path, count: int) -> dict[str, _Page]:
     chance = random.Random(0)
     paragraphs = [_paragraph(chance) for _ in range(1000)]
     pages = {}

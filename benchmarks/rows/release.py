@@ -1,0 +1,84 @@
+"""This source against the last release, on the work of four other rows."""
+
+from __future__ import annotations
+
+import compileall
+import importlib.util
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from .. import harness
+from ..harness import OUTPUT, Ratio, Result, Usage
+from . import manual, state, steady
+
+RELEASE, ITS_PACKAGE = "004e557", "src/trio_crawl"
+TARGET = 1.05
+
+Program = Sequence[str | Path]
+
+
+def measure() -> Result:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        programs = {"this source": _program(_ours(folder)), RELEASE: _program(_released(folder))}
+        figures: dict[str, dict[str, str]] = {name: {} for name in programs}
+        ratios = []
+        for work, (run, rounds) in _works(folder).items():
+            harness.progress(work)
+            runs = harness.race(
+                {name: partial(run, p) for name, p in programs.items()}, harness.scaled(rounds)
+            )
+            now, then = seconds = [harness.median_seconds(usages) for usages in runs.values()]
+            for name, median in zip(programs, seconds, strict=True):
+                figures[name][work] = f"{median:.3f} s"
+            ratios.append(Ratio(f"times as long for {work}", now / then, TARGET, higher_is_better=False))
+    first, *further = ratios
+    return Result(
+        f"this source against {RELEASE}", figures, first.meaning, first.ratio, TARGET, False, further
+    )
+
+
+def _works(folder: Path) -> dict[str, tuple[Callable[[Program], Usage], int]]:
+    """Each work, and its rounds. The shorter it is, the more rounds it takes to tell 5% from chance."""
+    (large := folder / "steady").mkdir()
+    (small := folder / "state").mkdir()
+    titles, pages = manual.reachable(), steady.write_site(large, harness.scaled(steady.PAGES, least=100))
+    state.write_site(small)
+
+    def crawling(program: Program) -> Callable[[str], Program]:
+        return lambda url: [*program, "crawl", url, "-q", "-o", OUTPUT, "--delay=0", "--per-host=16"]
+
+    def under_way(program: Program) -> Usage:
+        robots = [("/robots.txt", 200, len(steady.ROBOTS))]
+        rate = steady.crawl_once(large, pages, "steady", crawling(program), robots)
+        return Usage(len(pages) / rate, cpu_seconds=0, peak_mib=0)
+
+    return {
+        "manual": (lambda program: manual.crawl_once("manual", crawling(program), titles), 21),
+        "steady": (under_way, 5),
+        "state": (lambda program: state.crawl_once(str(small), program, "--state", "state"), 9),
+        "--help": (lambda program: harness.timed([*program, "--help"], folder), 41),
+        "crawl --help": (lambda program: harness.timed([*program, "crawl", "--help"], folder), 41),
+    }
+
+
+def _ours(folder: Path) -> Path:
+    """A copy, so that both are found in the same way."""
+    package = Path(importlib.util.find_spec("trio_crawl").origin).parent
+    return shutil.copytree(package, folder / "ours" / "trio_crawl")
+
+
+def _released(folder: Path) -> Path:
+    archive, repository = folder / "release.zip", Path(__file__).parent.parent.parent
+    harness.output_of(["git", "-C", repository, "archive", "-o", archive, RELEASE, ITS_PACKAGE])
+    shutil.unpack_archive(archive, folder)
+    return folder / ITS_PACKAGE
+
+
+def _program(package: Path) -> Program:
+    compileall.compile_dir(package, quiet=1, force=True)
+    return ["env", f"PYTHONPATH={package.parent}", sys.executable, "-m", "trio_crawl"]
