@@ -45,7 +45,8 @@ TRANSITIONS: Mapping[str | None, set[str]] = {
     HOP: {LANDED, DISALLOWED},
     # A better offer, a wider scope, or a run with other options:
     NOFOLLOW: {HOP, *_AGAIN, *_OUTSIDE},
-    **{state: {HOP, *_AGAIN} for state in (TOO_DEEP, *_OUTSIDE)},
+    TOO_DEEP: {HOP, QUEUED},
+    **{state: {HOP, *_AGAIN} for state in _OUTSIDE},
     # Named as a seed, a run with other options, or `retry_failed`:
     **dict.fromkeys((DISALLOWED, HOST_BUDGET, STATUS, ERROR, UNREAD), _AGAIN),
 }
