@@ -1,12 +1,14 @@
 """One contract for every frontier, as a Hypothesis state machine.
 
-Two things are checked after each batch: promises that a plain model keeps track of, and that the frontier
-answers exactly as the one in memory does.
+Three things are checked after each batch: promises that a plain model keeps track of, that the frontier
+answers exactly as a ledger in memory does, and that each entry's change of state is in `TRANSITIONS`.
 """
 
 import copy
-from collections import deque
+import json
+from collections import Counter, deque
 from contextlib import ExitStack
+from dataclasses import replace
 
 from anyio.from_thread import start_blocking_portal
 from hypothesis import strategies as st
@@ -14,12 +16,21 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from trio_crawl._attempt import Attempt
 from trio_crawl._frontier import states as p
-from trio_crawl._frontier.memory import MemoryFrontier
+from trio_crawl._frontier.ledger import Ledger
+from trio_crawl._frontier.memory import MemoryFrontier, MemoryTable
 from trio_crawl._frontier.protocol import Batch, Entry, Finish, FrontierConfig, Move, Source
+from trio_crawl._frontier.sqlite import SqliteFrontier
 
 HOSTS = ["a.example", "b.example"]
+OUTSIDE = [p.OUT_OF_SCOPE, p.EXCLUDED, p.TRAP]
+FAILURES = ["status:404", "status:500", "error:timeout"]
+RETRIED = [*FAILURES, p.UNREAD, p.DISALLOWED]  # by `retry_failed`
+SETTINGS = [p.OUT_OF_SCOPE, p.EXCLUDED, p.HOST_BUDGET, p.NOFOLLOW, p.DISALLOWED]  # each rests on an option
+BY_DEPTH = [p.QUEUED, p.TOO_DEEP]  # and these on `max_depth`
+TABLE = {(before, after) for before, afters in p.TRANSITIONS.items() for after in afters}
+
 urls = st.builds("https://{}/{}".format, st.sampled_from(HOSTS), st.integers(0, 6))
-link_states = st.sampled_from([p.QUEUED] * 6 + [p.NOFOLLOW, p.OUT_OF_SCOPE, p.REFETCH])
+link_states = st.sampled_from([p.QUEUED] * 6 + [p.NOFOLLOW, *OUTSIDE, p.REFETCH])
 priorities = st.sampled_from([0, 0, 0, 5, -5])
 wants = st.dictionaries(st.sampled_from(HOSTS), st.integers(1, 3))
 
@@ -38,6 +49,48 @@ def leases_in(grant):
     return sorted(rows, key=lambda row: row[0])
 
 
+async def states_in(frontier):
+    """Every entry's state, read from where the frontier keeps it."""
+    if isinstance(frontier, MemoryFrontier):
+        return {key: each.state for key, each in frontier._ledger._table._entries.items()}
+    if isinstance(frontier, SqliteFrontier):  # it writes no leases
+        written = dict(frontier._database.execute("SELECT key, state FROM entries"))
+        return written | {key: each.state for key, each in frontier._table._leased.items()}
+    return {key: json.loads(row)[5] async for page in frontier._scan("entries") for key, row in page}
+
+
+def in_the_table(state):
+    return p.ERROR if p.is_error(state) else p.STATUS if p.is_page(state) else state
+
+
+class Witness:
+    """Holds every change of an entry's state to the table, and notes which transitions were made."""
+
+    def __init__(self):
+        self.states, self.made = {}, set()
+
+    async def sync(self, frontier, batch):
+        grant = await frontier.sync(batch)
+        await self.look(frontier, grant.states, grant.leases)
+        return grant
+
+    async def look(self, frontier, counts, leases=()):
+        before, self.states = self.states, await states_in(frontier)
+        assert before.keys() <= self.states.keys(), "an entry is gone"
+        assert Counter(self.states.values()) == Counter(counts)
+        # A lease is the last thing that a batch does, so its entry may have come to be waiting first.
+        waited = {x.entry.key: p.QUEUED if x.entry.attempt is None else p.STARTED for x in leases}
+        for key, state in self.states.items():
+            self.step(key, before.get(key), waited.get(key, state))
+            self.step(key, waited.get(key, state), state)
+
+    def step(self, key, before, after):
+        if before != after:
+            transition = before and in_the_table(before), in_the_table(after)
+            assert transition in TABLE, f"{key} went from {before} to {after}"
+            self.made.add(transition)
+
+
 class FrontierContract(RuleBasedStateMachine):
     def open(self, config):
         """An async context manager for the frontier under test. Opening it again resumes it."""
@@ -50,6 +103,7 @@ class FrontierContract(RuleBasedStateMachine):
         super().__init__()
         self.resources, self.opened = ExitStack(), ExitStack()
         self.portal = self.resources.enter_context(start_blocking_portal("trio"))
+        self.witness = Witness()
         self.leased = {}
         self.ended = set()
         self.items = []
@@ -65,20 +119,25 @@ class FrontierContract(RuleBasedStateMachine):
         items=st.none() | st.integers(0, 6),
     )
     def begin(self, depth, pages, items):
-        self.config = FrontierConfig(depth, pages, items, spider="contract")
-        self.reference = MemoryFrontier(self.config)
+        settings = dict.fromkeys(SETTINGS + BY_DEPTH, "")
+        self.config = FrontierConfig(depth, pages, items, spider="contract", settings=settings)
+        self.table = MemoryTable()
+        self.reference = Ledger(self.table, self.config)
         self.connect()
         self.offer([("https://a.example/0", 0)], dict.fromkeys(HOSTS, 1))
 
     def connect(self):
+        self.batches = 0
         self.frontier = self.opened.enter_context(
             self.portal.wrap_async_context_manager(self.open(self.config))
         )
 
     def sync(self, batch):
-        expected = self.portal.call(self.reference.sync, copy.deepcopy(batch))
+        self.batches += 1
+        expected = self.reference.apply(copy.deepcopy(batch))
         batch.claim = self.claim(needs=HOSTS)
-        grant = self.portal.call(self.frontier.sync, batch)
+        grant = self.portal.call(self.witness.sync, self.frontier, batch)
+        self.compare_entries()
         assert leases_in(grant) == leases_in(expected)
         assert (grant.new, grant.lowered, grant.items) == (expected.new, expected.lowered, expected.items)
         assert [(e.url, e.state) for e in grant.skipped] == [(e.url, e.state) for e in expected.skipped]
@@ -88,6 +147,10 @@ class FrontierContract(RuleBasedStateMachine):
         self.states = {state: count for state, count in grant.states.items() if count}
         assert self.states == {state: count for state, count in expected.states.items() if count}
         self.keep_promises(batch, grant)
+
+    def compare_entries(self):
+        assert self.witness.states == {key: self.table.get(key).state for key in self.witness.states}
+        assert len(self.witness.states) == self.reference.seen
 
     def keep_promises(self, batch, grant):
         config, depths = self.config, self.depths()
@@ -103,7 +166,8 @@ class FrontierContract(RuleBasedStateMachine):
             self.leased[key] = lease
             if config.max_depth is not None and lease.entry.attempt is None and "#" not in key:
                 assert lease.depth <= config.max_depth
-                assert lease.depth <= depths[key], "a shorter path is known"
+                # No path is known to a nofollow link that a later run queued.
+                assert lease.depth <= depths.get(key, lease.depth), "a shorter path is known"
         assert self.states.get(p.LEASED, 0) == len(self.leased)
         assert p.pages(self.states) == len(self.ended)
         assert config.max_pages is None or len(self.ended) + len(self.leased) <= config.max_pages
@@ -119,7 +183,9 @@ class FrontierContract(RuleBasedStateMachine):
         return depths
 
     def take(self, data):
-        lease = self.leased.pop(data.draw(st.sampled_from(sorted(self.leased))))
+        # Hypothesis favours the first, and few redirects would reach their end if they came last.
+        keys = sorted(self.leased, key=lambda key: (self.leased[key].entry.attempt is None, key))
+        lease = self.leased.pop(data.draw(st.sampled_from(keys)))
         return lease, (lease.entry.attempt and lease.entry.attempt.key) or lease.entry.key
 
     @rule(seeds=st.lists(st.tuples(urls, priorities), max_size=3), wants=wants)
@@ -136,29 +202,34 @@ class FrontierContract(RuleBasedStateMachine):
         data=st.data(),
         links=st.lists(st.tuples(urls, link_states, priorities), max_size=4),
         count=st.integers(0, 2),
+        state=st.sampled_from(["status:200"] * 3 + FAILURES + [p.SITEMAP, p.UNREAD]),
+        at_state=st.sampled_from([p.LANDED, p.LANDED, p.DISALLOWED]),
         wants=wants,
     )
-    def finish(self, data, links, count, wants):
+    def finish(self, data, links, count, state, at_state, wants):
         lease, at = self.take(data)
         items = [f'"item {len(self.items) + n} \u00e9"' for n in range(count)]
-        found = [entry(url, lease.depth + 1, state, priority) for url, state, priority in links]
+        found = [entry(url, lease.depth + 1, *rest) for url, *rest in links]
         edges = [
             (link.key, 1) for link in found if link.state != p.NOFOLLOW and self.config.max_depth is not None
         ]
         self.edges.setdefault(at, []).extend(edges)
-        self.ended.add(lease.entry.key)
+        if p.is_page(state):
+            self.ended.add(lease.entry.key)
         self.items += items
-        finish = Finish(lease.entry.key, "status:200", at, lease.depth, p.LANDED, found, edges, items)
+        finish = Finish(lease.entry.key, state, at, lease.depth, at_state, found, edges, items)
         self.sync(Batch(finishes=[finish], wants=wants))
 
     @precondition(lambda self: self.leased)
-    @rule(data=st.data(), state=st.sampled_from([p.DISALLOWED, p.HOST_BUDGET]), wants=wants)
-    def skip(self, data, state, wants):
+    @rule(data=st.data(), wants=wants)
+    def skip(self, data, wants):
         lease, at = self.take(data)
+        outside = OUTSIDE if lease.entry.attempt is None else []  # the scope is not asked of started work
+        state = data.draw(st.sampled_from([p.DISALLOWED, p.HOST_BUDGET, *outside]))
         self.sync(Batch(finishes=[Finish(lease.entry.key, state, at, lease.depth)], wants=wants))
 
     @precondition(lambda self: self.leased)
-    @rule(data=st.data(), to=urls, wants=wants)
+    @rule(data=st.data(), to=urls, wants=st.just(dict.fromkeys(HOSTS, 1)) | wants)  # often follow it at once
     def redirect(self, data, to, wants):
         lease, at = self.take(data)
         attempt = Attempt(to, chain=(lease.entry.url,), status=302, redirect=(302, None), key=to)
@@ -182,21 +253,48 @@ class FrontierContract(RuleBasedStateMachine):
     def rescope(self, host, wants):
         self.sync(Batch(rescope=[host], wants=wants))
 
-    @precondition(lambda self: self.frontier.durable)
-    @rule()
-    def reopen(self):
-        """Leases are void, and all else is as it was."""
+    @precondition(
+        lambda self: self.frontier.durable and self.batches
+    )  # opening is slow, so not twice running
+    @rule(
+        retry_failed=st.booleans(),
+        changed=st.lists(st.sampled_from(SETTINGS), max_size=3),
+        depth=st.none() | st.integers(0, 3),
+    )
+    def reopen(self, retry_failed, changed, depth):
+        """Leases are void, what the new options bear on is judged again, and all else is as it was."""
         if claim := self.claim(retire=True):
-            self.portal.call(self.frontier.sync, Batch(claim=claim))
+            self.portal.call(self.witness.sync, self.frontier, Batch(claim=claim))
         self.opened.close()
-        self.connect()
         moves = [Move(key, lease.entry.host, lease.entry.attempt, True) for key, lease in self.leased.items()]
-        expected = self.portal.call(self.reference.sync, Batch(moves=moves))
+        self.reference.apply(Batch(moves=moves))
         self.leased.clear()
+        if None not in (depth, self.config.max_depth):  # links are stored only under a limit
+            self.config, changed = replace(self.config, max_depth=depth), changed + BY_DEPTH
+        settings = {state: text + "+" * (state in changed) for state, text in self.config.settings.items()}
+        self.config = replace(self.config, settings=settings, retry_failed=retry_failed)
+        self.resume_the_reference(changed + RETRIED if retry_failed else changed)
+        self.connect()
         recovered = self.frontier.recovered
-        assert {s: n for s, n in recovered.states.items() if n} == {
-            s: n for s, n in expected.states.items() if n
-        }
+        self.portal.call(self.witness.look, self.frontier, recovered.states)
+        self.compare_entries()
         assert (
             self.portal.call(self.frontier.items, 0, recovered.items) == self.items[: self.config.max_items]
         )
+
+    def resume_the_reference(self, revisited):
+        """A ledger in memory cannot be reopened, so this copies it into one with the new options."""
+        table = MemoryTable()
+        ledger = Ledger(table, self.config)
+        ledger.states, ledger.seen = self.reference.states, self.reference.seen
+        ledger.logged_items = self.reference.logged_items
+        for each in map(self.table.get, self.witness.states):
+            table.add_edges(each.key, self.table.edges(each.key))
+            if each.state in revisited:
+                self.ended.discard(each.key)
+                ledger.states[each.state] -= 1
+                each.host, each.state = each.url.split("/")[2], None
+                ledger.queue(each)
+            else:
+                table.save(each, None)
+        self.table, self.reference = table, ledger

@@ -1,6 +1,7 @@
 from contextlib import nullcontext
 
-from frontier.contract import FrontierContract
+from frontier.contract import TABLE, FrontierContract
+from frontier.tour import BY_REOPENING, tour
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
@@ -27,3 +28,11 @@ def test_the_frontier_in_sqlite(tmp_path_factory):
         return lambda config: open_frontier(folder, config)
 
     holds_for(opener)
+
+
+async def test_in_memory_every_transition_is_made_that_needs_no_reopening():
+    assert await tour(None) == TABLE - BY_REOPENING
+
+
+async def test_in_sqlite_every_transition_is_made(tmp_path):
+    assert await tour(tmp_path / "state") == TABLE

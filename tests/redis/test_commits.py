@@ -3,7 +3,8 @@
 import itertools
 
 import pytest
-from frontier.contract import FrontierContract, entry
+from frontier.contract import TABLE, FrontierContract, entry
+from frontier.tour import tour
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
@@ -28,6 +29,10 @@ def test_the_contract(redis):
             return open_frontier(self.url, config)
 
     run_state_machine_as_test(Contract, settings=settings(max_examples=25, stateful_step_count=30))
+
+
+async def test_every_transition_is_made(redis):
+    assert await tour(redis.url) == TABLE
 
 
 async def lease_home(frontier):
