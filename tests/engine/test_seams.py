@@ -112,7 +112,7 @@ async def test_a_failed_connection_ends_with_no_answer():
 
 async def test_a_body_that_the_server_cuts_ends_with_its_status_and_the_bytes_that_came():
     error, observer = await fetch(Server(b"abc", httpx.RemoteProtocolError("closed")))
-    assert (error.kind, error.status) == ("protocol", 200)
+    assert (error.kind, error.status, observer.exchange.is_whole) == ("protocol", 200, False)
     assert observer.heard == [*BEFORE_THE_ANSWER, ("answered", 200, 0), ("ended", 200, 3)]
 
 

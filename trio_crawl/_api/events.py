@@ -140,7 +140,7 @@ def announce(emit: Emit, attempt: Attempt, result: Response | FetchError, step: 
         emit(Retried(url=url, host=host, status=result.status, reason=reason, attempt=number, wait=step.wait))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Line:
     """An event in the log. Its text is made only if the log wants it."""
 

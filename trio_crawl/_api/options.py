@@ -54,7 +54,7 @@ class CrawlKeywords(ClientKeywords, total=False):
     report_path: StrPath | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ClientOptions(FetchOptions):
     """The options of `open_client`, with their defaults. One that exists has been checked."""
 
@@ -94,7 +94,7 @@ class ClientOptions(FetchOptions):
                 raise TypeError(f"{name} must be a function, not {getattr(self, name)!r}")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CrawlOptions(ClientOptions):
     """The options of `open_crawl`, with their defaults. One that exists has been checked."""
 
@@ -104,7 +104,7 @@ class CrawlOptions(ClientOptions):
     stores: Sequence[StrPath | Store] = ()
     keep_open: bool = False
     sitemaps: bool = False
-    state: StrPath | None = field(default=None, repr=False)
+    state: StrPath | None = None
     retry_failed: bool = False
     lease: float = 30.0
     report_path: StrPath | None = None

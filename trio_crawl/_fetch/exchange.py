@@ -43,7 +43,7 @@ class Exchange:
     status: int | None = None
     headers: Headers = field(default_factory=Headers)
     size: int = 0  # bytes of the body that were read, before decoding
-    is_whole: bool = True  # False if the body was left unread, or cut at its limit
+    is_whole: bool = False  # whether the answer was read to its end
     has_ended: bool = False
 
     def admit(self, now: float, waited: float) -> None:

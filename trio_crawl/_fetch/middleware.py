@@ -16,7 +16,7 @@ from .context import Answer, FetchContext
 from .trust import Privileges
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Call:
     """One page's way through the middleware."""
 

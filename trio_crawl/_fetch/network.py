@@ -50,7 +50,7 @@ class FetcherNetwork:
             if not isinstance(response, Response):
                 raise TypeError(f"a fetcher must return a Response, not {response!r}")
             exchange.answer(response.status, response.headers)
-            exchange.size = len(response.body)
+            exchange.size, exchange.is_whole = len(response.body), True
             context.body.check(exchange.size)
             return response
         raise FetchError("timeout", f"no complete answer within {self._timeout:g} s")

@@ -31,7 +31,7 @@ MAX_REDIRECTS = 5
 UNREACHABLE = frozenset({429, *range(500, 1000)})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Robots:
     """What an origin's robots.txt means for our agents."""
 

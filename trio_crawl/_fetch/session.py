@@ -29,7 +29,7 @@ from .stats import Stats
 from .trust import Privileges, Trust, is_private
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FetchOptions:
     """The options that the fetch path reads, with their defaults."""
 
@@ -113,7 +113,7 @@ class Session:
     async def fetch_to_the_end(
         self, first: Request, context: FetchContext, *, follow: bool = True, on_step: OnStep | None = None
     ) -> tuple[Attempt, Answer]:
-        """Like `fetch`, with its retries and, if `follow`, its redirects."""
+        """Like `fetch`, with its retries and, if `follow`, its redirects. It reads each body whole."""
 
         async def fetch(attempt: Attempt) -> Answer:
             renewed = context._replace(attempt=attempt, since=trio.current_time(), body=self._body)

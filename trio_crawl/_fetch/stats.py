@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 
-@dataclass
+@dataclass(repr=False)
 class Stats:
     """What has been counted since the last commit. Each part adds to it, and the `Committer` takes it away.
 

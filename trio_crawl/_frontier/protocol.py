@@ -48,7 +48,7 @@ class Entry:
         return mine < (other.attempt is None, -other.source.priority, other.order)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Move:
     """A leased entry's progress. With `release` it goes back to the queue of `host`."""
 
@@ -60,7 +60,7 @@ class Move:
     hop_from: str | None = None  # the key that redirected
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Finish:
     """A leased entry's end. Its state, links and items are committed together."""
 
@@ -77,7 +77,7 @@ class Finish:
 Activity: TypeAlias = Literal["busy", "idle", "parked"]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Claim:
     """What a process tells a shared frontier of its hosts."""
 
@@ -96,7 +96,7 @@ class Acquired(NamedTuple):
     may_be_recent: bool  # its last exchange may have been just now
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Share:
     """What a shared frontier tells a process."""
 
@@ -111,7 +111,7 @@ class Share:
     counts: dict[str, float]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Batch:
     """Applied whole or not at all, in the order of its fields."""
 
@@ -135,7 +135,7 @@ class Lease(NamedTuple):
     taken: bool  # whether its redirect leads to a page in its own right
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Grant:
     """The frontier's answer to a batch, once that is committed."""
 
@@ -150,7 +150,7 @@ class Grant:
     share: Share | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class FrontierConfig:
     """What this run asks of the frontier."""
 
@@ -164,7 +164,7 @@ class FrontierConfig:
     wall_clock: Callable[[], float] = time.time
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Recovered:
     """What earlier runs left."""
 

@@ -21,7 +21,7 @@ from ..schedule.job import Job
 from .handler import blame
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class PageResult:
     """How a page ended: with a `page`, an `error`, or at a redirect to `location` that is not followed."""
 
@@ -45,7 +45,7 @@ class PageResult:
         return "status", f"the server answered {self.status}"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Parsed:
     """What a page yields. It is committed whole, or not at all."""
 

@@ -101,6 +101,7 @@ class HttpNetwork:
                     if self.jar is not None and (cookies := headers.raw("set-cookie")):
                         self.jar.store(request.url, cookies)
                     has_body = request.method != "HEAD" and status not in (204, 304)
+                    exchange.is_whole = not has_body
                     if has_body and is_redirect(status, headers):  # read only to keep the connection
                         with trio.move_on_after(min(_REDIRECT_BODY_WAIT, self._http.timeout / 2)):
                             body, exchange.is_whole = await _read(reply, exchange, context.body)
