@@ -3,6 +3,7 @@
 Each `python` block is a whole program. It runs on a fake clock, and any host serves it the same small site.
 """
 
+import ast
 import dataclasses
 import itertools
 import logging
@@ -15,11 +16,12 @@ import pytest
 import trio
 from trio.testing import MockClock
 
+from sim.spec import RULES
 from trio_crawl._api.options import ClientOptions
 from trio_crawl._cli import main as cli
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 SCRIPTS = sorted(ROOT.glob("examples/*.py"))
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SITE_PAGE = """<title>Poems</title><main><h1>Odes</h1><p class="price">9</p>
@@ -121,3 +123,16 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("rule", [name for name in RULES if "-" not in name])
+def test_a_rule_links_to_code_that_names_it(rule):
+    page = (ROOT / "docs/politeness.md").read_text("utf-8").replace("\\", "")
+    [row] = re.findall(rf"^\| \[{rule}\].*", page, re.MULTILINE)
+    links = re.findall(r"\[([\w.]+)\]\(\.\./(trio_crawl/[^)]+)\)", row)
+    assert links
+    for name, file in links:
+        node = ast.parse(source := (ROOT / file).read_text("utf-8"))
+        for part in name.split("."):
+            [node] = [inner for inner in node.body if getattr(inner, "name", None) == part]
+        assert re.search(rf"\b{rule}\b", ast.get_source_segment(source, node)), name

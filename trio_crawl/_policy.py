@@ -233,6 +233,8 @@ _PROXY = re.compile(r"(?:([a-zA-Z0-9]+)://)?(?:(.*)@)?(\[[^]]+]|[^:/@]+)(?::([0-
 
 @dataclass(frozen=True)
 class Proxy:
+    """A proxy's address. Neither its text nor its repr shows the login."""
+
     scheme: str
     host: str
     port: int

@@ -24,6 +24,8 @@ FORMAT_VERSION = 1
 
 
 class HostReport(TypedDict):
+    """One host's part of a `Report`."""
+
     pages: int
     errors: int
     requests: int

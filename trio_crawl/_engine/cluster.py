@@ -102,7 +102,7 @@ class ClusterMember:
             self._gate.changed(leases.take_over(name, state, may_be_recent, now))
         for name in share.asked:
             self._hand_on(name)
-        self._has_company = share.workers > 1
+        self._has_company = share.members > 1
         self._dispatcher.note_peers(have_work=not share.all_parked)
         if share.surplus > len(leases.leaving):
             self._shed_idle_hosts()

@@ -23,7 +23,7 @@ class BodySink(Protocol):
 
 
 class BodyPolicy(NamedTuple):
-    """One request's terms for its body. The network, a user's fetcher and the cache all go by it."""
+    """How one response's body is read. The network, a user's fetcher and the cache all go by it."""
 
     limit: int  # in bytes, decoded
     wants: Callable[[Response], bool] | None = None  # asked at the headers, and of a long body's beginning

@@ -13,7 +13,7 @@ from .trust import Privileges
 
 
 class FetchContext(NamedTuple):
-    """The caller's terms for one fetch. It never changes: a layer that needs other terms passes on a copy."""
+    """What the caller says of one fetch. It never changes: a layer that needs another passes on a copy."""
 
     since: float  # when the caller began to wait for the host
     privileges: Privileges

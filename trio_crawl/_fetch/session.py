@@ -47,6 +47,7 @@ class Session:
     """Builds the parts of the fetch path, which a crawl or a client shares between all its requests.
 
     The parts are public so that whoever builds a crawl can hand each to the classes that use it.
+    S9: they all draw from one generator, so `random_seed` decides every jitter and backoff.
     `resolver` stands in for DNS, and vouches that `Http.transport` connects where it says.
     """
 
@@ -133,7 +134,7 @@ class Session:
         return robots is not None and robots.refusal(target) is not None
 
     async def _fetch_politely(self, request: Request, context: FetchContext) -> Answer:
-        """P3, P4, D3: robots.txt comes before the cache and the gate, and again if it expired meanwhile."""
+        """P3, P4, D1, D3: robots.txt comes first, and again if it expires. Only a hit skips the gate."""
         origin, name, target = urls.split(request.url)
         try:
             if is_private(name):

@@ -105,7 +105,7 @@ class Share:
     acquired: list[Acquired]
     asked: list[str]  # its hosts that another process needs
     surplus: int  # how many hosts it has beyond its share
-    workers: int
+    members: int
     all_parked: bool
     notes: list[str]
     counts: dict[str, float]

@@ -1,4 +1,7 @@
-"""The frontier that several workers share. Its rules are in `redis.lua`; this is one worker's side."""
+"""The frontier that several processes share. Its rules are in `redis.lua`; this is one member's side.
+
+The script and its keys call a member a worker, and the engine's notes facts, as those names are stored.
+"""
 
 from __future__ import annotations
 
@@ -23,9 +26,9 @@ KEYS = (
 )
 _TOP_PRIORITY = 10**9
 _CURSOR = "cursor "
-_REPLY_SIZE = 4 * 2**20  # of items, as every worker waits while Redis builds a reply
+_REPLY_SIZE = 4 * 2**20  # of items, as every member waits while Redis builds a reply
 _FIRST_RETRY, _LONGEST_RETRY = 0.05, 2.0
-# A worker stops this much of its lease early, so that what it sent has arrived before the lease ends.
+# A member stops this much of its lease early, so that what it sent has arrived before the lease ends.
 _MARGIN = 0.1
 
 
@@ -179,7 +182,7 @@ class RedisFrontier(_Caller):
         reply: dict[str, Any] = {"lapsed": True} if lapsed else await self._commit(batch, claim, None)
         while reply.get("lapsed"):
             # Nothing that rests on the old lease may be committed under the new one.
-            lapsed, former = True, self._worker
+            lapsed, former = True, self._member
             self._epoch, self._sequence = self._epoch + 1, 0
             self._notes_known = 0  # a failover may have shortened the list
             kept = replace(batch, moves=[], finishes=[], hosts={}, wants={})
@@ -190,7 +193,7 @@ class RedisFrontier(_Caller):
         return self._grant(batch, reply, lapsed)
 
     @property
-    def _worker(self) -> str:
+    def _member(self) -> str:
         return f"{self._name}.{self._epoch}"
 
     async def _commit(self, batch: Batch, claim: Claim, former: str | None) -> dict[str, Any]:
@@ -199,7 +202,7 @@ class RedisFrontier(_Caller):
         return await self._call(
             "sync",
             manifest=self._manifest,
-            worker=self._worker,
+            worker=self._member,
             former=former,
             sequence=self._sequence,
             lease=self._config.lease,
@@ -215,7 +218,7 @@ class RedisFrontier(_Caller):
                 for f in batch.finishes
             ],
             rescope=batch.rescope,
-            # A pause goes as the time that is left of it, so that workers' clocks need not agree.
+            # A pause goes as the time that is left of it, so that members' clocks need not agree.
             hosts=[(name, rows.host_text(s), s.paused_until - wall) for name, s in batch.hosts.items()],
             counts=[(name, f"{count:.6f}") for name, count in batch.counts.items()],
             cursors=[(_CURSOR + name, count) for name, count in batch.cursors.items()],
@@ -241,7 +244,7 @@ class RedisFrontier(_Caller):
             acquired=acquired,
             asked=reply.get("asked", []),
             surplus=reply.get("surplus", 0),
-            workers=reply.get("workers", 0),
+            members=reply.get("workers", 0),
             all_parked=bool(reply.get("all_parked")),
             notes=list(reply["facts"]),
             counts=_numbers(reply["counts"]),

@@ -13,6 +13,8 @@ _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 
 @dataclass(frozen=True)
 class Address:
+    """Where a crawl is kept on Redis. Only `shown` may appear in a message."""
+
     shown: str  # with no password in it
     host: str
     port: int

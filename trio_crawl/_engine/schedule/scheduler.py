@@ -182,7 +182,7 @@ class Scheduler:
         return job
 
     def take(self, now: float) -> Job | None:
-        """The next job whose host is due. The caller reserves it a place, then calls `consider`."""
+        """L5: the next job whose host is due. The caller reserves it a place, then calls `consider`."""
         while self._turns and self._turns[0][0] <= now and self._kept_turns < self._concurrency:
             turn, _, lane = heappop(self._turns)
             lane.listed, host = False, lane.host
