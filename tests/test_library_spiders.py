@@ -249,6 +249,16 @@ def test_setup_may_choose_the_start_urls():
     assert simulate(Web({HOME: Reply(OTHER), OTHER: Reply()}), Late()).items == [OTHER]
 
 
+def test_an_error_in_setup_is_not_hidden_by_the_start_urls_that_it_left():
+    class Late(Follower):
+        async def setup(self, client):
+            self.start_urls = None
+            raise KeyError("the login failed")
+
+    with pytest.raises(KeyError, match="the login failed"):
+        simulate(Web({}), Late())
+
+
 def test_setup_reaches_a_private_host_before_start_has_named_its_seeds_but_links_do_not():
     class Streams(Follower):
         scope = Scope(domains=["10.0.0.1"])

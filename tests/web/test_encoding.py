@@ -127,3 +127,8 @@ def test_a_page_of_any_size_whose_only_accent_is_at_its_end(head, codec, query, 
 @pytest.mark.parametrize(("head", "query"), [("", "%C3%A9"), ("<meta charset=latin1>", "%E9")])
 def test_an_ascii_page_is_utf8_unless_it_says_otherwise(head, query):
     assert document(f"{head}<a href='/?&eacute;'>".encode()).links() == [f"http://a.example/?{query}"]
+
+
+def test_a_style_sheets_charset_means_nothing_in_a_page():
+    body = '@charset "koi8-r";<title>é</title>'.encode()
+    assert Document("https://a.example/", body, Headers({"Content-Type": "text/html"})).title == "é"

@@ -21,6 +21,11 @@ DATE = "Sun, 06 Nov 1994 08:49:37 GMT"
         "Sun, 06-Nov-1994 08:49:37 GMT",
         "Sun, 06 Nov 1994 08:49:37",
         "Sun, 06 Nov 1994 10:19:37 +0130",
+        "Sun Nov 06 1994 03:49:37 GMT-0500 (Eastern Standard Time)",
+        "Sun, 06 Nov 1994 03:49:37 GMT-05:00",
+        "Sun, 06 Nov 1994 09:49:37 +01:00",
+        "Sun, 06 Nov 1994 09:49:37 UTC+0100",
+        "Sun, 06 Nov 1994 08:49:37 -0000",
         "Sun, 06 Nov 1994 00:49:37 PST",
     ],
 )
@@ -30,8 +35,10 @@ def test_forms_of_a_date(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "0", "-1", "never", "06 Nov 1994", "06 Nov 19944 08:49:37", f"06 Nov 1994 {'9' * 400}:00:00"],
-    ids=range(7),
+    [
+        *("", "0", "-1", "never", "06 Nov 1994", "31 Nov 1994 08:49:37", "06 Nov 1994 24:00:00"),
+        *("06 Nov 19944 08:49:37", "06 Nov 1994 08:49:61", f"06 Nov 1994 {'9' * 30}:00:00"),
+    ],
 )
 def test_what_is_no_date(text):
     assert http_date(text) is None

@@ -52,6 +52,17 @@ def test_references_are_read_once_and_bare_ampersands_stay():
     assert parse_sitemap(text.encode()).urls == ["/?a&b&c&d&copy=1", "/?a&amp;b", "/?&lt;"]
 
 
+@pytest.mark.parametrize("zeros", [1, 2, 3, 100])
+def test_zeros_before_a_sitemap_do_not_make_it_utf16(zeros):
+    content = bytes(zeros) + b"<urlset><url><loc>https://a.example/</loc></url></urlset>"
+    assert parse_sitemap(content).urls == ["https://a.example/"]
+
+
+@pytest.mark.parametrize("url", ["https://bit.ly/öffnungszeiten", "https://example.eu/naïve"])
+def test_a_domain_of_no_one_language_does_not_choose_the_encoding(url):
+    assert parse_sitemap(url.encode("cp1252")).urls == [url]
+
+
 def test_entities_are_not_expanded():
     text = '<!DOCTYPE urlset [<!ENTITY x "expanded">]>' + urlset(A + "&x;")
     assert parse_sitemap(text.encode()).urls == [A + "&x;"]

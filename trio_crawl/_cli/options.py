@@ -24,7 +24,7 @@ def add_crawling(parser: ArgumentParser) -> None:
 
 
 def add_outputs(add: Callable[..., object]) -> None:
-    meaning = "a .jsonl, .csv or .db file (standard output)"
+    meaning = "a .jsonl, .csv or .db file (default: standard output)"
     add("-o", "--output", action="append", type=values.output, metavar="FILE", help=meaning)
 
 

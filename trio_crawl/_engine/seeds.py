@@ -97,17 +97,14 @@ class Seeder:
         self._wakeup.wake()
 
     async def set_up(self) -> None:
-        if (spider := self._spider) is None:
-            return
-        start_urls = spider.start_urls
-        try:
+        if self._spider is not None:
+            self._start_urls = self._spider.start_urls
             with self._sites.before_the_seeds() if self.is_streaming else nullcontext():
-                await spider.setup(self._client)
-        finally:
-            if spider.start_urls is not start_urls:
-                self._unloaded = iter(listed_seeds(spider))
+                await self._spider.setup(self._client)
 
     async def load(self) -> None:
+        if self._spider is not None and self._spider.start_urls is not self._start_urls:  # `setup` chose them
+            self._unloaded = iter(listed_seeds(self._spider))
         while batch := list(islice(self._unloaded, _BATCH)):
             self._offer_seeds(batch)
             await self._committer.flush()

@@ -13,7 +13,7 @@ from urllib.parse import quote_from_bytes
 
 _DECLARATION = re.compile(rb"""(?:<\?xml[^>]*?encoding\s*=\s*|@charset )["']([^"'>\s]+)["']""")
 _TOP_LEVEL_DOMAIN = re.compile(rb"\.([a-z]{2,})(?::\d+)?/")
-_SOLD_WORLDWIDE = frozenset({"ai", "cc", "co", "io", "me", "tv"})
+_SOLD_WORLDWIDE = frozenset({"ai", "cc", "co", "eu", "fm", "gg", "in", "io", "ly", "me", "to", "tv", "ws"})
 _EVIDENCE_LINES = 200
 # What Windows saves text in. Each further candidate, the Baltic one most, is taken for some Western words.
 _CODE_PAGES = frozenset(
@@ -66,7 +66,7 @@ def _is_utf8(data: bytes) -> bool:
 def without_wide_characters(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
     """A file that begins with `start`, recoded as UTF-8 if it is in UTF-16 or UTF-32."""
     codec = json.detect_encoding(start)  # unlike the web's detectors, it knows UTF-32 and needs no mark
-    if codec.startswith("utf-8"):
+    if codec.startswith("utf-8") or b"\0" not in start.lstrip(b"\0"):  # zeros at the start alone are junk
         return chunks
     return (text.encode() for text in codecs.iterdecode(chunks, codec, "replace"))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime
-from email.utils import mktime_tz, parsedate_tz
+from email.utils import parsedate_to_datetime
 
 from .._model import Headers
 
@@ -14,15 +14,21 @@ LONGEST_WAIT = 1e9  # seconds, about 32 years: as good as for ever, and safe to 
 _SECONDS = re.compile(r"\+?(\d++(?:\.\d*+)?)\s*+(?:s|secs?|seconds?)?", re.ASCII | re.IGNORECASE)
 # A proxy may join repeated fields with commas; the comma after a weekday is part of its date.
 _BETWEEN_VALUES = re.compile(r"(?<=\d)\s?,|(?<=GMT)\s?,")
+# The library would take `GMT-0500` and `-05:00` for GMT, which could cut a pause short.
+_OFFSET = re.compile(r"(?<=:\d\d)\s?(?:GMT|UTC)?([+-]\d\d):?(?=\d\d)")
 
 
 def http_date(text: str) -> float | None:
     """A date in any of RFC 9110's three forms, as a wall time. With no zone it is in GMT."""
+    text = _OFFSET.sub(r" \1", text).replace(":59:60", ":59:59")  # `datetime` has no leap second
     try:
-        parts = parsedate_tz(text)
-        return None if parts is None else float(mktime_tz(parts))
+        return _wall_time(parsedate_to_datetime(text))
     except (ValueError, OverflowError):
         return None
+
+
+def _wall_time(moment: datetime) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def retry_after(headers: Headers, now: float) -> float | None:
@@ -48,7 +54,6 @@ def _wait(value: str, now: float) -> float | None:
     if (date := http_date(value)) is not None:
         return date - now
     try:
-        moment = datetime.fromisoformat(value)  # not HTTP's form, but some APIs send it
+        return _wall_time(datetime.fromisoformat(value)) - now  # not HTTP's form, but some APIs send it
     except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now

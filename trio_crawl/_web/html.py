@@ -120,7 +120,7 @@ class Document:
         body = self._body
         if name := encoding.given(body, mime.charset(self._headers)):
             return name
-        in_xml = encoding.declared(body)
+        in_xml = None if self.is_html and body.startswith(b"@") else encoding.declared(body)
         if not self.is_html or (self._is_xhtml and (in_xml or encoding.default(body) == "utf-8")):
             return in_xml or encoding.default(body)
         start = limits.harmless_start(body)
