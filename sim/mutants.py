@@ -176,6 +176,6 @@ MUTANTS = [
     mutant("B1", "a page's resources unpaced",
            (VISIT, "Visit._exchange", "_, answer = await self._session.fetch_to_the_end(request, context, follow=False)", "self._session.hosts[urls.split(request.url)[1]].mark = -1e9; ...")),
     mutant("B2", "the browser left running",
-           ("_api/rendering.py", "Rendering.running", "await self._renderer.aclose()", "pass")),
+           ("_api/rendering.py", "Rendering.aclose", "await self._renderer.aclose()", "pass")),
 ]
 # fmt: on

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
@@ -122,9 +122,9 @@ async def open_client(**options: Unpack[ClientKeywords]) -> AsyncIterator[Client
     """
     checked = ClientOptions(**options)
     session = Session(checked)
-    rendering = Rendering(session, session.hosts, session.stats, checked.http, checked.render, checked.parser)
+    rendering = Rendering(session, session.hosts, session.stats, checked)
     if checked.render is not None:
         await rendering.check()
     with lone_exception():
-        async with open_pool(checked.processes), session.running(), rendering.running():
+        async with open_pool(checked.processes), session.running(), aclosing(rendering):
             yield Client(session, checked, rendering)

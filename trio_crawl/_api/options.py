@@ -16,10 +16,10 @@ from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, chec
 from .._stores.paths import check_distinct, check_writable
 from .._stores.protocol import Store
 from .events import Event
-from .rendering import Render
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Parser: TypeAlias = Literal["turbohtml", "html5lib"]
+Render: TypeAlias = Literal["auto", "always"] | Callable[[Page], bool] | None
 
 
 class ClientKeywords(TypedDict, total=False):

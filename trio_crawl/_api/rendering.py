@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import trio
@@ -18,9 +18,9 @@ from .._fetch.stats import Stats
 from .._fetch.trust import Privileges
 from .._model import FetchError, Request
 from .._page import Page, is_html, is_shell
-from .._policy import Http
 from .._tasks import Halted, log
 from .._web import urls
+from .options import ClientOptions
 
 if TYPE_CHECKING:
     from .._browser.assets import Assets
@@ -29,22 +29,18 @@ if TYPE_CHECKING:
 MAX_OPEN_PAGES = 4
 _SLOW_PACE = 0.25
 
-Render: TypeAlias = Literal["auto", "always"] | Callable[[Page], bool] | None
-
 
 @dataclass(eq=False, repr=False)
 class Rendering:
     """Owns the browser, which starts with the first page that needs it.
 
-    B2: at most `MAX_OPEN_PAGES` are open, and the browser closes with `running`, however that ends.
+    B2: at most `MAX_OPEN_PAGES` are open, and `aclose` ends the browser, even when cancelled.
     """
 
     _session: Session
     _hosts: Hosts
     _stats: Stats
-    _http: Http
-    _rule: Render
-    _parser: str
+    _options: ClientOptions
     _renderer: Renderer | None = None
     _exclude: Collection[str | re.Pattern[str]] = ()
     _turns: WeakValueDictionary[str, trio.StrictFIFOLock] = field(default_factory=WeakValueDictionary)
@@ -56,19 +52,15 @@ class Rendering:
         """Raise `ValueError` if something must be installed first."""
         await self._browser().check()
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        try:
-            yield
-        finally:
-            if self._renderer is not None:
-                await self._renderer.aclose()
+    async def aclose(self) -> None:
+        if self._renderer is not None:
+            await self._renderer.aclose()
 
     def is_wanted(self, page: Page, request: Request) -> bool:
         """It raises whatever a user's predicate does."""
         if not (200 <= page.status < 300 and page.body and is_html(page)):
             return False
-        rule = self._rule
+        rule = self._options.render
         if request.render or rule == "always":
             return True
         return bool(rule(page)) if callable(rule) else rule == "auto" and is_shell(page)
@@ -81,7 +73,7 @@ class Rendering:
         async with self._turn(page), self._open_pages:
             if self._session.is_halted:
                 raise Halted
-            visit = Visit(page, privileges, self._session, self._http, self._assets, self._exclude)
+            visit = Visit(page, privileges, self._session, self._options.http, self._assets, self._exclude)
             try:
                 markup = await self._browser().render(visit)
             except ValueError as missing:  # only a request asked for it, so nothing was checked at the start
@@ -100,7 +92,7 @@ class Rendering:
             seed=page.seed,
             meta=page.meta,
             from_cache=page.from_cache,
-            parser=self._parser,
+            parser=self._options.parser,
         )
         if visit.lacks is not None and is_shell(rendered):
             if not rendered.links() and (rendered.title, rendered.text()) == (page.title, page.text()):

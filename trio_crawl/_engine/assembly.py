@@ -72,14 +72,7 @@ class Assembly:
         self._session = session = Session(options, internals.resolver, self._scope_filter.has_host, listener)
         self._sites = Sites(self._scope_filter, session.trust, session.hosts)
         self._rendering = Rendering(
-            session,
-            session.hosts,
-            session.stats,
-            options.http,
-            options.render,
-            options.parser,
-            internals.renderer,
-            scope.exclude,
+            session, session.hosts, session.stats, options, internals.renderer, scope.exclude
         )
         self._will_render = options.render is not None
         for url, request in map(resolved, self._seeds):

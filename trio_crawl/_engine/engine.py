@@ -6,6 +6,7 @@ The engine's task is shielded. The caller's block hears of a cancellation, and t
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
@@ -130,7 +131,7 @@ class Engine:
                 await self._guarded(self._cluster.survey)
 
     async def _crawl(self) -> None:
-        async with self._session.running(), self._rendering.running(), trio.open_nursery() as helpers:
+        async with self._session.running(), aclosing(self._rendering), trio.open_nursery() as helpers:
             if self._deadline is not None:
                 helpers.start_soon(self._stop_at, self._deadline)
             try:
