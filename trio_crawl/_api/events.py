@@ -108,7 +108,8 @@ def emitter(on_event: Callable[[Event], object] | None) -> Emit | None:
         return None
 
     def emit(event: Event) -> None:
-        log.debug("%s", _Line(event))
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug("%s", _line(event))
         if on_event is not None:
             try:
                 on_event(event)
@@ -140,20 +141,14 @@ def announce(emit: Emit, attempt: Attempt, result: Response | FetchError, step: 
         emit(Retried(url=url, host=host, status=result.status, reason=reason, attempt=number, wait=step.wait))
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class _Line:
-    """An event in the log. Its text is made only if the log wants it."""
-
-    event: Event
-
-    def __str__(self) -> str:
-        match event := self.event:
-            case Fetched():
-                return f"{event.status} {event.url}"
-            case Retried():
-                cause = event.status if event.reason == "status" else event.reason
-                return f"retry in {event.wait:.1f} s ({cause}) {event.url}"
-            case Skipped():
-                return f"skipped ({event.reason}) {event.url}"
-            case Failed():
-                return f"failed ({event.reason}) {event.url}: {event.message}"
+def _line(event: Event) -> str:
+    match event:
+        case Fetched():
+            return f"{event.status} {event.url}"
+        case Retried():
+            cause = event.status if event.reason == "status" else event.reason
+            return f"retry in {event.wait:.1f} s ({cause}) {event.url}"
+        case Skipped():
+            return f"skipped ({event.reason}) {event.url}"
+        case Failed():
+            return f"failed ({event.reason}) {event.url}: {event.message}"
