@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import importlib.util
 import os
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
 from .._model import ItemLog
@@ -41,7 +41,9 @@ def open_frontier(
     if state is None:
         return nullcontext(MemoryFrontier(config))
     if is_shared(state):
-        return _open_redis(str(state), config)
+        from .redis_link import open_redis
+
+        return open_redis(str(state), config)
     from .sqlite import open_sqlite
 
     return open_sqlite(Path(state), config)
@@ -51,30 +53,9 @@ def open_items(state: str | os.PathLike[str]) -> AbstractAsyncContextManager[Ite
     """The items that a state holds now, also while its crawl runs."""
     check_state(state)
     if is_shared(state):
-        return _open_redis_items(str(state))
+        from .redis_link import open_redis_items
+
+        return open_redis_items(str(state))
     from .sqlite import open_sqlite_items
 
     return open_sqlite_items(Path(state))
-
-
-@asynccontextmanager
-async def _open_redis(url: str, config: FrontierConfig) -> AsyncIterator[Frontier]:
-    from .redis import RedisFrontier
-    from .redis_address import parse_address
-    from .redis_link import open_link
-
-    async with open_link(parse_address(url)) as link:
-        frontier = RedisFrontier(link, config)
-        await frontier.open()
-        await link.warn_of_losses()
-        yield frontier
-
-
-@asynccontextmanager
-async def _open_redis_items(url: str) -> AsyncIterator[ItemLog]:
-    from .redis import read_items
-    from .redis_address import parse_address
-    from .redis_link import open_link
-
-    async with open_link(parse_address(url)) as link:
-        yield await read_items(link)

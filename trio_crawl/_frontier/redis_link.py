@@ -15,10 +15,11 @@ import trio
 from coredis import exceptions
 from coredis.retry import NoRetryPolicy
 
-from .._model import CrawlError
+from .._model import CrawlError, ItemLog
 from .._tasks import Wakeup, log, lone_exception
-from .redis import KEYS, Unreachable
-from .redis_address import Address
+from .protocol import FrontierConfig
+from .redis import KEYS, RedisFrontier, Unreachable, read_items
+from .redis_address import Address, parse_address
 
 _SCRIPT = files(__package__).joinpath("redis.lua").read_text()
 _DIGEST = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
@@ -180,3 +181,18 @@ async def open_link(address: Address) -> AsyncIterator[RedisLink]:
                 yield link
             finally:
                 link.disconnect()
+
+
+@asynccontextmanager
+async def open_redis(url: str, config: FrontierConfig) -> AsyncIterator[RedisFrontier]:
+    async with open_link(parse_address(url)) as link:
+        frontier = RedisFrontier(link, config)
+        await frontier.open()
+        await link.warn_of_losses()
+        yield frontier
+
+
+@asynccontextmanager
+async def open_redis_items(url: str) -> AsyncIterator[ItemLog]:
+    async with open_link(parse_address(url)) as link:
+        yield await read_items(link)
