@@ -39,7 +39,7 @@ def refuse(request):
 
 class Observer(ExchangeObserver):
     def __init__(self):
-        self.heard = []
+        self.heard, self.chunks = [], []
 
     def hear(self, moment, exchange):
         self.heard.append((moment, exchange.status, exchange.size))
@@ -57,36 +57,33 @@ class Observer(ExchangeObserver):
     def answered(self, exchange):
         self.hear("answered", exchange)
 
+    def received(self, exchange, chunk):
+        self.chunks.append(chunk)
+
     def ended(self, exchange):
         self.hear("ended", exchange)
 
 
 class Sink:
-    """A `BodySink` that keeps the body, as a download would, and gives the response only a receipt."""
+    """A `BodySink` that keeps the body slowly, as a download would, and gives the response only a receipt."""
 
-    def open(self, codings, limit):
-        self.codings, self.limit, self.kept, self.is_closed = codings, limit, b"", False
-        return self
+    def __init__(self, room=100):
+        self.room, self.kept = room, b""
 
-    def feed(self, chunk):
-        whole = self.kept + chunk
-        self.kept = whole[: self.limit]
-        if len(whole) > self.limit:
-            raise FetchError("too_large", "the sink is full")
-
-    def received(self):
-        return self.kept
-
-    def finish(self):
+    async def __call__(self, exchange, chunks):
+        self.status, self.coding = exchange.status, exchange.headers.get("content-encoding")
+        async for chunk in chunks:
+            await trio.lowlevel.checkpoint()
+            if len(self.kept + chunk) > self.room:
+                raise FetchError("too_large", "the sink is full")
+            self.kept += chunk
         return b"saved"
 
-    def close(self):
-        self.is_closed = True
 
-
-async def fetch(transport, limit=100, **terms):
-    session = Session(FetchOptions(politeness=Politeness(robots=False), http=Http(transport=transport)))
-    observer, body = Observer(), BodyPolicy(limit, **terms)
+async def fetch(transport, limit=100, cache=None, **policy):
+    http = Http(transport=transport, cache=cache)
+    session = Session(FetchOptions(politeness=Politeness(robots=False), http=http))
+    observer, body = Observer(), BodyPolicy(limit, **policy)
     context = FetchContext(trio.current_time(), Privileges(), observers=(observer,), body=body)
     async with session.running():
         return (await session.fetch(Request("https://a.example/"), context)).result, observer
@@ -100,6 +97,7 @@ async def test_an_observer_hears_every_moment_of_a_success():
     assert response == Response(200, {"ETag": "1"}, b"abcde")
     assert observer.heard == [*BEFORE_THE_ANSWER, ("answered", 200, 0), ("ended", 200, 5)]
     exchange = observer.exchange
+    assert (observer.chunks, exchange.error) == ([b"abc", b"de"], None)
     assert (exchange.host, exchange.headers["etag"], exchange.is_whole) == ("a.example", "1", True)
     assert dict(exchange.request_headers)[b"Host"] == b"a.example"
 
@@ -107,6 +105,7 @@ async def test_an_observer_hears_every_moment_of_a_success():
 async def test_a_failed_connection_ends_with_no_answer():
     error, observer = await fetch(httpx.MockTransport(refuse))
     assert (error.kind, error.status) == ("connect", None)
+    assert observer.exchange.error is error
     assert observer.heard == [*BEFORE_THE_ANSWER, ("ended", None, 0)]
 
 
@@ -122,38 +121,49 @@ async def test_a_body_that_is_cut_at_its_limit_is_read_no_further_and_is_not_who
     assert observer.heard == [*BEFORE_THE_ANSWER, ("answered", 200, 0), ("ended", 200, 6)]
 
 
+async def test_a_sessions_observer_hears_of_robots_txt_too(autojump_clock):
+    class Paths(ExchangeObserver):
+        def ended(self, exchange):
+            ended.append(exchange.request.url)
+
+    ended = []
+    session = Session(FetchOptions(http=Http(transport=Server(b"abc"))), observers=(Paths(),))
+    async with session.running():
+        await session.fetch_to_the_end(Request("https://a.example/"), FetchContext(0, Privileges()))
+    assert ended == ["https://a.example/robots.txt", "https://a.example/"]
+
+
 # BodyPolicy
 
 
 async def test_a_sink_gets_the_body_undecoded_and_says_what_the_response_holds():
     sink = Sink()
-    response, _ = await fetch(Server(b"abc", b"de", headers={"Content-Encoding": "br"}), 5, sink=sink.open)
-    assert (sink.codings, sink.limit, sink.kept, sink.is_closed) == ([b"br"], 5, b"abcde", True)
-    assert response.body == b"saved"
+    response, observer = await fetch(Server(b"abc", b"de", headers={"Content-Encoding": "br"}), sink=sink)
+    assert (sink.status, sink.coding, sink.kept, response.body) == (200, "br", b"abcde", b"saved")
+    assert (observer.chunks, observer.exchange.is_whole) == ([b"abc", b"de"], True)
 
 
 async def test_a_sink_gets_even_a_small_body_that_came_whole():
     sink = Sink()
-    response, _ = await fetch(httpx.MockTransport(lambda _: httpx.Response(200, text="abc")), sink=sink.open)
+    response, _ = await fetch(httpx.MockTransport(lambda _: httpx.Response(200, text="abc")), sink=sink)
     assert (sink.kept, response.body) == (b"abc", b"saved")
 
 
-async def test_a_body_past_a_sinks_limit_fails_and_is_read_no_further():
+async def test_a_body_that_a_sink_refuses_is_read_no_further():
+    error, observer = await fetch(Server(b"abc", b"def", b"ghi"), sink=Sink(room=4))
+    assert (error.kind, error.status, observer.exchange.size) == ("too_large", 200, 6)
+
+
+async def test_a_body_that_breaks_off_fails_whatever_the_sink_has_taken():
     sink = Sink()
-    error, observer = await fetch(Server(b"abc", b"def", b"ghi"), limit=4, sink=sink.open)
-    assert (error.kind, error.status, observer.exchange.size, sink.is_closed) == ("too_large", 200, 6, True)
+    error, _ = await fetch(Server(b"abc", httpx.RemoteProtocolError("closed")), sink=sink)
+    assert (error.kind, sink.kept) == ("protocol", b"abc")
 
 
-async def test_with_truncate_the_response_holds_what_the_sink_received():
-    sink = Sink()
-    response, observer = await fetch(Server(b"abc", b"def"), limit=4, truncate=True, sink=sink.open)
-    assert (response.body, observer.exchange.is_whole, sink.is_closed) == (b"abcd", False, True)
-
-
-async def test_a_sink_is_closed_when_the_body_breaks_off_and_truncate_does_not_hide_that():
-    sink = Sink()
-    error, _ = await fetch(Server(b"abc", httpx.RemoteProtocolError("closed")), truncate=True, sink=sink.open)
-    assert (error.kind, sink.kept, sink.is_closed) == ("protocol", b"abc", True)
+async def test_a_sink_neither_fills_the_cache_nor_is_passed_over_for_it(tmp_path):
+    server = Server(b"abc", headers={"Cache-Control": "max-age=100"})
+    bodies = [(await fetch(server, cache=tmp_path, sink=sink))[0].body for sink in (Sink(), None, Sink())]
+    assert bodies == [b"saved", b"abc", b"saved"]
 
 
 @pytest.mark.parametrize(("limit", "outcome"), [(5, b"abcde"), (4, "too_large")])

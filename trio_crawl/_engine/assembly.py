@@ -120,8 +120,9 @@ class Assembly:
         seeder = Seeder(
             self._spider, seeds, client, sites, entries, committer, jobs, wakeup, options, internals
         )
+        robots, halt = session.robots, session.halt
         self._dispatcher = dispatcher = Dispatcher(
-            gate, hosts, session.robots, session.halt, committer, jobs, worker.handle, seeder, wakeup, options
+            gate, hosts, robots, halt, committer, jobs, jobs.scheduler, worker.handle, seeder, wakeup, options
         )
         cluster = survey = None
         if isinstance(frontier, SharedFrontier):

@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import NamedTuple, TypeAlias
 
 from .._model import FetchError, Response
+from .exchange import Exchange
 
-
-class BodySink(Protocol):
-    """Takes one body as it comes. It decodes it, and raises `too_large` past the limit."""
-
-    def feed(self, chunk: bytes) -> None: ...
-
-    def received(self) -> bytes:
-        """The beginning of the body, decoded."""
-
-    def finish(self) -> bytes:
-        """What the response is to hold as its body."""
-
-    def close(self) -> None: ...
+# It takes a wanted body as it comes, still encoded, at its own pace and within its own limit. It reads to
+# the end or raises `FetchError`, and returns what the response is to hold in the body's place.
+BodySink: TypeAlias = Callable[[Exchange, AsyncIterator[bytes]], Awaitable[bytes]]
 
 
 class BodyPolicy(NamedTuple):
-    """How one response's body is read. The network, a user's fetcher and the cache all go by it."""
+    """How one response's body is read. The network, a user's fetcher and the cache share its limit."""
 
     limit: int  # in bytes, decoded
     wants: Callable[[Response], bool] | None = None  # asked at the headers, and of a long body's beginning
     truncate: bool = False  # keep the first `limit` bytes of a longer body, instead of failing
-    # Makes the network's sink from the Content-Encoding fields and the limit. The default is memory.
-    sink: Callable[[list[bytes], int], BodySink] | None = None
+    sink: BodySink | None = None  # in place of memory and the cache; a user's fetcher has no use for one
 
     def is_wanted(self, response: Response) -> bool:
         return self.wants is None or self.wants(response)

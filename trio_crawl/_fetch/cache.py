@@ -63,7 +63,7 @@ class Cache:
         self._may_be_logged_in |= request.method not in _SAFE_METHODS or "cookie" in Headers(request.headers)
         choices = self._network.headers_for(request, context)
         wishes = directives(choices[0])
-        if "no-store" in wishes or not _is_plain_get(request, choices[0]):
+        if "no-store" in wishes or context.body.sink or not _is_plain_get(request, choices[0]):
             if (response := await send(request, context)) is None:
                 return None
             if request.method not in _SAFE_METHODS and response.status < 400:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._model import HeaderFields, Headers, Request
+from .._model import FetchError, HeaderFields, Headers, Request
 
 
 class ExchangeObserver:
@@ -25,6 +25,9 @@ class ExchangeObserver:
     def answered(self, exchange: Exchange) -> None:
         """The `status` and `headers` have come."""
 
+    def received(self, exchange: Exchange, chunk: bytes) -> None:
+        """More of the body has come, still encoded."""
+
     def ended(self, exchange: Exchange) -> None:
         """It is over, however it went."""
 
@@ -44,6 +47,7 @@ class Exchange:
     headers: Headers = field(default_factory=Headers)
     size: int = 0  # bytes of the body that were read, before decoding
     is_whole: bool = False  # whether the answer was read to its end
+    error: FetchError | None = None  # None too if it was cancelled
     has_ended: bool = False
 
     def admit(self, now: float, waited: float) -> None:
@@ -64,6 +68,11 @@ class Exchange:
         self.status, self.headers = status, headers
         for observer in self.observers:
             observer.answered(self)
+
+    def receive(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        for observer in self.observers:
+            observer.received(self, chunk)
 
     def end(self) -> None:
         self.has_ended = True

@@ -61,10 +61,11 @@ class Gate:
     _slots: trio.CapacityLimiter
     _halted: trio.Event
     _listener: HostListener
+    _observers: tuple[ExchangeObserver, ...]  # of every exchange, whoever asks for it
     _lines: dict[str, tuple[trio.StrictFIFOLock, Wakeup]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._pacer = _Pacer(self._hosts, self._leases, self._stats, self.changed)
+        self._observers = (_Pacer(self._hosts, self._leases, self._stats, self.changed), *self._observers)
 
     def free_slots(self) -> int:
         return int(self._slots.available_tokens) - self._hosts.reserved
@@ -97,7 +98,7 @@ class Gate:
         """One paced exchange, or None to try again: robots.txt has expired (P4), or a lease has ended."""
         if not still_allowed():
             return None
-        exchange = Exchange(request, host.name, context.attempt.number, (self._pacer, *context.observers))
+        exchange = Exchange(request, host.name, context.attempt.number, self._observers + context.observers)
         if self.would_wait(host):
             await self._wait_in_line(host, context.reservation, exchange)
             if not still_allowed():
@@ -115,6 +116,9 @@ class Gate:
                 return await self._network.exchange(exchange, context)
             with self._leases.bounding():
                 return await self._network.exchange(exchange, context)
+        except FetchError as error:
+            exchange.error = error
+            raise
         finally:
             self._slots.release_on_behalf_of(exchange)
             exchange.end()

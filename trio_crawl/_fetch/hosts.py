@@ -72,7 +72,7 @@ class Reservation:
 
 @dataclass(eq=False, repr=False)
 class Hosts:
-    """Every host that a run has met, and the only writer of their pace and their `HostState`.
+    """Every host that a run has met, and during the run the only writer of their pace and `HostState`.
 
     No host is forgotten, as its deadline would go with it. A changed state goes out with the next commit.
     """
@@ -138,7 +138,7 @@ class Hosts:
         """P1, P6, P7: the one place that decides when a host is next due.
 
         It is called as an exchange is answered and as it ends, and with `spacing="sent"` as it leaves.
-        The exchange has its status, its headers, when it began, and how many bytes it has read.
+        The exchange has its status and headers or its error, when it began, and the bytes that it has read.
         """
         if exchange in host.unmarked:
             host.unmarked.remove(exchange)

@@ -64,7 +64,7 @@ class MiddlewareChain:
             result, call.from_cache = await self._inner(request, context)
         elif (url := urls.resolve(request.url)) is not None:
             # What the page's parser wants of the page's body says nothing of this one.
-            context = context._replace(body=context.body._replace(wants=None))
+            context = context._replace(body=BodyPolicy(context.body.limit))
             result, _ = await self._inner(replace(request, url=urls.bare(url)), context)
         else:
             raise ValueError(f"middleware asked for {request.url!r}, which is not an http or https URL")

@@ -50,7 +50,8 @@ class FetcherNetwork:
             if not isinstance(response, Response):
                 raise TypeError(f"a fetcher must return a Response, not {response!r}")
             exchange.answer(response.status, response.headers)
-            exchange.size, exchange.is_whole = len(response.body), True
+            exchange.receive(response.body)
+            exchange.is_whole = True
             context.body.check(exchange.size)
             return response
         raise FetchError("timeout", f"no complete answer within {self._timeout:g} s")

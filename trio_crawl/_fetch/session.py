@@ -18,6 +18,7 @@ from .._web import urls
 from .._web.robots import agent_token
 from .body import BodyPolicy
 from .context import Answer, FetchContext
+from .exchange import ExchangeObserver
 from .gate import NO_LISTENER, Gate, HostListener
 from .hosts import Host, Hosts
 from .leases import HostLeases
@@ -57,6 +58,7 @@ class Session:
         resolver: Resolver | None = None,
         is_inside: Callable[[str], bool] = lambda host: True,
         listener: HostListener = NO_LISTENER,
+        observers: tuple[ExchangeObserver, ...] = (),
     ) -> None:
         http, retry, random = options.http, options.retry, Random(options.random_seed)
         self._body = BodyPolicy(http.max_bytes)
@@ -69,7 +71,7 @@ class Session:
         self._network = network = _network(options, self.trust, resolver)
         self.jar = network.jar
         slots = trio.CapacityLimiter(options.concurrency)
-        self.gate = Gate(hosts, self.leases, network, stats, slots, halted, listener)
+        self.gate = Gate(hosts, self.leases, network, stats, slots, halted, listener, observers)
         self.retrier = Retrier(retry, http.max_redirects, random, stats, halted)
         retrier = Retrier(replace(retry, statuses=UNREACHABLE), MAX_REDIRECTS, random, stats, halted)
         self.robots = RobotsCache(self.gate, hosts, self.trust, retrier, self.agents, halted, listener)

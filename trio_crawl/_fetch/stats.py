@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(repr=False)
 class Stats:
-    """What has been counted since the last commit. Each part adds to it, and the `Committer` takes it away.
+    """What has been counted and not yet stored. Each part adds to it, and the `Committer` stores it.
 
     A state stores each counter under its field's name, so a name must never change.
     """

@@ -50,7 +50,10 @@ class Table(Protocol):
 
 
 class Ledger:
-    """The only writer of entries' states. S2: `states` counts them exactly. `redis.lua` is its twin."""
+    """During a run, the only writer of entries' states. S2: `states` counts them exactly.
+
+    `redis.lua` is its twin.
+    """
 
     def __init__(self, table: Table, config: FrontierConfig) -> None:
         self.states: Counter[str] = Counter()

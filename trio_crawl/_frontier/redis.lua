@@ -10,7 +10,7 @@ local now = time[1] + time[2] / 1e6
 local me = request.worker
 local reply = {}
 
-local ORDER, URL, HOST, DEPTH, SOURCE, STATE, TRIP, RANK, TARGET = 1, 2, 3, 4, 5, 6, 7, 8, 9
+local ORDER, URL, HOST, DEPTH, SOURCE, STATE, ATTEMPT, RANK, TARGET = 1, 2, 3, 4, 5, 6, 7, 8, 9
 local WAITING = {queued = true, started = true}
 local SET_ASIDE = {
   ['skip:nofollow'] = true, ['skip:depth'] = true, ['skip:scope'] = true, ['skip:excluded'] = true,
@@ -48,7 +48,7 @@ local function save(key, entry)
 end
 
 local function place_in_queue(key, entry)
-  local started = entry[TRIP] ~= '' and 0 or 1
+  local started = entry[ATTEMPT] ~= '' and 0 or 1
   return string.format('%s %d%010.0f%011.0f%s', entry[HOST], started, entry[RANK], entry[ORDER], key)
 end
 
@@ -77,7 +77,7 @@ local function set(key, entry, state, former)
 end
 
 local function waiting_state(entry)
-  if entry[TRIP] ~= '' then return 'started' end
+  if entry[ATTEMPT] ~= '' then return 'started' end
   return entry[DEPTH] > max_depth and 'skip:depth' or 'queued'
 end
 
@@ -141,9 +141,9 @@ local function link(key, edges, depth_used)
   if entry[DEPTH] < depth_used then lower(shorter) end
 end
 
-local function move(key, host, trip, target, release, hop, hop_from)
+local function move(key, host, attempt, target, release, hop, hop_from)
   local entry = get(key)
-  entry[HOST], entry[TRIP], entry[TARGET] = host, trip, target
+  entry[HOST], entry[ATTEMPT], entry[TARGET] = host, attempt, target
   if hop then
     local depth_used = hop[2][DEPTH]
     offer(hop[1], hop[2])
@@ -154,7 +154,7 @@ end
 
 local function finish(key, state, at, depth, at_state, links, edges, items)
   local entry = get(key)
-  entry[TRIP], entry[TARGET] = '', ''
+  entry[ATTEMPT], entry[TARGET] = '', ''
   set(key, entry, state, 'leased')
   local hop = at_state and get(at)
   if hop and hop[STATE] == 'hop' then
@@ -192,9 +192,9 @@ local function lease(wants)
     for n, place in ipairs(call('HGET', OWNERS, host) == me and under(QUEUE, host, count + 1) or {}) do
       local key = place:sub(#host + 24)
       local entry = get(key)
-      has_more = n > count or (spare <= 0 and entry[TRIP] == '')
+      has_more = n > count or (spare <= 0 and entry[ATTEMPT] == '')
       if has_more then break end
-      if entry[TRIP] == '' then spare = spare - 1 end
+      if entry[ATTEMPT] == '' then spare = spare - 1 end
       call('ZREM', QUEUE, place)
       set(key, entry, 'leased', entry[STATE])
       call('HSET', LEASES, key, me)
@@ -334,12 +334,12 @@ local function take_work()
   end
   share_hosts()
   read_news()
-  local mood = reply.stocked and 'busy' or request.idle
+  local activity = reply.stocked and 'busy' or request.idle
   lease(request.wants)
-  call('HSET', IDLE, me, reply.leases and 'busy' or mood)
-  local moods = {}
-  for _, each in ipairs(call('HVALS', IDLE)) do moods[each] = true end
-  reply.all_parked = moods.parked and not moods.busy and call('ZCARD', FREE) + call('ZCARD', NEWS) == 0
+  call('HSET', IDLE, me, reply.leases and 'busy' or activity)
+  local activities = {}
+  for _, each in ipairs(call('HVALS', IDLE)) do activities[each] = true end
+  reply.all_parked = activities.parked and not activities.busy and call('ZCARD', FREE) + call('ZCARD', NEWS) == 0
 end
 
 -- Redis evicts whole keys, and does not undo a script that fails. So a loss is found before any write.

@@ -21,7 +21,7 @@ _SOURCES = {"seed": Source("seed"), "added": Source("added")}  # shared, as ther
 
 
 class Entries:
-    """Makes every entry, with its key (S1) and its first state (P9).
+    """Makes every entry, with its key (S1), and sets aside those that the scope rules out (P9).
 
     It remembers recent links so as not to offer them again, which is safe only while their commit stands.
     """

@@ -21,6 +21,7 @@ from ..._tasks import Wakeup
 from ..commit.committer import Committer
 from .job import Job
 from .jobs import Jobs
+from .scheduler import Scheduler
 
 
 class Input(Protocol):
@@ -46,6 +47,7 @@ class Dispatcher:
     _halt: Callable[[], None]
     _committer: Committer
     _jobs: Jobs
+    _scheduler: Scheduler
     _handle: Callable[[Job, Reservation | None], Awaitable[None]]
     _seeds: Input
     _wakeup: Wakeup
@@ -57,7 +59,7 @@ class Dispatcher:
     _worker_scopes: dict[trio.CancelScope, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._scheduler, self._budget = self._jobs.scheduler, self._options.budget
+        self._budget = self._options.budget
         self._concurrency = most = self._options.concurrency
         self._send, self._receive = trio.open_memory_channel[tuple[Job, Reservation | None]](most)
 

@@ -38,7 +38,8 @@ class JobHandler(Protocol):
     def end_early(self, job: Job) -> bool:
         """Finish the job if its result is known without an exchange, and say whether it was."""
 
-    def body_policy(self, job: Job, request: Request) -> BodyPolicy: ...
+    def prepare(self, job: Job, request: Request) -> tuple[Request, BodyPolicy]:
+        """What to send for the job's next exchange, and how to read the body."""
 
     async def end(self, job: Job, first: Request, outcome: Outcome) -> None:
         """Finish the job, if `Jobs` still holds it."""

@@ -57,8 +57,8 @@ class PageHandler:
     def end_early(self, job: Job) -> bool:
         return False
 
-    def body_policy(self, job: Job, request: Request) -> BodyPolicy:
-        return BodyPolicy(self._options.http.max_bytes, partial(self._parser.wants_body, request))
+    def prepare(self, job: Job, request: Request) -> tuple[Request, BodyPolicy]:
+        return request, BodyPolicy(self._options.http.max_bytes, partial(self._parser.wants_body, request))
 
     async def end(self, job: Job, first: Request, outcome: Outcome, extra: Extra | None = None) -> None:
         if isinstance(outcome, Skip) and not job.is_seed:  # every seed gets a record

@@ -49,8 +49,8 @@ class SitemapHandler:
         self._finish(job, SITEMAP, Sitemap([], [*robots.sitemaps] or [_USUAL_PLACE]))
         return True
 
-    def body_policy(self, job: Job, request: Request) -> BodyPolicy:
-        return truncating(MAX_SITEMAP_BYTES)
+    def prepare(self, job: Job, request: Request) -> tuple[Request, BodyPolicy]:
+        return request, truncating(MAX_SITEMAP_BYTES)
 
     async def end(self, job: Job, first: Request, outcome: Outcome) -> None:
         match outcome:
@@ -116,10 +116,10 @@ class PageOrSitemapHandler:
     def end_early(self, job: Job) -> bool:
         return self._pages.end_early(job)
 
-    def body_policy(self, job: Job, request: Request) -> BodyPolicy:
-        usual = self._pages.body_policy(job, request)
+    def prepare(self, job: Job, request: Request) -> tuple[Request, BodyPolicy]:
+        request, usual = self._pages.prepare(job, request)
         is_named_so = job.is_seed and job.target.partition("?")[0].endswith((".xml", ".xml.gz"))
-        return usual._replace(
+        return request, usual._replace(
             limit=MAX_SITEMAP_BYTES if is_named_so else usual.limit,
             wants=lambda response: usual.is_wanted(response) or self._looks_like_one(job, response),
         )

@@ -29,7 +29,7 @@ from .handler import JobHandler, Outcome, Skip, Unfollowed, blame
 class Worker:
     """It holds no state, so every worker task shares one.
 
-    L3, L4: it never waits for a host. A retry or a redirect goes back to `Jobs`, and an end to a handler.
+    L3, L4: it sleeps through no delay or backoff. A retry or a redirect goes back to `Jobs`.
     """
 
     _session: Session
@@ -69,8 +69,7 @@ class Worker:
         if not self._jobs.begin(job):
             spent = FetchError("max_pages_per_host", f"the page budget for {job.host.name} is spent")
             return Skip(HOST_BUDGET, spent)
-        request = request_for(attempt, first)
-        body = handler.body_policy(job, request)
+        request, body = handler.prepare(job, request_for(attempt, first))
         context = FetchContext(job.since, job.privileges, reservation, (), attempt, body, job.is_page)
         try:
             answer = await self._session.fetch(request, context)

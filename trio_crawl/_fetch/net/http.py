@@ -6,7 +6,7 @@ decompress without a bound, and time each read instead of the whole exchange.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from functools import lru_cache
 from itertools import cycle
@@ -188,31 +188,41 @@ async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -
     codings = headers.raw("content-encoding")
     if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
         codings, reply.stream = [], httpx.ByteStream(reply.content)
-    is_in_hand = type(reply.stream) is httpx.ByteStream and not codings and policy.sink is None
-    if is_in_hand and len(body := b"".join(reply.stream)) <= small:  # type: ignore[arg-type]
-        exchange.size = len(body)
-        return body, True
-    sink = (policy.sink or BodyReader)(codings, policy.limit)
-    assert isinstance(reply.stream, httpx.AsyncByteStream)
+    if wanted and policy.sink is not None:
+        async with aclosing(_chunks(reply, exchange)) as chunks:
+            return await policy.sink(exchange, chunks), True
+    if type(reply.stream) is httpx.ByteStream and not codings:
+        body = b"".join(reply.stream)
+        if len(body) <= small:
+            exchange.receive(body)
+            return body, True
+    reader = BodyReader(codings, policy.limit)
     try:
-        async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
+        async with aclosing(_chunks(reply, exchange)) as chunks:
             async for chunk in chunks:
-                exchange.size += len(chunk)
-                sink.feed(chunk)
+                reader.feed(chunk)
                 if exchange.size > SMALL_BODY >= exchange.size - len(chunk):
                     # A body of no declared type has shown by now what it is.
-                    if policy.wants and not policy.wants(Response(status, headers, sink.received())):
+                    if policy.wants and not policy.wants(Response(status, headers, reader.received())):
                         return b"", False
                     policy.check(length or 0)
-        return sink.finish(), True
+        return reader.finish(), True
     except (FetchError, httpx.TransportError) as error:
         if policy.truncate and isinstance(error, FetchError) and error.kind == "too_large":
-            return sink.received(), False
+            return reader.received(), False
         if redirects or (policy.truncate and not wanted):  # the status was all that mattered
             return b"", False
         raise
     finally:
-        sink.close()
+        reader.close()
+
+
+async def _chunks(reply: httpx.Response, exchange: Exchange) -> AsyncGenerator[bytes, None]:
+    assert isinstance(reply.stream, httpx.AsyncByteStream)
+    async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
+        async for chunk in chunks:
+            exchange.receive(chunk)
+            yield chunk
 
 
 async def _close(reply: httpx.Response) -> None:
