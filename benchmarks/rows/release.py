@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from .. import harness
 from ..harness import OUTPUT, Ratio, Result, Usage
@@ -32,10 +33,11 @@ def measure() -> Result:
             runs = harness.race(
                 {name: partial(run, p) for name, p in programs.items()}, harness.scaled(rounds)
             )
-            now, then = seconds = [harness.median_seconds(usages) for usages in runs.values()]
-            for name, median in zip(programs, seconds, strict=True):
-                figures[name][work] = f"{median:.3f} s"
-            ratios.append(Ratio(f"times as long for {work}", now / then, TARGET, higher_is_better=False))
+            for name, usages in runs.items():
+                figures[name][work] = f"{harness.median_seconds(usages):.3f} s"
+            # The machine's speed drifts by more than 5%, so each run is set against its neighbour.
+            ratio = median(now.seconds / then.seconds for now, then in zip(*runs.values(), strict=True))
+            ratios.append(Ratio(f"times as long for {work}", ratio, TARGET, higher_is_better=False))
     first, *further = ratios
     return Result(
         f"this source against {RELEASE}", figures, first.meaning, first.ratio, TARGET, False, further
@@ -58,9 +60,9 @@ def _works(folder: Path) -> dict[str, tuple[Callable[[Program], Usage], int]]:
         return Usage(len(pages) / rate, cpu_seconds=0, peak_mib=0)
 
     return {
-        "manual": (lambda program: manual.crawl_once("manual", crawling(program), titles), 21),
+        "manual": (lambda program: manual.crawl_once("manual", crawling(program), titles), 31),
         "steady": (under_way, 5),
-        "state": (lambda program: state.crawl_once(str(small), program, "--state", "state"), 9),
+        "state": (lambda program: state.crawl_once(str(small), program, "--state", "state"), 17),
         "--help": (lambda program: harness.timed([*program, "--help"], folder), 41),
         "crawl --help": (lambda program: harness.timed([*program, "crawl", "--help"], folder), 41),
     }

@@ -32,7 +32,7 @@ class ExchangeObserver:
         """It is over, however it went."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Exchange:
     """What is known of one request and its answer. The gate and the network write it; observers read it."""
 
@@ -42,9 +42,9 @@ class Exchange:
     observers: tuple[ExchangeObserver, ...] = ()
     began: float = 0.0  # when it passed the gate
     waited: float = 0.0  # for its host, before that
-    request_headers: HeaderFields = field(default=(), repr=False)
+    request_headers: HeaderFields = ()
     status: int | None = None
-    headers: Headers = field(default_factory=Headers)
+    headers: Headers = field(init=False)  # once there is a status
     size: int = 0  # bytes of the body that were read, before decoding
     is_whole: bool = False  # whether the answer was read to its end
     error: FetchError | None = None  # None too if it was cancelled
