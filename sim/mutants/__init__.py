@@ -1,0 +1,10 @@
+"""Small faults, patched into a copy of the real source. Each must be caught by the rule that it names.
+
+A patch is a file, a function, the code to replace in it, and its replacement: see `Patch`.
+"""
+
+from . import detours, listening, liveness, pacing, rendering, resuming, retries, robots, safety, scope
+from .planting import Mutant
+
+_TOPICS = (pacing, robots, retries, scope, resuming, listening, safety, liveness, detours, rendering)
+MUTANTS: list[Mutant] = [mutant for topic in _TOPICS for mutant in topic.MUTANTS]

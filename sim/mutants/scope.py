@@ -1,0 +1,20 @@
+"""Faults in where requests and secrets may go."""
+
+from .planting import HTTP, LEDGER, TRUST, mutant
+
+# fmt: off
+MUTANTS = [
+    mutant("P9", "domain matched by bare suffix",
+           ("_engine/admit/scope.py", "ScopeFilter.__init__", "f'.{domain}'", "domain")),
+    mutant("P9", "depth off by one",
+           (LEDGER, "Ledger._waiting_state", "self._max_depth", "... + 1")),
+    mutant("P9", "nofollow ignored",
+           ("_engine/visit/pages.py", "PageHandler._add_links", "job.host.policy.nofollow", "False")),
+    mutant("P10", "credentials follow a redirect",
+           ("_fetch/net/http.py", "HttpNetwork._headers", "self._trust.may_send_credentials(origin, context.privileges)", "... or context.attempt.chain")),
+    mutant("P10", "a secret header goes everywhere",
+           (HTTP, "HttpNetwork.__init__", "{*CREDENTIAL_HEADERS, *self._secret, 'host'}", "{*CREDENTIAL_HEADERS, 'host'}")),
+    mutant("P11", "the guard checks names only",
+           (TRUST, "Trust.public_addresses", "is_private(address)", "is_private(host)")),
+]
+# fmt: on
