@@ -17,10 +17,12 @@ from trio_crawl._fetch.net.errors import ProxyDown
 from trio_crawl.testing import Reply, Web
 from trio_crawl.testing._judge import rules
 from trio_crawl.testing._judge.case import Breach
+from trio_crawl.testing._judge.links import canonical
 from trio_crawl.testing._judge.trouble import TO_EASE
 from trio_crawl.testing._log import Exchange
 from trio_crawl.testing._simulate import fake_wall_clock
 
+from .liveness import given_up, never_requested, unexplained_parking
 from .outcome import Outcome
 from .play import play
 from .recipes import Recipe
@@ -42,6 +44,7 @@ class DetouredWeb(Web):
         vars(self).update(vars(web))
         self._seed = seed
         self.fresh: set[str] = set()  # what an earlier run was given to keep for ever
+        self.kept: set[str] = set()  # the same, with 404s, redirects and their targets
 
     def _latency_of(self, request: httpx.Request):
         proxy = request.extensions.get("proxy")
@@ -88,6 +91,8 @@ def detoured(recipe: Recipe) -> World:
         and exchange.complete
         and exchange.response_headers.get("cache-control") == _FOR_EVER
     }
+    kept = (each for each in first.case.log if each.response_headers.get("cache-control") == _FOR_EVER)
+    world.web.kept = {url for each in kept for url in (each.url, each.location) if url}
     return world
 
 
@@ -181,3 +186,17 @@ def d4(outcome: Outcome) -> Iterator[Breach]:
     for text in told:
         if DEAD_PROXY in text or "hunter2" in text:
             yield Breach(text)
+    case = outcome.case
+    if not (outcome.is_whole or outcome.is_parked) or outcome.world.has("middleware", "crashes"):
+        return
+    yield from unexplained_parking(outcome)
+    kept = {*map(canonical, outcome.world.web.kept)}
+    yield from never_requested(outcome, had=kept)
+    yield from given_up(outcome, had=kept)
+    lost = {canonical(each.url) for each in case.log if not each.complete}
+    for _, failure in outcome.failures:
+        origin = "/".join(failure.url.split("/")[:3])
+        is_shut = any(answer.failed for answer in case.robots.answers.get(origin, ()))
+        is_explained = is_shut if "/robots.txt" in failure.message else canonical(failure.url) in lost
+        if failure.reason in ("connect", "timeout", "protocol") and not is_explained:
+            yield Breach(f"{failure.url} failed as {failure.reason}, though its server lost no request")

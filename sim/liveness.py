@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from urllib.parse import urlsplit
@@ -12,10 +12,11 @@ from trio_crawl.testing import Exchange
 from trio_crawl.testing._judge.case import TOLERANCE, Breach, Case, asked_pause, grouped
 from trio_crawl.testing._judge.links import canonical
 from trio_crawl.testing._judge.listening import quota_pause, time_to_answer
-from trio_crawl.testing._judge.trouble import TO_EASE, is_challenge, is_failure
+from trio_crawl.testing._judge.trouble import TO_EASE, is_failure
 
 from .outages import failing_open
 from .outcome import Outcome
+from .parking import parked_hosts
 from .sites import DOMAIN, INTRANET
 
 _UNREACHABLE = {INTRANET, f"gone.{DOMAIN}", "10.0.0.7", "::ffff:a00:7", "localhost"}
@@ -23,14 +24,29 @@ _UNREACHABLE = {INTRANET, f"gone.{DOMAIN}", "10.0.0.7", "::ffff:a00:7", "localho
 
 def l1(outcome: Outcome) -> Iterator[Breach]:
     """The URLs requested are exactly those that a separate search finds reachable, allowed and in scope."""
-    case, limit = outcome.case, outcome.case.scope.max_depth
-    if not outcome.is_whole:
+    case = outcome.case
+    if not (outcome.is_whole or outcome.is_parked):
         return
-    depths, asked = case.graph.depths(), {canonical(page.url) for page in case.pages}
+    depths = case.graph.depths()
     if strays := [
         page for page in case.pages if canonical(page.url) not in depths.keys() | case.graph.sitemaps
     ]:
         yield Breach("nothing leads to this URL", strays[:1])
+    yield from never_requested(outcome)
+    yield from given_up(outcome)
+
+
+def excused_hosts(outcome: Outcome) -> set[str]:
+    """Those whose work may be left pending."""
+    return parked_hosts(outcome.case) if outcome.is_parked else set()
+
+
+def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Breach]:
+    """The URLs that the search finds and the crawl did not ask for. It `had` some with no request."""
+    case, limit, excused = outcome.case, outcome.case.scope.max_depth, excused_hosts(outcome)
+    asked = {*had, *(canonical(page.url) for page in case.pages)}
+    if outcome.options.budget.pages_per_host is not None:
+        excused |= _spent_hosts(outcome)
     # A seed's own site is in scope, and the site where it came to rest.
     resting = [
         page
@@ -38,7 +54,7 @@ def l1(outcome: Outcome) -> Iterator[Breach]:
         if canonical(page.url) in case.exempt and page.status == 200 and page.complete
     ]
     sites = {urlsplit(url).netloc for url in [*case.graph.seeds, *(page.url for page in resting)]}
-    gave_up = any(event.reason == "redirect" for _, event in outcome.failures)
+    gave_up = {canonical(event.url) for _, event in outcome.failures if event.reason == "redirect"}
     # What a process heard just as it crashed may have been lost with it, unless the page's item was kept.
     kept = {item["url"] for item in outcome.items if item.get("status") == 200 and not item.get("error")}
     remembered = [
@@ -46,23 +62,60 @@ def l1(outcome: Outcome) -> Iterator[Breach]:
     ]
     for url, depth in replace(case, log=remembered).graph.depths().items():
         is_wanted = url in case.graph.seeds or case.in_scope(url, sites)
-        is_last_hop = gave_up and url in case.graph.redirects and url not in case.graph.links
+        hops = case.graph.redirects.get(url, ())
+        is_last_hop = url not in case.graph.links and any(canonical(hop.url) in gave_up for hop in hops)
         is_wanted &= not is_last_hop and (limit is None or depth <= limit)
-        if is_wanted and url not in asked and _is_open_to_us(case, url):
+        if (
+            is_wanted
+            and url not in asked
+            and urlsplit(url).hostname not in excused
+            and is_open_to_us(case, url)
+        ):
             yield Breach(f"{url}, at depth {depth}, was never requested")
 
 
-def _is_open_to_us(case: Case, url: str) -> bool:
+def _spent_hosts(outcome: Outcome) -> set[str]:
+    hosts = outcome.report.hosts
+    return {name for name, host in hosts.items() if host["pages"] >= outcome.options.budget.pages_per_host}
+
+
+def given_up(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Breach]:
+    """Pages that ended in a failure with retries to spare. One that a redirect led to may have spent them."""
+    case, excused = outcome.case, excused_hosts(outcome)
+    for url, tries in grouped(case.pages, lambda each: canonical(each.url)).items():
+        if (
+            url in had
+            or url in case.graph.redirects
+            or url in case.graph.sitemaps
+            or tries[0].host in excused
+        ):
+            continue
+        may_pass = all(
+            each.method == "GET" and case.is_retryable(each) and (is_failure(each) or each.complete)
+            for each in tries
+        )
+        if may_pass and len(tries) <= case.retry.retries and is_open_to_us(case, url):
+            yield Breach(f"{url} was given up after {len(tries)} tries, with {case.retry}", tries)
+
+
+def is_open_to_us(case: Case, url: str) -> bool:
     parts = urlsplit(url)
     if parts.hostname in _UNREACHABLE:
         return False
     answers = case.robots.answers.get(f"{parts.scheme}://{parts.netloc}", [])
-    agent = case.log[0].headers["user-agent"] if case.log else ""
+    agents = {each.headers["user-agent"] for each in case.log}
     # The first attempts of a look-up that failed and then succeeded keep nobody out.
     final = [
         a for a, b in zip(answers, [*answers[1:], None], strict=False) if not (a.failed and _is_retry(a, b))
     ]
-    return all(not answer.failed and answer.allows(agent, parts.path) for answer in final)
+    # Nor does a failure for which a good copy stands in.
+    good = [answer for answer in final if not answer.failed]
+    for failure in (answer.exchange for answer in final if answer.failed):
+        copies = (answer.exchange for answer in good if not answer.exchange.forgotten)
+        if not any(each.process == failure.process and each.ended <= failure.sent for each in copies):
+            return False
+    target = url.removeprefix(f"{parts.scheme}://{parts.netloc}")
+    return all(answer.allows(agent, target) for answer in good for agent in agents)
 
 
 def _is_retry(answer, following) -> bool:
@@ -77,8 +130,8 @@ def l2(outcome: Outcome) -> Iterator[Breach]:
         yield Breach("the crawl never ended", case.log[-3:])
     elif report is not None and report.stop_reason == "finished" and report.pending:
         yield Breach(f"it finished with {report.pending} URLs pending")
-    elif report is not None and report.stop_reason == "parked" and not _may_park(outcome):
-        yield Breach(f"it ended with {report.pending} URLs pending, though no host was parked", case.log[-3:])
+    elif found := list(unexplained_parking(outcome)):
+        yield from found
     elif report is not None and not outcome.cancelled and not case.has_state:
         yield from _overtime(outcome)
 
@@ -96,12 +149,12 @@ def _overtime(outcome: Outcome) -> Iterator[Breach]:
         yield Breach(f"the user's code hung {len(stuck)} times, but {report.pending} URLs are pending")
 
 
-def _may_park(outcome: Outcome) -> bool:
-    """With no `max_wait`, only challenges park a host: three in a row, or one for its robots.txt."""
-    case = outcome.case
-    challenges = grouped(filter(is_challenge, case.log), lambda each: each.host).values()
-    is_blocked = any(len(each) >= 3 or any(map(case.robots.is_lookup, each)) for each in challenges)
-    return is_blocked or outcome.world.has("parking")
+def unexplained_parking(outcome: Outcome) -> Iterator[Breach]:
+    """A crawl may end as `parked` only with work pending, and only if the log gives a host cause."""
+    if not outcome.is_parked or getattr(outcome.world.web, "failed_lookups", 0):  # which no server logs
+        return
+    if not (pending := outcome.report.pending) or not parked_hosts(outcome.case):
+        yield Breach(f"it ended as parked, with {pending} URLs pending and no cause", outcome.case.log[-3:])
 
 
 def l3(outcome: Outcome) -> Iterator[Breach]:
@@ -143,7 +196,11 @@ def _has_room(case: Case, exchange: Exchange, moment: float) -> bool:
     last_heard = max(
         (each.heard for each in own if each.heard is not None and each.heard <= moment), default=0
     )
-    may_strain = any(each.heard == last_heard and time_to_answer(each) > 1 for each in own)
+    # A host's usual is no less than its quickest answer.
+    quickest = min((time_to_answer(e) for e in own if e.heard is not None and e.heard <= moment), default=0)
+    may_strain = any(
+        e.heard == last_heard and time_to_answer(e) > max(1, 4 * quickest - TOLERANCE) for e in own
+    )
     last_ended = max((each.ended for each in own if each.ended <= moment), default=0)
     streaks = [case.trouble.streak_of(each) for each in own if each.ended == last_ended and is_failure(each)]
     is_eased = any(sum(each.ended <= moment for each in streak.failures) >= TO_EASE for streak in streaks)
@@ -171,15 +228,24 @@ def _due(case: Case, exchange: Exchange, earlier: list[Exchange]) -> float:
     for each in earlier:
         due = max(due, _mark(case, each) + gap) if gap else due
         if each.heard is not None and each.heard <= exchange.sent:
-            is_slow = policy.adaptive and gap and time_to_answer(each) > 1
-            due = max(due, each.heard + max(quota_pause(each), time_to_answer(each) * is_slow))
+            is_slow = policy.adaptive and gap and policy.spacing == "answer" and time_to_answer(each) > 1
+            room = min(time_to_answer(each), case.retry.max_backoff) * is_slow
+            due = max(due, each.heard + max(quota_pause(each), room))
         streak = case.trouble.streak_of(each)
         if policy.adaptive and each in streak.failures[TO_EASE - 1 :] and each.ended <= exchange.sent:
             doublings = sum(failure.ended <= each.ended for failure in streak.while_eased())
             due = max(due, each.ended + case.backoff_ceiling(1 + doublings))
         if each.heard is not None and each.status in (429, 503) and each.heard <= exchange.sent:
-            due = max(due, each.heard + (asked_pause(each) or case.backoff_ceiling(case.retry.retries + 1)))
+            due = max(due, each.heard + (asked_pause(each) or case.backoff_ceiling(_most_tries(case, each))))
     return due
+
+
+def _most_tries(case: Case, exchange: Exchange) -> int:
+    """The highest number that its try can have had."""
+    url, most = canonical(exchange.url), case.retry.retries + 1
+    if url in case.graph.redirects or case.robots.is_lookup(exchange):
+        return most
+    return min(most, sum(canonical(e.url) == url and e.sent_step <= exchange.sent_step for e in case.pages))
 
 
 def _could_be_sent(case: Case, exchange: Exchange) -> float:
@@ -187,7 +253,7 @@ def _could_be_sent(case: Case, exchange: Exchange) -> float:
     url, graph = canonical(exchange.url), case.graph
     before = [each for each in case.log if each.ended_step < exchange.sent_step]
     causes = [each for each in before if canonical(each.url) == url or canonical(each.location or "") == url]
-    backoff = case.backoff_ceiling(case.retry.retries)
+    backoff = case.backoff_ceiling(max(1, _most_tries(case, exchange) - 1))
     # A probe stands in for the page behind it. What failed in an outage waits behind all other work.
     if case.is_probe(exchange) or any(map(case.met_an_outage, causes)):
         return exchange.sent

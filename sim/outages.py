@@ -78,14 +78,14 @@ def s10(outcome: Outcome) -> Iterator[Breach]:
     """An outage of a host that has answered, of its robots.txt or of DNS is no page's failure."""
     case = outcome.case
     for time, event in outcome.failures:
-        if not case.policy(event.host).adaptive or canonical(event.url) in case.graph.redirects:
+        if not case.policy(event.host).adaptive:
             continue
         earlier = [each for each in case.by_host.get(event.host, ()) if each.ended <= time]
         own = [
             e for e in earlier if canonical(e.url) == canonical(event.url) and not case.trouble.is_probe(e)
         ]
         answers = [each for each in earlier if _is_saved_answer(each)]
-        if any(each.location for each in own) or event.reason == "blocked":
+        if (own and own[-1].location) or event.reason == "blocked":
             continue
         if "/robots.txt" in event.message:
             origin = "/".join(event.url.split("/")[:3])

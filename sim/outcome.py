@@ -50,6 +50,11 @@ class Outcome:
         """The crawl ran out of work, with nothing to stop it sooner."""
         return self.report is not None and self.report.stop_reason == "finished" and not self.cancelled
 
+    @property
+    def is_parked(self) -> bool:
+        """It ran out of work, but for what it says is on parked hosts."""
+        return self.report is not None and self.report.stop_reason == "parked" and not self.cancelled
+
     def open_crawl(self, transport: SimulatedTransport, open_frontier=None, **more: Any):
         """One process of this world's crawl."""
 

@@ -12,9 +12,10 @@ from itertools import pairwise
 
 from trio_crawl.testing._judge.case import TOLERANCE, Breach
 from trio_crawl.testing._judge.links import canonical, listed_in
+from trio_crawl.testing._judge.tries import Tries
 from trio_crawl.testing._judge.trouble import is_challenge
 
-from .liveness import l1
+from .liveness import excused_hosts, is_open_to_us, l1, unexplained_parking
 from .outcome import Outcome
 from .rendering import MARK
 
@@ -22,13 +23,14 @@ from .rendering import MARK
 def s1(outcome: Outcome) -> Iterator[Breach]:
     """A URL is requested once, except for retries, outages, probes, and redirect chains' revisits."""
     case = outcome.case
-    for (_, _, url), attempts in case.attempts().items():
+    # A chain may pass through a URL again, once for each redirect to it, but no page is fetched twice.
+    again = {later.sent_step: (earlier, later) for earlier, later in Tries(case).repeats}
+    for attempts in case.attempts().values():
         for earlier, later in pairwise(attempts):
-            if case.met_an_outage(earlier):
-                continue
-            ended_a_page = not case.is_retryable(earlier) and earlier.location is None
-            if ended_a_page or (not case.is_retryable(earlier) and url not in case.graph.redirects):
-                yield Breach(f"{url} was requested again", [earlier, later])
+            if not (case.is_retryable(earlier) or earlier.location or case.met_an_outage(earlier)):
+                again[later.sent_step] = earlier, later
+    for earlier, later in again.values():
+        yield Breach(f"{canonical(later.url)} was requested again", [earlier, later])
 
 
 def s2(outcome: Outcome) -> Iterator[Breach]:
@@ -144,7 +146,7 @@ def s7(outcome: Outcome) -> Iterator[Breach]:
     """After crashes at any step, no URL is lost and each item is in each built-in store exactly once."""
     if not outcome.stored:
         return
-    case, held = outcome.case, outcome.stored["state"]
+    held = outcome.stored["state"]
     for store, urls in outcome.stored.items():
         if urls != held:
             yield Breach(f"the {store} store holds {len(urls)} items, which are not the state's {len(held)}")
@@ -156,13 +158,26 @@ def s7(outcome: Outcome) -> Iterator[Breach]:
         "robots", 0
     ):
         yield Breach(f"there are {len(held)} items, with {budget}")
-    if outcome.is_whole and not outcome.world.has("middleware", "budget"):
+    yield from unexplained_parking(outcome)
+    if (outcome.is_whole or outcome.is_parked) and not outcome.world.has("middleware"):
         yield from l1(outcome)
-        last_tries = {canonical(page.url): page for page in case.pages}
-        for url, page in last_tries.items():
-            is_page = page.status == 200 and page.complete and not page.forgotten and "/p" in url
-            if is_page and not is_challenge(page) and url not in map(canonical, held):
-                yield Breach(f"{url} was fetched, but has no item", [page])
+        yield from _without_items(outcome)
+
+
+def _without_items(outcome: Outcome) -> Iterator[Breach]:
+    """Pages that were asked for and left no trace. A spider's callback sees only those that worked."""
+    case, excused = outcome.case, excused_hosts(outcome)
+    held = {canonical(url) for url in outcome.stored["state"]}
+    last_tries = {canonical(page.url): page for page in case.pages if not case.is_probe(page)}
+    for url, page in last_tries.items():
+        if url in held or url in case.graph.sitemaps or page.location or page.forgotten or page.ended_unsaved:
+            continue
+        if page.status == 200 and page.complete and not is_challenge(page):
+            is_due = case.only_follows_links or "/p" in url
+        else:
+            is_due = case.only_follows_links and page.host not in excused and is_open_to_us(case, url)
+        if is_due:
+            yield Breach(f"{url} was fetched, but has no item", [page])
 
 
 def digest(outcome: Outcome) -> str:

@@ -1,6 +1,6 @@
 """Faults that leave work undone or waiting."""
 
-from .planting import DISPATCHER, HEALTH, HOST, LEDGER, SCHEDULER, WORKER, mutant
+from .planting import ATTEMPT, DISPATCHER, HEALTH, HOST, LEDGER, PACE, SCHEDULER, WORKER, mutant
 
 # fmt: off
 MUTANTS = [
@@ -31,5 +31,17 @@ MUTANTS = [
            (DISPATCHER, "Dispatcher._dispatch", "scheduler.has_healthy_work()", "False")),
     mutant("L6", "look-ups of robots.txt are not held to the share",
            (HOST, "Host.is_failing", "self.policy.adaptive", "... and self.has_answered")),
+    mutant("L1", "one retry too few",
+           (ATTEMPT, "next_step", "retry.retries", "... - 1")),
+    mutant("L2", "a host is parked for a pause within max_wait",
+           (PACE, "pause", "host.policy.max_wait", "... / 20")),
+    mutant("L2", "a host is parked at its second challenge",
+           (HEALTH, "is_blocked", "CHALLENGES_TO_PARK", "2")),
+    mutant("L2", "a failing host is parked before max_wait",
+           (HEALTH, "has_failed_too_long", "policy.max_wait", "... / 4")),
+    mutant("L3", "each backoff is that of the next retry",
+           (ATTEMPT, "next_step", "backoff(retry, again.retries, random)", "backoff(retry, min(again.retries + 1, retry.retries), random)")),
+    mutant("L3", "any answer over a second counts as strain",
+           (HEALTH, "is_straining", "took > STRAIN * speed.usual", "True")),
 ]
 # fmt: on

@@ -38,5 +38,11 @@ MUTANTS = [
            (PACE, "pause", "max(host.paused_until, now + seconds)", "now + seconds"), first=317),
     mutant("P7", "a bare 429 pauses nothing",
            (HOSTS, "Hosts._heed_headers", "backoff(self._retry, exchange.tries, self._random)", "0.0")),
+    mutant("P1", "jitter is always 0",
+           (HOSTS, "Hosts.set_gap", "self._random.uniform(0, host.policy.jitter)", "0.0")),
+    mutant("P1", "jitter is a tenth of what was asked",
+           (HOSTS, "Hosts.set_gap", "self._random.uniform(0, host.policy.jitter)", "... / 10")),
+    mutant("P7", "the pause after a bare 429 never grows",
+           (HOSTS, "Hosts._heed_headers", "exchange.tries", "1")),
 ]
 # fmt: on

@@ -1,6 +1,6 @@
 """Faults that only a crash, another worker or middleware shows."""
 
-from .planting import HOSTS, LUA, SESSION, mutant
+from .planting import HOSTS, JOBS, LUA, SESSION, mutant
 
 # fmt: off
 MUTANTS = [
@@ -20,5 +20,9 @@ MUTANTS = [
            (HOSTS, "Hosts.__getitem__", "not self._is_shared", "True")),
     mutant("P12-middleware", "middleware's own requests skip the line",
            (SESSION, "Session._fetch_politely", "host = self.hosts[name]", "...\nif request.url != context.attempt.url: host.mark = -1e9")),
+    mutant("P12", "a page's retries are not committed",
+           (JOBS, "Jobs.retry", "Move(job.entry.key, job.host.name, job.attempt, release=False)", "Move(job.entry.key, job.host.name, replace(job.attempt, retries=0), release=False)")),
+    mutant("P12", "a backoff is lost on resume",
+           (JOBS, "Jobs._admit", "attempt.not_before", "0.0")),
 ]
 # fmt: on

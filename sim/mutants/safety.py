@@ -53,5 +53,7 @@ MUTANTS = [
            (LOOKUP, "Lookup.run", "self._is_outage(result)", "False")),
     mutant("S10-broken", "broken pages taken for an outage",
            ("_fetch/probes.py", "Prober.note", "request.method in _SAFE", "False")),
+    mutant("S7", "a page in retry leaves the queue",
+           ("_frontier/sqlite_table.py", "_row", "state in IN_HAND", "... and not (entry.state == LEASED and entry.attempt)")),
 ]
 # fmt: on

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
@@ -46,6 +47,7 @@ class Case:
     only_follows_links: bool = False  # no user's code chose or repeated a request
     is_resumed: bool = False  # it may have begun from a state
     has_state: bool = False
+    idempotent: Collection[str] = ()  # the URLs whose requests may be repeated, whatever their method
 
     def policy(self, host: str) -> Politeness:
         usual = self.politeness
@@ -67,6 +69,11 @@ class Case:
     @cached_property
     def by_host(self) -> dict[str, list[Exchange]]:
         return grouped(self.in_sent_order, lambda each: each.host)
+
+    @property
+    def is_our_crawl(self) -> bool:
+        """Its options are known and not assumed, so it is held to all that they promise."""
+        return self.seeds is not None and self.concurrency is not None
 
     @property
     def takes_turns(self) -> bool:
@@ -130,30 +137,60 @@ class Case:
             return False
         if exchange.heard is None or exchange.status in self.retry.statuses:
             return True
-        return not exchange.complete
+        # A body that was left unread is no failure, nor is a redirect's.
+        is_cut = exchange.was_lost or (exchange.status or 0) >= 300
+        return not exchange.complete and exchange.location is None and is_cut
+
+    def may_be_stale(self, exchange: Exchange) -> bool:
+        """Its loss may be put down to its way and not its page, which then has one try for free."""
+        return exchange.heard is None and self.takes_turns
+
+    def may_be_uncommitted(self, earlier: Exchange, later: Exchange) -> bool:
+        """Whether a page's end may have been lost between two runs: it was in doubt, or in a callback."""
+        if earlier.process == later.process:
+            return False
+        if not is_failure(earlier) or is_challenge(earlier):
+            return not self.only_follows_links and earlier.location is None
+        # An answer to a later request shows its host to be well, and so ends the doubt.
+        since = (e for e in self.by_host[earlier.host] if earlier.ended < e.sent and e.ended < later.sent)
+        is_settled = any(
+            e.process == earlier.process and not (is_failure(e) or e.forgotten or e.ended_unsaved)
+            for e in since
+        )
+        may_be_in_doubt = self.policy(earlier.host).adaptive and (
+            self.met_an_outage(earlier) or not is_settled
+        )
+        return may_be_in_doubt or not self.only_follows_links
+
+    def was_parked_before(self, exchange: Exchange) -> bool:
+        """Whether its host had been left alone for longer than `max_wait`, or after challenges."""
+        earlier = [each for each in self.by_host[exchange.host] if each.sent_step <= exchange.sent_step]
+        longest = min(self.policy(exchange.host).max_wait, 600)
+        return any(later.sent - each.sent >= longest for each, later in pairwise(earlier))
 
     def is_probe(self, exchange: Exchange) -> bool:
         return self.policy(exchange.host).adaptive and self.trouble.is_probe(exchange)
 
-    def met_an_outage(self, exchange: Exchange) -> bool:
-        """S10: such an attempt is none of its page's own, and may be made again."""
+    def met_an_outage(self, exchange: Exchange, *, surely: bool = False) -> bool:
+        """S10: such an attempt may be made again. With `surely`, it is none of its page's own."""
         if not self.policy(exchange.host).adaptive or not is_failure(exchange) or is_challenge(exchange):
             return False
         streaks = self.trouble.until_an_answer(exchange)
         # An outage may have ended just before its first probe, if the failure is one that speaks of a host.
         speaks_of_host = exchange.status in (None, 429, 502, 503, 504) or exchange.was_lost
-        return any(self._is_outage(s) or (speaks_of_host and len(s.failures) >= TO_EASE) for s in streaks)
+        return any(self._is_outage(s) or (speaks_of_host and not surely and s.may_be_eased) for s in streaks)
 
     def _is_outage(self, streak: Streak) -> bool:
         """Five failures are one, unless the first probe shows the host to be well."""
         if streak.is_unsure or len(streak.failures) < TO_EASE:
-            return streak.is_unsure
+            return streak.may_be_eased
         probe, last = streak.ended_by, streak.failures[-1]
         if streak.while_eased() or probe is None or not self.trouble.is_probe(probe):
             return True
         # What is in doubt goes back to the queue when its host is parked, or passes to another worker.
         was_parked = probe.sent - last.ended > self.policy(last.host).max_wait - (last.ended - last.sent)
-        return was_parked or self.has_state or any(map(is_challenge, streak.failures))
+        was_passed_on = any(each.process != probe.process for each in streak.failures)
+        return was_parked or was_passed_on or any(map(is_challenge, streak.failures))
 
     def attempts(self) -> dict[tuple[int, str, str], list[Exchange]]:
         """Each process's requests for each URL, without probes."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from .._log import EPOCH, Exchange
 from .case import TOLERANCE, Breach, Case, asked_pause, during_pauses, grouped, server_time
-from .trouble import TO_EASE, is_challenge, is_failure
+from .tries import Tries
+from .trouble import TO_EASE, is_challenge
 
 TEN_MINUTES = 600
 _SLOW = 1 + 10 * TOLERANCE
@@ -158,10 +159,9 @@ def p16(case: Case) -> Iterator[Breach]:
 
 def p17(case: Case) -> Iterator[Breach]:
     """A challenge is never retried, and three in a row park the host."""
-    for (_, _, url), attempts in case.attempts().items() if case.only_follows_links else ():
-        for earlier, later in pairwise(attempts):
-            if is_challenge(earlier) and url not in case.graph.redirects:  # other pages may lead to it too
-                yield Breach(f"{url} was asked for again after a challenge", [earlier, later])
+    for earlier, later in Tries(case).repeats if case.only_follows_links else ():
+        if is_challenge(earlier):
+            yield Breach(f"{later.url} was asked for again after a challenge", [earlier, later])
     for exchange in case.in_sent_order:
         failures = case.trouble.before(exchange).failures
         run = list(takewhile(lambda each: is_challenge(each), reversed(failures)))[::-1]
@@ -175,7 +175,7 @@ def p19(case: Case) -> Iterator[Breach]:
     for host, exchanges in case.by_host.items():
         if (bandwidth := case.policy(host).bandwidth) is None:
             continue
-        read = [e for e in exchanges if e.complete and not (e.forgotten or e.ended_unsaved or is_failure(e))]
+        read = [e for e in exchanges if e.complete and not (e.forgotten or e.ended_unsaved)]
         read.sort(key=lambda each: each.heard or 0)
         for exchange in exchanges:
             paid_until, earlier = -math.inf, [each for each in read if each.ended_step < exchange.sent_step]

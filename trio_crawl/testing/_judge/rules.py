@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import math
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from urllib.parse import urlsplit
@@ -11,9 +12,13 @@ from .._log import Exchange
 from .._web import is_public
 from . import listening
 from .case import TOLERANCE, Breach, Case, asked_pause, during_pauses, grouped
+from .credentials import carried_across
 from .links import canonical
 from .purposes import p18
 from .robots import DAY, Answer
+from .tries import Tries
+
+_NO_CHANCE = math.log(1e-12)
 
 
 def p1(case: Case) -> Iterator[Breach]:
@@ -28,6 +33,29 @@ def p1(case: Case) -> Iterator[Breach]:
                 yield Breach(
                     f"{host} has a delay of {delay:g} s, but got a gap of {gap:.3f} s", [earlier, later]
                 )
+    if case.is_our_crawl:
+        yield from _missing_jitter(case)
+
+
+def _missing_jitter(case: Case) -> Iterator[Breach]:
+    """Any one draw may be small, but not so many gaps can be so near their delay by chance."""
+    shares = []
+    for host, exchanges in case.by_host.items():
+        policy = case.policy(host)
+        for earlier, later in pairwise(exchanges) if policy.jitter else ():
+            if earlier.process == later.process and not earlier.forgotten:
+                answered = earlier.ended if earlier.heard is None else earlier.heard
+                gap = later.sent - (earlier.sent if policy.spacing == "sent" else answered)
+                delay = max(policy.delay, case.robots.crawl_delay(later) if policy.robots else 0)
+                shares.append((max(gap - delay, TOLERANCE) / policy.jitter, earlier, later))
+    shares.sort(key=lambda each: each[0])
+    ways = 0.0  # the logarithm of the ways to choose `count` of the gaps
+    for count, (share, earlier, later) in enumerate(shares, 1):
+        ways += math.log((len(shares) - count + 1) / count)
+        if ways + count * math.log(share) < _NO_CHANCE:
+            problem = f"{count} of {len(shares)} gaps had at most {share:.1%} of the jitter"
+            yield Breach(problem, [earlier, later])
+            return
 
 
 def p2(case: Case) -> Iterator[Breach]:
@@ -89,26 +117,19 @@ def p6(case: Case) -> Iterator[Breach]:
 
 def p7(case: Case) -> Iterator[Breach]:
     """A 429 or 503 without Retry-After pauses the host too."""
-    least = case.backoff_ceiling(1) / 2
-    return during_pauses(
-        case, lambda each: least if each.status in (429, 503) and asked_pause(each) is None else 0
-    )
+    tries = Tries(case) if case.is_our_crawl and case.only_follows_links else None
+
+    def least(answer: Exchange) -> float:
+        if answer.status not in (429, 503) or asked_pause(answer) is not None:
+            return 0
+        return case.backoff_ceiling(tries.number(answer) if tries else 1) / 2
+
+    return during_pauses(case, least)
 
 
 def p8(case: Case) -> Iterator[Breach]:
     """A page is tried at most 1 + retries times, only for retryable causes, and after its backoff."""
-    for (_, _, url), attempts in case.attempts().items():
-        if url in case.graph.redirects:  # several pages may pass through it
-            continue
-        own = [each for each in attempts if not case.met_an_outage(each)] if attempts[1:] else attempts
-        if len(own) > 1 + case.retry.retries and all(map(case.is_retryable, own[:-1])):
-            yield Breach(f"{url} was tried {len(own)} times, with retries={case.retry.retries}", own)
-        for number, (earlier, later) in enumerate((pair for pair in pairwise(attempts) if pair[0] in own), 1):
-            least, wait = case.backoff_ceiling(number) / 2, later.sent - earlier.ended
-            if not case.is_retryable(earlier) and (earlier.status or 0) >= 400:
-                yield Breach(f"a {earlier.status} is no cause for a retry", [earlier, later])
-            elif case.is_retryable(earlier) and wait < least - TOLERANCE:
-                yield Breach(f"retry {number} waited {wait:.3f} s, not {least:g} s or more", [earlier, later])
+    return iter(Tries(case).breaches)
 
 
 def p9(case: Case) -> Iterator[Breach]:
@@ -148,6 +169,8 @@ def p10(case: Case) -> Iterator[Breach]:
             exchange.headers.get(name) == value for name, value in case.http.secret_headers.items()
         )
         has_secret |= any(secret in value for secret in secrets for value in carried)
+        # With no code of the user's, only a seed can have brought one.
+        has_secret |= case.only_follows_links and bool(carried[0])
         if exchange.origin not in trusted and has_secret:
             yield Breach(f"credentials went to {exchange.origin}, which is no seed's origin", [exchange])
         for pair in carried[1].split("; "):
@@ -155,6 +178,7 @@ def p10(case: Case) -> Iterator[Breach]:
                 yield Breach(
                     f"the cookie {pair.partition('=')[0]} went astray", [setters[pair][0][0], exchange]
                 )
+    yield from carried_across(case)
 
 
 def _cookie_reaches(setter: Exchange, attributes: dict[str, str], request: Exchange) -> bool:

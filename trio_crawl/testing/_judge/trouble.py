@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -33,8 +34,13 @@ class Streak:
     """Failures in a row on one host, in the order of their ends."""
 
     failures: list[Exchange] = field(default_factory=list)
-    is_unsure: bool = False  # the crawler may have counted more before them, in a state
+    unseen: float = 0  # the most that the crawler may have counted besides: in a state, or just as it crashed
+    is_unsure: bool = False  # a crash or a state leaves its length or its end in doubt
     ended_by: Exchange | None = None
+
+    @property
+    def may_be_eased(self) -> bool:
+        return len(self.failures) + self.unseen >= TO_EASE
 
     def while_eased(self) -> list[Exchange]:
         """Those that were sent once five had failed."""
@@ -47,14 +53,19 @@ class Trouble:
 
     def __init__(self, log: list[Exchange], has_state: bool) -> None:
         self._by_host: defaultdict[str, list[Exchange]] = defaultdict(list)
-        self._streaks: dict[int, tuple[Streak, int]] = {}  # after each exchange, with its length so far
+        self._streaks: dict[int, tuple[Streak, int, float]] = {}  # after each exchange, with its counts
         self._worked: dict[tuple[str, str], float] = {}  # by request, the step at which it first did
-        current: defaultdict[str, Streak] = defaultdict(lambda: Streak(is_unsure=has_state))
+        unseen = math.inf if has_state else 0
+        current: defaultdict[str, Streak] = defaultdict(lambda: Streak([], unseen, has_state))
         for exchange in sorted(log, key=lambda each: each.ended_step):
             streak = current[exchange.host]
             if exchange.forgotten or exchange.ended_unsaved:
                 streak.is_unsure = True
-                streak = current[exchange.host] = Streak(is_unsure=True)
+                if is_failure(exchange):  # it may have counted, and it cannot have ended the streak
+                    streak.unseen += 1
+                else:
+                    unseen_now = len(streak.failures) + streak.unseen
+                    streak = current[exchange.host] = Streak([], unseen_now, True)
             elif is_failure(exchange):
                 streak.failures.append(exchange)
             else:
@@ -63,15 +74,15 @@ class Trouble:
             if not is_failure(exchange) and (exchange.status or 0) in (*range(200, 400), 404, 410):
                 self._worked.setdefault((exchange.method, exchange.url), exchange.ended_step)
             self._by_host[exchange.host].append(exchange)
-            self._streaks[exchange.sent_step] = streak, len(streak.failures)
+            self._streaks[exchange.sent_step] = streak, len(streak.failures), streak.unseen
 
     def before(self, exchange: Exchange) -> Streak:
         """Its host's streak as it stood when it was sent."""
         ended = self._by_host[exchange.host]
         if not (count := bisect_left(ended, float(exchange.sent_step), key=lambda each: each.ended_step)):
             return Streak()
-        streak, length = self._streaks[ended[count - 1].sent_step]
-        return Streak(streak.failures[:length], streak.is_unsure)
+        streak, length, unseen = self._streaks[ended[count - 1].sent_step]
+        return Streak(streak.failures[:length], unseen, streak.is_unsure)
 
     def streak_of(self, failure: Exchange) -> Streak:
         return self._streaks[failure.sent_step][0]
@@ -80,8 +91,7 @@ class Trouble:
         """It asks again for a page that worked, after five failures. So one in six at most succeeds."""
         if self._worked.get((exchange.method, exchange.url), exchange.sent_step) >= exchange.sent_step:
             return False
-        streak = self.before(exchange)
-        return exchange.method in ("GET", "HEAD") and (len(streak.failures) >= TO_EASE or streak.is_unsure)
+        return exchange.method in ("GET", "HEAD") and self.before(exchange).may_be_eased
 
     def until_an_answer(self, failure: Exchange) -> list[Streak]:
         """The streaks from a failure on, until a request that was sent after it is answered."""
