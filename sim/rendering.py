@@ -14,6 +14,8 @@ from trio_crawl._api.rendering import MAX_OPEN_PAGES
 from trio_crawl._browser.visit import Visit
 from trio_crawl.testing._judge import rules
 from trio_crawl.testing._judge.case import Breach
+from trio_crawl.testing._judge.links import canonical
+from trio_crawl.testing._judge.trouble import is_challenge
 
 from .outcome import Outcome
 from .recipes import Recipe
@@ -32,6 +34,7 @@ class FakeRenderer:
         self.open_pages = self.most_open_pages = 0
         self.is_running = False
         self.failed: list[str] = []
+        self.opened: set[str] = set()
 
     async def check(self) -> None:
         pass
@@ -39,6 +42,7 @@ class FakeRenderer:
     async def render(self, visit: Visit) -> str:
         random, links = Random(f"{self._seed} {visit.page.url}"), visit.page.links()
         self.is_running = True
+        self.opened.add(canonical(visit.page.url))
         self.open_pages += 1
         self.most_open_pages = max(self.most_open_pages, self.open_pages)
         try:
@@ -85,6 +89,9 @@ def b1(outcome: Outcome) -> Iterator[Breach]:
     for name, rule in rules.rules_for(case).items():
         for breach in rule(case):
             yield Breach(f"{name}: {breach.problem}", breach.exchanges)
+    served = {canonical(page.url) for page in case.pages if page.heard is not None and not is_challenge(page)}
+    for url in sorted(outcome.world.renderer.opened - served):
+        yield Breach(f"P17: {url} was rendered, though it had sent only challenges")
 
 
 def b2(outcome: Outcome) -> Iterator[Breach]:

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from trio_crawl.testing import Exchange
 from trio_crawl.testing._judge.case import TOLERANCE, Breach
 from trio_crawl.testing._judge.links import canonical, listed_in
 from trio_crawl.testing._judge.tries import Tries
@@ -74,16 +75,33 @@ def _unread_sitemaps(outcome: Outcome) -> set[str]:
     return case.graph.sitemaps - guessed - {canonical(exchange.url) for exchange in case.log}
 
 
+def _pages_begun(outcome: Outcome) -> list[Exchange]:
+    """The first request for each URL that is no sitemap, and that no redirect had led to by then."""
+    graph, firsts = outcome.case.graph, {}
+    for page in outcome.case.pages:
+        if not (page.forgotten or page.ended_unsaved):
+            firsts.setdefault(canonical(page.url), page)
+    return [
+        page
+        for url, page in firsts.items()
+        if url not in graph.sitemaps
+        and all(h.sent_step > page.sent_step for h in graph.redirects.get(url, ()))
+    ]
+
+
+def _over_host_budgets(outcome: Outcome) -> Iterator[Breach]:
+    if (most := outcome.options.budget.pages_per_host) is not None:
+        for host, count in Counter(page.host for page in _pages_begun(outcome)).items():
+            if count > most:
+                yield Breach(f"{host} was asked for {count} pages, with a budget of {most}")
+
+
 def s3(outcome: Outcome) -> Iterator[Breach]:
     """The page and item budgets are exact at any concurrency; the others stop new exchanges."""
     case, report, budget = outcome.case, outcome.report, outcome.options.budget
     if report is None or outcome.cancelled:
         return
-    begun = [
-        attempts[0]
-        for (_, _, url), attempts in case.attempts().items()
-        if url not in case.graph.redirects.keys() | case.graph.sitemaps
-    ]
+    begun = _pages_begun(outcome)
     if budget.pages is not None and not outcome.options.middleware:
         short = report.stop_reason == "max_pages" and report.pages < budget.pages
         if max(len(begun), report.pages) > budget.pages or short:
@@ -92,10 +110,8 @@ def s3(outcome: Outcome) -> Iterator[Breach]:
         short = report.stop_reason == "max_items" and len(outcome.items) < budget.items
         if len(outcome.items) > budget.items or short:
             yield Breach(f"there are {len(outcome.items)} items, with a budget of {budget.items}")
-    if budget.pages_per_host is not None and not outcome.options.middleware:
-        for host, count in Counter(page.host for page in begun).items():
-            if count > budget.pages_per_host:
-                yield Breach(f"{host} was asked for {count} pages, with a budget of {budget.pages_per_host}")
+    if not outcome.options.middleware:
+        yield from _over_host_budgets(outcome)
     errors = [time for time, event in outcome.failures if event.reason != "status"]
     deadlines = [budget.seconds] if budget.seconds is not None else []
     deadlines += errors[budget.errors - 1 :][:1] if budget.errors is not None else []
@@ -154,10 +170,12 @@ def s7(outcome: Outcome) -> Iterator[Breach]:
     if repeated := [url for url, count in firsts.items() if count > 1]:
         yield Breach(f"{repeated[0]} has more than one item")
     budget = outcome.options.budget
-    if len(held) > min(budget.items or len(held), budget.pages or len(held)) + outcome.report.skipped.get(
-        "robots", 0
-    ):
+    # A seed that is skipped has a record, and is no page.
+    skipped_seeds = min(outcome.report.skipped.get("robots", 0), len(outcome.world.seeds))
+    if len(held) > min(budget.items or len(held), (budget.pages or len(held)) + skipped_seeds):
         yield Breach(f"there are {len(held)} items, with {budget}")
+    if outcome.case.only_follows_links:  # or else a page may be in a callback as its process dies
+        yield from _over_host_budgets(outcome)
     yield from unexplained_parking(outcome)
     if (outcome.is_whole or outcome.is_parked) and not outcome.world.has("middleware"):
         yield from l1(outcome)

@@ -48,5 +48,7 @@ MUTANTS = [
            (PACER, "Pacer.received", "len(chunk)", "0")),
     mutant("P19", "a debt overwrites the one before it",
            (HOSTS, "Hosts.pay", "max(host.paid_until, now)", "now")),
+    mutant("P14", "no room after a slow answer if the delay is a Crawl-delay",
+           (HOSTS, "Hosts._heed_speed", "health.gap_after_answer(took, host.delay, host.policy, self._retry)", "health.gap_after_answer(took, host.policy.delay, host.policy, self._retry)")),
 ]
 # fmt: on

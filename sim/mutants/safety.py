@@ -55,5 +55,7 @@ MUTANTS = [
            ("_fetch/probes.py", "Prober.note", "request.method in _SAFE", "False")),
     mutant("S7", "a page in retry leaves the queue",
            ("_frontier/sqlite_table.py", "_row", "state in IN_HAND", "... and not (entry.state == LEASED and entry.attempt)")),
+    mutant("S7", "a host's page budget starts again on resume",
+           ("_fetch/hosts.py", "Hosts._restore", "host.state = state", "...; state.pages = 0")),
 ]
 # fmt: on

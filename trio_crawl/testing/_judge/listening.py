@@ -61,8 +61,13 @@ def time_to_answer(exchange: Exchange) -> float:
 def room_after(case: Case, answer: Exchange) -> float:
     """The gap that P14 asks for after an answer."""
     policy, took = case.policy(answer.host), time_to_answer(answer)
-    is_due = policy.adaptive and policy.delay and policy.spacing == "answer" and took > _SLOW
-    return min(took, case.retry.max_backoff) if is_due else 0
+    if not (policy.adaptive and policy.spacing == "answer" and took > _SLOW):
+        return 0
+    # A Crawl-delay is a delay too, unless robots.txt was being read again meanwhile.
+    is_asked = policy.robots and case.robots.crawl_delay(answer) and not case.robots.is_lookup(answer)
+    beside = (e for e in case.by_host[answer.host] if e.sent < answer.ended and e.ended > answer.sent)
+    has_delay = policy.delay or (is_asked and not any(map(case.robots.is_lookup, beside)))
+    return min(took, case.retry.max_backoff) if has_delay else 0
 
 
 def p14(case: Case) -> Iterator[Breach]:
