@@ -186,6 +186,11 @@ def _without_items(outcome: Outcome) -> Iterator[Breach]:
     """Pages that were asked for and left no trace. A spider's callback sees only those that worked."""
     case, excused = outcome.case, excused_hosts(outcome)
     held = {canonical(url) for url in outcome.stored["state"]}
+    # A failure is recorded under the URL at which its chain began.
+    failed = {canonical(item["url"]) for item in outcome.items if item.get("error")}
+    for page in case.pages:
+        if page.location and canonical(page.url) in failed:
+            failed.add(canonical(page.location))
     last_tries = {canonical(page.url): page for page in case.pages if not case.is_probe(page)}
     for url, page in last_tries.items():
         if url in held or url in case.graph.sitemaps or page.location or page.forgotten or page.ended_unsaved:
@@ -193,7 +198,8 @@ def _without_items(outcome: Outcome) -> Iterator[Breach]:
         if page.status == 200 and page.complete and not is_challenge(page):
             is_due = case.only_follows_links or "/p" in url
         else:
-            is_due = case.only_follows_links and page.host not in excused and is_open_to_us(case, url)
+            is_due = case.only_follows_links and url not in failed and page.host not in excused
+            is_due &= is_open_to_us(case, url)
         if is_due:
             yield Breach(f"{url} was fetched, but has no item", [page])
 
