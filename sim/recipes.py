@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from random import Random
+
+from .dice import Dice
 
 # Each feature, and how often a world has it.
 FEATURES = {
@@ -14,11 +17,16 @@ FEATURES = {
     "outside": 0.4,
     "private": 0.2,
     "nofollow": 0.3,
+    "directives": 0.2,
+    "refresh": 0.2,
     "calendar": 0.1,
+    "sessions": 0.1,
+    "mazes": 0.1,
     "cookies": 0.3,
     "sitemaps": 0.2,
     # robots.txt
     "robots": 0.6,
+    "grammar": 0.3,
     "crawl_delay": 0.4,
     "robots_faults": 0.3,
     "robots_redirects": 0.3,
@@ -46,7 +54,10 @@ FEATURES = {
     "not_adaptive": 0.1,
     "depth": 0.25,
     "budget": 0.25,
+    "include": 0.15,
     "credentials": 0.3,
+    "own_credentials": 0.15,
+    "posts": 0.15,
     "tiny": 0.5,
     "slow_consumer": 0.15,
     "middleware": 0.12,
@@ -61,10 +72,19 @@ FEATURES = {
 
 @dataclass(frozen=True)
 class Recipe:
-    seed: int
+    seed: int  # for the order of Trio's tasks, and for every choice if there are no dice
     hosts: int
     pages: int  # on each host, at most
     features: frozenset[str]
+    dice: Mapping[int, str] | None = field(default=None, hash=False)  # rows of bytes, in hex: see `Dice`
+
+    def random(self, *labels: object) -> Random:
+        """The source of one part's choices: the same for the same labels.
+
+        List options with the most harmless first, and write a mishap as `random() < chance`.
+        """
+        label = " ".join(map(str, labels))
+        return Random(f"{self.seed} {label}") if self.dice is None else Dice(self.dice, label)
 
     @classmethod
     def from_number(cls, number: int) -> Recipe:
@@ -76,4 +96,5 @@ class Recipe:
         return cls(number, hosts, random.randint(1, max(3, 24 // hosts)), features)
 
     def __repr__(self) -> str:
-        return f"Recipe({self.seed}, {self.hosts}, {self.pages}, frozenset({sorted(self.features)}))"
+        dice = "" if self.dice is None else f", {self.dice}"
+        return f"Recipe({self.seed}, {self.hosts}, {self.pages}, frozenset({sorted(self.features)}){dice})"

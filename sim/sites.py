@@ -1,20 +1,18 @@
-"""The servers of a world."""
+"""The servers of a world: which URLs they have, and what leads where."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from email.utils import formatdate
 from random import Random
 
 import httpx
-import trio
 
+from trio_crawl import Request
 from trio_crawl.testing import Reply, Web
-from trio_crawl.testing._log import EPOCH
-from trio_crawl.testing._web import Route
 
+from . import markup, traps
 from .recipes import Recipe
+from .robots_files import RobotsFiles
+from .routes import Routes, in_turn
 from .troubles import Troubles
 
 DOMAIN = "site.example"
@@ -27,13 +25,15 @@ _PRIVATE_URLS = [
     "http://[::ffff:a00:7]/p0",
     "http://localhost/p0",
 ]
-_RULES = ["Disallow: /p1", "Disallow: /p2$", "Disallow: /*3", "Allow: /p1$", "Disallow: /r", "Allow: /r0"]
+_PARTNER = f"partner.{DOMAIN}"
+_REDIRECTS = [301, 302, 303, 307, 308]
 
 
 class Sites:
     def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
-        self._routes: dict[str, Route] = {}
+        self._recipe, self._random = recipe, recipe.random
+        self._routes = Routes(self._has)
+        self._robots: dict[str, RobotsFiles] = {}
         self.names = [f"h{n}.{DOMAIN}" for n in range(recipe.hosts)]
         self.origins = [origin for name in self.names for origin in self._origins_of(name)]
         # Each origin draws from its own stream, so a smaller recipe gives a part of the same web.
@@ -43,6 +43,7 @@ class Sites:
                 self._add_sitemaps(origin, self._random(origin, "sitemaps"))
             for number in range(recipe.pages):
                 self._add_page(origin, number, self._random(origin, number))
+        self.requests = self._add_requests()
 
     def web(self) -> Web:
         trips = self._random("network")
@@ -51,7 +52,9 @@ class Sites:
             return trips.choice([0, 0.01, LONGEST_TRIP]), trips.choice([0, 0.01, 0.3])
 
         limits = {name: self._random(name).choice([0.5, 2.5]) for name in self.names[::2]}
-        troubles = {name: Troubles(self._has, self._random(name, "troubles")) for name in self.names}
+        troubles = {
+            name: Troubles(self._has, self._random(name, "troubles")) for name in [*self.names, _PARTNER]
+        }
         shared = {name: ["93.184.215.14"] for name in self.names if self._has("one_server")}
         return Web(
             {url: troubles[httpx.URL(url).host].around(route) for url, route in self._routes.items()},
@@ -72,18 +75,18 @@ class Sites:
     def _has(self, feature: str) -> bool:
         return feature in self._recipe.features
 
-    def _random(self, *labels: object) -> Random:
-        return Random(f"{self._recipe.seed} {labels}")
-
     def _origins_of(self, name: str) -> list[str]:
         more = [f"https://{name}:8443", f"http://{name}"] if self._has("ports") else []
         return [f"https://{name}", *more[: self._random(name, "ports").randint(0, 2)]]
 
     def _add_robots(self, origin: str, random: Random) -> None:
         url = f"{origin}/robots.txt"
-        versions = [Reply(self._robots_text(random), **self._timing(random)) for _ in range(2)]
-        if not (self._has("robots") or self._has("crawl_delay")) or random.random() < 0.15:
-            versions = [Reply(status=random.choice([404, 403]), **self._timing(random))] * 2
+        files = self._robots[origin] = RobotsFiles(self._has, self._random(origin, "rules"))
+        versions = [
+            Reply(files.text([*self.origins, LOOKALIKE]), **self._routes.timing(random)) for _ in range(2)
+        ]
+        if not any(map(self._has, ("robots", "grammar", "crawl_delay"))) or random.random() < 0.15:
+            versions = [Reply(status=random.choice([404, 403]), **self._routes.timing(random))] * 2
         if self._has("robots_redirects") and random.random() < 0.5:
             for hop in range(random.choice([1, 1, 2, 5, 6])):
                 target = f"{random.choice(self.origins)}/rules/{self.origins.index(origin)}/{hop}"
@@ -91,29 +94,23 @@ class Sites:
         failures = []
         if self._has("robots_faults") and random.random() < 0.5:
             kinds = [Reply(status=500), Reply(status=429), Reply(fault="reset"), Reply(fault="stall")]
-            kinds += [Reply("User-agent: *\nDisallow: /", fault="cut"), self._told_to_wait(random, 503)]
+            kinds += [
+                Reply("User-agent: *\nDisallow: /", fault="cut"),
+                self._routes.told_to_wait(random, 503),
+            ]
             failures = [random.choice(kinds) for _ in range(random.choice([1, 2, 9]))]
         # The failures may come only when it is asked for again, a day later.
         first = (
             versions[:1] if self._has("long_days") and self._random(origin, "later").random() < 0.6 else []
         )
-        self._routes[url] = _in_turn([*first, *failures, *versions])
-
-    def _robots_text(self, random: Random) -> str:
-        lines = random.sample(_RULES, random.randint(0, 3)) if self._has("robots") else []
-        if self._has("crawl_delay") and random.random() < 0.7:
-            lines.append(f"Crawl-delay: {random.choice([0.1, 3, 20])}")
-        if self._has("sitemaps") and random.random() < 0.5:
-            lines.append(f"Sitemap: {random.choice([*self.origins, LOOKALIKE])}/maps.xml")
-        ours = "\n".join([f"User-agent: {random.choice(['*', 'Trio-Crawl'])}", *lines, "Disallow: /never"])
-        return f"User-agent: other\nDisallow: /\n\n{ours}\n"
+        self._routes[url] = in_turn([*first, *failures, *versions])
 
     def _add_sitemaps(self, origin: str, random: Random) -> None:
         pages = "".join(f"<url><loc>{self._somewhere(origin, random)}</loc></url>" for _ in range(3))
         maps = [f"{origin}/sitemap.xml", *[f"https://{INTRANET}/sitemap.xml"] * self._has("private")]
         index = "".join(f"<sitemap><loc>{url}</loc></sitemap>" for url in maps)
         kind = {"Content-Type": "application/xml"}
-        self._serve(f"{origin}/sitemap.xml", Reply(f"<urlset>{pages}</urlset>", headers=kind), random)
+        self._routes.serve(f"{origin}/sitemap.xml", Reply(f"<urlset>{pages}</urlset>", headers=kind), random)
         self._routes[f"{origin}/maps.xml"] = Reply(f"<sitemapindex>{index}</sitemapindex>", headers=kind)
 
     def _add_page(self, origin: str, number: int, random: Random) -> None:
@@ -122,27 +119,68 @@ class Sites:
         targets += [self._somewhere(origin, random) for _ in range(random.randint(0, 3))]
         if self._has("redirects") and random.random() < 0.6:
             targets.append(self._add_chain(origin, number, random))
-        if self._has("calendar") and number == 0:
-            self._routes[f"{origin}/day/*"] = _calendar
-            targets.append(f"{origin}/day/0")
         if self._has("bugs") and random.random() < 0.4:
             self._routes[f"{origin}/bug{number}"] = Reply("no links")
             targets.append(f"{origin}/bug{number}")
-        body, headers = "".join(self._anchor(origin, target, random) for target in targets), {}
-        if self._has("nofollow") and number and (kind := random.random()) < 0.2:
-            body += '<meta name="robots" content="nofollow">' if kind < 0.1 else ""
-            headers |= {"X-Robots-Tag": "nofollow"} if kind >= 0.1 else {}
+        body = "".join(markup.anchor(self._has, origin, target, random) for target in targets)
+        if number == 0:
+            body += "".join(f'<a href="{path}"></a>' for path in self._add_corners(origin))
+        sayings = [markup.directive(self._has, number == 0, random)]
+        if self._has("directives") and any(sayings[0]):  # a page that only this one leads to
+            body += f'<a href="/x/behind{number}"></a>'
+        if self._has("refresh") and random.random() < 0.4:
+            sayings.append(markup.refresh(f"/x/fresh{number}", random))
         if self._has("cookies") and random.random() < 0.5:
-            where = [
-                "",
-                "; Path=/p1",
-                f"; Domain={DOMAIN}",
-                "; Domain=example",
-                "; Secure",
-                "; Domain=other.example",
-            ]
-            headers["Set-Cookie"] = f"c{number}={random.getrandbits(32)}{random.choice(where)}"
-        self._serve(f"{origin}/p{number}", Reply(body, headers=headers, **self._timing(random)), random)
+            sayings.append(markup.cookie(f"c{number}", DOMAIN, random))
+        body += "".join(text for text, _ in sayings)
+        headers = {name: value for _, fields in sayings for name, value in fields.items()}
+        self._routes.serve(
+            f"{origin}/p{number}", Reply(body, headers=headers, **self._routes.timing(random)), random
+        )
+
+    def _add_corners(self, origin: str) -> list[str]:
+        """The paths that only a home page links to. Most are on two origins only, to keep a world small."""
+        random, paths = self._random(origin, "corners"), []
+        self._routes[f"{origin}/x/*"] = Reply("no links", **self._routes.timing(random))
+        if self._has("calendar"):
+            self._routes[f"{origin}/day/*"] = traps.calendar
+            paths.append("/day/0")
+        if origin not in self.origins[:2]:
+            return paths
+        if self._has("sessions"):
+            self._routes[f"{origin}/shop/*"] = traps.shop(random.choice(traps.SESSION_FORMS))
+            paths.append("/shop/")
+        if self._has("mazes"):
+            self._routes[f"{origin}/maze/*"] = traps.maze
+            paths.append(random.choice(traps.MAZES))
+        return paths + self._robots[origin].paths
+
+    def _add_requests(self) -> list[Request]:
+        """Seeds that are more than a URL. A state refuses to store credentials."""
+        requests = []
+        for number in range(2 * self._has("posts")):
+            url = self._add_errand(f"form{number}", random := self._random("posts", number), least=0)
+            requests.append(
+                Request(url, method="POST", **random.choice([{"form": {"a": "1"}}, {"json": [1]}]))
+            )
+        if self._has("own_credentials") and not self._has("crashes"):
+            url = self._add_errand("account", random := self._random("own credentials"), least=1)
+            own = [("Authorization", "Bearer 0wn"), ("Cookie", "own=0wn")]
+            requests.append(Request(url, headers=dict(random.choice([own, own[:1], own[1:]]))))
+        return requests
+
+    def _add_errand(self, name: str, random: Random, least: int) -> str:
+        """A chain of its own, which may leave its origin and come back, and often fails on the way."""
+        home = random.choice(self.origins)
+        away = random.choice([f"https://{_PARTNER}", *(each for each in self.origins if each != home)])
+        hops = [random.choice([home, away, away]) for _ in range(random.randint(least, 3))]
+        chain = [f"{origin}/{name}-{n}" for n, origin in enumerate([home, *hops])]
+        for url, target in zip(chain, [*chain[1:], None], strict=True):
+            reply = (
+                Reply(status=random.choice(_REDIRECTS), headers={"Location": target}) if target else Reply()
+            )
+            self._routes.serve(url, reply, random, shaky=0.4)
+        return chain[0]
 
     def _somewhere(self, origin: str, random: Random) -> str:
         odd = [f"{LOOKALIKE}/p0", "https://other.example/p0", f"https://gone.{DOMAIN}/p0"] * self._has(
@@ -164,86 +202,12 @@ class Sites:
         ]
         hidden = f"{origin}/hidden{random.randint(0, 1)}"
         self._routes.setdefault(
-            hidden, Reply(f'<a href="/p{self._recipe.pages + 1}">', **self._timing(random))
+            hidden, Reply(f'<a href="/p{self._recipe.pages + 1}">', **self._routes.timing(random))
         )
         end = random.choice([hidden, hidden, self._somewhere(origin, random), random.choice(chain)])
         for url, target in zip(chain, [*chain[1:], end], strict=True):
-            status = random.choice([301, 302, 303, 307, 308])
-            self._serve(
-                url, Reply(status=status, headers={"Location": target}, **self._timing(random)), random
+            status = random.choice(_REDIRECTS)
+            self._routes.serve(
+                url, Reply(status=status, headers={"Location": target}, **self._routes.timing(random)), random
             )
         return chain[0]
-
-    def _anchor(self, origin: str, url: str, random: Random) -> str:
-        if self._has("spellings"):
-            spellings = [
-                url,
-                f"{url}#part",
-                f"{url}?utm_source=x",
-                url.replace("/p", "/%70"),
-                url.replace("//h", "//H"),
-            ]
-            url = random.choice(spellings) if "/day/" not in url else url
-        barred = self._has("nofollow") and random.random() < 0.2
-        href = url.removeprefix(origin) if url.startswith(f"{origin}/") else url
-        return f'<a href="{href}"{" rel=nofollow" * barred}>link</a>'
-
-    def _timing(self, random: Random) -> dict:
-        if not self._has("latency"):
-            return {}
-        return {"latency": random.choice([0, 0.05, 0.4, 3]), "transfer": random.choice([0, 0, 0.2, 2])}
-
-    def _serve(self, url: str, reply: Reply, random: Random) -> None:
-        timing = self._timing(random)
-        kinds: list[Route] = []
-        if self._has("errors"):
-            kinds += [Reply(status=status, **timing) for status in (500, 502, 408, 404, 403)]
-        if self._has("faults"):
-            kinds += [
-                Reply(fault="reset", **timing),
-                Reply(fault="stall"),
-                Reply("half", fault="cut", **timing),
-            ]
-        if self._has("retry_after"):
-            kinds += [self._told_to_wait(random, status) for status in (429, 429, 503, 503)]
-        if self._has("bare_429"):
-            kinds += [
-                Reply(status=429, **timing),
-                Reply(status=503, headers={"Retry-After": "soon"}, **timing),
-            ]
-        if self._has("long_days"):
-            kinds += [Reply(status=503, headers={"Retry-After": "90000"})]
-        count = random.choice([1, 1, 2, 9]) if kinds and random.random() < 0.35 else 0
-        route = _in_turn([*(random.choice(kinds) for _ in range(count)), reply])
-        for spelling in (url, url.replace("/p", "/%70")) if self._has("spellings") else (url,):
-            self._routes[spelling] = self._routes[f"{spelling}?utm_source=x"] = route
-
-    def _told_to_wait(self, random: Random, status: int) -> Route:
-        seconds = random.choice([1, 5, 90, 200])
-        plain = Reply(status=status, headers={"Retry-After": str(seconds)}, **self._timing(random))
-        form = random.choice(["seconds", "seconds", "skewed date", "date"])
-        if form == "seconds":
-            return plain
-        # With a wall clock that jumps, only the response's own Date can give a date its meaning.
-        skew = random.choice([-3600, 0, 3600]) if form == "skewed date" or self._has("wall_jumps") else None
-
-        def dated(request: httpx.Request) -> Reply:
-            now = int(EPOCH + trio.current_time()) + (skew or 0)
-            headers = {"Retry-After": formatdate(now + seconds + 5, usegmt=True)}
-            return replace(
-                plain, headers=headers | ({} if skew is None else {"Date": formatdate(now, usegmt=True)})
-            )
-
-        return dated
-
-
-def _in_turn(steps: list) -> Callable[[httpx.Request], Reply]:
-    def route(request: httpx.Request) -> Reply:
-        step = steps.pop(0) if len(steps) > 1 else steps[0]
-        return step if isinstance(step, Reply) else step(request)
-
-    return route
-
-
-def _calendar(request: httpx.Request) -> Reply:
-    return Reply(f'<a href="/day/{int(request.url.path.rpartition("/")[2]) + 1}">next</a>')

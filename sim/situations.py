@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from itertools import pairwise
 
 from trio_crawl.testing._judge.case import asked_pause
+from trio_crawl.testing._judge.links import links_in
 from trio_crawl.testing._judge.listening import quota_pause, room_after
 from trio_crawl.testing._judge.trouble import is_challenge, is_failure
 
 from .outcome import Outcome
+from .traps import steps_into_a_maze
 
 
 def _any(test: Callable) -> Callable[[Outcome], bool]:
@@ -49,6 +52,51 @@ def _robots_changed(outcome: Outcome) -> bool:
     return any(a.groups and b.groups and a.groups != b.groups for a, b in pairs)
 
 
+def _robots_with(pattern: str) -> Callable[[Outcome], bool]:
+    found = re.compile(pattern.encode(), re.I).search
+    return lambda o: any(found(each.response_body) for each in o.case.log if o.case.robots.is_lookup(each))
+
+
+def _kept_from(ending: str, though: str) -> Callable[[Outcome], bool]:
+    """Of two links on one page, a rule let only one through."""
+
+    def occurred(outcome: Outcome) -> bool:
+        asked = {page.url for page in outcome.case.pages}
+        origins = (url.removesuffix(though) for url in asked if url.endswith(though))
+        return outcome.is_whole and any(origin + ending not in asked for origin in origins)
+
+    return occurred
+
+
+def _directive(words: str, *, is_obeyed: bool) -> Callable[[Outcome], bool]:
+    def says(page) -> bool:
+        return words in page.response_headers.get("x-robots-tag", "") or words.encode() in page.response_body
+
+    return _any(lambda each: says(each) and any(follow != is_obeyed for _, follow in links_in(each)))
+
+
+def _refreshed(is_by_header: bool) -> Callable[[Outcome], bool]:
+    return lambda o: any(
+        ("refresh" in source.response_headers) == is_by_header
+        for page in o.case.pages
+        if "/x/fresh" in page.url
+        for _, source in o.case.graph.links.get(page.url, ())
+    )
+
+
+def _post_redirected(status: int) -> Callable[[Outcome], bool]:
+    return _any(lambda each: each.method == "POST" and each.status == status)
+
+
+def _own_left_behind(header: str) -> Callable[[Outcome], bool]:
+    return _any(
+        lambda each: (
+            "0wn" in each.headers.get(header, "")
+            and not (each.location or each.url).startswith(f"{each.origin}/")
+        )
+    )
+
+
 SITUATIONS: dict[str, Callable[[Outcome], bool]] = {
     "ten hosts or more": lambda o: len({each.host for each in o.case.log}) >= 10,
     "two ports of one host": lambda o: any(len(origins) > 1 for origins in o.case.robots.origins.values()),
@@ -63,6 +111,18 @@ SITUATIONS: dict[str, Callable[[Outcome], bool]] = {
     "robots.txt failing": _failed("robots"),
     "robots.txt redirected": _any(lambda each: "/rules/" in each.url),
     "robots.txt changed": _robots_changed,
+    "robots.txt with a byte-order mark": _robots_with("^\ufeff"),
+    "robots.txt with bare CRs": _robots_with(r"\r[^\n]"),
+    "robots.txt with CRLFs": _robots_with(r"\r\n"),
+    "robots.txt with comments": _robots_with("#"),
+    "robots.txt with stacked agents": _robots_with(r"trio-crawl\s+user-agent"),
+    "robots.txt with a repeated group": _robots_with(r"(?s)trio-crawl\b.*trio-crawl\b"),
+    "a wildcard that bites": _kept_from("/x/a.pdf", though="/x/a.pdf?v=1"),
+    "a $ that bites": _kept_from("/x/end", though="/x/end/"),
+    "a query that bites": _kept_from("/x/find?q=1", though="/x/find"),
+    "an escape that bites": _kept_from("/x/~ann", though="/x/ann"),
+    "a tie that Allow wins": _kept_from("/x/tied", though="/x/tie"),
+    "a fractional Crawl-delay": lambda o: any(o.case.robots.crawl_delay(each) % 1 for each in o.case.log),
     "a Crawl-delay": lambda o: any(o.case.robots.crawl_delay(each) for each in o.case.log),
     "Retry-After in seconds": _any(lambda each: each.response_headers.get("retry-after", "").isdigit()),
     "Retry-After as a date": _any(lambda each: "GMT" in each.response_headers.get("retry-after", "")),
@@ -79,6 +139,19 @@ SITUATIONS: dict[str, Callable[[Outcome], bool]] = {
         lambda each: each.status == 200 and not each.complete and each.response_body == b"half"
     ),
     "an endless calendar": _any(lambda each: each.url.endswith("/day/5")),
+    "a session id": _any(lambda each: "/shop/hats" in each.url),
+    "a URL that grows": _any(lambda each: steps_into_a_maze(each.url) > 0),
+    "a meta refresh": _refreshed(is_by_header=False),
+    "a Refresh header": _refreshed(is_by_header=True),
+    "our own X-Robots-Tag": _directive("trio-crawl: nofollow", is_obeyed=True),
+    "our own meta tag": _directive('name="Trio-Crawl"', is_obeyed=True),
+    "another's X-Robots-Tag": _directive("other: nofollow", is_obeyed=False),
+    "another's meta tag": _directive('name="other"', is_obeyed=False),
+    "a link that is not included": lambda o: not o.case.scope.exclude and _skipped("excluded")(o),
+    "a POST that fails": _any(lambda each: each.method == "POST" and is_failure(each)),
+    **{f"a POST that meets a {status}": _post_redirected(status) for status in (301, 302, 303, 307, 308)},
+    "a request's own Authorization, sent elsewhere": _own_left_behind("authorization"),
+    "a request's own Cookie, sent elsewhere": _own_left_behind("cookie"),
     "a cookie sent": _any(lambda each: "cookie" in each.headers),
     "credentials sent": _any(lambda each: "authorization" in each.headers),
     "a private address refused": _failed("private"),
@@ -107,7 +180,7 @@ SITUATIONS: dict[str, Callable[[Outcome], bool]] = {
     "a wall clock that jumps": lambda o: o.world.has("wall_jumps") and o.ended > 15,
     **{
         f"skipped: {why}": _skipped(why)
-        for why in ("robots", "scope", "depth", "nofollow", "max_pages_per_host")
+        for why in ("robots", "scope", "depth", "nofollow", "trap", "max_pages_per_host")
     },
     **{
         f"ended: {how}": _ended(how)

@@ -35,24 +35,35 @@ class World:
     has_faults: bool = True  # whether they join late, crash, freeze and are cut off
     stuck: list[str] = field(default_factory=list)  # where the user's code has hung, as it is played
 
+    requests: list[Request] = field(default_factory=list)  # for those seeds that are more than a URL
+
+    @property
+    def starts(self) -> list[str | Request]:
+        """The seeds, as the crawl is given them."""
+        requests = {request.url: request for request in self.requests}
+        return [requests.get(seed, seed) for seed in self.seeds]
+
     def has(self, *features: str) -> bool:
         return not self.recipe.features.isdisjoint(features)
 
 
 Builder = Callable[[Recipe], World]
+# All but the pages whose number begins with a 2, in either spelling. Each pattern is needed.
+_INCLUDE = [r"/(p|%70)(?!2)\d", r"//[^/]+/(?!p|%70)"]
 
 
 def mixed(recipe: Recipe) -> World:
     """Whatever the recipe's features say."""
     sites, has = Sites(recipe), recipe.features.__contains__
-    random = Random(f"{recipe.seed} user")
-    seeds = [f"{origin}/p0" for origin in sites.origins if random.random() < 0.5] or [
-        f"{sites.origins[0]}/p0"
+    random = recipe.random("user")
+    seeds = [
+        f"{origin}/p0" for origin in sites.origins if origin == sites.origins[0] or random.random() < 0.4
     ]
     if has("redirects") and random.random() < 0.3:
         seeds.append(f"{sites.origins[-1]}/r0-{len(sites.origins) - 1}-0")
     if has("spellings"):
         seeds += [f"{seeds[0]}#top", f"{seeds[0]}?utm_source=x"]
+    seeds += [request.url for request in sites.requests]
     politeness = _politeness(recipe, random)
     if has("overrides"):
         politeness = replace(
@@ -65,7 +76,10 @@ def mixed(recipe: Recipe) -> World:
         "politeness": politeness,
         "retry": Retry(retries=random.choice([0, 1, 3]), backoff=random.choice([0.5, 4]), max_backoff=10),
         "scope": Scope(
-            domains=domains, exclude=exclude, max_depth=random.randint(0, 4) if has("depth") else None
+            domains=domains,
+            include=_INCLUDE * has("include"),
+            exclude=exclude,
+            max_depth=random.randint(0, 4) if has("depth") else None,
         ),
         "budget": _budget(recipe, random),
         "http": Http(
@@ -79,7 +93,8 @@ def mixed(recipe: Recipe) -> World:
         "middleware": [_greedy(sites.origins, random)] if has("middleware") else [],
         "wall_clock": _jumping_clock if has("wall_jumps") else fake_wall_clock,
     }
-    world = World(recipe, sites.web(), seeds, options, Buggy(seeds) if has("bugs") else None)
+    world = World(recipe, sites.web(), seeds, options, requests=sites.requests)
+    world.spider = Buggy(world.starts) if has("bugs") else None
     if has("tiny"):
         world.sizes = {"window": random.choice([1, 2, 5]), "buffer": random.choice([1, 2, 5])}
     world.consumer_pause = random.choice([0.5, 30]) if has("slow_consumer") else 0
@@ -95,7 +110,7 @@ def mixed(recipe: Recipe) -> World:
 
 def _add_a_hang(world: World) -> None:
     """The user's code never returns for some pages, so only the time budget can end the crawl."""
-    random, options = Random(f"{world.recipe.seed} where it hangs"), world.options
+    random, options = world.recipe.random("where it hangs"), world.options
 
     async def hang(here: str) -> None:
         if random.random() < 0.3:
@@ -111,7 +126,7 @@ def _add_a_hang(world: World) -> None:
         return wrapped
 
     options["middleware"] = [wrap, *options["middleware"]]
-    world.spider = Hanging(world.seeds, hang)
+    world.spider = Hanging(world.starts, hang)
 
 
 def _politeness(recipe: Recipe, random: Random) -> Politeness:
@@ -123,7 +138,7 @@ def _politeness(recipe: Recipe, random: Random) -> Politeness:
         spacing="sent" if has("sent") else "answer",
         max_wait=random.choice([4, 60]) if has("parking") else math.inf,
         adaptive=not has("not_adaptive"),
-        per_server=1 + recipe.seed % 3 if has("one_server") else 10,
+        per_server=recipe.random("per server").randint(1, 3) if has("one_server") else 10,
         bandwidth=40 if has("bandwidth") else None,
     )
 
@@ -166,7 +181,7 @@ def _greedy(origins: list[str], random: Random):
 
 
 class Buggy(Spider):
-    def __init__(self, seeds: list[str]) -> None:
+    def __init__(self, seeds: list[str | Request]) -> None:
         self.start_urls = seeds
 
     async def parse(self, page):
@@ -179,7 +194,7 @@ class Buggy(Spider):
 
 
 class Hanging(Buggy):
-    def __init__(self, seeds: list[str], hang) -> None:
+    def __init__(self, seeds: list[str | Request], hang) -> None:
         super().__init__(seeds)
         self._hang = hang
 
@@ -199,7 +214,7 @@ def shared(recipe: Recipe) -> World:
     """A mixed world, crawled by several workers."""
     features = (recipe.features | {"crashes"}) - {"long_days", "cancel", "slow_consumer", "calendar"}
     world = mixed(replace(recipe, features=features))
-    world.crashes, world.workers = [], 2 + recipe.seed % 2
+    world.crashes, world.workers = [], recipe.random("workers").randint(2, 3)
     return world
 
 
@@ -210,7 +225,7 @@ def _tree(request) -> Reply:
 
 def stalled(recipe: Recipe) -> World:
     """Endless sites, read by a consumer or a store that stops returning."""
-    random = Random(recipe.seed)
+    random = recipe.random("world")
     seeds = [f"https://h{n}.{DOMAIN}/" for n in range(recipe.hosts)]
     routes = {f"{seed}*": _tree for seed in seeds} | {f"{seed}robots.txt": Reply() for seed in seeds}
     options = {"politeness": Politeness(delay=0, per_host=4), "budget": Budget(pages=1300)}
@@ -233,7 +248,7 @@ class StalledStore:
 
 def crowded(recipe: Recipe) -> World:
     """A huge host, a slow one and a paused one, and small hosts that must still get their turns."""
-    random = Random(recipe.seed)
+    random = recipe.random("world")
     routes = {
         f"https://huge.{DOMAIN}/*": Reply(latency=0.1),
         f"https://slow.{DOMAIN}/*": Reply(latency=1),
@@ -249,7 +264,7 @@ def crowded(recipe: Recipe) -> World:
 
 def healthy(recipe: Recipe) -> World:
     """Known URLs on servers that never fail, with workers to spare."""
-    random = Random(recipe.seed)
+    random = recipe.random("world")
     routes, seeds = {}, []
     for origin in (f"https://h{n}.{DOMAIN}" for n in range(recipe.hosts)):
         rules = f"User-agent: *\nDisallow: /no\nCrawl-delay: {random.choice([0, 0, 3])}"

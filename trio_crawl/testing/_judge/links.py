@@ -14,11 +14,15 @@ from html.parser import HTMLParser
 from urllib.parse import unquote, urljoin, urlsplit
 
 from .._log import Exchange
+from .robots import agent_name
 from .trouble import is_challenge
 
 _TRACKING = re.compile(r"(utm_\w*|gclid|fbclid)(=|$)")
 _SESSION = re.compile(r"(jsessionid|phpsessid)=|(sid|session_?id)=[0-9a-f]{32}$", re.I)
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*|/\(S\(\w{24}\)\)", re.I)
+_NEEDLESS_ESCAPE = re.compile(r"%(2[DE]|3[0-9]|[46][1-9A-F]|[57][0-9A]|5F|7E)", re.I)
+_REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""", re.I)
+_WITH_A_VALUE = re.compile(r"(max-[\w-]+|unavailable_after)\s*:[^,]*")
 
 
 @lru_cache(maxsize=65536)
@@ -26,7 +30,7 @@ def canonical(url: str) -> str:
     """One spelling for each URL. It knows the common variations only."""
     parts = urlsplit(url)
     site = parts.netloc.rpartition("@")[2].lower().removesuffix(":443" if parts.scheme == "https" else ":80")
-    path = re.sub(r"%(3[0-9]|[46][1-9A-F]|[57][0-9A])", lambda m: unquote(m[0]), parts.path, flags=re.I)
+    path = _NEEDLESS_ESCAPE.sub(lambda escape: unquote(escape[0]), parts.path)
     path = _SESSION_IN_PATH.sub("", path)
     pairs = parts.query.split("&")
     query = "&".join(pair for pair in pairs if not (_TRACKING.match(pair) or _SESSION.match(pair)))
@@ -40,7 +44,7 @@ class _Reader(HTMLParser):
         super().__init__()
         self.base = ""
         self.links: list[tuple[str, bool]] = []
-        self.nofollow = False
+        self.directives: list[tuple[str, str]] = []  # to whom, and what
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         values = {name: value or "" for name, value in attrs}
@@ -49,12 +53,27 @@ class _Reader(HTMLParser):
             self.links.append((target.strip(), "nofollow" not in values.get("rel", "").lower().split()))
         elif tag == "base":
             self.base = self.base or values.get("href", "")
-        elif tag == "meta" and values.get("name", "").lower() == "robots":
-            self.nofollow |= "nofollow" in values.get("content", "").lower()
-        elif tag == "meta" and (
-            refresh := re.search(r";\s*url=['\"]?([^'\"]+)", values.get("content", ""), re.I)
-        ):
-            self.links.append((refresh[1], True))
+        elif tag == "meta" and values.get("http-equiv", "").lower() == "refresh":
+            self.links += [(target, True) for target in _refreshes([values.get("content", "")])]
+        elif tag == "meta":
+            self.directives.append((values.get("name", "").strip().lower(), values.get("content", "")))
+
+
+def _refreshes(values: list[str]) -> list[str]:
+    targets = ("".join(match.groups("")).strip() for match in map(_REFRESH.match, values) if match)
+    return list(filter(None, targets))
+
+
+def _bars_links(directives: list[tuple[str, str]], agent: str) -> bool:
+    """Whether any says nofollow to the agent. Within one, `name:` addresses all that follows it."""
+    name = agent_name(agent)
+    us = {"robots", "*", name, name.rstrip("0123456789")} - {""}
+    for addressee, text in directives:
+        _, *parts = re.split(r"([\w*-]+)\s*:", "robots:" + _WITH_A_VALUE.sub("", text.lower()))
+        said = " ".join(words for whom, words in zip(parts[::2], parts[1::2], strict=True) if whom in us)
+        if addressee in us and {"nofollow", "none"} & set(re.split(r"[\s,;]+", said)):
+            return True
+    return False
 
 
 def links_in(exchange: Exchange) -> list[tuple[str, bool]]:
@@ -69,11 +88,14 @@ def links_in(exchange: Exchange) -> list[tuple[str, bool]]:
         return []
     reader = _Reader()
     reader.feed(exchange.response_body.decode(errors="replace"))
-    barred = reader.nofollow or headers.get("x-robots-tag", "").lower().strip() == "nofollow"
+    directives = reader.directives + [("robots", value) for value in headers.get_list("x-robots-tag")]
+    barred = _bars_links(directives, exchange.headers.get("user-agent", ""))
+    links = [(reader.base, href, follow) for href, follow in reader.links]
+    links += [("", target, True) for target in _refreshes(headers.get_list("refresh"))]
     found = []
-    for href, follow in reader.links:
+    for base, href, follow in links:
         try:
-            url = canonical(urljoin(urljoin(exchange.url, reader.base), href))
+            url = canonical(urljoin(urljoin(exchange.url, base), href))
         except ValueError:
             continue
         if url.startswith(("http://", "https://")):
@@ -87,7 +109,8 @@ def listed_in(exchange: Exchange) -> list[str]:
     with suppress(OSError, EOFError, zlib.error):
         body = gzip.decompress(body)
     found = re.findall(
-        r"(?:^|[>\s\[]|href=.)(https?://[\w.-]+(?::\d+)?/[^\s<\]\"']*)", body.decode(errors="replace")
+        r"(?:^|[>\s\[]|href=.|(?i:sitemap):)(https?://[\w.-]+(?::\d+)?/[^\s<\]\"']*)",
+        body.decode(errors="replace"),
     )
     return [canonical(unescape(url)) for url in found]
 

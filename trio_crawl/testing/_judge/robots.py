@@ -27,7 +27,7 @@ class _Group:
     signals: list[tuple[str, str]] = field(default_factory=list)  # each Content- line's name and value
 
 
-def _token(agent: str) -> str:
+def agent_name(agent: str) -> str:
     """The first product, or the one that a Mozilla says it is compatible with."""
     if agent.split()[:1] == ["*"]:
         return "*"
@@ -51,7 +51,7 @@ def _parse(body: bytes) -> dict[str, _Group]:
             continue
         name, value = match[1].lower(), match[2].strip()
         if name == "user-agent":
-            current = [*([] if has_rules else current), groups.setdefault(_token(value), _Group())]
+            current = [*([] if has_rules else current), groups.setdefault(agent_name(value), _Group())]
             just_named = [*([] if has_rules or has_signals else just_named), current[-1]]
             has_rules = has_signals = False
         elif name in ("content-signal", "content-signals", "content-usage"):
@@ -90,7 +90,7 @@ class Answer:
     groups: dict[str, _Group] = field(default_factory=dict)
 
     def _group(self, agent: str) -> _Group:
-        name = _token(agent)
+        name = agent_name(agent)
         choices = [name, re.sub(r"(?<=\D)\d+$", "", name), "*"]
         return next((self.groups[each] for each in choices if each in self.groups), _Group())
 
