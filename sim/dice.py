@@ -28,8 +28,12 @@ class Dice(Random):
     def uniform(self, a: float, b: float) -> float:
         return a + (b - a) * next(self._bytes) / 256
 
+    def sample(self, population, k):
+        left = list(population)  # the usual way draws again after a repeat, which with zeros is for ever
+        return [left.pop(self._randbelow(len(left))) for _ in range(k)]
+
     def getrandbits(self, k: int) -> int:
         return self._randbelow(2**k)
 
-    def _randbelow(self, n: int) -> int:  # what `choice`, `randint`, `sample` and `shuffle` are made of
+    def _randbelow(self, n: int) -> int:  # what `choice`, `randint` and `shuffle` are made of
         return n * next(self._bytes) // 256

@@ -29,7 +29,7 @@ class RobotsFiles:
 
     def __init__(self, has: Callable[[str], bool], random: Random) -> None:
         self._has, self._random = has, random
-        points = random.sample(list(_FINE_POINTS), random.randint(1, 3)) if has("grammar") else []
+        points = random.sample(list(_FINE_POINTS), random.choice([1, 3, 4])) if has("grammar") else []
         self._fine = [rule for point in points for rule in point.split(", ")]
         self.paths = [path for point in points for path in _FINE_POINTS[point]]
 
@@ -51,14 +51,14 @@ class RobotsFiles:
         """Ours may be split in two and shared with other agents, among groups that are not for us."""
         random = self._random
         random.shuffle(lines)
-        cut = random.randint(0, len(lines)) if random.random() < 0.4 else 0
+        cut = len(lines) // 2 if random.random() < 0.5 else 0
         groups = []
         for part in filter(None, (lines[:cut], lines[cut:])):
             before, after = (random.sample(["ally", "friend"], random.randint(0, 1)) for _ in range(2))
             name = us if us == "*" else random.choice([us, us.lower(), us.upper(), f"{us}/1.0"])
             groups.append(_group([*before, name, *after], part))
         theirs = [_group([random.choice(_OTHERS)], [("Disallow", "/"), ("Crawl-delay", "40")])]
-        theirs += [_group(["*"], [("Disallow", "/p2"), ("Allow", "/x/a.pdf.pdf")])] * (us != "*")
+        theirs += [_group(["*"], [("Disallow", "/p2"), ("Allow", "/x/a.pdf")])] * (us != "*")
         for group in theirs:
             groups.insert(0 if random.random() < 0.25 else len(groups), group)
         return [line for group in groups for line in group]

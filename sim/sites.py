@@ -25,7 +25,7 @@ _PRIVATE_URLS = [
     "http://[::ffff:a00:7]/p0",
     "http://localhost/p0",
 ]
-_PARTNER = f"partner.{DOMAIN}"
+_GUEST = f"guest.{DOMAIN}"
 _REDIRECTS = [301, 302, 303, 307, 308]
 
 
@@ -53,7 +53,7 @@ class Sites:
 
         limits = {name: self._random(name).choice([0.5, 2.5]) for name in self.names[::2]}
         troubles = {
-            name: Troubles(self._has, self._random(name, "troubles")) for name in [*self.names, _PARTNER]
+            name: Troubles(self._has, self._random(name, "troubles")) for name in [*self.names, _GUEST]
         }
         shared = {name: ["93.184.215.14"] for name in self.names if self._has("one_server")}
         return Web(
@@ -172,7 +172,7 @@ class Sites:
     def _add_errand(self, name: str, random: Random, least: int) -> str:
         """A chain of its own, which may leave its origin and come back, and often fails on the way."""
         home = random.choice(self.origins)
-        away = random.choice([f"https://{_PARTNER}", *(each for each in self.origins if each != home)])
+        away = random.choice([f"https://{_GUEST}", *(each for each in self.origins if each != home)])
         hops = [random.choice([home, away, away]) for _ in range(random.randint(least, 3))]
         chain = [f"{origin}/{name}-{n}" for n, origin in enumerate([home, *hops])]
         for url, target in zip(chain, [*chain[1:], None], strict=True):
