@@ -136,3 +136,15 @@ def bench(session: nox.Session) -> None:
     """Race the peers. Arguments name the rows to run."""
     install(session, editable=False)
     session.run("python", "-m", "benchmarks", *session.posargs)
+
+
+@nox.session(default=False)
+def coverage(session: nox.Session) -> None:
+    """Check that tests/spec alone takes every branch that keeps a rule, but those in sim/unreached.py."""
+    install(session, "test")
+    session.install("coverage>=7.6")  # the first to report by function
+    folder = Path(session.create_tmp())
+    session.env["COVERAGE_FILE"] = str(folder / "data")
+    session.run("coverage", "run", "--branch", "--source=trio_crawl", "-m", "pytest", "-q", "tests/spec")
+    session.run("coverage", "json", "-q", "-o", str(folder / "report.json"))
+    session.run("python", "-m", "sim.branches", str(folder / "report.json"))
