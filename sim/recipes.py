@@ -42,7 +42,7 @@ FEATURES = {
     "outages": 0.3,
     "strain": 0.15,
     "quotas": 0.15,
-    "challenges": 0.1,
+    "challenges": 0.15,
     "one_server": 0.2,
     # the crawler's options, and its user
     "delay": 0.7,

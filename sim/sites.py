@@ -205,6 +205,7 @@ class Sites:
             hidden, Reply(f'<a href="/p{self._recipe.pages + 1}">', **self._routes.timing(random))
         )
         end = random.choice([hidden, hidden, self._somewhere(origin, random), random.choice(chain)])
+        end = "mailto:nobody@example.com" if random.random() < 0.05 else end
         for url, target in zip(chain, [*chain[1:], end], strict=True):
             status = random.choice(_REDIRECTS)
             self._routes.serve(

@@ -33,7 +33,7 @@ class Troubles:
         self._instead: dict[int, Reply] = {}
         for feature, replies, lengths in (
             ("outages", FAILURES, [4, 5, 6, 8, 14, 22]),
-            ("challenges", CHALLENGES, [1, 2, 3, 5]),
+            ("challenges", CHALLENGES, [1, 2, 3, 5, 5]),
         ):
             if has(feature) and random.random() < 0.7:
                 first, kinds = random.randint(1, 7), random.sample(replies, random.choice([1, 1, 3]))
