@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from random import Random
 
 import trio
 
@@ -38,13 +37,13 @@ class Blocking(Spider):
 
 
 def blocked(recipe: Recipe) -> World:
-    random = Random(recipe.seed)
+    random = recipe.random("blocked")
     origins = [f"https://h{n}.{DOMAIN}" for n in range(min(recipe.hosts, 4))]
     seeds = [f"{origin}/{random.choice(['slow', 'p', 'p'])}{n}" for origin in origins for n in range(4)]
     seeds.insert(random.randrange(len(seeds)), f"{random.choice(origins)}/stuck")
     web = Web({f"{origin}/*": Reply() for origin in origins})
     options = {"politeness": Politeness(delay=0, per_host=4, adaptive=False)}
-    world = World(recipe, web, seeds, options, Blocking(seeds), workers=2 + recipe.seed % 2)
+    world = World(recipe, web, seeds, options, Blocking(seeds), workers=random.randint(2, 3))
     world.has_faults = "crashes" in recipe.features
     return world
 

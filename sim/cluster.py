@@ -61,18 +61,19 @@ class Link:
 
 
 async def share_the_crawl(outcome: Outcome) -> None:
-    random, server = Random(f"{outcome.world.recipe.seed} cluster"), Server()
+    random, server = outcome.world.recipe.random("cluster"), Server()
     freezer = Freezer(_process)
     trio.lowlevel.add_instrument(freezer)
     async with trio.open_nursery() as nursery:
         for process in range(outcome.world.workers):
-            link = Link(server, Random(random.random()))
+            link = Link(server, outcome.world.recipe.random("link", process))
             outcome.leases.append(link.lease)
             # The first worker is never killed, so that the crawl has someone to finish it.
-            fault = random.choice(["freeze", "partition", "none", *["crash"] * bool(process)])
+            fault = random.choice(["none", "freeze", "partition", *["crash"] * bool(process)])
             start = random.choice([0, 0, 3, 15]) if process else 0
             fault, start = (fault, start) if outcome.world.has_faults else ("none", 0)
-            nursery.start_soon(_work, outcome, link, process, start, fault, freezer, Random(random.random()))
+            own = outcome.world.recipe.random("worker", process)
+            nursery.start_soon(_work, outcome, link, process, start, fault, freezer, own)
     log = await read_items(Link(server, random))
     outcome.items = [json.loads(text) for text in await log.read(0, log.length)]
     outcome.stored = {"state": [item["url"] for item in outcome.items]}

@@ -14,7 +14,6 @@ import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from random import Random
 
 import httpx
 import trio
@@ -53,7 +52,7 @@ class MortalTransport(SimulatedTransport):
 
 
 async def crash_and_resume(outcome: Outcome, steps: Steps) -> None:
-    random = Random(f"{outcome.world.recipe.seed} crashes")
+    random = outcome.world.recipe.random("crashes")
     with tempfile.TemporaryDirectory(dir=_IN_MEMORY) as root:
         (folder := Path(root) / "0").mkdir()
         for process, lifetime in enumerate([*outcome.world.crashes, None]):

@@ -7,7 +7,6 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from dataclasses import replace
-from random import Random
 
 import httpx
 import trio
@@ -38,9 +37,9 @@ _LEFT_OUT = frozenset({"bugs", "hangs", "calendar", "wall_jumps"})
 class DetouredWeb(Web):
     """Another web's sites, with caching headers on their pages, and one proxy that is dead."""
 
-    def __init__(self, web: Web, seed: int) -> None:
+    def __init__(self, web: Web, recipe: Recipe) -> None:
         vars(self).update(vars(web))
-        self._seed = seed
+        self._recipe = recipe
         self.fresh: set[str] = set()  # what an earlier run was given to keep for ever
 
     def _latency_of(self, request: httpx.Request):
@@ -53,7 +52,7 @@ class DetouredWeb(Web):
         reply = super()._reply(request, exchange)
         if reply.status not in (200, 301, 404) or reply.fault:
             return reply
-        random = Random(f"{self._seed} {exchange.url}")
+        random = self._recipe.random(exchange.url)
         control = random.choice([_FOR_EVER, _FOR_EVER, "no-cache", "max-age=1", "no-store"])
         headers = {"Cache-Control": control, "ETag": f'"{reply.status}"'}
         headers |= {"Vary": "User-Agent"} if random.random() < 0.3 else {}
@@ -65,7 +64,7 @@ class DetouredWeb(Web):
 def detoured(recipe: Recipe) -> World:
     """A mixed world whose cache was filled by a run that ignored robots.txt."""
     recipe = replace(recipe, features=recipe.features - _LEFT_OUT)
-    random = Random(f"{recipe.seed} detours")
+    random = recipe.random("detours")
     hosts = random.choice([[], ["a.example", "b.example"], [DEAD_PROXY, "a.example", "b.example"]])
     http = {
         "cache": tempfile.mkdtemp(prefix="trio-crawl-sim-"),
@@ -75,7 +74,7 @@ def detoured(recipe: Recipe) -> World:
     earlier, world = mixed(recipe), mixed(recipe)
     weakref.finalize(world, shutil.rmtree, http["cache"])
     for each in earlier, world:
-        each.web = DetouredWeb(each.web, recipe.seed)
+        each.web = DetouredWeb(each.web, recipe)
         each.options |= {"http": replace(each.options["http"], **http), "extract": _describe}
     earlier.options |= {"politeness": Politeness(delay=0, robots=False), "budget": Budget(), "middleware": []}
     earlier.options["wall_clock"] = lambda: fake_wall_clock() - _LONG_AGO
@@ -108,7 +107,7 @@ class DenyingWeb(Web):
 
 def denied(recipe: Recipe) -> World:
     """Sites whose rules one proxy hides. Another is dead at first, and one site refuses some pages itself."""
-    random, routes = Random(f"{recipe.seed} denied"), {}
+    random, routes = recipe.random("denied"), {}
     seeds = [
         f"{random.choice(['http', 'http', 'https'])}://h{n}.{DOMAIN}/" for n in range(min(recipe.hosts, 3))
     ]

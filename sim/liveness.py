@@ -17,6 +17,7 @@ from trio_crawl.testing._judge.trouble import TO_EASE, is_challenge, is_failure
 from .outages import failing_open
 from .outcome import Outcome
 from .sites import DOMAIN, INTRANET
+from .traps import MAZE_END, steps_into_a_maze
 
 _UNREACHABLE = {INTRANET, f"gone.{DOMAIN}", "10.0.0.7", "::ffff:a00:7", "localhost"}
 
@@ -48,6 +49,7 @@ def l1(outcome: Outcome) -> Iterator[Breach]:
         is_wanted = url in case.graph.seeds or case.in_scope(url, sites)
         is_last_hop = gave_up and url in case.graph.redirects and url not in case.graph.links
         is_wanted &= not is_last_hop and (limit is None or depth <= limit)
+        is_wanted &= steps_into_a_maze(url) <= 1  # no sooner can it be seen to grow
         if is_wanted and url not in asked and _is_open_to_us(case, url):
             yield Breach(f"{url}, at depth {depth}, was never requested")
 
@@ -57,12 +59,13 @@ def _is_open_to_us(case: Case, url: str) -> bool:
     if parts.hostname in _UNREACHABLE:
         return False
     answers = case.robots.answers.get(f"{parts.scheme}://{parts.netloc}", [])
+    target = url.removeprefix(f"{parts.scheme}://{parts.netloc}")
     agent = case.log[0].headers["user-agent"] if case.log else ""
     # The first attempts of a look-up that failed and then succeeded keep nobody out.
     final = [
         a for a, b in zip(answers, [*answers[1:], None], strict=False) if not (a.failed and _is_retry(a, b))
     ]
-    return all(not answer.failed and answer.allows(agent, parts.path) for answer in final)
+    return all(not answer.failed and answer.allows(agent, target) for answer in final)
 
 
 def _is_retry(answer, following) -> bool:
@@ -81,6 +84,13 @@ def l2(outcome: Outcome) -> Iterator[Breach]:
         yield Breach(f"it ended with {report.pending} URLs pending, though no host was parked", case.log[-3:])
     elif report is not None and not outcome.cancelled and not case.has_state:
         yield from _overtime(outcome)
+
+
+def l2_traps(outcome: Outcome) -> Iterator[Breach]:
+    """A URL that grows from page to page is given up within six steps."""
+    for page in outcome.case.pages:
+        if steps_into_a_maze(page.url) >= MAZE_END:
+            yield Breach(f"{page.url} has grown {MAZE_END} times", [page])
 
 
 def _overtime(outcome: Outcome) -> Iterator[Breach]:

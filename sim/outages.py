@@ -7,7 +7,6 @@ import math
 import socket
 from collections.abc import Iterator
 from dataclasses import replace
-from random import Random
 
 import trio
 
@@ -46,7 +45,7 @@ class DarkenedWeb(Web):
 
 def interrupted(recipe: Recipe) -> World:
     """Sound pages, all known from the start, but for one outage on each host or a row of broken ones."""
-    random, routes, seeds = Random(f"{recipe.seed} outages"), {}, []
+    random, routes, seeds = recipe.random("outages"), {}, []
     is_dark = "outages" in recipe.features and recipe.seed % 2
     delay = random.choice([2, 10] if is_dark else [0, 1, 10])  # the crawl must outlast a remembered address
     for origin in (f"https://h{n}.{DOMAIN}" for n in range(min(recipe.hosts, 3))):
@@ -86,6 +85,8 @@ def s10(outcome: Outcome) -> Iterator[Breach]:
         ]
         answers = [each for each in earlier if _is_saved_answer(each)]
         if any(each.location for each in own) or event.reason == "blocked":
+            continue
+        if own and own[-1].method == "POST":  # P8: it may have had its effect, so it is not sent again
             continue
         if "/robots.txt" in event.message:
             origin = "/".join(event.url.split("/")[:3])
@@ -148,7 +149,7 @@ def p17_items(outcome: Outcome) -> Iterator[Breach]:
 
 def days(recipe: Recipe) -> World:
     """A chain of pages that takes days, on a host whose robots.txt fails for a while on the second."""
-    random, origin = Random(f"{recipe.seed} days"), f"https://h0.{DOMAIN}"
+    random, origin = recipe.random("days"), f"https://h0.{DOMAIN}"
     rules, failure = Reply("User-agent: *\nDisallow: /no"), random.choice(FAILURES[:4] + FAILURES[5:7])
     routes = {f"{origin}/p{n}": Reply(f'<a href="/no{n}"></a><a href="/p{n + 1}"></a>') for n in range(50)}
     routes[f"{origin}/robots.txt"] = [rules, *[failure] * random.choice([1, 2, 3]), rules]
@@ -161,7 +162,7 @@ def days(recipe: Recipe) -> World:
 
 def hanging(recipe: Recipe) -> World:
     """One healthy host among many that hang, some from their robots.txt on."""
-    random = Random(f"{recipe.seed} hanging")
+    random = recipe.random("hanging")
     routes = {f"https://healthy.{DOMAIN}/*": Reply(latency=0.1)}
     seeds = [f"https://healthy.{DOMAIN}/{n}" for n in range(60)]
     for origin in (f"https://hung{n}.{DOMAIN}" for n in range(8 + recipe.hosts)):
@@ -198,9 +199,9 @@ def one_server(recipe: Recipe) -> World:
     routes = {f"https://{name}/*": Reply(latency=0.1) for name in names}
     web = Web(routes, dns={name: ["93.184.215.14"] for name in names})
     seeds = [f"https://{name}/{n}" for name in names for n in range(6)]
-    options = {"politeness": Politeness(per_server=Random(recipe.seed).choice([3, 4, 6]))}
+    options = {"politeness": Politeness(per_server=recipe.random("per server").choice([3, 4, 6]))}
     world = World(replace(recipe, features=frozenset()), web, seeds, options)
-    world.workers, world.has_faults = 2 + recipe.seed % 2, False
+    world.workers, world.has_faults = recipe.random("workers").randint(2, 3), False
     return world
 
 

@@ -65,7 +65,7 @@ class Outcome:
             open_frontier=open_frontier,
             **self.world.sizes,
         )
-        return open_with(self.world.spider or self.world.seeds, options, internals)
+        return open_with(self.world.spider or self.world.starts, options, internals)
 
 
 class Steps(trio.abc.Instrument):

@@ -43,13 +43,13 @@ _VOCABULARIES = {
 class ChoosyWeb(Web):
     """Another web's sites, with preferences in their robots.txt files and on their pages."""
 
-    def __init__(self, web: Web, seed: int) -> None:
+    def __init__(self, web: Web, recipe: Recipe) -> None:
         vars(self).update(vars(web))
-        self._seed = seed
+        self._recipe = recipe
 
     def statement(self, url: str) -> tuple[dict[str, str], str, tuple[str, ...]]:
         """What a URL's 200 says. It is the same each time, and for each spelling."""
-        random = Random(f"{self._seed} {canonical(url)}")
+        random = self._recipe.random(canonical(url))
         return random.choice(STATEMENTS) if random.random() < 0.5 else ({}, "", ())
 
     def _reply(self, request: httpx.Request, exchange: Exchange) -> Reply:
@@ -57,7 +57,7 @@ class ChoosyWeb(Web):
         if reply.status != 200 or not isinstance(reply.body, str):
             return reply
         if reply.body.startswith("User-agent:"):
-            random = Random(f"{self._seed} {exchange.url} {reply.body}")
+            random = self._recipe.random(exchange.url, reply.body)
             # The first group is another crawler's, and the last is ours.
             theirs = reply.body.replace("\n", f"\n{_line(random)}", 1)
             return replace(reply, body=theirs + "".join(_line(random) for _ in range(random.randint(0, 4))))
@@ -74,14 +74,14 @@ def _line(random: Random) -> str:
 
 def choosy(recipe: Recipe) -> World:
     """A mixed world, crawled for a purpose. A host with a policy of its own may have another, or none."""
-    # A crash leaves its items in stores, which are not judged here.
-    world = mixed(replace(recipe, features=recipe.features - {"crashes"}))
-    random, usual = Random(f"{recipe.seed} purposes"), world.options["politeness"]
+    # A crash leaves its items in stores, which are not judged here. Preferences need a plain robots.txt.
+    world = mixed(replace(recipe, features=recipe.features - {"crashes", "grammar"}))
+    random, usual = recipe.random("purposes"), world.options["politeness"]
     hosts = {
         name: replace(own, purpose=random.choice([*PURPOSES, None])) for name, own in usual.hosts.items()
     }
     world.options["politeness"] = replace(usual, purpose=random.choice(PURPOSES), hosts=hosts)
-    world.web = ChoosyWeb(world.web, recipe.seed)
+    world.web = ChoosyWeb(world.web, recipe)
     return world
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from random import Random
 from urllib.parse import urljoin
 
 import trio
@@ -27,8 +26,8 @@ MARK = "x-from-browser"
 class FakeRenderer:
     """A page's scripts ask for some of its links all at once, wherever they lead."""
 
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
         self.open_pages = self.most_open_pages = 0
         self.is_running = False
         self.failed: list[str] = []
@@ -37,7 +36,7 @@ class FakeRenderer:
         pass
 
     async def render(self, visit: Visit) -> str:
-        random, links = Random(f"{self._seed} {visit.page.url}"), visit.page.links()
+        random, links = self._recipe.random(visit.page.url), visit.page.links()
         self.is_running = True
         self.open_pages += 1
         self.most_open_pages = max(self.most_open_pages, self.open_pages)
@@ -70,7 +69,7 @@ async def _load(visit: Visit, url: str, is_asset: bool) -> None:
 def rendered(recipe: Recipe) -> World:
     world = mixed(replace(recipe, features=recipe.features - _LEFT_OUT))
     world.options["render"] = "always"
-    world.renderer = FakeRenderer(recipe.seed)
+    world.renderer = FakeRenderer(recipe)
     return world
 
 
