@@ -18,6 +18,7 @@ from .outages import failing_open
 from .outcome import Outcome
 from .parking import parked_hosts
 from .sites import DOMAIN, INTRANET
+from .traps import MAZE_END, steps_into_a_maze
 
 _UNREACHABLE = {INTRANET, f"gone.{DOMAIN}", "10.0.0.7", "::ffff:a00:7", "localhost"}
 
@@ -65,6 +66,7 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
         hops = case.graph.redirects.get(url, ())
         is_last_hop = url not in case.graph.links and any(canonical(hop.url) in gave_up for hop in hops)
         is_wanted &= not is_last_hop and (limit is None or depth <= limit)
+        is_wanted &= steps_into_a_maze(url) <= 1  # no sooner can it be seen to grow
         if (
             is_wanted
             and url not in asked
@@ -134,6 +136,13 @@ def l2(outcome: Outcome) -> Iterator[Breach]:
         yield from found
     elif report is not None and not outcome.cancelled and not case.has_state:
         yield from _overtime(outcome)
+
+
+def l2_traps(outcome: Outcome) -> Iterator[Breach]:
+    """A URL that grows from page to page is given up within six steps."""
+    for page in outcome.case.pages:
+        if steps_into_a_maze(page.url) >= MAZE_END:
+            yield Breach(f"{page.url} has grown {MAZE_END} times", [page])
 
 
 def _overtime(outcome: Outcome) -> Iterator[Breach]:
