@@ -47,7 +47,10 @@ def play(world: World) -> Outcome:
         logging.disable(logging.NOTSET)
     if world.web._bugs:  # a broken world would pass most rules
         raise world.web._bugs[0]
-    outcome.case = case_of(world.web.log, world.spider or world.seeds, world.seeds, outcome.options)
+    # A request that met a closing connection is no attempt of its page's: see `with_drops`.
+    dropped = {use.exchange.sent_step for line in outcome.lines for use in line.uses if use.was_dropped}
+    log = [exchange for exchange in world.web.log if exchange.sent_step not in dropped]
+    outcome.case = case_of(log, world.spider or world.seeds, world.seeds, outcome.options)
     outcome.case.has_state = bool(world.crashes) or world.workers > 1
     return outcome
 

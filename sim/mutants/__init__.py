@@ -3,8 +3,32 @@
 A patch is a file, a function, the code to replace in it, and its replacement: see `Patch`.
 """
 
-from . import detours, listening, liveness, pacing, rendering, resuming, retries, robots, safety, scope
+from . import (
+    detours,
+    listening,
+    liveness,
+    pacing,
+    rendering,
+    resuming,
+    retries,
+    robots,
+    safety,
+    scope,
+    transport,
+)
 from .planting import Mutant
 
-_TOPICS = (pacing, robots, retries, scope, resuming, listening, safety, liveness, detours, rendering)
+_TOPICS = (
+    pacing,
+    robots,
+    retries,
+    scope,
+    resuming,
+    listening,
+    safety,
+    liveness,
+    detours,
+    rendering,
+    transport,
+)
 MUTANTS: list[Mutant] = [mutant for topic in _TOPICS for mutant in topic.MUTANTS]

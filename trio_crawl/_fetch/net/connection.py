@@ -9,6 +9,8 @@ from __future__ import annotations
 import math
 import socket
 import ssl
+from contextvars import ContextVar
+from typing import Protocol
 
 import trio
 
@@ -78,6 +80,22 @@ class Connection:
         if self._socket.fileno() != -1:
             trio.lowlevel.notify_closing(self._socket)
             self._socket.close()
+
+
+class Dialer(Protocol):
+    """Stands in for the system's look-ups and sockets."""
+
+    async def resolve(self, name: str) -> list[str]: ...
+
+    async def dial(self, origin: object, addresses: list[str], port: int) -> Connection: ...
+
+
+# Only the simulator sets it, for the direct transports that are made while it is set.
+DIALER: ContextVar[Dialer | None] = ContextVar("dialer", default=None)
+
+
+async def dial(origin: object, addresses: list[str], port: int) -> Connection:
+    return Connection(origin, await connect(addresses, port))
 
 
 async def connect(addresses: list[str], port: int) -> socket.socket:

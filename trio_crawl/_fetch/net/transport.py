@@ -19,7 +19,7 @@ import httpx
 import trio
 
 from ..open_files import FileShares
-from .connection import Connection, connect
+from .connection import DIALER, Connection, dial
 from .dns import DnsCache
 from .errors import ClosedWhileIdle, is_weak_dhe
 from .pool import Pool
@@ -36,7 +36,10 @@ class DirectTransport(httpx.AsyncBaseTransport):
     def __init__(self, verify: Verify | Tls = True, pool: Pool | None = None) -> None:
         self._tls = verify if isinstance(verify, Tls) else Tls(verify)
         self._pool = pool or Pool(FileShares().idle_connections)
-        self._dns = DnsCache()  # not the sites' own, so a proxy's name never waits behind theirs
+        dialer = DIALER.get()
+        self._dial = dialer.dial if dialer else dial
+        # Not the sites' own cache, so a proxy's name never waits behind theirs.
+        self._dns = DnsCache(dialer.resolve if dialer else None)
 
     async def aclose(self) -> None:
         self._pool.close()
@@ -94,7 +97,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
         try:
             addresses = request.extensions.get("addresses") or await self._dns.resolve(name)
             port = (443 if secure else 80) if url.port is None else url.port
-            connection = Connection(origin, await connect(addresses, port))
+            connection = await self._dial(origin, addresses, port)
             try:
                 if secure:
                     await connection.start_tls(self._context(offer_dhe), name)

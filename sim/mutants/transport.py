@@ -1,0 +1,44 @@
+"""Faults in the transport, which only the worlds with byte streams can show."""
+
+from .planting import HTTP, mutant
+
+TRANSPORT, POOL, WIRE, CHUNKED = (
+    f"_fetch/net/{name}.py" for name in ("transport", "pool", "wire", "chunked")
+)
+SEND = "DirectTransport.handle_async_request"
+
+# fmt: off
+MUTANTS = [
+    mutant("W1", "the transport sends again at once when a kept-alive connection drops",
+           (TRANSPORT, SEND, "raise ClosedWhileIdle('a kept-alive connection was closed') from error",
+            "extensions['reconnect'] = True; return await self.handle_async_request(request)")),
+    mutant("W1", "the transport looks the name up again, past the guard",
+           (TRANSPORT, "DirectTransport._open", "request.extensions.get('addresses')", "None")),
+    mutant("W2", "a cut body is taken as whole",
+           (WIRE, "ResponseReader._end_of_stream",
+            "raise httpx.RemoteProtocolError('the connection was closed before the end of the body')", "pass")),
+    mutant("W2", "the start of a body is lost if it comes with the head",
+           (TRANSPORT, SEND, "return httpx.Response(reader.status, headers=reader.headers, stream=body)",
+            "reader.chunks.clear(); ...")),
+    mutant("W2", "an interim answer is taken for the last",
+           (WIRE, "ResponseReader._feed_head", "line[2] >= b'200'", "True")),
+    mutant("W3", "the pool is keyed without the port",
+           (TRANSPORT, SEND, "(self, url.scheme, url.raw_host, url.port)", "(self, url.scheme, url.raw_host)")),
+    mutant("W3", "the pool is keyed without the host",
+           (TRANSPORT, SEND, "(self, url.scheme, url.raw_host, url.port)", "(self, url.scheme, url.port)")),
+    mutant("W4", "a connection is reused after an unread body",
+           (TRANSPORT, "_Body.aclose", "self._reader.complete", "True")),
+    mutant("W4", "Connection: close is not heeded",
+           (WIRE, "ResponseReader.on_headers_complete", "self._parser.should_keep_alive()", "True")),
+    mutant("W4", "an idle connection is not looked at before it is reused",
+           (POOL, "Pool.take", "connection.is_quiet()", "True")),
+    mutant("W4", "bytes after the last chunk are overlooked",
+           (CHUNKED, "ChunkedBody.feed", "size - at", "0")),
+    mutant("W5", "no connection is kept after a chunked answer",
+           (WIRE, "ResponseReader._parse_chunks", "body.feed(data, self.chunks)", "... or True")),
+    mutant("W6", "the pool is not closed",
+           (HTTP, "HttpNetwork.aclose", "self._pool.close()", "pass")),
+    mutant("W6", "a connection is left open when its answer never comes",
+           (TRANSPORT, "_Body.aclose", "connection.close()", "self._reader.status and connection.close()")),
+]
+# fmt: on
