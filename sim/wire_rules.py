@@ -10,7 +10,7 @@ from itertools import pairwise
 from urllib.parse import urlsplit
 
 from trio_crawl.testing._judge import listening, rules
-from trio_crawl.testing._judge.case import TOLERANCE, Breach, grouped
+from trio_crawl.testing._judge.case import TOLERANCE, Breach, asked_pause, during_pauses, grouped
 from trio_crawl.testing._judge.links import canonical
 
 from .outcome import Outcome
@@ -47,8 +47,13 @@ def with_drops(judge: _Judge) -> _Judge:
 def w1(outcome: Outcome) -> Iterator[Breach]:
     """A request that meets a closing connection, and its repeat, keep every delay, limit and pause."""
     if outcome.lines:
-        for rule in (rules.p1, rules.p2, rules.p6, rules.p7, rules.p10, rules.p11, listening.p15):
+        for rule in (rules.p1, rules.p2, rules.p6, rules.p10, rules.p11, listening.p15):
             yield from rule(outcome.case)
+        # Only P7's first pause is certain here, as a drop would be counted among its page's tries.
+        least = outcome.case.backoff_ceiling(1) / 2
+        yield from during_pauses(
+            outcome.case, lambda each: least * (each.status in (429, 503) and asked_pause(each) is None)
+        )
 
 
 def w2(outcome: Outcome) -> Iterator[Breach]:
@@ -106,7 +111,9 @@ def w5(outcome: Outcome) -> Iterator[Breach]:
     dropped = [use.exchange for use in uses(outcome) if use.was_dropped]
     for line in outcome.lines:
         for first in (use.exchange for use in line.uses[:1]):
-            is_repeat = any(each.url == first.url and each.sent_step < first.sent_step for each in dropped)
+            lost = {each.url for each in dropped if each.sent_step < first.sent_step}
+            # Middleware's requests for a page share its attempt, whatever their URLs.
+            is_repeat = first.url in lost or bool(lost and outcome.options.middleware)
             if is_repeat or first.method not in _REPEATABLE or outcome.case.is_probe(first):
                 continue
             for other in outcome.lines:
