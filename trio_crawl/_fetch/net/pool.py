@@ -30,6 +30,7 @@ class Pool:
             self._trim(trio.current_time())
 
     def take(self, origin: object) -> Connection | None:
+        """W5: the newest idle connection that is still fit for use."""
         while idle := self._by_origin.get(origin):
             connection = idle[-1]
             if self._remove(connection, -1) > trio.current_time() and connection.is_quiet():
@@ -45,7 +46,7 @@ class Pool:
         self._filled.wake()
 
     def close(self) -> None:
-        """A connection that is still in use is closed as it comes back."""
+        """W6: close the idle connections. One that is still in use is closed as it comes back."""
         self._limit = 0
         for connection in self._expiry:
             connection.close()

@@ -28,7 +28,7 @@ from .wire import ResponseReader
 
 
 class DirectTransport(httpx.AsyncBaseTransport):
-    """It sends a request once; any retry is the caller's. It may share its `tls` and `pool` with others.
+    """W1: it sends a request once; any retry is the caller's. It may share its `tls` and `pool` with others.
 
     Given `addresses`, it opens a connection to no others, so a second DNS answer cannot break P11.
     """
@@ -46,7 +46,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url, extensions = request.url, request.extensions
-        origin = self, url.scheme, url.raw_host, url.port
+        origin = self, url.scheme, url.raw_host, url.port  # W3: a connection serves one origin
         connection = None if extensions.get("reconnect") else self._pool.take(origin)
         reused = connection is not None
         if connection is None:
@@ -110,7 +110,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
 
 
 class _Body(httpx.AsyncByteStream):
-    """Owns a connection until closed. That goes back to the pool only if the answer was read to its end."""
+    """Owns a connection until closed. W4: it goes back to the pool only if its answer was read whole."""
 
     def __init__(self, pool: Pool, connection: Connection, reader: ResponseReader) -> None:
         self._pool = pool

@@ -136,6 +136,7 @@ class ResponseReader:
             self.fault, self.reusable = error.with_traceback(None), False
 
     def _end_of_stream(self) -> None:
+        """W2: it ends a body only if nothing else was to."""
         if not self.status:
             when = "in the middle of the headers" if self.started else "without an answer"
             raise httpx.RemoteProtocolError(f"the connection was closed {when}")
