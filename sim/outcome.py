@@ -14,6 +14,7 @@ from trio_crawl._engine.internals import Internals
 from trio_crawl.testing._judge.case import Case
 from trio_crawl.testing._web import SimulatedTransport
 
+from .wire import Line, Wire, is_wired
 from .worlds import World
 
 
@@ -44,6 +45,7 @@ class Outcome:
     stored: dict[str, list[str]] = field(default_factory=dict)  # after crashes, the URLs in each store
     leases: list[LeaseLog] = field(default_factory=list)  # each worker's
     silences: list[tuple[int, float, float]] = field(default_factory=list)  # which worker, from when to when
+    lines: list[Line] = field(default_factory=list)  # the real transport's connections, if it ran
 
     @property
     def is_whole(self) -> bool:
@@ -65,7 +67,9 @@ class Outcome:
             open_frontier=open_frontier,
             **self.world.sizes,
         )
-        return open_with(self.world.spider or self.world.seeds, options, internals)
+        wire = Wire(transport, self.world.recipe.seed, self.lines)
+        opener = wire.open_crawl if is_wired(self.world) else open_with
+        return opener(self.world.spider or self.world.seeds, options, internals)
 
 
 class Steps(trio.abc.Instrument):

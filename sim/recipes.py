@@ -54,6 +54,8 @@ FEATURES = {
     "hangs": 0.7,  # only with a time budget, and no crashes
     "cancel": 0.12,
     "crashes": 0.1,
+    # how the requests travel
+    "wire": 0.15,
 }
 
 

@@ -9,6 +9,7 @@ from trio_crawl.testing._judge.case import asked_pause
 from trio_crawl.testing._judge.listening import quota_pause, room_after
 from trio_crawl.testing._judge.trouble import is_challenge, is_failure
 
+from . import wire_rules
 from .outcome import Outcome
 
 
@@ -104,6 +105,7 @@ SITUATIONS: dict[str, Callable[[Outcome], bool]] = {
     "a spent quota": _any(quota_pause),
     "a full server": _said("shares the server"),
     "a challenge": _any(is_challenge),
+    **wire_rules.SITUATIONS,
     "a wall clock that jumps": lambda o: o.world.has("wall_jumps") and o.ended > 15,
     **{
         f"skipped: {why}": _skipped(why)

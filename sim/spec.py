@@ -10,7 +10,7 @@ from trio_crawl.testing._judge import listening
 from trio_crawl.testing._judge import rules as politeness
 from trio_crawl.testing._judge.case import Breach
 
-from . import blocking, cluster, detours, liveness, outages, purposes, rendering, safety, worlds
+from . import blocking, cluster, detours, liveness, outages, purposes, rendering, safety, wire_rules, worlds
 from .outcome import Outcome
 from .play import play
 from .recipes import Recipe
@@ -77,7 +77,7 @@ RULES = {
     "P18": Rule(purposes.p18, "robots", build=purposes.choosy),
     "P19": Rule(_from_log(listening.p19), "bandwidth"),
     "S1": Rule(safety.s1, "spellings", "middleware"),
-    "S2": Rule(safety.s2, "robots outside", "crashes"),
+    "S2": Rule(wire_rules.with_drops(safety.s2), "robots outside", "crashes"),
     "S3": Rule(safety.s3, "budget", "crashes"),
     "S4": Rule(safety.s4, build=worlds.stalled),
     "S5": Rule(safety.s5, "cancel"),
@@ -92,10 +92,16 @@ RULES = {
     "S10-broken": Rule(outages.s10_broken, excludes="outages", build=outages.interrupted),
     "L1": Rule(liveness.l1, "latency", "middleware budget crashes"),
     "L2": Rule(liveness.l2, "errors"),
-    "L3": Rule(liveness.l3, "latency", _HOLDING_BACK),
+    "L3": Rule(wire_rules.with_drops(liveness.l3), "latency", _HOLDING_BACK),
     "L4": Rule(liveness.l4, build=worlds.crowded),
-    "L5": Rule(liveness.l5, build=worlds.healthy),
+    "L5": Rule(wire_rules.with_drops(liveness.l5), build=worlds.healthy),
     "L6": Rule(outages.l6, build=outages.hanging),
+    "W1": Rule(wire_rules.w1, "wire delay private"),
+    "W2": Rule(wire_rules.w2, "wire faults", "bugs"),
+    "W3": Rule(wire_rules.w3, "wire ports"),
+    "W4": Rule(wire_rules.w4, "wire latency redirects"),
+    "W5": Rule(wire_rules.w5, "wire delay"),
+    "W6": Rule(wire_rules.w6, "wire faults"),
     "D1": Rule(detours.d1, "delay", build=detours.detoured),
     "D2": Rule(detours.d2, build=detours.detoured),
     "D3": Rule(detours.d3, "robots", build=detours.detoured),
