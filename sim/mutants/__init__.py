@@ -16,6 +16,7 @@ from . import (
     robots,
     safety,
     scope,
+    transport,
 )
 from .planting import Mutant
 
@@ -32,5 +33,6 @@ _TOPICS = (
     rendering,
     parsing,
     pages,
+    transport,
 )
 MUTANTS: list[Mutant] = [mutant for topic in _TOPICS for mutant in topic.MUTANTS]

@@ -19,7 +19,7 @@ import httpx
 import trio
 
 from ..open_files import FileShares
-from .connection import Connection, connect
+from .connection import DIALER, Connection, dial
 from .dns import DnsCache
 from .errors import ClosedWhileIdle, is_weak_dhe
 from .pool import Pool
@@ -28,7 +28,7 @@ from .wire import ResponseReader
 
 
 class DirectTransport(httpx.AsyncBaseTransport):
-    """It sends a request once; any retry is the caller's. It may share its `tls` and `pool` with others.
+    """W1: it sends a request once; any retry is the caller's. It may share its `tls` and `pool` with others.
 
     Given `addresses`, it opens a connection to no others, so a second DNS answer cannot break P11.
     """
@@ -36,14 +36,17 @@ class DirectTransport(httpx.AsyncBaseTransport):
     def __init__(self, verify: Verify | Tls = True, pool: Pool | None = None) -> None:
         self._tls = verify if isinstance(verify, Tls) else Tls(verify)
         self._pool = pool or Pool(FileShares().idle_connections)
-        self._dns = DnsCache()  # not the sites' own, so a proxy's name never waits behind theirs
+        dialer = DIALER.get()
+        self._dial = dialer.dial if dialer else dial
+        # Not the sites' own cache, so a proxy's name never waits behind theirs.
+        self._dns = DnsCache(dialer.resolve if dialer else None)
 
     async def aclose(self) -> None:
         self._pool.close()
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url, extensions = request.url, request.extensions
-        origin = self, url.scheme, url.raw_host, url.port
+        origin = self, url.scheme, url.raw_host, url.port  # W3: a connection serves one origin
         connection = None if extensions.get("reconnect") else self._pool.take(origin)
         reused = connection is not None
         if connection is None:
@@ -94,7 +97,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
         try:
             addresses = request.extensions.get("addresses") or await self._dns.resolve(name)
             port = (443 if secure else 80) if url.port is None else url.port
-            connection = Connection(origin, await connect(addresses, port))
+            connection = await self._dial(origin, addresses, port)
             try:
                 if secure:
                     await connection.start_tls(self._context(offer_dhe), name)
@@ -107,7 +110,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
 
 
 class _Body(httpx.AsyncByteStream):
-    """Owns a connection until closed. That goes back to the pool only if the answer was read to its end."""
+    """Owns a connection until closed. W4: it goes back to the pool only if its answer was read whole."""
 
     def __init__(self, pool: Pool, connection: Connection, reader: ResponseReader) -> None:
         self._pool = pool
