@@ -125,6 +125,13 @@ def mutants(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def mechanical(session: nox.Session) -> None:
+    """Try every small change to the code that keeps the rules. Arguments: files, `--sample N`, `--seed N`."""
+    install(session, "test")
+    session.run("python", "-m", "sim.mechanical", *session.posargs)
+
+
+@nox.session(default=False)
 def swarm(session: nox.Session) -> None:
     """Run generated worlds on all cores. The argument is the time in seconds."""
     install(session, "test")

@@ -1,17 +1,13 @@
-"""The policy on failing and slow hosts, and the lines and servers that share it, with no clock."""
+"""The policy on failing and slow hosts, with no clock."""
 
 from math import inf
 
 import pytest
 
-from trio_crawl import FetchError, Politeness, Retry
+from trio_crawl import FetchError, Politeness, Response, Retry
 from trio_crawl._attempt import LocalError, PermanentError, StaleConnection
-from trio_crawl._engine.schedule.lines import Lines
 from trio_crawl._fetch import health
-from trio_crawl._fetch.gate import Obstacle
 from trio_crawl._fetch.health import HEALTHY, Ending, Failed, Seen, Sign, Speed, Verdict
-from trio_crawl._fetch.host import Host
-from trio_crawl._fetch.servers import Servers
 
 USUAL = Politeness()
 
@@ -28,7 +24,7 @@ def after(signs, state=HEALTHY, policy=USUAL, retry=None, **ending):
 @pytest.mark.parametrize(
     ("status", "error", "has_answered", "sign"),
     [
-        *((status, None, True, Sign.ANSWER) for status in (200, 301, 401, 404, 408, 999)),
+        *((status, None, True, Sign.ANSWER) for status in (200, 301, 401, 404, 408, 499, 600, 999)),
         *((status, None, True, Sign.FAILURE) for status in (403, 429, 500, 501, 599)),
         (200, FetchError("timeout", ""), True, Sign.FAILURE),
         (200, FetchError("too_large", ""), True, Sign.ANSWER),
@@ -113,38 +109,94 @@ def test_a_host_that_was_always_slow_is_not_straining():
     assert not health.is_straining(health.speed_after(Speed(), 3, 0), 9, USUAL)
 
 
-def crowd(names, **politeness):
-    servers, policy = Servers(), Politeness(**politeness)
-    hosts = [Host(f"h{n}", policy, policy.delay, -inf) for n in range(names)]
-    for host in hosts:
-        servers.place(host, "server")
-    return servers, hosts
+@pytest.mark.parametrize(("backoff", "first"), [(0, 0.01), (0.5, 0.5)])
+def test_an_outage_eases_a_host_at_once_and_wants_no_probe_before_the_fifth_failure(backoff, first):
+    states = after([Sign.OUTAGE, *[Sign.FAILURE] * 4], retry=Retry(backoff=backoff))
+    assert [state.gap for state in states] == [first * 2**step for step in range(5)]
+    assert {(state.is_down, state.since) for state in states} == {(True, 100)}
+    assert [state.wants_probe for state in states] == [False] * 4 + [True]
 
 
-def test_a_server_opens_when_the_first_of_its_names_delays_ends():
-    servers, (a, b, c) = crowd(3, per_server=2)
-    a.mark, b.mark = 10, 10.5
-    assert [servers.opens_at(c, now) for now in (10.6, 11)] == [11, -inf]
-    servers.divide_among(2)
-    assert servers.opens_at(c, 11) == 11.5
+def test_a_host_that_is_not_eased_is_not_probed_nor_down_nor_failing_for_too_long():
+    blocked = after([Sign.CHALLENGE] * 5, policy=Politeness(adaptive=False))
+    assert [state.since for state in blocked] == [inf, inf, 102, 102, 102]
+    assert not blocked[-1].wants_probe
+    assert not health.has_failed_too_long(blocked[-1], 900, 900, USUAL)
+    assert not after([Sign.CHALLENGE] * 5, is_telling=True)[-1].is_down
 
 
-def test_a_server_counts_open_requests_by_their_hosts_limit_and_reservations_for_the_scheduler():
-    servers, (a, b, c) = crowd(3, per_server=2, per_host=3, delay=0)
-    a.open, b.open, b.reserved = 3, 2, 1
-    assert (servers.opens_at(c, 0), servers.opens_at(c, 0, reserved=True)) == (-inf, inf)
+def test_a_request_that_began_as_its_host_was_eased_was_already_open():
+    eased = after([Sign.FAILURE] * 5)[-1]
+    state = health.health_after(
+        eased, Ending(Sign.FAILURE, eased.since, is_telling=True), 900, USUAL, Retry()
+    )
+    assert (state.gap, state.is_down) == (1, False)
+    assert not health.has_failed_too_long(state, eased.since, 900, USUAL)
 
 
-def test_a_line_is_served_in_order_and_only_its_first_host_is_looked_at():
-    lines, (_, hosts), asked = Lines(), crowd(1000), []
+@pytest.mark.parametrize(
+    ("role", "has_probe", "has_answered", "tells"),
+    [
+        ("robots", True, True, True),
+        ("robots", False, False, False),
+        ("probe", True, False, True),
+        ("request", False, False, True),
+        ("request", True, True, False),
+    ],
+)
+def test_whose_failure_tells_that_a_host_is_down(role, has_probe, has_answered, tells):
+    assert health.is_telling(role, has_probe, has_answered) is tells
 
-    def obstacle_to(host, now):
-        asked.append(host.name)
-        return Obstacle("server", 9) if now < 9 else None
 
-    for turn, host in enumerate(hosts):
-        lines.join(host, turn, Obstacle("server", 5))
-    assert (lines.take(4, obstacle_to), lines.take(5, obstacle_to), lines.next_time()) == (None, None, 9)
-    assert [lines.take(9, obstacle_to) for _ in range(2)] == [(hosts[0], 0), (hosts[1], 1)]
-    lines.join(hosts[1], 1, Obstacle("server", 9))
-    assert (lines.take(9, obstacle_to), asked) == ((hosts[1], 1), ["h0", "h0", "h1", "h1"])
+def test_what_was_seen_at_the_moment_of_a_failure_counts():
+    failed, seen = Failed(10, points_to_host=True), [Seen(down=10), Seen(eased=10), Seen(well=10)]
+    verdicts = [health.verdict_on(failed, HEALTHY, each, True) for each in seen]
+    assert verdicts == [Verdict.TRY_AGAIN, Verdict.TRY_AGAIN, Verdict.STANDS]
+
+
+@pytest.mark.parametrize(
+    ("result", "method", "has_answered", "may_be"),
+    [
+        (Response(500), "GET", True, True),
+        (Response(500), "GET", False, False),
+        (Response(404), "GET", True, False),
+        (Response(500), "POST", True, False),
+        (FetchError("timeout", ""), "POST", True, False),
+        (FetchError("connect", ""), "POST", True, True),
+        (LocalError("connect", ""), "GET", False, True),
+    ],
+)
+def test_which_failures_may_be_an_outages(result, method, has_answered, may_be):
+    assert health.may_be_outage(result, method, has_answered) is may_be
+
+
+def test_which_failures_point_to_the_host():
+    assert [s for s in range(400, 600) if health.points_to_host(Response(s))] == [429, 502, 503, 504]
+    assert health.points_to_host(FetchError("timeout", ""))
+
+
+@pytest.mark.parametrize(
+    ("took", "delay", "policy", "gap"),
+    [
+        (1.5, 0.1, USUAL, 1.5),
+        (90, 1, USUAL, 60),
+        (1, 0.1, USUAL, 0),
+        (5, 0, USUAL, 0),
+        (5, 1, Politeness(adaptive=False), 0),
+        (5, 1, Politeness(spacing="sent"), 0),
+    ],
+)
+def test_the_gap_after_a_slow_answer(took, delay, policy, gap):
+    assert health.gap_after_answer(took, delay, policy, Retry()) == gap
+
+
+def test_the_average_moves_an_eighth_of_the_way_and_a_period_lasts_ten_minutes():
+    first = health.speed_after(Speed(), 1, 0)
+    assert health.speed_after(first, 9, 599) == Speed(2, 1, inf, 600)
+    assert health.speed_after(first, 9, 600) == Speed(2, 2, 1, 1200)
+
+
+def test_straining_is_over_a_second_and_over_four_times_the_usual():
+    assert [health.is_straining(Speed(lowest=0.5), took, USUAL) for took in (2, 2.1)] == [False, True]
+    assert [health.is_straining(Speed(lowest=0.1), took, USUAL) for took in (1, 1.1)] == [False, True]
+    assert not health.is_straining(Speed(lowest=0.1), 9, Politeness(adaptive=False))
