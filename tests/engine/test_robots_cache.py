@@ -205,3 +205,9 @@ async def test_a_fetcher_that_raises_is_logged_and_keeps_us_out(autojump_clock, 
     async with open_rig({ROBOTS: [KeyError("oops")]}) as rig:
         assert (await rig.fetch(PAGE)).kind == "callback"
     assert caplog.messages == [f"the fetcher raised for {ROBOTS}"]
+
+
+async def test_a_file_that_redirects_without_end_counts_as_absent(autojump_clock):
+    async with open_rig({ROBOTS: [Response(302, {"Location": ROBOTS})]}) as rig:
+        assert (await rig.fetch(PAGE)).status == 200
+    assert len(rig.times(ROBOTS)) == 6

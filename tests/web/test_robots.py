@@ -194,3 +194,24 @@ def test_any_bytes_are_read(content, agent, url):
     robots = RobotsTxt.parse(content)
     assert robots.allows(agent, url) in (True, False)
     assert 0 <= rules_for(robots, (agent,)).crawl_delay <= 1e9
+
+
+def test_the_longest_delay_of_an_agents_groups_counts_and_none_passes_to_the_next_group():
+    robots = RobotsTxt.parse(
+        b"User-agent: a\nCrawl-delay: 2\nAllow: /\nUser-agent: b\nAllow: /\n"
+        b"User-agent: a\nCrawl-delay: 5\nAllow: /"
+    )
+    assert (robots.crawl_delay("a"), robots.crawl_delay("b")) == (5, None)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "url", "matches"),
+    [("/*a*a", "/a", False), ("*/a", "/a", True), ("/*u=a:b/c", "/x?u=a:b/c", True), ("/no", " /no ", True)],
+)
+def test_the_edges_of_a_match(pattern, url, matches):
+    assert RobotsTxt.parse(ALL + b"Disallow: " + pattern.encode()).allows("bot", url) is not matches
+
+
+def test_words_after_the_star_are_passed_over_and_the_earlier_of_two_equal_rules_is_named():
+    robots = RobotsTxt.parse(b"User-agent: * and all\nDisallow: /a\nDisallow: /a")
+    assert rules_for(robots, ("bot",)).refusal("/a").line == 2
