@@ -1,4 +1,4 @@
-"""python -m sim swarm | replay | hunt | mutants"""
+"""python -m sim swarm | replay | sentences | mutants"""
 
 import argparse
 import random
@@ -8,7 +8,8 @@ from trio_crawl.testing import Violation
 
 from .mutate import run_mutants
 from .recipes import Recipe
-from .spec import RULES, check_rule, check_world
+from .sentences import copy_sentences
+from .spec import check_world
 from .swarm import swarm
 
 
@@ -16,13 +17,6 @@ def replay(number: int) -> int:
     print(Recipe.from_number(number))
     outcome = check_world(number)
     print(*outcome.case.log, outcome.report, "Every rule holds.", sep="\n")
-    return 0
-
-
-def hunt(rule: str, worlds: int, first: int) -> int:
-    for number in [*range(first, worlds), *range(first)]:
-        print(f"world {number}", file=sys.stderr)
-        check_rule(rule, Recipe.from_number(number))
     return 0
 
 
@@ -37,12 +31,9 @@ def main() -> int:
     command = commands.add_parser("replay", help="run one numbered world")
     command.add_argument("number", type=int)
     command.set_defaults(run=replay)
-    command = commands.add_parser("hunt", help="try one rule in the first worlds, until it breaks")
-    command.add_argument("rule", choices=RULES)
-    command.add_argument("worlds", type=int)
-    command.add_argument("--first", type=int, default=0, help="the world to begin with")
-    command.set_defaults(run=hunt)
-    command = commands.add_parser("mutants", help="check that each mutant is caught by its rule")
+    command = commands.add_parser("sentences", help="copy each rule's sentence to the docs and the tests")
+    command.set_defaults(run=copy_sentences)
+    command = commands.add_parser("mutants", help="check that each mutant is caught by its rule's tests")
     command.add_argument("only", nargs="*", help="rules whose mutants to try")
     command.set_defaults(run=run_mutants)
     arguments = vars(parser.parse_args())

@@ -36,7 +36,6 @@ def _from_log(rule: politeness.Rule) -> Callable[[Outcome], Iterator[Breach]]:
     def judge(outcome: Outcome) -> Iterator[Breach]:
         return rule(outcome.case)
 
-    judge.__doc__ = rule.__doc__
     return judge
 
 
@@ -115,8 +114,7 @@ GENERAL = [
 def hold(outcome: Outcome, names: list[str], replay: str) -> None:
     """Raise `Violation` if the outcome breaks any of these rules."""
     judged = {name: RULES[name].judge for name in names if RULES[name].applies_to(outcome)}
-    verdicts = {name: (judge.__doc__ or "", list(judge(outcome))) for name, judge in judged.items()}
-    if broken := {name: verdict for name, verdict in verdicts.items() if verdict[1]}:
+    if broken := {name: found for name, judge in judged.items() if (found := list(judge(outcome)))}:
         raise violation(broken, f"Replay it with: {replay}") from outcome.error
     if outcome.error is not None or outcome.hung:  # a crawl that broke off would pass most rules
         raise AssertionError(f"the crawl did not end well. Replay it with: {replay}") from outcome.error
@@ -129,48 +127,47 @@ def check_rule(name: str, recipe: Recipe) -> Outcome:
     return outcome
 
 
+@dataclass(frozen=True)
+class Kind:
+    """The numbered worlds that leave this remainder. They are built for the first of their rules."""
+
+    remainder: int
+    rules: list[str]
+    of_every: int = 100
+    is_focused: bool = False  # with the features that the first rule needs
+
+
+_ALWAYS = ["P1", "P2", "P3", "P4", "P6", "P13", "P14", "S5", "S6"]
+# The first that fits a number counts. Any other world is mixed.
+KINDS = [
+    Kind(19, ["P16-workers", "P12-workers", "S7-workers"], of_every=500),
+    Kind(0, ["L4", *_ALWAYS]),
+    Kind(1, ["L5", *_ALWAYS]),
+    Kind(2, ["L5", *_ALWAYS]),
+    Kind(3, ["S4", *_ALWAYS]),
+    Kind(5, ["D1", *_ALWAYS]),
+    Kind(6, ["D2", *_ALWAYS]),
+    Kind(7, ["D3", *_ALWAYS]),
+    Kind(9, ["D4", *_ALWAYS]),
+    Kind(10, ["P12-workers", "S7-workers", "S8", "S6", "S10", "L2"]),
+    Kind(11, ["B1", *_ALWAYS]),
+    Kind(13, ["B2", *_ALWAYS]),
+    Kind(14, ["S10-outages", *_ALWAYS], is_focused=True),
+    Kind(15, ["S10-outages", *_ALWAYS], is_focused=True),
+    Kind(16, ["S10-broken", *_ALWAYS], is_focused=True),
+    Kind(17, ["L6", *_ALWAYS]),
+    Kind(18, ["P18", *_ALWAYS]),
+    Kind(21, ["P3-days", *_ALWAYS]),
+    Kind(22, ["D5", *_ALWAYS]),
+]
+
+
 def check_world(number: int) -> Outcome:
     """One numbered world, under every rule that can be judged in it."""
-    recipe, replay = Recipe.from_number(number), f"python -m sim replay {number}"
-    if number % 500 == 19:
-        hold(
-            outcome := play(outages.one_server(recipe)), ["P16-workers", "P12-workers", "S7-workers"], replay
-        )
-        return outcome
-    if number % 100 == 10:
-        hold(
-            outcome := play(worlds.shared(recipe)),
-            ["P12-workers", "S7-workers", "S8", "S6", "S10", "L2"],
-            replay,
-        )
-        return outcome
-    special = {
-        0: "L4",
-        1: "L5",
-        2: "L5",
-        3: "S4",
-        5: "D1",
-        6: "D2",
-        7: "D3",
-        9: "D4",
-        11: "B1",
-        13: "B2",
-        14: "S10-outages",
-        15: "S10-outages",
-        16: "S10-broken",
-        17: "L6",
-        18: "P18",
-        21: "P3-days",
-        22: "D5",
-    }.get(number % 100)
-    # A quarter of the worlds leave out what would excuse the liveness rules.
-    recipe = RULES["L3"].focus(recipe) if number % 4 == 0 else recipe
-    if special is not None and special.startswith("S10"):
-        recipe = RULES[special].focus(recipe)
-    outcome = play(RULES[special].build(recipe) if special else worlds.mixed(recipe))
-    hold(
-        outcome,
-        [special, "P1", "P2", "P3", "P4", "P6", "P13", "P14", "S5", "S6"] if special else GENERAL,
-        replay,
-    )
+    kind = next((kind for kind in KINDS if number % kind.of_every == kind.remainder), Kind(0, GENERAL))
+    first, recipe = RULES[kind.rules[0]], Recipe.from_number(number)
+    if number % 4 == 0:  # a quarter of the worlds leave out what would excuse the liveness rules
+        recipe = RULES["L3"].focus(recipe)
+    outcome = play(first.build(first.focus(recipe) if kind.is_focused else recipe))
+    hold(outcome, kind.rules, f"python -m sim replay {number}")
     return outcome

@@ -16,9 +16,10 @@ import pytest
 import trio
 from trio.testing import MockClock
 
-from sim.spec import RULES
+from sim.examples import example
 from trio_crawl._api.options import ClientOptions
 from trio_crawl._cli import main as cli
+from trio_crawl.testing._sentences import SENTENCES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -125,7 +126,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-@pytest.mark.parametrize("rule", [name for name in RULES if "-" not in name])
+@pytest.mark.parametrize("rule", SENTENCES)
 def test_a_rule_links_to_code_that_names_it(rule):
     page = (ROOT / "docs/politeness.md").read_text("utf-8").replace("\\", "")
     [row] = re.findall(rf"^\| \[{rule}\].*", page, re.MULTILINE)
@@ -136,3 +137,9 @@ def test_a_rule_links_to_code_that_names_it(rule):
         for part in name.split("."):
             [node] = [inner for inner in node.body if getattr(inner, "name", None) == part]
         assert re.search(rf"\b{rule}\b", ast.get_source_segment(source, node)), name
+
+
+def test_the_example_of_the_notation_gives_its_log():
+    page = (ROOT / "docs/politeness.md").read_text("utf-8")
+    [text] = [block for _, block in FENCED.findall(page) if block.startswith("crawl:")]
+    example("P6", text)()

@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 
 import needs
 import pytest
@@ -67,3 +69,18 @@ def test_a_patch_replaces_an_expression_or_a_statement(old, new, body):
 def test_a_patch_that_does_not_fit_says_why(function, old, why):
     with pytest.raises(DoesNotApply, match=f"pace.py, {function}: .*{why}"):
         Patch("pace.py", function, old, "1").applied_to(SOURCE)
+
+
+@pytest.mark.slow
+def test_only_a_violation_of_its_own_rule_catches_a_mutant():
+    program = """if True:
+        from sim.mutate import Patch, Trial, fates, own_tests
+        tests = own_tests("P6")[:2]
+        def trial(rule, new):
+            patch = Patch("_fetch/pace.py", "pause", "max(host.paused_until, now + seconds)", new)
+            return Trial(rule, [patch], tests)
+        trials = [trial("P6", "now"), trial("P7", "now"), trial("P6", "1 / 0"), trial("P6", "...")]
+        print([(bool(test), bool(trouble)) for _, (test, trouble) in sorted(fates(trials))])
+    """
+    told = subprocess.check_output([sys.executable, "-c", program], cwd=needs.ROOT, text=True)
+    assert ast.literal_eval(told) == [(True, False), (False, True), (False, True), (False, False)]

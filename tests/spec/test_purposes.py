@@ -1,17 +1,9 @@
 """What sites refuse for a purpose, in the worlds of `sim/purposes.py`."""
 
-from spec.worlds import for_any_world
-
 from sim import purposes
 from sim.play import play
 from sim.recipes import Recipe
-from sim.spec import check_rule
 from trio_crawl.testing._judge.purposes import p18
-
-
-@for_any_world(examples=25)
-def test_p18_what_is_refused_for_the_purpose_is_neither_requested_nor_used(recipe):
-    check_rule("P18", recipe)
 
 
 def test_these_worlds_refuse_in_both_ways():

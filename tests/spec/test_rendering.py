@@ -2,7 +2,6 @@
 
 import pytest
 import trio
-from spec.worlds import for_any_world
 
 from sim.recipes import Recipe
 from sim.rendering import hops_of
@@ -16,16 +15,6 @@ from trio_crawl._engine.internals import Internals
 from trio_crawl.testing import Reply, Web, simulate
 
 SITE = "https://example.com"
-
-
-@for_any_world()
-def test_b1_a_browser_is_as_polite_as_the_crawler(recipe):
-    check_rule("B1", recipe)
-
-
-@for_any_world()
-def test_b2_open_pages_are_bounded_and_the_browser_is_closed(recipe):
-    check_rule("B2", recipe)
 
 
 def test_these_worlds_render():

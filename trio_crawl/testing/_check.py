@@ -10,6 +10,7 @@ from .._printable import printable
 from ._judge.case import Breach, Case
 from ._judge.rules import rules_for
 from ._log import Exchange
+from ._sentences import gist, sentence
 from ._web import Web
 
 _MOST_EXCHANGES_SHOWN = 6
@@ -31,23 +32,23 @@ class Violation(AssertionError):
 
 
 def breaches(case: Case, *, basic: bool = False) -> dict[str, tuple[str, list[Breach]]]:
-    """Each rule that applies, by name, with its sentence and its breaches."""
+    """Each rule that applies, by name, with its first sentence and its breaches."""
     rules = rules_for(case, basic=basic)
-    return {name: (rule.__doc__ or "", list(rule(case))) for name, rule in rules.items()}
+    return {name: (gist(name), list(rule(case))) for name, rule in rules.items()}
 
 
-def violation(broken: dict[str, tuple[str, list[Breach]]], replay: str) -> Violation:
+def violation(broken: dict[str, list[Breach]], replay: str) -> Violation:
     lines = []
-    for name, (sentence, found) in broken.items():
+    for name, found in broken.items():
         more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
-        lines += [f"{name}: {sentence}", f"  {found[0].problem}{more}"]
+        lines += [f"{name}: {sentence(name)}", f"  {found[0].problem}{more}"]
         lines += [f"  {exchange}" for exchange in found[0].exchanges[-_MOST_EXCHANGES_SHOWN:]]
-    first, (_, found) = next(iter(broken.items()))
+    first, found = next(iter(broken.items()))
     return Violation("\n".join(map(printable, [*lines, replay])), first, found[0].exchanges)
 
 
 def judge(case: Case, replay: str, *, basic: bool = False) -> None:
-    if broken := {name: verdict for name, verdict in breaches(case, basic=basic).items() if verdict[1]}:
+    if broken := {name: found for name, (_, found) in breaches(case, basic=basic).items() if found}:
         raise violation(broken, replay)
 
 

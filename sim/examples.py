@@ -1,0 +1,239 @@
+"""Runs the real engine on an example's web, and compares the servers' log with the example's."""
+
+from __future__ import annotations
+
+import difflib
+import logging
+import math
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import asynccontextmanager
+from dataclasses import fields, replace
+from pathlib import Path
+from random import Random
+from typing import Any
+from urllib.parse import urljoin
+
+import httpx
+import trio
+
+from trio_crawl import Budget, Http, Politeness, Request, Retry, Scope
+from trio_crawl._api.options import CrawlOptions
+from trio_crawl._engine.crawl import open_with
+from trio_crawl._engine.internals import Internals
+from trio_crawl._fetch.net.errors import ProxyDown
+from trio_crawl._frontier.redis import RedisFrontier
+from trio_crawl.testing import Exchange, Reply, Violation, Web
+from trio_crawl.testing._clockwork import run_seeded
+from trio_crawl.testing._sentences import sentence
+from trio_crawl.testing._simulate import FOR_EVER, fake_wall_clock
+
+from .cluster import Link
+from .crashes import MortalTransport
+from .notation import HOME, BadExample, Example, read, whole
+from .redis import Server
+
+_MOST_REQUESTS = 100  # so that a crawl that never ends gives a wrong log
+_POLICIES = {"politeness": Politeness, "retry": Retry, "scope": Scope, "budget": Budget, "http": Http}
+
+
+def example(rule: str, text: str) -> Callable[[], None]:
+    """A test that raises the rule's `Violation` unless the text's web gives the text's log."""
+
+    def test() -> None:
+        written = read(text)
+        if (log := log_of(written)) != written.log:
+            lines = [line for line in difflib.ndiff(written.log, log) if not line.startswith("?")]
+            heading = [f"{rule}: {sentence(rule)}", "The example says (-), but the servers saw (+):"]
+            raise Violation("\n".join(heading + lines), rule)
+
+    test.is_example = True
+    return test
+
+
+def log_of(written: Example) -> list[str]:
+    logging.disable(logging.ERROR)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            stage = _Stage(written, Path(folder))
+            run_seeded(stage.play, 0)
+    finally:
+        logging.disable(logging.NOTSET)
+    seen = stage.web.log
+
+    def place(exchange: Exchange) -> tuple[float, str, int, str]:
+        """Within an instant, only the order of a host's requests that did not overlap means anything."""
+        ended = sum(each.host == exchange.host and each.ended_step < exchange.sent_step for each in seen)
+        return round(exchange.arrived, 2), exchange.host, ended, exchange.url
+
+    return [_line(each, written.lists["show"]) for each in sorted(seen, key=place)] + stage.endings
+
+
+def _time(seconds: float) -> str:
+    return f"{round(seconds, 2):.10g} s"
+
+
+def _line(exchange: Exchange, shown: list[str]) -> str:
+    words = [_time(exchange.arrived), exchange.method, _short(exchange.url), str(exchange.status or "-")]
+    for name in shown:
+        if name == "worker":
+            words.append(f"from worker {exchange.process + 1}")
+        elif name == "proxy":
+            words.append(f"via {httpx.URL(exchange.proxy).host}")
+        elif name in exchange.headers:
+            words.append(f"{name}: {exchange.headers[name]}")
+    return " ".join(words)
+
+
+def _short(url: str) -> str:
+    return url.removeprefix(HOME) if url.startswith(f"{HOME}/") else url
+
+
+def _options(settings: dict[str, Any]) -> CrawlOptions:
+    """Each setting goes to the policy that has a field of its name."""
+    left, policies = dict(settings), {}
+    for keyword, policy in _POLICIES.items():
+        if own := {each.name: left.pop(each.name) for each in fields(policy) if each.name in left}:
+            policies[keyword] = policy(**own)
+    if unknown := set(left) - {each.name for each in fields(CrawlOptions)}:
+        raise BadExample(f"there is no setting {min(unknown)}")
+    return CrawlOptions(**policies, **left, wall_clock=fake_wall_clock, random_seed=0)
+
+
+class _Web(Web):
+    """What has no route is an empty page, or a missing robots.txt. A proxy with a route answers by itself."""
+
+    def __init__(self, written: Example) -> None:
+        super().__init__(written.routes, dns=written.dns)
+        self._written = written.routes
+        self.watchdog = trio.CancelScope(deadline=FOR_EVER)
+
+    def _own_reply(self, request: httpx.Request) -> Reply | None:
+        proxy = request.extensions.get("proxy")
+        return proxy and self._written.get(f"http://{proxy.host}/", [None])[0]
+
+    def _latency_of(self, request: httpx.Request):
+        if (reply := self._own_reply(request)) and reply.fault:
+            raise ProxyDown("the proxy is dead")
+        return super()._latency_of(request)
+
+    def _reply(self, request: httpx.Request, exchange: Exchange) -> Reply:
+        if len(self._exchanges) > _MOST_REQUESTS:
+            self.watchdog.cancel()
+        if reply := self._own_reply(request):
+            return reply
+        if exchange.url in self._written:
+            return super()._reply(request, exchange)
+        if request.url.path == "/robots.txt":
+            return Reply(status=404)
+        has_route = any(url.endswith("*") and exchange.url.startswith(url[:-1]) for url in self._written)
+        return super()._reply(request, exchange) if has_route else Reply()
+
+
+class _Browser:
+    """Stands in for Chromium: it loads each `src` of a page, and follows redirects."""
+
+    is_running = False
+
+    async def check(self) -> None:
+        pass
+
+    async def render(self, visit) -> str:
+        self.is_running = True
+        for target in re.findall(r'src="([^"]*)"', visit.page.html):
+            url, hops = visit.page.url, 0
+            while target:
+                url = urljoin(url, target)
+                response = await visit.fetch(Request(url), is_asset=True, hops=hops)
+                target, hops = response and response.headers.get("location"), hops + 1
+        return visit.page.html
+
+    async def aclose(self) -> None:
+        self.is_running = False
+
+
+class _Stage:
+    """The processes of one example, and what befalls them."""
+
+    def __init__(self, written: Example, folder: Path) -> None:
+        self.web, self.endings = _Web(written), list[str]()
+        self._written, self._folder = written, folder
+        settings = dict(written.settings)
+        self._sizes = {name: settings.pop(name) for name in ("window", "buffer") if name in settings}
+        if settings.get("cache"):
+            settings["cache"] = folder / "cache"
+        self._options = _options(settings)
+        events = {event for _, event in written.events}
+        self._has_state = "kill and resume" in events
+        self._redis = Server() if "start a second worker" in events else None
+        self._processes: list[tuple[MortalTransport, trio.CancelScope]] = []
+        self._links: list[Link] = []
+
+    async def play(self) -> None:
+        with self.web.watchdog:
+            async with trio.open_nursery() as nursery:
+                self._start(nursery)
+                for time, event in self._written.events:
+                    await trio.sleep_until(time)
+                    self._befall(event, nursery)
+
+    def _befall(self, event: str, nursery: trio.Nursery) -> None:
+        transport, scope = self._processes[-1]
+        if event == "cancel":
+            scope.cancel()
+        elif event == "cut the first off from Redis":
+            self._links[0].cut_until = math.inf
+            self._processes[0][1].deadline = trio.current_time() + 3 * self._options.lease
+        else:
+            if event == "kill and resume":  # the heir gets the disk as it is, with no clean-up
+                old, new = (self._folder / str(transport.process + n) for n in (0, 1))
+                shutil.copytree(old, new, ignore=shutil.ignore_patterns("*-shm"))
+                transport.die()
+                scope.cancel()
+            self._start(nursery)
+
+    def _start(self, nursery: trio.Nursery) -> None:
+        self._processes.append((MortalTransport(self.web, len(self._processes)), trio.CancelScope()))
+        nursery.start_soon(self._crawl, *self._processes[-1])
+
+    async def _crawl(self, transport: MortalTransport, scope: trio.CancelScope) -> None:
+        lists, items, browser = self._written.lists, [], _Browser()
+        options = replace(
+            self._options, http=replace(self._options.http, transport=transport), extract=self._extract
+        )
+        if self._has_state:
+            (folder := self._folder / str(transport.process)).mkdir(exist_ok=True)
+            options = replace(options, state=folder / "state", stores=[folder / "items.jsonl"])
+        opener = self._open_shared if self._redis else None
+        internals = Internals(transport.resolve, browser, open_frontier=opener, **self._sizes)
+        with scope:
+            async with open_with([whole(url) for url in lists["crawl"]], options, internals) as crawl:
+                async for item in crawl:
+                    items.append(item["url"])
+                    if item["url"] in lists["stop reading after"]:
+                        await trio.sleep_forever()
+        if transport.is_dead or self._redis:  # which worker notices the end first means nothing
+            return
+        report = crawl.report
+        counts = f"{report.pages} fetched, {sum(report.errors.values())} failed, {report.pending} pending"
+        self.endings.append(f"{_time(trio.current_time())} {report.stop_reason}: {counts}")
+        if "items" in lists["show"]:
+            if self._has_state:
+                items = re.findall(r'"url": ?"([^"]*)"', options.stores[0].read_text())
+            self.endings.append(" ".join(["items:", *items]))
+        if options.render:
+            self.endings.append(f"the browser is {'running' if browser.is_running else 'closed'}")
+
+    def _extract(self, page) -> dict[str, str]:
+        if _short(page.url) in self._written.lists["raise on"]:
+            raise KeyError("a bug in the user's code")
+        return {"url": _short(page.url)}
+
+    @asynccontextmanager
+    async def _open_shared(self, config):
+        self._links.append(link := Link(self._redis, Random(0)))
+        frontier = RedisFrontier(link, config, f"worker{len(self._links)}")
+        await frontier.open()
+        yield frontier
