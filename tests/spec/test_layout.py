@@ -1,4 +1,4 @@
-"""That the specification is whole: each rule has one sentence, an example, a property and a row of the docs."""
+"""That each rule has one sentence, an example, a property and a row of the docs."""
 
 import re
 

@@ -105,24 +105,24 @@ test_p14_a_slow_answer_earns_a_gap_as_long = example("P14", """
 """)
 
 test_p14_a_host_that_has_become_slow_gets_one_request_at_a_time = example("P14", """
-    crawl: /slow/1 /slow/2 /slow/3 /slow/4 /slow/5 /slow/6
+    crawl: /quick /slow/1 /slow/2 /slow/3 /slow/4 /slow/5
     set: delay=0 per_host=2
 
-    /robots.txt
-        HTTP/1.1 404 Not Found (after 0.1 s)
+    /quick
+        HTTP/1.1 200 OK (after 0.1 s)
 
     /slow/*
         HTTP/1.1 200 OK (after 8 s)
 
     log:
            0 s  GET /robots.txt  404
-         0.1 s  GET /slow/1      200
+           0 s  GET /quick       200
+           0 s  GET /slow/1      200
          0.1 s  GET /slow/2      200
          8.1 s  GET /slow/3      200
-         8.1 s  GET /slow/4      200
-        16.1 s  GET /slow/5      200
-        16.1 s  GET /slow/6      200
-        24.1 s  finished: 6 fetched, 0 failed, 0 pending
+        16.1 s  GET /slow/4      200
+        24.1 s  GET /slow/5      200
+        32.1 s  finished: 6 fetched, 0 failed, 0 pending
 """)
 
 
