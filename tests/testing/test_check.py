@@ -103,7 +103,7 @@ async def test_a_violation_gives_each_rule_its_exchanges_and_a_way_to_replay(aut
     with pytest.raises(AssertionError) as caught:
         check(web)
     message = str(caught.value)
-    assert message.startswith("P4: No disallowed URL is requested.\n")
+    assert message.startswith("P4: No disallowed URL is requested, by any route.")
     assert "\nP6: " in message
     assert "a.example was paused for 59.000 s more (and 1 more)" in message
     assert f"1.000 s  GET {A}/busy -> 429, Retry-After: 60" in message
