@@ -134,7 +134,6 @@ def _forget_the_uncommitted(outcome: Outcome, link: Link, process: int) -> None:
 
 
 def s8(outcome: Outcome) -> Iterator[Breach]:
-    """A process whose lease has lapsed cannot commit. It starts no exchange, and cancels its open ones."""
     for process, lease in enumerate(outcome.leases):
         for time in lease.late_commits:
             yield Breach(f"worker {process} committed at {time:.3f} s, after its lease had lapsed")

@@ -130,7 +130,6 @@ def denied(recipe: Recipe) -> World:
 
 
 def d5(outcome: Outcome) -> Iterator[Breach]:
-    """A proxy's refusal hides no robots.txt from the others. No other refused request goes another way."""
     refused: dict[str, Exchange] = {}
     for page in outcome.case.pages:
         if "/private" in page.url and DENYING_PROXY not in page.proxy:
@@ -147,14 +146,12 @@ def _describe(page) -> dict:
 
 
 def d1(outcome: Outcome) -> Iterator[Breach]:
-    """P1 to P4 and P10 hold with a warm cache, and with agents and proxies that take turns."""
     for rule in rules.p1, rules.p2, rules.p3, rules.p4, rules.p10:
         for breach in rule(outcome.case):
             yield Breach(f"{rule.__name__.upper()}: {breach.problem}", breach.exchanges)
 
 
 def d2(outcome: Outcome) -> Iterator[Breach]:
-    """A fresh hit is no exchange."""
     for exchange in outcome.case.pages:
         may_be_a_probe = len(outcome.case.trouble.before(exchange).failures) >= TO_EASE
         if exchange.url in outcome.world.web.fresh and not may_be_a_probe:
@@ -166,7 +163,6 @@ def d2(outcome: Outcome) -> Iterator[Breach]:
 
 
 def d3(outcome: Outcome) -> Iterator[Breach]:
-    """The cache hands over no page that robots.txt disallows for any of the agents."""
     agents = outcome.options.http.user_agent
     for url in (item["url"] for item in outcome.items if item["from_cache"]):
         origin = "/".join(url.split("/")[:3])
@@ -176,7 +172,6 @@ def d3(outcome: Outcome) -> Iterator[Breach]:
 
 
 def d4(outcome: Outcome) -> Iterator[Breach]:
-    """A dead proxy among good ones costs no page, and no proxy's password is told."""
     told = [failure.message for _, failure in outcome.failures] + [repr(outcome.report)]
     for text in told:
         if DEAD_PROXY in text or "hunter2" in text:

@@ -22,7 +22,6 @@ _UNREACHABLE = {INTRANET, f"gone.{DOMAIN}", "10.0.0.7", "::ffff:a00:7", "localho
 
 
 def l1(outcome: Outcome) -> Iterator[Breach]:
-    """The URLs requested are exactly those that a separate search finds reachable, allowed and in scope."""
     case, limit = outcome.case, outcome.case.scope.max_depth
     if not outcome.is_whole:
         return
@@ -71,7 +70,6 @@ def _is_retry(answer, following) -> bool:
 
 
 def l2(outcome: Outcome) -> Iterator[Breach]:
-    """The crawl ends, and never finishes with work left. It outlasts a time budget by `timeout` at most."""
     case, report = outcome.case, outcome.report
     if outcome.hung:
         yield Breach("the crawl never ended", case.log[-3:])
@@ -105,7 +103,6 @@ def _may_park(outcome: Outcome) -> bool:
 
 
 def l3(outcome: Outcome) -> Iterator[Breach]:
-    """No host stays due while a slot is free, unless backpressure, a budget, P16 or L6 holds it."""
     case = outcome.case
     for exchanges in grouped(case.in_sent_order, lambda each: each.host).values():
         has_work = math.inf
@@ -211,7 +208,6 @@ def _could_be_sent(case: Case, exchange: Exchange) -> float:
 
 
 def l4(outcome: Outcome) -> Iterator[Breach]:
-    """A slow, paused or huge host does not starve another."""
     log = outcome.case.in_sent_order
     hosts = grouped(log, lambda each: each.host)
     for host, exchanges in hosts.items():
@@ -222,7 +218,6 @@ def l4(outcome: Outcome) -> Iterator[Breach]:
 
 
 def l5(outcome: Outcome) -> Iterator[Breach]:
-    """On a healthy web with workers to spare, the crawl takes at most 1.05 times what politeness allows."""
     case, allowed = outcome.case, 0.0
     for exchanges in grouped(case.in_sent_order, lambda each: each.host).values():
         delays = sum(max(case.politeness.delay, case.robots.crawl_delay(each)) for each in exchanges[1:])

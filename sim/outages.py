@@ -75,7 +75,6 @@ def interrupted(recipe: Recipe) -> World:
 
 
 def s10(outcome: Outcome) -> Iterator[Breach]:
-    """An outage of a host that has answered, of its robots.txt or of DNS is no page's failure."""
     case = outcome.case
     for time, event in outcome.failures:
         if not case.policy(event.host).adaptive or canonical(event.url) in case.graph.redirects:
@@ -136,7 +135,6 @@ def s10_broken(outcome: Outcome) -> Iterator[Breach]:
 
 
 def p17_items(outcome: Outcome) -> Iterator[Breach]:
-    """A challenge is never retried or taken for content, and three in a row park the host."""
     case = outcome.case
     yield from listening.p17(case)
     served = {canonical(page.url) for page in case.pages if page.heard is not None and not is_challenge(page)}
@@ -183,7 +181,6 @@ def failing_open(case: Case, moment: float, step: float = math.inf) -> list[Exch
 
 
 def l6(outcome: Outcome) -> Iterator[Breach]:
-    """While a healthy host has work, hosts whose last exchange failed share at most half the slots."""
     case = outcome.case
     healthy_until = max(each.sent for each in case.log if each.host.startswith("healthy"))
     for exchange in case.log:

@@ -86,7 +86,6 @@ def choosy(recipe: Recipe) -> World:
 
 
 def p18(outcome: Outcome) -> Iterator[Breach]:
-    """Nothing is requested where robots.txt refuses the purpose. A response that does yields no item."""
     case = outcome.case
     yield from purposes.p18(case)
     answered = {canonical(page.url): page for page in case.pages if page.status == 200 and page.complete}

@@ -80,7 +80,6 @@ def hops_of(outcome: Outcome) -> list[int]:
 
 
 def b1(outcome: Outcome) -> Iterator[Breach]:
-    """The rules of politeness, but for P8 and P9, hold for a browser's requests and their redirects."""
     case = replace(outcome.case, only_follows_links=False)
     for name, rule in rules.rules_for(case).items():
         for breach in rule(case):
@@ -88,7 +87,6 @@ def b1(outcome: Outcome) -> Iterator[Breach]:
 
 
 def b2(outcome: Outcome) -> Iterator[Breach]:
-    """Open pages are bounded, and the crawl ends and closes its browser, however it is stopped."""
     renderer = outcome.world.renderer
     if renderer.most_open_pages > MAX_OPEN_PAGES:
         yield Breach(f"{renderer.most_open_pages} pages were open")

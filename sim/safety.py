@@ -20,7 +20,6 @@ from .rendering import MARK
 
 
 def s1(outcome: Outcome) -> Iterator[Breach]:
-    """A URL is requested once, except for retries, outages, probes, and redirect chains' revisits."""
     case = outcome.case
     for (_, _, url), attempts in case.attempts().items():
         for earlier, later in pairwise(attempts):
@@ -32,7 +31,6 @@ def s1(outcome: Outcome) -> Iterator[Breach]:
 
 
 def s2(outcome: Outcome) -> Iterator[Breach]:
-    """Every discovered URL ends fetched, failed, skipped or pending. The report agrees with the log."""
     case, report, records = outcome.case, outcome.report, outcome.items
     if report is None:
         return
@@ -73,7 +71,6 @@ def _unread_sitemaps(outcome: Outcome) -> set[str]:
 
 
 def s3(outcome: Outcome) -> Iterator[Breach]:
-    """The page and item budgets are exact at any concurrency; the others stop new exchanges."""
     case, report, budget = outcome.case, outcome.report, outcome.options.budget
     if report is None or outcome.cancelled:
         return
@@ -103,14 +100,12 @@ def s3(outcome: Outcome) -> Iterator[Breach]:
 
 
 def s4(outcome: Outcome) -> Iterator[Breach]:
-    """With the consumer or a store stalled, requests stop within 1,000 pages."""
     taken = outcome.world.stall_after
     if taken is not None and len(outcome.case.pages) > taken + 1000:
         yield Breach(f"{len(outcome.case.pages)} pages were requested for a reader that took {taken}")
 
 
 def s5(outcome: Outcome) -> Iterator[Breach]:
-    """After a cancellation no task or request remains, the report exists, and the cancellation propagates."""
     if outcome.tasks_left:
         yield Breach(f"{outcome.tasks_left} tasks outlived the crawl")
     if left := [exchange for exchange in outcome.case.log if exchange.ended > outcome.ended]:
@@ -122,7 +117,6 @@ def s5(outcome: Outcome) -> Iterator[Breach]:
 
 
 def s6(outcome: Outcome) -> Iterator[Breach]:
-    """A bad response or a raising callback fails its own page only."""
     if outcome.error is not None:
         yield Breach(f"the crawl raised {outcome.error!r}")
     elif outcome.options.politeness.purpose is not None:
@@ -141,7 +135,6 @@ def s6(outcome: Outcome) -> Iterator[Breach]:
 
 
 def s7(outcome: Outcome) -> Iterator[Breach]:
-    """After crashes at any step, no URL is lost and each item is in each built-in store exactly once."""
     if not outcome.stored:
         return
     case, held = outcome.case, outcome.stored["state"]
@@ -171,7 +164,6 @@ def digest(outcome: Outcome) -> str:
 
 
 def s9(outcome: Outcome) -> Iterator[Breach]:
-    """One seed gives one log, byte for byte, across processes and values of PYTHONHASHSEED."""
     program = (
         "from sim.play import play; from sim.recipes import Recipe; from sim.safety import digest; "
         f"from sim.worlds import mixed; print(digest(play(mixed({outcome.world.recipe!r}))))"

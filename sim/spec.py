@@ -40,7 +40,6 @@ def _from_log(rule: politeness.Rule) -> Callable[[Outcome], Iterator[Breach]]:
 
 
 def p12(outcome: Outcome) -> Iterator[Breach]:
-    """The other rules hold across crashes and processes, and all but P8 and P9 under any middleware."""
     for name, rule in politeness.rules_for(outcome.case).items():
         for breach in rule(outcome.case):
             yield Breach(f"{name}: {breach.problem}", breach.exchanges)

@@ -11,7 +11,7 @@ MUTANTS = [
     mutant("P13", "a 403 is no failure",
            (HEALTH, "sign_of", "(403, 429)", "(429,)")),
     mutant("P13", "an eased host keeps all its places",
-           (HOST, "Host.room", "self.health.gap", "False"), first=240),
+           (HOST, "Host.room", "self.health.gap", "False")),
     mutant("P13", "never parked",
            (HEALTH, "has_failed_too_long", "health.is_eased", "False")),
     mutant("P13-resumed", "failures forgotten on resume",

@@ -20,7 +20,7 @@ MUTANTS = [
     mutant("L3", "a lost wake-up",
            (DISPATCHER, "Dispatcher.host_changed", "self._wakeup.wake()", "pass")),
     mutant("L3", "a server's line is not called on",
-           (SCHEDULER, "Scheduler.consider", "self._lines.look_again(host.server, now)", "self._lines.look_again(host.server, now + 1)"), first=102),
+           (SCHEDULER, "Scheduler.consider", "self._lines.look_again(host.server, now)", "self._lines.look_again(host.server, now + 1)")),
     mutant("L3", "the pace does not return after an outage",
            (HEALTH, "health_after", "return HEALTHY", "return health if health.is_eased and not ending.is_probe else HEALTHY")),
     mutant("L4", "one queue for all hosts",

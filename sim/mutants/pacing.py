@@ -35,7 +35,7 @@ MUTANTS = [
     mutant("P6", "dates ignored",
            ("_web/headers.py", "wait_until", "date - now", "None")),
     mutant("P6", "a shorter pause overwrites",
-           (PACE, "pause", "max(host.paused_until, now + seconds)", "now + seconds"), first=317),
+           (PACE, "pause", "max(host.paused_until, now + seconds)", "now + seconds")),
     mutant("P7", "a bare 429 pauses nothing",
            (HOSTS, "Hosts._heed_headers", "backoff(self._retry, exchange.tries, self._random)", "0.0")),
 ]

@@ -11,11 +11,10 @@ class Mutant(NamedTuple):
     rule: str
     name: str
     patches: list[Patch]
-    first: int  # where its hunt begins, to save time; the same worlds are tried wherever that is
 
 
-def mutant(rule: str, name: str, *patches: tuple[str, str, str, str], first: int = 0) -> Mutant:
-    return Mutant(rule, name, [Patch(*patch) for patch in patches], first)
+def mutant(rule: str, name: str, *patches: tuple[str, str, str, str]) -> Mutant:
+    return Mutant(rule, name, [Patch(*patch) for patch in patches])
 
 
 GATE, HOSTS, LEASES, ROBOTS, SESSION, TRUST = (

@@ -11,7 +11,7 @@ MUTANTS = [
     mutant("P12", "Crawl-delay lost on resume",
            (HOSTS, "Hosts._restore", "host.state = state", "...; state.crawl_delays = {}")),
     mutant("P12", "a pause waits for the next commit",
-           (HOSTS, "Hosts._save_deadline", "True", "self.must_save"), first=29),
+           (HOSTS, "Hosts._save_deadline", "True", "self.must_save")),
     mutant("P12-workers", "a lease taken over without waiting",
            (HOSTS, "Hosts.take_over", "may_be_recent", "False")),
     mutant("P12-workers", "a pause lost in a takeover",

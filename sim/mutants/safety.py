@@ -10,7 +10,7 @@ MUTANTS = [
            (ENTRIES, "Entries.__init__", "scope.strip_params", "()")),
     mutant("S1", "chains that meet do not take turns",
            (JOBS, "Jobs._admit", "len(self._at_hop[attempt.key]) > 1", "False"),
-           (JOBS, "Jobs._dismiss", "meeting[1:]", "[]"), first=166),
+           (JOBS, "Jobs._dismiss", "meeting[1:]", "[]")),
     mutant("S2", "a skip not counted",
            (LEDGER, "Ledger._set", "self.states[state] += 1", "if state != OUT_OF_SCOPE: ...")),
     mutant("S3", "budget checked after the fetch",

@@ -33,7 +33,6 @@ def eased_gap(case: Case, exchange: Exchange) -> float | None:
 
 
 def p13(case: Case) -> Iterator[Breach]:
-    """A host that keeps failing gets one request at a time, at gaps that double, and is then parked."""
     for exchanges in _adaptive_hosts(case):
         for exchange in exchanges:
             if (least := eased_gap(case, exchange)) is None:
@@ -65,7 +64,6 @@ def room_after(case: Case, answer: Exchange) -> float:
 
 
 def p14(case: Case) -> Iterator[Breach]:
-    """A slow answer is followed by a gap as long. A host far slower than usual gets one request at a time."""
     yield from during_pauses(case, lambda answer: room_after(case, answer))
     for exchanges in _adaptive_hosts(case):
         answers = sorted((each for each in exchanges if each.heard is not None), key=lambda e: e.heard or 0)
@@ -119,7 +117,6 @@ def quota_pause(exchange: Exchange) -> float:
 
 
 def p15(case: Case) -> Iterator[Breach]:
-    """A spent quota is waited out, and so is a Retry-After on a redirect."""
     return during_pauses(case, quota_pause)
 
 
@@ -150,14 +147,12 @@ def _is_recent(case: Case, earlier: Exchange, at: Exchange) -> bool:
 
 
 def p16(case: Case) -> Iterator[Breach]:
-    """The names on one server get at most per_server times one host's rate and open requests."""
     limited = (each for each in case.in_sent_order if case.policy(each.host).per_server is not None)
     for exchanges in grouped(limited, lambda each: (each.process, case.server_of(each))).values():
         yield from crowding(case, exchanges)
 
 
 def p17(case: Case) -> Iterator[Breach]:
-    """A challenge is never retried, and three in a row park the host."""
     for (_, _, url), attempts in case.attempts().items() if case.only_follows_links else ():
         for earlier, later in pairwise(attempts):
             if is_challenge(earlier) and url not in case.graph.redirects:  # other pages may lead to it too
@@ -171,7 +166,6 @@ def p17(case: Case) -> Iterator[Breach]:
 
 
 def p19(case: Case) -> Iterator[Breach]:
-    """With a bandwidth, the next request to a host waits until the bytes that it has sent are paid for."""
     for host, exchanges in case.by_host.items():
         if (bandwidth := case.policy(host).bandwidth) is None:
             continue

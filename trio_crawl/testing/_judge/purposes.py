@@ -41,7 +41,6 @@ def refuses(robots: Answer, agent: str, target: str, purpose: str) -> bool:
 
 
 def p18(case: Case) -> Iterator[Breach]:
-    """With a purpose, nothing is requested where robots.txt refuses that use."""
     for page in case.pages:
         policy = case.policy(page.host)
         if policy.purpose is None or not policy.robots:

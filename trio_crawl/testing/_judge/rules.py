@@ -17,7 +17,6 @@ from .robots import DAY, Answer
 
 
 def p1(case: Case) -> Iterator[Breach]:
-    """Two requests to a host arrive at least its delay apart."""
     for host, exchanges in grouped(case.log, lambda each: each.host).items():
         policy = case.policy(host)
         moment = "sent" if policy.spacing == "sent" else "arrived"
@@ -31,7 +30,6 @@ def p1(case: Case) -> Iterator[Breach]:
 
 
 def p2(case: Case) -> Iterator[Breach]:
-    """Open requests never exceed per_host on a host, nor concurrency in a process."""
     still_open: list[Exchange] = []
     for exchange in case.in_sent_order:
         still_open = [each for each in still_open if each.ended_step > exchange.sent_step] + [exchange]
@@ -52,7 +50,6 @@ def _robots_in_force(case: Case) -> Iterator[tuple[Exchange, Answer | None]]:
 
 
 def p3(case: Case) -> Iterator[Breach]:
-    """robots.txt is known before any page. It is asked for daily, or within ten minutes if it fails."""
     for page, robots in _robots_in_force(case):
         if robots is None:
             yield Breach(f"the robots.txt of {page.origin} was not known, or was due again", [page])
@@ -68,7 +65,6 @@ def p3(case: Case) -> Iterator[Breach]:
 
 
 def p4(case: Case) -> Iterator[Breach]:
-    """No disallowed URL is requested."""
     for page, robots in _robots_in_force(case):
         agent = page.headers.get("user-agent", "")
         if robots is not None and not robots.allows(agent, page.url.removeprefix(page.origin)):
@@ -76,19 +72,16 @@ def p4(case: Case) -> Iterator[Breach]:
 
 
 def p5(case: Case) -> Iterator[Breach]:
-    """A robots.txt that fails keeps the crawler out, unless it has a good copy from before."""
     for page, robots in _robots_in_force(case):
         if robots is not None and robots.failed and case.policy(page.host).robots_unreachable == "stay_out":
             yield Breach(f"the robots.txt of {page.origin} had failed", [robots.exchange, page])
 
 
 def p6(case: Case) -> Iterator[Breach]:
-    """Once a Retry-After is known, nothing goes to that host before it ends."""
     return during_pauses(case, asked_pause)
 
 
 def p7(case: Case) -> Iterator[Breach]:
-    """A 429 or 503 without Retry-After pauses the host too."""
     least = case.backoff_ceiling(1) / 2
     return during_pauses(
         case, lambda each: least if each.status in (429, 503) and asked_pause(each) is None else 0
@@ -96,7 +89,6 @@ def p7(case: Case) -> Iterator[Breach]:
 
 
 def p8(case: Case) -> Iterator[Breach]:
-    """A page is tried at most 1 + retries times, only for retryable causes, and after its backoff."""
     for (_, _, url), attempts in case.attempts().items():
         if url in case.graph.redirects:  # several pages may pass through it
             continue
@@ -112,7 +104,6 @@ def p8(case: Case) -> Iterator[Breach]:
 
 
 def p9(case: Case) -> Iterator[Breach]:
-    """Nothing is requested out of scope, too deep, or through a nofollow link alone."""
     graph, depths = case.graph, case.graph.depths()
     sites = {urlsplit(url).netloc for url in case.exempt}
     for page in case.pages:
@@ -129,7 +120,6 @@ def p9(case: Case) -> Iterator[Breach]:
 
 
 def p10(case: Case) -> Iterator[Breach]:
-    """Every request names its agent. Credentials reach seed origins only; cookies, where they belong."""
     secrets = [
         value for name, value in case.http.headers.items() if name.lower() in ("authorization", "cookie")
     ]
@@ -168,7 +158,6 @@ def _cookie_reaches(setter: Exchange, attributes: dict[str, str], request: Excha
 
 
 def p11(case: Case) -> Iterator[Breach]:
-    """A crawl from public seeds connects to no private address."""
     seed_hosts = {urlsplit(seed).hostname or "" for seed in case.seeds or ()}
     if case.http.allow_private or (seed_hosts and all(map(_is_plainly_private, seed_hosts))):
         return
