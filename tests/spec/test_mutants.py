@@ -79,7 +79,7 @@ def test_only_a_violation_of_its_own_rule_catches_a_mutant():
         def trial(rule, new):
             patch = Patch("_fetch/pace.py", "pause", "max(host.paused_until, now + seconds)", new)
             return Trial(rule, [patch], tests)
-        trials = [trial("P6", "now"), trial("P7", "now"), trial("P6", "1 / 0"), trial("P6", "...")]
+        trials = [trial("P6", "now"), trial("P7", "now"), trial("P6", "await 0"), trial("P6", "...")]
         print([(bool(test), bool(trouble)) for _, (test, trouble) in sorted(fates(trials))])
     """
     told = subprocess.check_output([sys.executable, "-c", program], cwd=needs.ROOT, text=True)
