@@ -13,6 +13,7 @@ from .._judge.listening import quota_pause, room_after
 from .._judge.rules import rules_for
 from .._judge.trouble import TO_EASE, is_challenge, is_failure
 from .._log import Exchange
+from .._sentences import SENTENCES
 from . import evidence
 from .sitting import Sitting
 
@@ -52,7 +53,7 @@ def mark(sittings: Sequence[Sitting], delay: float) -> Result:
         tried = [pair for pair in cases if name in (*_ON_EVERY_SITE, *pair[0].site.rules)]
         found = [breach for pair in tried for breach in _breaches(name, *pair)]
         is_kept = did_crawl and any(was_met(*pair) for pair in tried)
-        sentence = rules_for(whole)[name].__doc__ or ""
+        sentence = SENTENCES[name]
         verdicts[name] = Verdict("broken" if found else "kept" if is_kept else "untested", sentence, found)
     return Result(sittings, whole, did_crawl, verdicts)
 
