@@ -19,7 +19,7 @@ from urllib.parse import urljoin
 import httpx
 import trio
 
-from trio_crawl import Budget, Http, Politeness, Request, Retry, Scope
+from trio_crawl import Budget, Http, Politeness, Request, Retry, Scope, Spider
 from trio_crawl._api.options import CrawlOptions
 from trio_crawl._engine.crawl import open_with
 from trio_crawl._engine.internals import Internals
@@ -34,6 +34,7 @@ from .cluster import Link
 from .crashes import MortalTransport
 from .notation import HOME, BadExample, Example, read, whole
 from .redis import Server
+from .wire import Line, Wire
 
 _MOST_REQUESTS = 100  # so that a crawl that never ends gives a wrong log
 _POLICIES = {"politeness": Politeness, "retry": Retry, "scope": Scope, "budget": Budget, "http": Http}
@@ -68,20 +69,26 @@ def log_of(written: Example) -> list[str]:
         ended = sum(each.host == exchange.host and each.ended_step < exchange.sent_step for each in seen)
         return round(exchange.arrived, 2), exchange.host, ended, exchange.url
 
-    return [_line(each, written.lists["show"]) for each in sorted(seen, key=place)] + stage.endings
+    log = sorted(seen, key=place)
+    opened = {use.exchange.sent_step: id(line) for line in stage.lines for use in line.uses}
+    order = list(dict.fromkeys(opened.get(each.sent_step) for each in log))  # as the log first shows them
+    shown = written.lists["show"]
+    return [_line(each, shown, order.index(opened.get(each.sent_step)) + 1) for each in log] + stage.endings
 
 
 def _time(seconds: float) -> str:
     return f"{round(seconds, 2):.10g} s"
 
 
-def _line(exchange: Exchange, shown: list[str]) -> str:
+def _line(exchange: Exchange, shown: list[str], connection: int) -> str:
     words = [_time(exchange.arrived), exchange.method, _short(exchange.url), str(exchange.status or "-")]
     for name in shown:
         if name == "worker":
             words.append(f"from worker {exchange.process + 1}")
         elif name == "proxy":
             words.append(f"via {httpx.URL(exchange.proxy).host}")
+        elif name == "connections":
+            words.append(f"on connection {connection}")
         elif name in exchange.headers:
             words.append(f"{name}: {exchange.headers[name]}")
     return " ".join(words)
@@ -154,17 +161,29 @@ class _Browser:
         self.is_running = False
 
 
+class _NeverSetUp(Spider):
+    def __init__(self, seeds: list[str]) -> None:
+        self.start_urls = seeds
+
+    async def setup(self, client) -> None:
+        await trio.sleep_forever()
+
+
 class _Stage:
     """The processes of one example, and what befalls them."""
 
     def __init__(self, written: Example, folder: Path) -> None:
         self.web, self.endings = _Web(written), list[str]()
+        self.lines: list[Line] = []
         self._written, self._folder = written, folder
         settings = dict(written.settings)
         self._sizes = {name: settings.pop(name) for name in ("window", "buffer") if name in settings}
         if settings.get("cache"):
             settings["cache"] = folder / "cache"
         self._options = _options(settings)
+        self._is_wired = "connections" in written.lists["show"]
+        if self._is_wired and self._options.http.proxies:
+            raise BadExample("connections cannot be shown with proxies")
         events = {event for _, event in written.events}
         self._has_state = "kill and resume" in events
         self._redis = Server() if "start a second worker" in events else None
@@ -208,8 +227,12 @@ class _Stage:
             options = replace(options, state=folder / "state", stores=[folder / "items.jsonl"])
         opener = self._open_shared if self._redis else None
         internals = Internals(transport.resolve, browser, open_frontier=opener, **self._sizes)
+        target: list[str] | Spider = [whole(url) for url in lists["crawl"]]
+        if "setup" in lists["hang on"]:
+            target, options = _NeverSetUp(target), replace(options, extract=None)
+        open_crawl = Wire(transport, 0, self.lines, is_plain=True).open_crawl if self._is_wired else open_with
         with scope:
-            async with open_with([whole(url) for url in lists["crawl"]], options, internals) as crawl:
+            async with open_crawl(target, options, internals) as crawl:
                 async for item in crawl:
                     items.append(item["url"])
                     if item["url"] in lists["stop reading after"]:
@@ -223,10 +246,16 @@ class _Stage:
             if self._has_state:
                 items = re.findall(r'"url": ?"([^"]*)"', options.stores[0].read_text())
             self.endings.append(" ".join(["items:", *items]))
+        if self._is_wired:
+            self.endings.append(
+                f"connections left open: {sum(line.closed == math.inf for line in self.lines)}"
+            )
         if options.render:
             self.endings.append(f"the browser is {'running' if browser.is_running else 'closed'}")
 
-    def _extract(self, page) -> dict[str, str]:
+    async def _extract(self, page) -> dict[str, str]:
+        if _short(page.url) in self._written.lists["hang on"]:
+            await trio.sleep_forever()
         if _short(page.url) in self._written.lists["raise on"]:
             raise KeyError("a bug in the user's code")
         return {"url": _short(page.url)}

@@ -12,9 +12,11 @@ from trio_crawl.testing import Reply
 
 HOME = "https://a.example"  # where a bare path is
 EVENTS = ("cancel", "kill and resume", "crawl again", "start a second worker", "cut the first off from Redis")
-_LISTS = ("crawl", "show", "raise on", "stop reading after")
+_LISTS = ("crawl", "show", "raise on", "hang on", "stop reading after")
 _FAULTS = {"(reset)": "reset", "(no answer)": "stall"}
-_STATUS = re.compile(r"HTTP/1\.1 (\d{3})[\w ]*?(?: \(after ([\d.]+) s\))?(?: \(the body takes ([\d.]+) s\))?")
+_STATUS = re.compile(
+    r"HTTP/1\.1 (\d{3})[\w ]*?(?: \(after ([\d.]+) s\))?(?: \(the body takes ([\d.]+) s\))?( \(cut short\))?"
+)
 
 
 class BadExample(Exception):
@@ -102,4 +104,7 @@ def _reply(lines: list[str]) -> Reply:
             raise BadExample(f"{line!r} is no header, and a body follows an empty line")
     headers = [tuple(line.split(": ", 1)) for line in fields]
     latency, transfer = (float(seconds or 0) for seconds in status.group(2, 3))
-    return Reply(body, status=int(status[1]), headers=headers, latency=latency, transfer=transfer)
+    fault = "cut" if status[4] else None
+    return Reply(
+        body, status=int(status[1]), headers=headers, latency=latency, transfer=transfer, fault=fault
+    )

@@ -29,7 +29,7 @@ from trio_crawl._fetch.net.connection import DIALER
 from trio_crawl.testing import Exchange, Reply
 from trio_crawl.testing._web import SimulatedTransport, _answer, _end, is_public
 
-from .wire_answers import Answer, frame, pieces
+from .wire_answers import Answer, frame, frame_as_written, pieces
 from .worlds import World
 
 _NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them would cost more than a world
@@ -81,7 +81,10 @@ def _describe(page: Page | None) -> dict[str, Any]:
 class Wire:
     """One process's connections. It adds each to `lines`."""
 
-    def __init__(self, transport: SimulatedTransport, seed: int, lines: list[Line]) -> None:
+    def __init__(
+        self, transport: SimulatedTransport, seed: int, lines: list[Line], *, is_plain: bool = False
+    ) -> None:
+        self._stream = PlainStream if is_plain else Stream
         self._transport, self._seed, self._lines = transport, seed, lines
         self.resolve = transport.resolve
 
@@ -101,7 +104,7 @@ class Wire:
         await trio.lowlevel.checkpoint_if_cancelled()
         # Of several addresses, a hostile network would lead to the private one.
         self._lines.append(line := Line(min(addresses, key=is_public), port, self._transport.process))
-        return Stream(origin, line, self._transport, Random(f"{self._seed} line {len(self._lines)}"))
+        return self._stream(origin, line, self._transport, Random(f"{self._seed} line {len(self._lines)}"))
 
 
 class Stream:
@@ -187,14 +190,14 @@ class Stream:
         )
 
     def _serve(self, use: Use, request: httpx.Request, back: float) -> Iterator[_Arrival]:
-        exchange, random, is_reused = use.exchange, self._random, use is not self._line.uses[0]
+        exchange, is_reused = use.exchange, use is not self._line.uses[0]
         yield _Arrival(exchange.arrived)
-        if exchange.arrived >= self._ends_at or (is_reused and random.random() < 0.06):
+        if exchange.arrived >= self._ends_at or (is_reused and self._drops()):
             yield from self._hang_up(use, back, is_reused)
             return
         use.was_read = True
         request.read()
-        is_lost = is_reused and random.random() < 0.06
+        is_lost = is_reused and self._drops()
         reply = Reply(fault="reset") if is_lost else self._web._reply(request, exchange)
         if reply.fault == "stall":
             yield _Arrival(math.inf)
@@ -204,8 +207,17 @@ class Stream:
             if reply.latency:
                 yield _Arrival(trio.current_time() + reply.latency)
             _answer(exchange, reply)
-            use.answer = frame(exchange, reply, is_reused, random)
+            use.answer = self._frame(exchange, reply, is_reused)
             yield from self._write(use, use.answer, reply, back)
+
+    def _drops(self) -> bool:
+        return self._random.random() < 0.06
+
+    def _frame(self, exchange: Exchange, reply: Reply, is_reused: bool) -> Answer:
+        return frame(exchange, reply, is_reused, self._random)
+
+    def _keep_alive(self) -> float:
+        return self._random.choice([0, 0.3, 1, 5, 5, 75, 75, math.inf])
 
     def _hang_up(self, use: Use, seconds: float, is_reused: bool) -> Iterator[_Arrival]:
         self._ends_at = trio.current_time() + seconds
@@ -234,9 +246,22 @@ class Stream:
         exchange.complete, exchange.was_lost = True, False
         _end(self._web, exchange)
         # Even a server that has said that it will close may take a while to do so.
-        lingers = 0 if answer.framing == "close" else random.choice([0, 0.3, 1, 5, 5, 75, 75, math.inf])
+        lingers = 0 if answer.framing == "close" else self._keep_alive()
         self._ends_at = trio.current_time() + lingers
         if not (answer.closes or answer.stray.strip()):  # a blank line could not be taken for an answer
             use.kept_until = self._ends_at
         if answer.stray and not is_joined:
             yield _Arrival(trio.current_time(), answer.stray)
+
+
+class PlainStream(Stream):
+    """For the examples: its server does only what its replies say, and never closes an idle connection."""
+
+    def _drops(self) -> bool:
+        return False
+
+    def _frame(self, exchange: Exchange, reply: Reply, is_reused: bool) -> Answer:
+        return frame_as_written(exchange, reply, self._random)
+
+    def _keep_alive(self) -> float:
+        return math.inf

@@ -46,9 +46,25 @@ def frame(exchange: Exchange, reply: Reply, is_reused: bool, random: Random) -> 
     head = b"\r\n" if is_reused and random.random() < 0.1 else b""
     head += random.choice(_INTERIM) if random.random() < 0.15 else b""
     head += b"HTTP/1.%d %d%s\r\n" % (not is_old, reply.status, random.choice([b" Fine", b" "]))
-    head += b"".join(b"%s: %s\r\n" % field for field in headers.raw) + b"\r\n"
+    head += _fields(exchange)
     has_stray = framing != "close" and not is_cut and random.random() < 0.1
     return Answer(head, body, random.choice(_STRAYS) if has_stray else b"", framing, closes)
+
+
+def frame_as_written(exchange: Exchange, reply: Reply, random: Random) -> Answer:
+    """Only the reply's own headers decide, and nothing is added."""
+    headers, body, is_cut = exchange.response_headers, exchange.response_body, reply.fault == "cut"
+    if is_cut:
+        body = body[: len(body) // 2]
+    if is_chunked := headers.get("Transfer-Encoding") == "chunked":
+        del headers["Content-Length"]
+        body = _chunked(body, is_cut, random)
+    head = b"HTTP/1.1 %d \r\n%s" % (reply.status, _fields(exchange))
+    return Answer(head, body, b"", "chunks" if is_chunked else "length", headers.get("Connection") == "close")
+
+
+def _fields(exchange: Exchange) -> bytes:
+    return b"".join(b"%s: %s\r\n" % field for field in exchange.response_headers.raw) + b"\r\n"
 
 
 def _chunked(body: bytes, is_cut: bool, random: Random) -> bytes:

@@ -1,4 +1,4 @@
-"""What only the byte streams show. Each function's docstring is its rule."""
+"""The judges of W1 to W6: what only the byte streams show."""
 
 from __future__ import annotations
 
@@ -45,7 +45,6 @@ def with_drops(judge: _Judge) -> _Judge:
 
 @with_drops
 def w1(outcome: Outcome) -> Iterator[Breach]:
-    """A request that meets a closing connection, and its repeat, keep every delay, limit and pause."""
     if outcome.lines:
         for rule in (rules.p1, rules.p2, rules.p6, rules.p10, rules.p11, listening.p15):
             yield from rule(outcome.case)
@@ -57,7 +56,6 @@ def w1(outcome: Outcome) -> Iterator[Breach]:
 
 
 def w2(outcome: Outcome) -> Iterator[Breach]:
-    """A page's item has the status and the whole body that the server sent for its URL."""
     if not outcome.lines:
         return
     by_url = grouped(outcome.case.log, lambda each: canonical(each.url))
@@ -72,7 +70,6 @@ def w2(outcome: Outcome) -> Iterator[Breach]:
 
 
 def w3(outcome: Outcome) -> Iterator[Breach]:
-    """A connection carries well-formed requests, for the one origin that it was opened to."""
     for line in outcome.lines:
         for problem in line.garbled:
             yield Breach(f"a request to {line.address} could not be read: {problem}")
@@ -88,7 +85,6 @@ def w3(outcome: Outcome) -> Iterator[Breach]:
 
 
 def w4(outcome: Outcome) -> Iterator[Breach]:
-    """A connection is used again only after a clean exchange, and for a request that can be repeated."""
     for line in outcome.lines:
         for earlier, later in pairwise(line.uses):
             pair = [earlier.exchange, later.exchange]
@@ -107,7 +103,6 @@ def _flaw(use: Use) -> str:
 
 
 def w5(outcome: Outcome) -> Iterator[Breach]:
-    """A healthy idle connection is used again, except by a probe, a POST or a repeat after a drop."""
     dropped = [use.exchange for use in uses(outcome) if use.was_dropped]
     for line in outcome.lines:
         for first in (use.exchange for use in line.uses[:1]):
@@ -133,7 +128,6 @@ def _idle_after(line: Line, moment: float) -> Use | None:
 
 
 def w6(outcome: Outcome) -> Iterator[Breach]:
-    """However a crawl ends, it leaves no connection open."""
     for line in outcome.lines:
         if line.closed > outcome.ended:
             yield Breach(

@@ -167,6 +167,24 @@ test_d5_robots_txt_is_asked_for_by_another_proxy_and_a_refused_page_is_not = exa
         2 s  finished: 1 fetched, 0 failed, 0 pending
 """)
 
+test_d5_a_proxy_that_could_not_be_asked_for_robots_txt_gets_no_page = example("D5", """
+    crawl: http://a.example/1 http://a.example/2
+    set: proxies=http://filter.example,http://flaky.example
+    show: proxy
+
+    http://a.example/robots.txt
+        HTTP/1.1 403 Forbidden
+
+        (reset)
+
+    log:
+        0 s  GET http://a.example/robots.txt  403  via filter.example
+        1 s  GET http://a.example/robots.txt  -    via flaky.example
+        2 s  GET http://a.example/1           200  via filter.example
+        3 s  GET http://a.example/2           200  via filter.example
+        3 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
 
 @for_any_world(examples=8)
 def test_d5_holds_in_any_world(recipe):

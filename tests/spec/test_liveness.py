@@ -87,6 +87,43 @@ test_l2_a_time_budget_is_outlasted_by_one_timeout_at_most = example("L2", """
         21 s  max_duration: 0 fetched, 0 failed, 2 pending
 """)
 
+test_l2_a_hung_callback_is_given_one_timeout_after_the_time_budget = example("L2", """
+    crawl: /
+    set: seconds=5 timeout=20
+    hang on: /
+
+    log:
+         0 s  GET /robots.txt  404
+         1 s  GET /            200
+        25 s  max_duration: 0 fetched, 0 failed, 1 pending
+""")
+
+test_l2_so_is_a_hung_setup = example("L2", """
+    crawl: /
+    set: seconds=5 timeout=20
+    hang on: setup
+
+    log:
+        25 s  max_duration: 0 fetched, 0 failed, 1 pending
+""")
+
+test_l2_a_relative_link_that_repeats_for_ever_is_given_up = example("L2", """
+    crawl: /
+
+    /*
+        HTTP/1.1 200 OK
+
+        <a href="more/"></a>
+
+    log:
+        0 s  GET /robots.txt       404
+        1 s  GET /                 200
+        2 s  GET /more/            200
+        3 s  GET /more/more/       200
+        4 s  GET /more/more/more/  200
+        4 s  finished: 4 fetched, 0 failed, 0 pending
+""")
+
 
 @for_any_world()
 def test_l2_holds_in_any_world(recipe):
@@ -96,6 +133,11 @@ def test_l2_holds_in_any_world(recipe):
 @for_any_world(examples=40)  # one budget in six is of time
 def test_l2_holds_when_the_users_code_hangs(recipe):
     check_rule("L2", replace(recipe, features=(recipe.features | {"hangs", "budget"}) - {"crashes"}))
+
+
+@for_any_world(examples=10)
+def test_l2_holds_when_urls_grow_for_ever(recipe):
+    check_rule("L2-traps", recipe)
 
 
 # L3. No host stays due while a slot is free, unless backpressure, a budget, its server (P16) or L6 holds it.
@@ -117,6 +159,25 @@ test_l3_a_retrys_backoff_holds_up_no_other_page = example("L3", """
             3 s  GET /2           200
         19.44 s  GET /flaky       200
         19.44 s  finished: 3 fetched, 0 failed, 0 pending
+""")
+
+test_l3_a_name_that_waits_for_its_server_goes_as_soon_as_that_has_room = example("L3", """
+    crawl: / https://b.example/
+    set: delay=0 per_host=1 per_server=1
+    dns: a.example=93.184.216.34 b.example=93.184.216.34
+
+    /
+        HTTP/1.1 200 OK (after 0.5 s)
+
+    https://b.example/
+        HTTP/1.1 200 OK (after 0.5 s)
+
+    log:
+          0 s  GET /robots.txt                   404
+          0 s  GET https://b.example/robots.txt  404
+          0 s  GET https://b.example/            200
+        0.5 s  GET /                             200
+          1 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
 

@@ -68,6 +68,23 @@ test_p1_a_crawl_delay_raises_the_delay_and_never_lowers_it = example("P1", """
         20 s  finished: 4 fetched, 0 failed, 0 pending
 """)
 
+test_p1_a_hop_to_another_host_waits_for_that_hosts_delay = example("P1", """
+    crawl: /old https://b.example/
+    set: delay=2
+
+    /old
+        HTTP/1.1 301 Moved Permanently (after 0.5 s)
+        Location: https://b.example/new
+
+    log:
+        0 s  GET /robots.txt                   404
+        0 s  GET https://b.example/robots.txt  404
+        2 s  GET /old                          301
+        2 s  GET https://b.example/            200
+        4 s  GET https://b.example/new         200
+        4 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
 
 @for_any_world()
 def test_p1_holds_in_any_world(recipe):

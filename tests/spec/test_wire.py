@@ -1,11 +1,9 @@
-"""The real transport, over the byte streams of `sim/wire.py`."""
+"""The worlds with byte streams, of `sim/wire.py`. Their rules are in `test_connections.py`."""
 
 import subprocess
 import sys
 
 import needs
-import pytest
-from spec.worlds import for_any_world
 
 from sim.play import play
 from sim.recipes import Recipe
@@ -20,12 +18,6 @@ SITE = "https://a.example"
 
 def wired(seed, features=""):
     return Recipe(seed, 2, 10, frozenset({"wire", *features.split()}))
-
-
-@pytest.mark.parametrize("rule", ["W1", "W2", "W3", "W4", "W5", "W6"])
-@for_any_world(examples=6)
-def test_the_rules_of_the_wire(rule, recipe):
-    check_rule(rule, recipe)
 
 
 def test_every_situation_occurs_and_every_general_rule_holds():

@@ -113,6 +113,12 @@ SENTENCES = {
         "While a healthy host has work, hosts whose last exchange failed share at most half the slots, "
         "rounded up."
     ),
+    "W1": "A request that meets a closing connection, and its repeat, keep every delay, limit and pause.",
+    "W2": "A page's item has the status and the whole body that the server sent for its URL.",
+    "W3": "A connection carries well-formed requests, for the one origin that it was opened to.",
+    "W4": "A connection is used again only after a clean exchange, and for a request that can be repeated.",
+    "W5": "A healthy idle connection is used again, except by a probe, a POST or a repeat after a drop.",
+    "W6": "However a crawl ends, it leaves no connection open.",
     "D1": "P1 to P4 and P10 hold with a warm cache, and with agents and proxies that take turns.",
     "D2": "A fresh cache hit is no exchange.",
     "D3": "A cache hit obeys robots.txt.",
