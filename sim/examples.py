@@ -7,6 +7,7 @@ import logging
 import math
 import re
 import shutil
+import ssl
 import tempfile
 from collections.abc import Callable
 from contextlib import asynccontextmanager
@@ -87,6 +88,8 @@ def _line(exchange: Exchange, shown: list[str], connection: int) -> str:
             words.append(f"from worker {exchange.process + 1}")
         elif name == "proxy":
             words.append(f"via {httpx.URL(exchange.proxy).host}")
+        elif name == "address":
+            words.append(f"at {exchange.address}")
         elif name == "connections":
             words.append(f"on connection {connection}")
         elif name in exchange.headers:
@@ -98,9 +101,11 @@ def _short(url: str) -> str:
     return url.removeprefix(HOME) if url.startswith(f"{HOME}/") else url
 
 
-def _options(settings: dict[str, Any]) -> CrawlOptions:
+def _options(settings: dict[str, Any], host_settings: dict[str, dict[str, Any]]) -> CrawlOptions:
     """Each setting goes to the policy that has a field of its name."""
     left, policies = dict(settings), {}
+    if host_settings:
+        left["hosts"] = {name: _options(own, {}).politeness for name, own in host_settings.items()}
     for keyword, policy in _POLICIES.items():
         if own := {each.name: left.pop(each.name) for each in fields(policy) if each.name in left}:
             policies[keyword] = policy(**own)
@@ -115,6 +120,7 @@ class _Web(Web):
     def __init__(self, written: Example) -> None:
         super().__init__(written.routes, dns=written.dns)
         self._written = written.routes
+        self._uncertified = {whole(url) for url in written.lists["bad certificate at"]}
         self.watchdog = trio.CancelScope(deadline=FOR_EVER)
 
     def _own_reply(self, request: httpx.Request) -> Reply | None:
@@ -124,6 +130,8 @@ class _Web(Web):
     def _latency_of(self, request: httpx.Request):
         if (reply := self._own_reply(request)) and reply.fault:
             raise ProxyDown("the proxy is dead")
+        if str(request.url) in self._uncertified:
+            raise httpx.ConnectError("no handshake") from ssl.SSLError("a bad certificate")
         return super()._latency_of(request)
 
     def _reply(self, request: httpx.Request, exchange: Exchange) -> Reply:
@@ -140,7 +148,7 @@ class _Web(Web):
 
 
 class _Browser:
-    """Stands in for Chromium: it loads each `src` of a page, and follows redirects."""
+    """Stands in for Chromium: it loads each `src` of a page, follows redirects, and shows its template."""
 
     is_running = False
 
@@ -155,14 +163,15 @@ class _Browser:
                 url = urljoin(url, target)
                 response = await visit.fetch(Request(url), is_asset=True, hops=hops)
                 target, hops = response and response.headers.get("location"), hops + 1
-        return visit.page.html
+        template = re.search(r"(?s)<template>(.*)</template>", visit.page.html)
+        return template[1] if template else visit.page.html
 
     async def aclose(self) -> None:
         self.is_running = False
 
 
 class _NeverSetUp(Spider):
-    def __init__(self, seeds: list[str]) -> None:
+    def __init__(self, seeds: list[str | Request]) -> None:
         self.start_urls = seeds
 
     async def setup(self, client) -> None:
@@ -180,7 +189,7 @@ class _Stage:
         self._sizes = {name: settings.pop(name) for name in ("window", "buffer") if name in settings}
         if settings.get("cache"):
             settings["cache"] = folder / "cache"
-        self._options = _options(settings)
+        self._options = _options(settings, written.host_settings)
         self._is_wired = "connections" in written.lists["show"]
         if self._is_wired and self._options.http.proxies:
             raise BadExample("connections cannot be shown with proxies")
@@ -227,7 +236,7 @@ class _Stage:
             options = replace(options, state=folder / "state", stores=[folder / "items.jsonl"])
         opener = self._open_shared if self._redis else None
         internals = Internals(transport.resolve, browser, open_frontier=opener, **self._sizes)
-        target: list[str] | Spider = [whole(url) for url in lists["crawl"]]
+        target: list[str | Request] | Spider = [*map(whole, lists["crawl"]), *self._written.requests]
         if "setup" in lists["hang on"]:
             target, options = _NeverSetUp(target), replace(options, extract=None)
         open_crawl = Wire(transport, 0, self.lines, is_plain=True).open_crawl if self._is_wired else open_with

@@ -8,11 +8,12 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
+from trio_crawl import Request
 from trio_crawl.testing import Reply
 
 HOME = "https://a.example"  # where a bare path is
 EVENTS = ("cancel", "kill and resume", "crawl again", "start a second worker", "cut the first off from Redis")
-_LISTS = ("crawl", "show", "raise on", "hang on", "stop reading after")
+_LISTS = ("crawl", "show", "raise on", "hang on", "stop reading after", "bad certificate at")
 _FAULTS = {"(reset)": "reset", "(no answer)": "stall"}
 _STATUS = re.compile(
     r"HTTP/1\.1 (\d{3})[\w ]*?(?: \(after ([\d.]+) s\))?(?: \(the body takes ([\d.]+) s\))?( \(cut short\))?"
@@ -26,7 +27,9 @@ class BadExample(Exception):
 @dataclass
 class Example:
     lists: dict[str, list[str]] = field(default_factory=lambda: {name: [] for name in _LISTS})
+    requests: list[Request] = field(default_factory=list)  # seeds that are more than a URL
     settings: dict[str, Any] = field(default_factory=dict)
+    host_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     dns: dict[str, list[str]] = field(default_factory=dict)
     events: list[tuple[float, str]] = field(default_factory=list)
     routes: dict[str, list[Reply]] = field(default_factory=dict)
@@ -48,11 +51,13 @@ def read(text: str) -> Example:
             if whole(head) in example.routes:
                 raise BadExample(f"{head} is given twice")
             example.routes[whole(head)] = _replies(head, lines)
+        elif asked := re.fullmatch(r"([A-Z]+) (\S+)", head):
+            example.requests.append(Request(whole(asked[2]), method=asked[1], headers=dict(_headers(lines))))
         elif lines:
             raise BadExample(f"nothing belongs under {head!r}")
         elif not head.startswith("#"):
             _read_line(head, example)
-    if not (example.lists["crawl"] and example.log):
+    if not ((example.lists["crawl"] or example.requests) and example.log):
         raise BadExample("an example needs crawl: and log:")
     return example
 
@@ -63,8 +68,10 @@ def _read_line(line: str, example: Example) -> None:
         example.lists[key] += value.split()
     elif key == "set":
         example.settings |= {name: _value(text) for name, text in _pairs(value)}
+    elif key.startswith("set for "):
+        example.host_settings[key.split()[-1]] = {name: _value(text) for name, text in _pairs(value)}
     elif key == "dns":
-        example.dns |= {name: [address] for name, address in _pairs(value)}
+        example.dns |= {name: addresses.split(",") for name, addresses in _pairs(value)}
     elif (time := re.fullmatch(r"at ([\d.]+) s", key)) and value in EVENTS:
         example.events.append((float(time[1]), value))
     else:
@@ -92,6 +99,13 @@ def _replies(url: str, lines: list[str]) -> list[Reply]:
     return [_reply(lines[start:end]) for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
+def _headers(fields: list[str]) -> list[tuple[str, ...]]:
+    for line in fields:
+        if not re.match(r"[\w-]+: ", line):
+            raise BadExample(f"{line!r} is no header, and a body follows an empty line")
+    return [tuple(line.split(": ", 1)) for line in fields]
+
+
 def _reply(lines: list[str]) -> Reply:
     head, _, body = "\n".join(lines).strip().partition("\n\n")
     first, *fields = head.splitlines()
@@ -99,10 +113,7 @@ def _reply(lines: list[str]) -> Reply:
         return Reply(fault=_FAULTS[first])
     if (status := _STATUS.fullmatch(first)) is None:
         raise BadExample(f"{first!r} is no status line for a response")
-    for line in fields:
-        if not re.match(r"[\w-]+: ", line):
-            raise BadExample(f"{line!r} is no header, and a body follows an empty line")
-    headers = [tuple(line.split(": ", 1)) for line in fields]
+    headers = _headers(fields)
     latency, transfer = (float(seconds or 0) for seconds in status.group(2, 3))
     fault = "cut" if status[4] else None
     return Reply(

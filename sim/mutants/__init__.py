@@ -5,6 +5,7 @@ A patch is a file, a function, the code to replace in it, and its replacement: s
 
 from . import (
     detours,
+    edges,
     listening,
     liveness,
     pacing,
@@ -30,6 +31,7 @@ _TOPICS = (
     safety,
     liveness,
     detours,
+    edges,
     rendering,
     parsing,
     pages,

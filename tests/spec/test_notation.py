@@ -42,6 +42,8 @@ def test_a_route_is_its_responses_in_turn():
         ("set: dealy=1", "no setting dealy"),
         ("set: delay=1\n  jitter=1", "nothing belongs under"),
         ("show: connections\nset: proxies=http://p.example,http://q.example", "cannot be shown with proxies"),
+        ("POST /form\n  a=1", "is no header"),
+        ("set for b.example: dealy=1", "no setting dealy"),
         ("/x", "needs a status line"),
         ("/x\n  Location: /y", "needs a status line"),
         ("/x\n  HTTP/1.1 OK", "no status line"),

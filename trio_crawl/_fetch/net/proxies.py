@@ -84,7 +84,7 @@ class ProxyRoute:
         self._line = line
         self._patience = patience
         self._tried: list[_Member] = []
-        self._was_sent = False
+        self._was_sent = self._is_second_try = False
 
     @property
     def proxy(self) -> Proxy:
@@ -92,6 +92,7 @@ class ProxyRoute:
         return self._tried[-1].proxy
 
     async def send(self, request: httpx.Request, is_second_try: bool) -> httpx.Response:
+        self._is_second_try = is_second_try
         on_send: Callable[[], None] = request.extensions.get("on_send", lambda: None)
 
         def sending() -> None:
@@ -134,7 +135,8 @@ class ProxyRoute:
             is_suspect, member.has_answered = not member.has_answered, False
             if is_suspect and has_others:
                 self._set_aside(member, message)
-                if method in IDEMPOTENT_METHODS or not self._was_sent:
+                # P13: a second loss counts against the host, or its outage would pass for every proxy's.
+                if not self._is_second_try and (method in IDEMPOTENT_METHODS or not self._was_sent):
                     return StaleConnection(failure.kind, message)
         return type(failure)(failure.kind, message)
 
