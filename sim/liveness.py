@@ -45,6 +45,9 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
     """The URLs that the search finds and the crawl did not ask for. It `had` some with no request."""
     case, limit, excused = outcome.case, outcome.case.scope.max_depth, excused_hosts(outcome)
     asked = {*had, *(canonical(page.url) for page in case.pages)}
+    budget = outcome.options.budget.pages
+    if budget is not None and outcome.is_parked and outcome.report.pages + _begun(case, excused) >= budget:
+        return
     if outcome.options.budget.pages_per_host is not None:
         excused |= _spent_hosts(outcome)
     # A seed's own site is in scope, and the site where it came to rest.
@@ -73,6 +76,13 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
             and is_open_to_us(case, url)
         ):
             yield Breach(f"{url}, at depth {depth}, was never requested")
+
+
+def _begun(case: Case, parked: set[str]) -> int:
+    """S3: the pages that wait on a parked host for a retry or a hop. Each keeps its place in the budget."""
+    last = {canonical(page.url): page for page in case.pages}.values()
+    retries = sum(each.host in parked and (case.is_retryable(each) or is_failure(each)) for each in last)
+    return retries + sum(urlsplit(each.location or "").hostname in parked for each in last)
 
 
 def _spent_hosts(outcome: Outcome) -> set[str]:

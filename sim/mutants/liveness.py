@@ -6,6 +6,8 @@ from .planting import ATTEMPT, DISPATCHER, HEALTH, HOST, LEDGER, PACE, SCHEDULER
 MUTANTS = [
     mutant("L1", "first depth wins",
            (LEDGER, "Ledger._lower", "entry.depth <= depth", "True")),
+    mutant("L1", "a parked robots.txt keeps the page budget",
+           (DISPATCHER, "Dispatcher.activity", "self._scheduler.yield_budget()", "pass")),
     mutant("L2", "ends while a retry waits",
            (SCHEDULER, "Scheduler.is_idle", "job.host.parked_until > now", "True")),
     mutant("L2", "a hung callback outlives the time budget",

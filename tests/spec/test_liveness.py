@@ -49,6 +49,28 @@ test_l1_a_shorter_path_that_is_found_late_still_counts = example("L1", """
         11 s  finished: 5 fetched, 0 failed, 0 pending
 """)
 
+test_l1_pages_behind_a_parked_robots_txt_leave_the_budget_to_other_hosts = example("L1", """
+    crawl: /1 /2 /3 https://b.example/1 https://b.example/2 https://b.example/3
+    set: pages=3
+
+    /robots.txt
+        HTTP/1.1 301 Moved Permanently
+        Location: https://c.example/robots.txt
+
+    https://c.example/robots.txt
+        HTTP/1.1 503 Service Unavailable
+        Retry-After: 86400
+
+    log:
+        0 s  GET /robots.txt                   301
+        0 s  GET https://b.example/robots.txt  404
+        0 s  GET https://c.example/robots.txt  503
+        1 s  GET https://b.example/1           200
+        2 s  GET https://b.example/2           200
+        3 s  GET https://b.example/3           200
+        3 s  max_pages: 3 fetched, 0 failed, 3 pending
+""")
+
 
 @for_any_world()
 def test_l1_holds_in_any_world(recipe):

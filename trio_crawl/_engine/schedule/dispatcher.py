@@ -104,6 +104,7 @@ class Dispatcher:
         is_working = not self._started or self._busy or self._seeds.expects_more() or self._robots.is_busy()
         if is_working or not self._scheduler.is_idle(trio.current_time()):
             return "busy"
+        self._scheduler.yield_budget()
         return "parked" if self._scheduler.has_parked_work() or self._robots.is_parked() else "idle"
 
     # As the `HostListener`

@@ -59,13 +59,15 @@ class _Lane:
     awaiting_robots: int = 0
     stocked: bool = False  # the frontier has more
     starved: bool = False  # but the page budget allows none of it
+    has_yielded: bool = False  # its jobs went back, and stay there until its robots.txt is known
     listed: bool = False
     since: float = math.inf  # from when it has had work without a break
     turn: float = math.inf  # a turn that came and is kept until its work arrives
 
     def can_ask(self) -> bool:
         crowded = self.retrying >= _MOST_RETRYING or self.awaiting_robots >= _MOST_AWAITING_ROBOTS
-        return self.stocked and not (self.starved or crowded or self.host.leaving) and self.host.held
+        is_held_back = self.starved or self.has_yielded or crowded or self.host.leaving
+        return self.stocked and not is_held_back and self.host.held
 
 
 class Scheduler:
@@ -139,6 +141,7 @@ class Scheduler:
 
     def robots_known(self, origin: str, host: Host, now: float) -> None:
         lane = self._lane(host)
+        lane.has_yielded = False
         for job in self._awaiting_robots.pop(origin, ()):
             lane.awaiting_robots -= 1
             self._make_ready(lane, job)
@@ -297,6 +300,15 @@ class Scheduler:
         return not (self._turns or self._instant) and all(
             job.host.parked_until > now for _, _, job in self._retries
         )
+
+    def yield_budget(self) -> None:
+        """L1: jobs that wait for a parked robots.txt give their share of the page budget to other hosts."""
+        while self._starved and self._awaiting_robots:
+            for job in self._awaiting_robots.popitem()[1]:
+                lane = self._lane(job.host)
+                lane.awaiting_robots -= 1
+                lane.stocked = lane.has_yielded = True
+                self._source.give_back(job)
 
     def has_parked_work(self) -> bool:
         return any(lane.ready or lane.can_ask() for _, _, lane in self._parked) or bool(self._retries)
