@@ -82,17 +82,23 @@ def detoured(recipe: Recipe) -> World:
     earlier.options |= {"politeness": Politeness(delay=0, robots=False), "budget": Budget(), "middleware": []}
     earlier.options["wall_clock"] = lambda: fake_wall_clock() - _LONG_AGO
     earlier.cancel_at = None
-    first = play(earlier)
+    gets = [exchange for exchange in play(earlier).case.log if exchange.method == "GET"]
     world.web.fresh = {
         exchange.url
-        for exchange in first.case.log
+        for exchange in gets
         if exchange.status == 200
         and exchange.complete
+        and not _may_be_personal(exchange, earlier)
         and exchange.response_headers.get("cache-control") == _FOR_EVER
     }
-    kept = (each for each in first.case.log if each.response_headers.get("cache-control") == _FOR_EVER)
+    kept = (each for each in gets if each.response_headers.get("cache-control") == _FOR_EVER)
     world.web.kept = {url for each in kept for url in (each.url, each.location) if url}
     return world
+
+
+def _may_be_personal(exchange: Exchange, world: World) -> bool:
+    """A POST may be a login, after which what is sent for a cookie is kept for that cookie alone."""
+    return world.has("posts") and "cookie" in exchange.headers
 
 
 class DenyingWeb(Web):
@@ -156,12 +162,14 @@ def d1(outcome: Outcome) -> Iterator[Breach]:
 
 
 def d2(outcome: Outcome) -> Iterator[Breach]:
-    for exchange in outcome.case.pages:
+    gets = [exchange for exchange in outcome.case.pages if exchange.method == "GET"]
+    fresh = outcome.world.web.fresh - {each.url for each in gets if _may_be_personal(each, outcome.world)}
+    for exchange in gets:
         may_be_a_probe = len(outcome.case.trouble.before(exchange).failures) >= TO_EASE
-        if exchange.url in outcome.world.web.fresh and not may_be_a_probe:
+        if exchange.url in fresh and not may_be_a_probe:
             yield Breach(f"{exchange.url} was fresh in the cache", [exchange])
     if outcome.is_whole:
-        hits = sum(item["url"] in outcome.world.web.fresh for item in outcome.items)
+        hits = sum(item["url"] in fresh for item in outcome.items)
         if outcome.report.cache_hits < hits:
             yield Breach(f"{hits} pages were fresh, but {outcome.report.cache_hits} hits were counted")
 

@@ -107,7 +107,7 @@ def test_a_browsers_requests_and_crashes_are_not_taken_for_lost_items():
     """A fault of the judge's: neither a page's resource nor a page whose render crashed gives an item."""
     seeds = [f"{A}/{n}" for n in range(30)]
     web = Web({f"{A}/robots.txt": Reply(), f"{A}/*": Reply('<a href="/0"></a>')})
-    world = World(PLAIN, web, seeds, {"render": "always"}, Buggy(seeds), renderer=FakeRenderer(0))
+    world = World(PLAIN, web, seeds, {"render": "always"}, Buggy(seeds), renderer=FakeRenderer(PLAIN))
     outcome = play(world)
     assert world.renderer.failed
     assert any(MARK in exchange.headers for exchange in web.log)

@@ -122,8 +122,10 @@ class RobotsHistory:
         self.first_asks: list[Exchange] = []  # those that no redirect or failure called for
         self.redirect_targets: set[str] = set()
         self._steps: set[int] = set()
+        self._sent: defaultdict[tuple[int, str], list[int]] = defaultdict(list)  # steps, by process and host
         awaited: defaultdict[tuple[int, str], dict[str, int]] = defaultdict(dict)  # hops so far, by origin
         for exchange in sorted(log, key=lambda each: each.sent_step):
+            self._sent[exchange.process, exchange.host].append(exchange.sent_step)
             lookups = awaited.pop((exchange.process, exchange.url), {})
             if exchange.url == f"{exchange.origin}/robots.txt":
                 self.first_asks += [] if lookups else [exchange]
@@ -177,10 +179,18 @@ class RobotsHistory:
         for origin in self.origins.get(at.host, ()):
             # Unlike the rules, a delay is remembered from one process to the next.
             had = [a for a in self.answers[origin] if not a.failed and a.exchange.ended_step < at.sent_step]
-            sure = [n for n, answer in enumerate(had) if answer.exchange.was_heard_before(at)]
+            sure = [n for n, answer in enumerate(had) if self._was_passed_on(answer.exchange, at)]
             # A later answer may have been committed just before its crash.
             delays += [min(answer.delay(agent) for answer in had[sure[-1] :])] if sure else []
         return max(delays)
+
+    def _was_passed_on(self, answer: Exchange, at: Exchange) -> bool:
+        """A worker that reads a host's rules from another host may have handed the first on meanwhile."""
+        if not answer.was_heard_before(at):
+            return False
+        if answer.process == at.process or answer.host == at.host:
+            return True
+        return any(answer.ended_step < step < at.sent_step for step in self._sent[answer.process, at.host])
 
 
 def _answer(exchange: Exchange) -> Answer:
