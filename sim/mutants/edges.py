@@ -1,8 +1,9 @@
 """Faults that show only where two conditions meet, which a generated world seldom arranges."""
 
-from .planting import ATTEMPT, ENTRIES, HOSTS, JOBS, LEDGER, LOOKUP, PACER, ROBOTS, TRUST, mutant
+from .planting import ATTEMPT, DISPATCHER, ENTRIES, GATE, HOSTS, JOBS, LEDGER, LOOKUP, PACER, ROBOTS, TRUST, mutant
 
 RULES, PROXIES = "_fetch/robots_rules.py", "_fetch/net/proxies.py"
+SCOPE, COOKIES = "_engine/admit/scope.py", "_web/cookies.py"
 # fmt: off
 MUTANTS = [
     mutant("P1", "the last origin's Crawl-delay replaces the others'",
@@ -57,5 +58,29 @@ MUTANTS = [
            (JOBS, "Jobs._is_over_host_budget", "self._begun[job.host.name]", "bool(...)")),
     mutant("L1", "a redirect costs a step of a shorter path",
            (LEDGER, "Ledger._move", "(move.hop.key, 0)", "(move.hop.key, 1)")),
+    mutant("P1", "a robots.txt that fails lifts the last copy's Crawl-delay",
+           (ROBOTS, "RobotsCache._keep", "self._known[origin] = _Known(stand_in or what, now + LIFETIME_OF_A_FAILURE)", "...; self._hosts.set_crawl_delay(host, origin, 0.0)")),
+    mutant("P4", "a Sitemap line ends its group",
+           ("_web/robots.py", "RobotsTxt.parse", "robots.sitemaps.append(value.decode(errors='replace'))", "...; rules = []")),
+    mutant("P4", "a robots.txt is read only if its status is 200",
+           (ROBOTS, "RobotsCache._keep", "200 <= result.status < 300", "result.status == 200")),
+    mutant("P5", "a 429 is read as allow",
+           (RULES, "failure_of", "result.status not in UNREACHABLE", "... or result.status == 429")),
+    mutant("P6", "a pause that begins during the wait for a slot is missed",
+           (GATE, "Gate._wait_in_line", "self._is_open(host, trio.current_time())", "True")),
+    mutant("P8", "every 5xx is retried, whatever the statuses set",
+           (ATTEMPT, "_is_retryable", "result.status in retry.statuses", "... or result.status >= 500")),
+    mutant("P9", "another port of a seed's host is in scope",
+           (SCOPE, "ScopeFilter.link_skip_state", "urls.site(origin, host) in self._sites", "host in self._hosts")),
+    mutant("P9", "none does not mean nofollow",
+           ("_web/directives.py", "says_nofollow", "('nofollow', 'none')", "('nofollow',)")),
+    mutant("P10", "a Secure cookie goes over http",
+           (COOKIES, "CookieJar.header", "is_secure or not cookie.secure", "True")),
+    mutant("P10", "a cookie's path is matched by bare prefix",
+           (COOKIES, "CookieJar.header", "cookie.covers(path)", "path.startswith(cookie.path)")),
+    mutant("P11", "a private address inside a NAT64 one is taken for public",
+           (TRUST, "is_private", "_WRAPPED_IPV4", "...[:3]")),
+    mutant("S3", "the error budget allows one error more",
+           (DISPATCHER, "Dispatcher._work", "max(self._budget.errors, 1)", "... + 1")),
 ]
 # fmt: on

@@ -368,6 +368,37 @@ test_p6_a_later_success_does_not_end_a_pause = example("P6", """
         100.5 s  finished: 3 fetched, 0 failed, 0 pending
 """)
 
+test_p6_a_pause_holds_a_request_that_was_waiting_for_a_slot = example("P6", """
+    crawl: / https://b.example/
+    # The retry of /rules is due while the only slot is taken.
+    set: delay=0 per_host=2 concurrency=1
+
+    /robots.txt
+        HTTP/1.1 301 Moved Permanently
+        Location: https://b.example/rules
+
+    https://b.example/rules
+        HTTP/1.1 500 Internal Server Error
+
+        HTTP/1.1 404 Not Found
+
+    https://b.example/robots.txt
+        HTTP/1.1 429 Too Many Requests (after 2 s)
+        Retry-After: 100
+
+        HTTP/1.1 404 Not Found
+
+    log:
+          0 s  GET /robots.txt                   301
+          0 s  GET https://b.example/rules       500
+          0 s  GET https://b.example/robots.txt  429
+        102 s  GET /                             200
+        102 s  GET https://b.example/rules       404
+        102 s  GET https://b.example/robots.txt  404
+        102 s  GET https://b.example/            200
+        102 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
 test_p6_a_pause_beyond_max_wait_is_not_shortened = example("P6", """
     crawl: /1 /2
     set: max_wait=10 adaptive=false

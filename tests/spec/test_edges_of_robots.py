@@ -125,7 +125,8 @@ test_p3_five_redirects_are_followed_and_not_a_sixth = example("P3", """
 
 test_p4_a_probe_obeys_the_newer_rules = example("P4", """
     crawl: /home /1 /2 /3 /4 /5 /6
-    set: delay=20000 retries=0 max_wait=1e6
+    # After five failures in a row, /home would be asked for again.
+    set: retries=0 max_wait=1e6
 
     /robots.txt
         HTTP/1.1 404 Not Found
@@ -137,21 +138,49 @@ test_p4_a_probe_obeys_the_newer_rules = example("P4", """
 
     /home
         HTTP/1.1 200 OK
+        RateLimit: "day";r=0;t=90000
+
+    /6
+        HTTP/1.1 200 OK
 
     /*
         HTTP/1.1 500 Internal Server Error
 
     log:
-             0 s  GET /robots.txt  404
-         20000 s  GET /home        200
-         40000 s  GET /1           500
-         60000 s  GET /2           500
-         80000 s  GET /3           500
-        100000 s  GET /robots.txt  200
-        120000 s  GET /4           500
-        140000 s  GET /5           500
-        160000 s  GET /6           500
-        160000 s  finished: 7 fetched, 0 failed, 0 pending
+            0 s  GET /robots.txt  404
+            1 s  GET /home        200
+        90001 s  GET /robots.txt  200
+        90002 s  GET /1           500
+        90003 s  GET /2           500
+        90004 s  GET /3           500
+        90005 s  GET /4           500
+        90006 s  GET /5           500
+        90007 s  GET /6           200
+        90007 s  finished: 7 fetched, 0 failed, 0 pending
+""")
+
+test_p4_no_other_kind_of_line_ends_a_group = example("P4", """
+    crawl: /1 /2 /3 /4 /5 /yes
+
+    /robots.txt
+        HTTP/1.1 200 OK
+
+        User-agent: *
+        Sitemap: https://a.example/sitemap.xml
+        Disallow: /1
+        Crawl-delay: 1
+        Disallow: /2
+        Content-Signal: search=yes
+        Disallow: /3
+        Host: a.example
+        Disallow: /4
+        Disallow:
+        Disallow: /5
+
+    log:
+        0 s  GET /robots.txt  200
+        1 s  GET /yes         200
+        1 s  finished: 1 fetched, 0 failed, 0 pending
 """)
 
 test_p4_a_retry_obeys_the_newer_rules = example("P4", """
