@@ -1,6 +1,19 @@
 """Faults that show only where two conditions meet, which a generated world seldom arranges."""
 
-from .planting import ATTEMPT, DISPATCHER, ENTRIES, GATE, HOSTS, JOBS, LEDGER, LOOKUP, PACER, ROBOTS, TRUST, mutant
+from .planting import (
+    ATTEMPT,
+    DISPATCHER,
+    ENTRIES,
+    GATE,
+    HOSTS,
+    JOBS,
+    LEDGER,
+    LOOKUP,
+    PACER,
+    ROBOTS,
+    TRUST,
+    mutant,
+)
 
 RULES, PROXIES = "_fetch/robots_rules.py", "_fetch/net/proxies.py"
 SCOPE, COOKIES = "_engine/admit/scope.py", "_web/cookies.py"

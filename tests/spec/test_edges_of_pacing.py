@@ -413,6 +413,22 @@ test_p6_a_pause_beyond_max_wait_is_not_shortened = example("P6", """
         1 s  parked: 0 fetched, 0 failed, 2 pending
 """)
 
+test_p7_the_pause_grows_with_each_try = example("P7", """
+    crawl: /busy /next
+    # After the second try the pause is drawn from 10 to 20 s.
+    set: retries=1 backoff=10 adaptive=false
+
+    /busy
+        HTTP/1.1 429 Too Many Requests
+
+    log:
+            0 s  GET /robots.txt  404
+            1 s  GET /busy        429
+        10.22 s  GET /busy        429
+        24.43 s  GET /next        200
+        24.43 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
 test_p7_a_retry_after_that_asks_for_nothing_is_as_none = example("P7", """
     crawl: /nonsense /zero /past /next
     # Each pause is drawn from 10 to 20 s.

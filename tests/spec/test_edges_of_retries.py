@@ -96,6 +96,27 @@ test_p8_a_chain_shares_its_retries = example("P8", """
         4 s  finished: 1 fetched, 0 failed, 0 pending
 """)
 
+test_p8_a_redirects_target_backs_off_too = example("P8", """
+    crawl: /old
+    # The waits are drawn from 5 to 10 s, and from 10 to 20 s.
+    set: retries=2 backoff=10 adaptive=false
+
+    /old
+        HTTP/1.1 302 Found
+        Location: /new
+
+    /new
+        HTTP/1.1 500 Internal Server Error
+
+    log:
+            0 s  GET /robots.txt  404
+            1 s  GET /old         302
+            2 s  GET /new         500
+        11.22 s  GET /new         500
+         28.8 s  GET /new         500
+         28.8 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
 test_p8_lost_answers_are_retried_and_refusals_are_not = example("P8", """
     crawl: /401 /403 /410 /501 /cut /silent
     set: retries=1 backoff=0.1 timeout=5 robots=false adaptive=false

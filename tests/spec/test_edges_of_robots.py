@@ -159,6 +159,41 @@ test_p4_a_probe_obeys_the_newer_rules = example("P4", """
         90007 s  finished: 7 fetched, 0 failed, 0 pending
 """)
 
+test_p4_a_byte_order_mark_and_comments_hide_no_rule = example("P4", """
+    crawl: /no /yes
+
+    /robots.txt
+        HTTP/1.1 200 OK
+
+        \ufeffUser-agent: * # everyone
+        Disallow: /no # private
+
+    log:
+        0 s  GET /robots.txt  200
+        1 s  GET /yes         200
+        1 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
+test_p4_every_group_that_names_us_counts_however_its_paths_are_spelled = example("P4", """
+    crawl: /first /~second /yes
+
+    /robots.txt
+        HTTP/1.1 200 OK
+
+        User-agent: trio-crawl
+        User-agent: other
+        Disallow: /first
+
+        User-agent: other
+        User-agent: trio-crawl
+        Disallow: /%7Esecond
+
+    log:
+        0 s  GET /robots.txt  200
+        1 s  GET /yes         200
+        1 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
 test_p4_no_other_kind_of_line_ends_a_group = example("P4", """
     crawl: /1 /2 /3 /4 /5 /yes
 

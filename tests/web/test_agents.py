@@ -38,7 +38,7 @@ WEBKIT = "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko"
     ],
 )
 def test_the_token(agent, token):
-    assert agent_token(agent) == judge._token(agent) == token
+    assert agent_token(agent) == judge.agent_name(agent) == token
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trio_crawl._web.robots import MAX_ROBOTS_BYTES, RobotsTxt, Rule, rules_for
+from trio_crawl._web.robots import MAX_ROBOTS_BYTES, RobotsTxt, Rule, names_agents, rules_for, usage_rules
 
 ALL = b"User-agent: *\n"
 
@@ -80,9 +80,11 @@ def test_files_as_people_write_them(name):
         ("/x?u=https%3A%2F%2Fb", "/x?u=https://b", True),
         ("/*%2F%2F", "/x?u=https%3A%2F%2Fb", True),
         ("/*?u=https%3A%2F%2Fb", "/x?u=https://b", True),
+        ("/x?*://b/c", "/x?u=https%3A%2F%2Fb%2Fc", True),
         ("/x*.html", "/y.html", False),
         ("/*//", "/x?u=https%3A%2F%2Fb", False),
         ("/no", "http://user:secret@a.example:81/x/../no", True),
+        ("/no", " http://a.example/no", True),
         ("/$", "http://a.example", True),
         ("/?q", "http://a.example?q", True),
         ("/", "/robots.txt", False),
@@ -177,8 +179,8 @@ def test_sitemaps_belong_to_no_group():
 def test_a_line_cut_by_the_size_limit_is_dropped(excess, is_read, ending):
     first, last = ALL + b"Disallow: /first\n", b"\nDisallow: /last"
     robots = RobotsTxt.parse(first.ljust(MAX_ROBOTS_BYTES + excess - len(last), b"#") + last + ending)
-    paths = ("/first", "/last", "/later")
-    assert [robots.allows("bot", path) for path in paths] == [False, not is_read, True]
+    paths = ("/first", "/last", "/las", "/later")
+    assert [robots.allows("bot", path) for path in paths] == [False, not is_read, True, True]
 
 
 def test_text_is_refused_by_name():
@@ -215,3 +217,26 @@ def test_the_edges_of_a_match(pattern, url, matches):
 def test_words_after_the_star_are_passed_over_and_the_earlier_of_two_equal_rules_is_named():
     robots = RobotsTxt.parse(b"User-agent: * and all\nDisallow: /a\nDisallow: /a")
     assert rules_for(robots, ("bot",)).refusal("/a").line == 2
+
+
+def test_rules_that_share_the_text_after_a_wildcard_all_match():
+    robots = RobotsTxt.parse(ALL + b"Disallow: /a*.html\nDisallow: /b*.html\nDisallow: /c*.html")
+    assert [robots.allows("bot", f"/{folder}/x.html?q") for folder in "abcd"] == [False, False, False, True]
+
+
+def test_a_url_too_long_to_parse_is_refused_where_everything_is():
+    assert not RobotsTxt.parse(ALL + b"Disallow: /").allows("bot", "/" + "a" * 2**21)
+
+
+def test_a_line_with_no_name_names_no_agent():
+    assert not names_agents(RobotsTxt.parse(b"User-agent:\nDisallow: /"))
+
+
+def test_no_agents_have_no_delay():
+    assert rules_for(RobotsTxt.parse(ALL + b"Crawl-delay: 5"), ()).crawl_delay == 0
+
+
+def test_the_preferences_after_a_path_are_read_as_they_are_written():
+    robots, read = RobotsTxt.parse(ALL + b"Content-Signal: /a search=yes ai-train=no"), []
+    usage_rules(robots, ("bot",), lambda field, preferences: read.append(preferences))
+    assert read == ["search=yes ai-train=no"]
