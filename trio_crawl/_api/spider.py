@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._model import Failure, Request, Response
@@ -62,10 +62,13 @@ class Spider:
     Attributes:
         start_urls: The seeds, none by default. They are not used if `start` is overridden.
         scope: A `Scope`, or None, the default, for the seeds' own sites. The crawl's option wins over it.
+        crawl_options: Keywords of `open_crawl`, none by default. An argument wins over one of them, and a
+            command-line option replaces just its own field.
     """
 
     start_urls: Iterable[str] = ()
     scope: Scope | None = None
+    crawl_options: Mapping[str, Any] = {}
 
     async def setup(self, client: Client) -> None:
         """Runs first in every run, a resumed one too. An exception here ends the run.
@@ -99,6 +102,15 @@ class Spider:
         longer body. If it says no, the callback still runs, but the page's body may be empty.
         """
         return True
+
+    def is_logged_out(self, page: Page) -> bool:
+        """Whether `page` shows that the login has lapsed. By default, never.
+
+        It is asked of each page before its callback, and of each redirect's end even if that was seen
+        before. If it says yes, `setup` runs again, once however many pages said so, and those pages are
+        fetched again. If that does not help, the run ends with a `CrawlError` and they stay pending.
+        """
+        return False
 
     def idle(self) -> Iterable[Request]:
         """More requests, asked for whenever the crawl would end for lack of work. It ends if none is new.
