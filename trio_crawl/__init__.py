@@ -6,16 +6,27 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ._api.client import Client, open_client
     from ._api.events import Event, Failed, Fetched, Retried, Skipped
+    from ._api.items import Record
     from ._api.report import Report
     from ._api.spider import Spider, callback
     from ._engine.crawl import Crawl, open_crawl, run
-    from ._model import CrawlError, Disallowed, Failure, Fetcher, FetchError, Request, Response
+    from ._model import (
+        CrawlError,
+        Disallowed,
+        Failure,
+        Fetcher,
+        FetchError,
+        Headers,
+        Middleware,
+        Request,
+        Response,
+    )
     from ._page import Element, Page
     from ._policy import Budget, Http, Politeness, Retry, Scope
     from ._stores.protocol import Store
     from ._version import __version__
     from ._web.robots import RobotsTxt
-    from ._web.sitemaps import parse_sitemap
+    from ._web.sitemaps import Sitemap, parse_sitemap
     from ._web.urls import TRACKING_PARAMS
 
 __all__ = [
@@ -32,9 +43,12 @@ __all__ = [
     "FetchError",
     "Fetched",
     "Fetcher",
+    "Headers",
     "Http",
+    "Middleware",
     "Page",
     "Politeness",
+    "Record",
     "Report",
     "Request",
     "Response",
@@ -42,6 +56,7 @@ __all__ = [
     "Retry",
     "RobotsTxt",
     "Scope",
+    "Sitemap",
     "Skipped",
     "Spider",
     "Store",
@@ -55,7 +70,15 @@ __all__ = [
 
 # Lightest first, as a name is sought in each in turn.
 _HOMES = ("_version", "_model", "_web.urls", "_web.robots", "_web.sitemaps", "_policy", "_page")
-_ENGINE = ("_stores.protocol", "_api.events", "_api.spider", "_api.client", "_api.report", "_engine.crawl")
+_ENGINE = (
+    "_stores.protocol",
+    "_api.events",
+    "_api.spider",
+    "_api.items",
+    "_api.client",
+    "_api.report",
+    "_engine.crawl",
+)
 
 if not TYPE_CHECKING:
 

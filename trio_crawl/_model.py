@@ -21,7 +21,10 @@ _FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
 
 
 class Headers(Mapping[str, str]):
-    """Response headers. Look-up ignores case, and repeated fields are joined with commas."""
+    """Response headers. Look-up ignores case, and repeated fields are joined with commas.
+
+    `fields` is a mapping, or pairs of a name and a value.
+    """
 
     __slots__ = ("_fields",)
 

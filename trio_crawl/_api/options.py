@@ -48,19 +48,24 @@ class ClientKeywords(TypedDict, total=False):
     random_seed: int | None
 
 
-class CrawlKeywords(ClientKeywords, total=False):
-    """The keywords of `open_crawl`, for type checkers. They are the fields of `CrawlOptions`."""
+class ItemlessKeywords(ClientKeywords, total=False):
+    """The keywords of `open_crawl` that have no bearing on the items' type."""
 
     scope: Scope | None
     budget: Budget
-    extract: Callable[[Page], Any] | None
-    stores: Sequence[StrPath | Store]
     keep_open: bool
     sitemaps: bool
     state: StrPath | None
     retry_failed: bool
     lease: float
     report_path: StrPath | None
+
+
+class CrawlKeywords(ItemlessKeywords, total=False):
+    """The keywords of `open_crawl`, for type checkers. They are the fields of `CrawlOptions`."""
+
+    extract: Callable[[Page], Any] | None
+    stores: Sequence[StrPath | Store]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

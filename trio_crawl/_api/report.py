@@ -62,6 +62,7 @@ class Report:
         pending: URLs that still wait, or are under way, and sitemaps that `Budget.pages` left unread.
         duplicate_requests: Requests with a callback or `meta` that were dropped as already seen. Seeds that
             a later run or another worker gives again are not counted, nor is what `Spider.idle` returns.
+        duplicate_items: Items that were dropped, as their `Spider.item_identity` had been seen.
         skipped: Distinct URLs set aside, by reason: `robots`, `nofollow`, `scope`, `excluded`, `depth`,
             `trap`, `invalid`, `purpose` or `max_pages_per_host`. A page whose response refused the purpose
             is counted here, and in `pages` and `statuses` too.
@@ -88,6 +89,7 @@ class Report:
     rendered: int = 0
     pending: int = 0
     duplicate_requests: int = 0
+    duplicate_items: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
     statuses: dict[str, int] = field(default_factory=dict)
     errors: dict[str, int] = field(default_factory=dict)
@@ -108,6 +110,8 @@ class Report:
             totals.append(f"{self.pending:,} pending")
         if self.duplicate_requests:
             totals.append(f"{counted(self.duplicate_requests, 'duplicate request')} dropped")
+        if self.duplicate_items:
+            totals.append(f"{counted(self.duplicate_items, 'duplicate item')} dropped")
         lines = [f"{self.stop_reason}: {', '.join(totals)} in {self.seconds:.1f} s"]
         for name in ("statuses", "errors", "skipped"):
             if counts := getattr(self, name):

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic
 
 from .._model import Failure, Request, Response
 from .._page import Page
 from .._policy import Scope
 
 if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
     from .client import Client
+
+    ItemT = TypeVar("ItemT", default=Any)  # only a type checker needs the default
+else:
+    from typing import TypeVar
+
+    ItemT = TypeVar("ItemT")
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 _MARK = "__trio_crawl_callback__"
@@ -36,7 +44,7 @@ def is_marked(spider: object, name: str) -> bool:
     return any(getattr(vars(base).get(name), _MARK, False) for base in type(spider).__mro__)
 
 
-class Spider:
+class Spider(Generic[ItemT]):
     """Says where a crawl starts and what to do with each page. Subclass it, and crawl an instance.
 
         class Books(Spider):
@@ -55,6 +63,10 @@ class Spider:
     A callback is an async generator of items and `Request`s. Its output is committed together; if it
     raises, the output is dropped, the traceback is logged, and that page alone fails. Its requests are
     held to the scope, robots.txt and nofollow like any link.
+
+    Subclass `Spider[Book]` to declare the items' type: a dataclass, TypedDict, NamedTuple or pydantic model.
+    `async for` and a `Store` then get a `Book`, with or without a state, and an item that does not fit
+    fails its page.
 
     A `state` keeps requests and items, and none of the spider's attributes. Pass data from page to page in
     `Request.meta`.
@@ -94,6 +106,14 @@ class Spider:
         no callback. Unless overridden, this raises `NotImplementedError`.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a parse method")
+
+    def item_identity(self, item: ItemT) -> object:
+        """A JSON value that says which thing `item` is, such as its SKU. By default None, for no identity.
+
+        An item whose identity was seen before is dropped, across resumes and workers too, and is counted in
+        `Report.duplicate_items`. One whose identity is None is always kept.
+        """
+        return None
 
     def wants_body(self, request: Request, response: Response) -> bool:
         """Whether to download the body of `response`, the answer to `request`. By default, always.

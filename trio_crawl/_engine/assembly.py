@@ -16,10 +16,12 @@ import trio
 from .._analysis import open_pool
 from .._api.client import Client
 from .._api.events import Emit, emitter
+from .._api.items import item_type_of
 from .._api.options import CrawlOptions
 from .._api.rendering import Rendering
 from .._api.report import Report
 from .._api.spider import Spider
+from .._api.spider_options import warn_of_ignored_attributes
 from .._fetch.gate import HostListener
 from .._fetch.session import Session
 from .._frontier.opening import open_frontier
@@ -60,6 +62,9 @@ class Assembly:
         self._spider = spider = target if isinstance(target, Spider) else None
         if spider is not None and options.extract is not None:
             raise ValueError("extract is for a crawl of URLs; a Spider yields its items itself")
+        if spider is not None:
+            warn_of_ignored_attributes(spider, options)
+        self._item_type = item_type_of(spider)
         self._scope = scope = options.scope or (spider and spider.scope) or Scope()
         self._seeds = listed_seeds(target)
         self._stores = resolve_stores(options.stores)
@@ -116,7 +121,9 @@ class Assembly:
             secret_headers=options.http.secret_headers,
             on_links=internals.on_links,
         )
-        committer = Committer(frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer)
+        committer = Committer(
+            frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer, self._item_type
+        )
         jobs = Jobs(session, gate, hosts, committer, entries, sites, options, internals.window, emit)
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)
         if isinstance(frontier, SharedFrontier):
@@ -203,7 +210,7 @@ class Assembly:
         agents, internals = self._session.agents, self._internals
         if self._spider is None:
             return RecordParser(agents, needs_json, internals, self._options.extract)
-        return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form)
+        return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form, self._item_type)
 
     def _handlers(
         self, jobs: Jobs, entries: Entries, parser: PageParser, emit: Emit | None

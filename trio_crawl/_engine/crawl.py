@@ -3,36 +3,43 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any, Self, Unpack
+from typing import Any, Generic, Self, Unpack, overload
 
 import trio
 
-from .._api.options import CrawlKeywords, CrawlOptions
+from .._api.items import Record
+from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPath
 from .._api.report import Report, StopReason
+from .._api.spider import ItemT, Spider
+from .._api.spider_options import with_spider_options
 from .._model import Request
+from .._page import Page
+from .._stores.protocol import Store
 from .._tasks import lone_exception
 from .assembly import Assembly
 from .engine import GRACE, Engine
 from .internals import Internals
-from .seeds import Target
+from .seeds import Seeds, Target
 
 _GRACE_WHEN_CANCELLED = 5.0
 
 
-class Crawl:
+class Crawl(Generic[ItemT]):
     """A running crawl, as `open_crawl` gives it.
 
     Iterate over it for its items, or call `wait` if the stores are all that you need. The crawl slows to
     its reader's pace, and pauses if it has neither. With a `state`, an item counts as read once the next is
     asked for, so a resumed crawl may repeat the last one.
+
+    That of a `Spider[Book]` is a `Crawl[Book]`, and that of URLs a `Crawl[Record]`.
     """
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._cursor = engine.items
-        self._items: deque[Any] = deque()
+        self._items: deque[ItemT] = deque()
         self._reading = trio.Lock()
         self._in_hand = 0  # an item counts as dealt with once the next is asked for
 
@@ -44,7 +51,7 @@ class Crawl:
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> Any:
+    async def __anext__(self) -> ItemT:
         self._acknowledge()
         async with self._reading:
             if not self._items:
@@ -90,6 +97,42 @@ class Crawl:
             self._in_hand = 0
 
 
+@overload
+def open_crawl(
+    target: Spider[ItemT],
+    *,
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[ItemT]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[ItemT]]: ...
+@overload
+def open_crawl(
+    target: Seeds,
+    *,
+    extract: None = ...,
+    stores: Sequence[StrPath | Store[Record]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[Record]]: ...
+@overload
+def open_crawl(
+    target: Seeds,
+    *,
+    extract: Callable[[Page], Awaitable[ItemT | None]],
+    stores: Sequence[StrPath | Store[ItemT]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[ItemT]]: ...
+@overload
+def open_crawl(
+    target: Seeds,
+    *,
+    extract: Callable[[Page], ItemT | None],
+    stores: Sequence[StrPath | Store[ItemT]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[ItemT]]: ...
+@overload
+def open_crawl(
+    target: Seeds, **options: Unpack[CrawlKeywords]
+) -> AbstractAsyncContextManager[Crawl[Any]]: ...
 def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyncContextManager[Crawl]:
     """Start a crawl, and give it to an `async with` block.
 
@@ -102,7 +145,8 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
 
     Args:
         target: A URL, an iterable of URLs or `Request`s, or a `Spider`. Without a spider, every link in
-            scope is followed, and each page yields a record.
+            scope is followed, and each page yields a `Record`. A spider's `crawl_options` stand in for
+            the options that are not given here.
         scope: Which URLs are followed. The default is the spider's, or else the seeds' own sites.
         budget: When to stop early. The default is never. See `Budget`.
         extract: Without a spider: a function, plain or async, of each 2xx HTML `Page`. What it returns,
@@ -120,7 +164,7 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
         TypeError, ValueError: For a seed or an option that cannot be used, before any request or write.
         CrawlError: If the run as a whole fails, as when a state or an output cannot be written.
     """
-    return open_with(target, CrawlOptions(**options), Internals())
+    return open_with(target, CrawlOptions(**with_spider_options(target, options)), Internals())
 
 
 @asynccontextmanager
@@ -150,6 +194,17 @@ def progress_of(crawl: Crawl) -> Report:
     return crawl._engine.report(with_hosts=False)
 
 
+@overload
+def run(
+    target: Spider[ItemT],
+    *,
+    clock: trio.abc.Clock | None = ...,
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[ItemT]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> Report: ...
+@overload
+def run(target: Seeds, *, clock: trio.abc.Clock | None = ..., **options: Unpack[CrawlKeywords]) -> Report: ...
 def run(target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpack[CrawlKeywords]) -> Report:
     """Run a crawl to its end and return its report, from a program or a thread that has no Trio loop.
 

@@ -95,6 +95,7 @@ class Reporter:
             recovered={"queued": pending(self._recovered), "seen": sum(self._recovered.values())},
             pending=pending(states),
             duplicate_requests=self._committer.duplicates,
+            duplicate_items=self._committer.duplicate_items,
             skipped=by_detail(SKIP, states),
             statuses=by_detail(STATUS, states),
             errors=by_detail(ERROR, states),

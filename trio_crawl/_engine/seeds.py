@@ -26,7 +26,8 @@ from .internals import Internals
 from .schedule.jobs import Jobs
 from .visit.sitemaps import ASKED_FOR, sitemaps_of
 
-Target: TypeAlias = str | Request | Iterable[str | Request] | Spider
+Seeds: TypeAlias = str | Request | Iterable[str | Request]
+Target: TypeAlias = Seeds | Spider
 
 _BATCH = 5000
 
@@ -40,6 +41,8 @@ def listed_seeds(target: Target) -> Iterable[str | Request]:
             raise TypeError(
                 f"{type(target).__name__}.start must be an async generator: async def, with yield"
             )
+        if inspect.iscoroutinefunction(target.item_identity):
+            raise TypeError(f"{type(target).__name__}.item_identity must be a plain method, not an async one")
         return () if streams_seeds(target) else listed_seeds(target.start_urls)
     if isinstance(target, str | Request):
         return [target]

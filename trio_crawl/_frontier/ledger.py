@@ -63,6 +63,9 @@ class Table(Protocol):
 
     def add_edges(self, key: str, edges: list[tuple[str, int]]) -> None: ...
 
+    def add_identity(self, identity: str, position: int) -> bool:
+        """If it is new, note it with its item's position in the log. Say whether it was."""
+
 
 class Ledger:
     """During a run, the only writer of entries' states. S2: `states` counts them exactly.
@@ -76,6 +79,7 @@ class Ledger:
         self.logged_items = 0
         self.released_items = 0
         self.duplicates = 0
+        self.duplicate_items = 0
         self.seeds = 0  # the furthest place in the input that has been offered
         self._table = table
         self._config = config
@@ -89,6 +93,7 @@ class Ledger:
             self._move(move)
         for finish in batch.finishes:
             self._finish(finish)
+            self._log_items(finish)
         counted = self.duplicates
         for link in batch.ahead:
             self._offer(link, is_ahead=True)
@@ -97,7 +102,7 @@ class Ledger:
             for entry in self._table.out_of_scope(host):
                 self.queue(entry)
         self._lease(batch.wants, batch.busy)
-        grant.duplicates = self.duplicates
+        grant.duplicates, grant.duplicate_items = self.duplicates, self.duplicate_items
         grant.items = self.release_items()
         grant.states = dict(self.states)
         return grant
@@ -238,8 +243,19 @@ class Ledger:
         for link in finish.links:
             self._offer(link)
         self._link(finish.at, finish.edges, finish.depth)
-        self.logged_items += len(finish.items)
         self.duplicates += finish.duplicates
+
+    def _log_items(self, finish: Finish) -> None:
+        """An item whose identity has been seen never enters the log, so it spends none of the budget."""
+        if not finish.identities:
+            self.logged_items += len(finish.items)
+        dropped = self._grant.dropped_items
+        for identity in finish.identities:
+            if identity is None or self._table.add_identity(identity, self.logged_items):
+                self.logged_items += 1
+            else:
+                dropped.append(self.logged_items - self._grant.first_item + len(dropped))
+                self.duplicate_items += 1
 
     def _lease(self, wants: dict[str, int], busy: set[str]) -> None:
         """S3: no new page is leased beyond the page budget.

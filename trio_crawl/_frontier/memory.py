@@ -19,6 +19,7 @@ class MemoryTable:
         self._queues: defaultdict[str, list[Entry]] = defaultdict(list)
         self._out_of_scope: defaultdict[str, list[Entry]] = defaultdict(list)
         self._edges: dict[str, list[tuple[str, int]]] = {}
+        self._identities: dict[str, int] = {}
 
     def get(self, key: str) -> Entry | None:
         return self._entries.get(key)
@@ -58,6 +59,9 @@ class MemoryTable:
 
     def add_edges(self, key: str, edges: list[tuple[str, int]]) -> None:
         self._edges.setdefault(key, []).extend(edges)
+
+    def add_identity(self, identity: str, position: int) -> bool:
+        return self._identities.setdefault(identity, position) == position
 
 
 class MemoryFrontier:

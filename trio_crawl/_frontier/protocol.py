@@ -5,11 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from .._attempt import Attempt
 from .._model import HostState
 from .states import QUEUED
+
+_T = TypeVar("_T")
 
 Kind: TypeAlias = Literal["link", "seed", "added", "sitemap"]
 
@@ -92,6 +94,7 @@ class Finish:
     edges: list[tuple[str, int]] = field(default_factory=list)  # key and added depth; with `max_depth` only
     items: list[Any] = field(default_factory=list)  # JSON texts if the frontier is durable
     duplicates: int = 0  # requests that were found to be so before this commit
+    identities: list[str | None] = field(default_factory=list)  # one for each item, or empty if none has one
 
 
 Activity: TypeAlias = Literal["busy", "idle", "parked"]
@@ -175,6 +178,8 @@ class Grant:
     states: Mapping[str, int] = field(default_factory=dict)  # how many entries are in each state
     first_item: int = 0  # where this batch's items begin in the log of all items
     items: int = 0  # how much of that log the item budget releases
+    dropped_items: list[int] = field(default_factory=list)  # the duplicates' places among this batch's items
+    duplicate_items: int = 0  # in the whole crawl
     share: Share | None = None
 
 
@@ -204,6 +209,13 @@ class Recovered:
     cursors: dict[str, int] = field(default_factory=dict)
     items: int = 0
     duplicates: int = 0
+    duplicate_items: int = 0
+
+
+def kept(items: list[_T], grant: Grant) -> list[_T]:
+    """Those of a batch's items that its commit added to the log."""
+    dropped = set(grant.dropped_items)
+    return [item for place, item in enumerate(items) if place not in dropped] if dropped else items
 
 
 class Frontier(Protocol):

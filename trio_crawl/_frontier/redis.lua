@@ -2,7 +2,7 @@
 -- The rules for entries are those of ledger.py, and one contract test holds the two together.
 
 local META, ENTRIES, QUEUE, OUTSIDE, EDGES, STATES, LEASES, ITEMS, FACTS, FACT_SET, COUNTS,
-      HOSTS, PAUSES, WORKERS, REPLIES, IDLE, OWNED, OWNERS, FREE, RECENT, ASKED, NEWS = unpack(KEYS)
+      HOSTS, PAUSES, WORKERS, REPLIES, IDLE, OWNED, OWNERS, FREE, RECENT, ASKED, NEWS, IDENTITIES = unpack(KEYS)
 
 local call, request = redis.call, cjson.decode(ARGV[1])
 local time = call('TIME')
@@ -196,7 +196,24 @@ local function move(key, host, attempt, target, release, hop, hop_from)
   if release then queue(key, entry) else save(key, entry) end
 end
 
-local function finish(key, state, at, depth, at_state, links, edges, items, known_duplicates)
+-- An item whose identity has been seen never enters the log. An identity maps to its item's number, from 1.
+local items_offered = 0
+local function log_item(item, identity)
+  local has_identity = identity and identity ~= ''
+  if has_identity and call('HGET', IDENTITIES, identity) then
+    add('dropped_items', items_offered)
+    call('HINCRBY', COUNTS, 'duplicate_items', 1)
+  else
+    call('RPUSH', ITEMS, item)
+    if has_identity then
+      call('HSET', IDENTITIES, identity, call('LLEN', ITEMS))
+      call('HINCRBY', META, 'identities', 1)
+    end
+  end
+  items_offered = items_offered + 1
+end
+
+local function finish(key, state, at, depth, at_state, links, edges, items, known_duplicates, identities)
   local entry = get(key)
   entry[ATTEMPT], entry[TARGET] = '', ''
   set(key, entry, state, 'leased')
@@ -207,7 +224,7 @@ local function finish(key, state, at, depth, at_state, links, edges, items, know
   end
   for _, new in ipairs(links) do offer(new[1], new[2], true) end
   link(at, edges, depth)
-  for _, item in ipairs(items) do call('RPUSH', ITEMS, item) end
+  for n, item in ipairs(items) do log_item(item, identities[n]) end
   duplicates = duplicates + known_duplicates
 end
 
@@ -419,6 +436,7 @@ local function is_whole()
     and call('ZCARD', QUEUE) == number(STATES, 'queued') + number(STATES, 'started')
     and call('HLEN', LEASES) == number(STATES, 'leased')
     and call('LLEN', ITEMS) >= number(META, 'items')
+    and call('HLEN', IDENTITIES) == number(META, 'identities')
 end
 
 local operations = {}

@@ -23,11 +23,11 @@ from .protocol import Acquired, Batch, Claim, Entry, Finish, FrontierConfig, Gra
 KEYS = (
     *("meta", "entries", "queue", "outside", "edges", "states", "leases", "items", "facts", "fact-set"),
     *("counts", "hosts", "pauses", "workers", "replies", "idle", "owned", "owners", "free", "recent"),
-    *("asked", "news"),
+    *("asked", "news", "identities"),
 )
 _TOP_PRIORITY = 10**9
 _CURSOR = "cursor "
-_DUPLICATES = "duplicates"  # the one counter that the script keeps itself
+_DUPLICATES, _DUPLICATE_ITEMS = "duplicates", "duplicate_items"  # the counters that the script keeps itself
 _FIRST_RETRY, _LONGEST_RETRY = 0.05, 2.0
 # A member stops this much of its lease early, so that what it sent has arrived before the lease ends.
 _MARGIN = 0.1
@@ -167,6 +167,7 @@ class RedisFrontier(_Caller):
             },
             items=reply["items"],
             duplicates=_numbers(reply["counts"]).get(_DUPLICATES, 0),
+            duplicate_items=_numbers(reply["counts"]).get(_DUPLICATE_ITEMS, 0),
         )
         self._notes_known, self._patient = len(reply["facts"]), True
 
@@ -287,6 +288,8 @@ class RedisFrontier(_Caller):
             states=_numbers(reply["states"]),
             first_item=reply["first_item"],
             items=reply["items"],
+            dropped_items=reply.get("dropped_items", []),
+            duplicate_items=int(share.counts.get(_DUPLICATE_ITEMS, 0)),
             share=share,
         )
 
@@ -298,7 +301,8 @@ def _attempt_fields(holder: Any) -> tuple[str, str]:
 
 def _finish_row(finish: Finish) -> tuple[object, ...]:
     end = finish.key, finish.state, finish.at, finish.depth, finish.at_state or False
-    return *end, [*map(_row, finish.links)], finish.edges, finish.items, finish.duplicates
+    identities = [identity or "" for identity in finish.identities]
+    return *end, [*map(_row, finish.links)], finish.edges, finish.items, finish.duplicates, identities
 
 
 def _row(entry: Entry) -> tuple[str, tuple[object, ...]]:

@@ -21,7 +21,7 @@ from .._tasks import in_thread
 from . import folder as folders
 from . import resume, rows, sqlite_reading, sqlite_table
 from .ledger import Ledger
-from .protocol import Batch, FrontierConfig, Grant, Recovered
+from .protocol import Batch, FrontierConfig, Grant, Recovered, kept
 from .sqlite_table import SqliteTable, from_json
 
 _T = TypeVar("_T")
@@ -98,6 +98,7 @@ class SqliteFrontier(_Database):
             self._table = SqliteTable(self._database)
             self._ledger = Ledger(self._table, config)
             self._database.execute("BEGIN")
+            self._database.execute(sqlite_table.IDENTITIES)
             self.recovered = self._recover(config)
             folders.upgrade(folder, resume.manifest(config))
             self._commit()
@@ -131,6 +132,7 @@ class SqliteFrontier(_Database):
         if ledger.logged_items < ledger.released_items:  # before this run's settings are written
             raise ValueError("items are missing")
         ledger.duplicates, ledger.seeds = totals.get("duplicates", 0), totals.get("seeds", 0)
+        ledger.duplicate_items = totals.get("duplicate_items", 0)
         return Recovered(
             states=dict(states),
             stocked=[host for (host,) in query("SELECT DISTINCT host FROM entries WHERE rank IS NOT NULL")],
@@ -140,6 +142,7 @@ class SqliteFrontier(_Database):
             cursors=dict(totals["cursors"]),
             items=ledger.release_items(),
             duplicates=ledger.duplicates,
+            duplicate_items=ledger.duplicate_items,
         )
 
     def _relist(self, config: FrontierConfig) -> None:
@@ -162,9 +165,11 @@ class SqliteFrontier(_Database):
             self._database.execute("BEGIN")
             links = chain.from_iterable(finish.links for finish in batch.finishes)
             self._table.load(entry.key for entry in chain(batch.offers, links))
+            self._table.load_identities([each for end in batch.finishes for each in end.identities if each])
             grant = self._ledger.apply(batch)
             self._table.end_transaction()
-            self._append("items (item)", [item for finish in batch.finishes for item in finish.items])
+            items = [item for finish in batch.finishes for item in finish.items]
+            self._append("items (item)", kept(items, grant))
             self._append("facts", batch.notes)
             self._save_hosts(batch)
             for name, count in batch.counts.items():
@@ -187,6 +192,7 @@ class SqliteFrontier(_Database):
     def _commit(self) -> None:
         self._totals["items"] = self._ledger.released_items
         self._totals |= {"duplicates": self._ledger.duplicates, "seeds": self._ledger.seeds}
+        self._totals["duplicate_items"] = self._ledger.duplicate_items
         self._database.execute("UPDATE totals SET totals = ?", (rows.dumps(self._totals),))
         self._database.execute("COMMIT")
 

@@ -26,6 +26,8 @@ CREATE INDEX outside ON entries (host) WHERE state = '{OUT_OF_SCOPE}';
 CREATE TABLE edges (key TEXT NOT NULL, targets TEXT NOT NULL);
 CREATE INDEX edges_by_key ON edges (key);
 """
+# A state from before identities gains this as it opens. `item` is the `id` of the item that has one.
+IDENTITIES = "CREATE TABLE IF NOT EXISTS identities (identity TEXT PRIMARY KEY, item INTEGER) WITHOUT ROWID"
 
 _COLUMNS = ("id", "key", "url", "host", "depth", "source", "state", "trip", "rank")
 _AS_JSON = f"SELECT json_group_array(json_array({', '.join(_COLUMNS[:-1])})) FROM "
@@ -57,6 +59,24 @@ class SqliteTable:
         self._loaded: dict[str, Entry | None] = {}  # for one transaction
         self._unwritten: dict[str, Entry] = {}
         self._unwritten_edges: dict[str, list[tuple[str, int]]] = {}
+        self._known_identities: set[str] = set()  # of those that this transaction asks about
+        self._unwritten_identities: list[tuple[str, int]] = []
+
+    def load_identities(self, identities: list[str]) -> None:
+        """It must be given all that `add_identity` will be in this transaction."""
+        if identities:
+            query = (
+                "SELECT json_group_array(identity) FROM identities "
+                "WHERE identity IN (SELECT value FROM json_each(?))"
+            )
+            (text,) = self._database.execute(query, (rows.dumps(identities),)).fetchone()
+            self._known_identities.update(json.loads(text))
+
+    def add_identity(self, identity: str, position: int) -> bool:
+        if is_new := identity not in self._known_identities:
+            self._known_identities.add(identity)
+            self._unwritten_identities.append((identity, position + 1))
+        return is_new
 
     def load(self, keys: Iterable[str]) -> None:
         """Fetch in one go what a batch will ask for."""
@@ -125,10 +145,15 @@ class SqliteTable:
             edges = [(key, rows.dumps(targets)) for key, targets in self._unwritten_edges.items()]
             self._database.execute(f"INSERT INTO edges {from_json(2)}", (rows.dumps(edges),))
             self._unwritten_edges.clear()
+        if self._unwritten_identities:
+            identities = rows.dumps(self._unwritten_identities)
+            self._database.execute(f"INSERT INTO identities {from_json(2)}", (identities,))
+            self._unwritten_identities.clear()
 
     def end_transaction(self) -> None:
         self.write()
         self._loaded.clear()
+        self._known_identities.clear()
 
 
 def _entry(

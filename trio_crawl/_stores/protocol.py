@@ -5,16 +5,25 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .._model import ItemLog
+
+if TYPE_CHECKING:  # only a type checker needs the default
+    from typing_extensions import TypeVar
+
+    _Item = TypeVar("_Item", contravariant=True, default=Any)
+else:
+    from typing import TypeVar
+
+    _Item = TypeVar("_Item", contravariant=True)
 
 # JSON allows these raw, but some readers end a line at them, and terminals obey the C1 controls.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
-class Store(Protocol):
+class Store(Protocol[_Item]):
     """Somewhere to put items: any object with `async write(items)`, given in a crawl's `stores`.
 
         class Printer:
@@ -28,10 +37,12 @@ class Store(Protocol):
     the number of items that it durably holds, and a resumed crawl sends only the rest. Change that count
     in the same transaction as each write, and in no other way. From run to run, stores are told apart by
     their class name and order.
+
+    `Store[Book]` is one that takes the items of a `Spider[Book]`.
     """
 
-    async def write(self, items: Sequence[Any], /) -> None:
-        """Take the next `items`, in order. They are JSON-compatible, as any other fails its page.
+    async def write(self, items: Sequence[_Item], /) -> None:
+        """Take the next `items`, in order. Each can be stored as JSON, as any other fails its page.
 
         Calls never overlap, and a slow one slows the crawl. An exception ends the run.
         """
@@ -69,19 +80,26 @@ def _plain(value: object) -> dict[str, Any]:
     raise TypeError(f"a value of type {type(value).__name__} cannot be stored as JSON")
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).encode
-_encode_as_ascii = json.JSONEncoder(allow_nan=False, default=_plain).encode
 _LONG_TEXT = 2**21
 
 
-def to_json(item: object) -> str:
-    """One line of valid UTF-8 for any reader, with no raw control character."""
-    # One emoji would make every copy of a long text four bytes a character, and escapes keep it at one.
-    is_long = type(item) is dict and any(type(v) is str and len(v) > _LONG_TEXT for v in item.values())
-    text = (_encode_as_ascii if is_long else _encode)(item)
-    if text.isascii() and "\x7f" not in text:
-        return text
-    return _UNSAFE.sub(_escape, text)
+def json_writer(default: Callable[[Any], Any]) -> Callable[[object], str]:
+    """A function that gives one line of valid UTF-8 for any reader, with no raw control character."""
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=default).encode
+    encode_as_ascii = json.JSONEncoder(allow_nan=False, default=default).encode
+
+    def write(item: object) -> str:
+        # One emoji would make every copy of a long text four bytes a character, and escapes keep it at one.
+        is_long = type(item) is dict and any(type(v) is str and len(v) > _LONG_TEXT for v in item.values())
+        text = (encode_as_ascii if is_long else encode)(item)
+        if text.isascii() and "\x7f" not in text:
+            return text
+        return _UNSAFE.sub(_escape, text)
+
+    return write
+
+
+to_json = json_writer(_plain)
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -60,7 +60,12 @@ _URL_LINE = re.compile(rb"\n([ \t\xef\xbb\xbf]*)(https?://[^\n\t]*)", re.IGNOREC
 
 @dataclass(frozen=True, slots=True)
 class Sitemap:
-    """The pages and further sitemaps in a file, as written. `truncated` says that it passed a limit."""
+    """What `parse_sitemap` finds in a file.
+
+    Attributes:
+        urls, sitemaps: Its pages, and the further sitemaps of an index, as written.
+        truncated: Whether it passed a limit, such as 50,000 URLs or 50 MiB.
+    """
 
     urls: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 import random
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Unpack
+from typing import Any, Generic, Unpack, overload
 
 import trio
 
-from .._api.options import CrawlKeywords, CrawlOptions
+from .._api.items import Record
+from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPath
 from .._api.report import Report
-from .._api.spider import Spider
+from .._api.spider import ItemT, Spider
+from .._api.spider_options import with_spider_options
 from .._engine.crawl import open_with
 from .._engine.internals import Internals
-from .._engine.seeds import Target, listed_seeds
+from .._engine.seeds import Seeds, Target, listed_seeds
+from .._page import Page
+from .._stores.protocol import Store
 from ._check import Violation, judge
 from ._clockwork import run_seeded
 from ._judge.case import Case
@@ -26,17 +31,17 @@ FOR_EVER = 100 * 365 * 24 * 60 * 60.0
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Generic[ItemT]):
     """A finished simulation, as `simulate` returns it.
 
     Attributes:
-        items: What the crawl yielded, in order.
+        items: What the crawl yielded, in order, as `async for` gives it.
         report: Its `Report`, whose times are those of the fake clock.
         log: This run's `Exchange`s, robots.txt included, in order of arrival.
         random_seed: Give it to `simulate`, with a new web and the same arguments, to replay the run.
     """
 
-    items: list[Any] = field(repr=False)
+    items: list[ItemT] = field(repr=False)
     report: Report
     log: list[Exchange] = field(repr=False)
     random_seed: int
@@ -64,6 +69,30 @@ def fake_wall_clock() -> float:
     return EPOCH + trio.current_time()
 
 
+@overload
+def simulate(
+    web: Web,
+    target: Spider[ItemT],
+    *,
+    clock: trio.abc.Clock | None = ...,
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[ItemT]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> Run[ItemT]: ...
+@overload
+def simulate(
+    web: Web,
+    target: Seeds,
+    *,
+    clock: trio.abc.Clock | None = ...,
+    extract: None = ...,
+    stores: Sequence[StrPath | Store[Record]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> Run[Record]: ...
+@overload
+def simulate(
+    web: Web, target: Seeds, *, clock: trio.abc.Clock | None = ..., **options: Unpack[CrawlKeywords]
+) -> Run[Any]: ...
 def simulate(
     web: Web, target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpack[CrawlKeywords]
 ) -> Run:
@@ -93,12 +122,13 @@ def simulate(
         raise RuntimeError(
             "simulate makes its own Trio run; in an async test, use Http(transport=web.transport)"
         )
-    seed = options.get("random_seed")
-    options["random_seed"] = seed = random.getrandbits(32) if seed is None else seed
-    options.setdefault("wall_clock", fake_wall_clock)
-    if options.get("fetcher") is not None:
+    keywords = with_spider_options(target, options)
+    seed = keywords.get("random_seed")
+    keywords["random_seed"] = seed = random.getrandbits(32) if seed is None else seed
+    keywords.setdefault("wall_clock", fake_wall_clock)
+    if keywords.get("fetcher") is not None:
         raise ValueError("simulate takes no fetcher: the web stands in for the network")
-    given = CrawlOptions(**options)
+    given = CrawlOptions(**keywords)
     earlier = web.log
     transport = SimulatedTransport(web, process=max((each.process for each in earlier), default=-1) + 1)
     chosen = replace(given, http=replace(given.http, transport=transport))

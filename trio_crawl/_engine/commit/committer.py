@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from ..._fetch.hosts import Hosts
 from ..._fetch.stats import Stats
-from ..._frontier.protocol import Batch, Claim, Entry, Finish, Frontier, Grant, Move, SharedFrontier
+from ..._frontier.protocol import Batch, Claim, Entry, Finish, Frontier, Grant, Move, SharedFrontier, kept
 from ..._tasks import Wakeup
 from .cursors import Item, ItemCursor
 from .portions import Portions
+
+if TYPE_CHECKING:
+    from ..._stores.item_type import ItemType
 
 _Sealed: TypeAlias = tuple[Batch, list[Item], list[Callable[[Grant], None]]]
 
@@ -43,6 +46,7 @@ class Committer:
     _take_notes: Callable[[], tuple[list[str], list[str]]]
     _dispatcher_wakeup: Wakeup
     _buffer: int
+    _item_type: ItemType | None = None
     withheld_items: bool = False  # past the item budget
     uncommitted: int = 0  # pages that a crash would repeat
     is_partial: bool = False  # the commit under way, or else the last, is of a portion
@@ -65,6 +69,7 @@ class Committer:
         recovered = self._frontier.recovered
         self.states: Mapping[str, int] = recovered.states  # as of the last commit
         self.items, self.duplicates = recovered.items, recovered.duplicates
+        self.duplicate_items = recovered.duplicate_items
         self._portions = Portions() if isinstance(self._frontier, SharedFrontier) else None
         self.first_stocked = recovered.stocked  # the hosts for which an earlier run left work
         self._saved_counts, self._positions = recovered.counts, recovered.cursors
@@ -105,6 +110,8 @@ class Committer:
 
     def finish(self, finish: Finish, items: list[Item]) -> None:
         finish.items = [item.text for item in items]
+        if any(item.identity for item in items):
+            finish.identities = [item.identity for item in items]
         self._batch.finishes.append(finish)
         self._items += items
         self.uncommitted += 1
@@ -150,7 +157,13 @@ class Committer:
 
     def cursor_at(self, position: int, *, as_text: bool, own_items_only: bool = False) -> ItemCursor:
         cursor = ItemCursor(
-            self._frontier, position, self._buffer, self._dispatcher_wakeup, as_text, own_items_only
+            self._frontier,
+            position,
+            self._buffer,
+            self._dispatcher_wakeup,
+            as_text,
+            own_items_only,
+            self._item_type,
         )
         self._cursors.append(cursor)
         return cursor
@@ -200,6 +213,7 @@ class Committer:
             self._commits += 1
             grant.new[:0], self._new = self._new, []
         self.states, self.items, self.duplicates = grant.states, grant.items, grant.duplicates
+        self.duplicate_items, items = grant.duplicate_items, kept(items, grant)
         self.uncommitted -= len(batch.finishes)
         if grant.share is not None:
             self._saved_counts = grant.share.counts

@@ -6,7 +6,8 @@ import json
 import sys
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import trio
 
@@ -14,6 +15,9 @@ from ..._batches import BATCH_BYTES, batches, size_of
 from ..._frontier.protocol import Frontier
 from ..._model import CrawlError
 from ..._tasks import Wakeup
+
+if TYPE_CHECKING:
+    from ..._stores.item_type import ItemType
 
 _REPLAY_BATCH = 1000
 _BUFFER_BYTES = 4 * BATCH_BYTES
@@ -24,6 +28,7 @@ class Item(NamedTuple):
 
     value: Any
     text: str | None  # its JSON, if anything is to store it
+    identity: str | None = None
 
 
 def _size(item: Item) -> int:
@@ -50,6 +55,7 @@ class ItemCursor:
     _room: Wakeup  # for whoever waits while it is full
     _as_text: bool
     _own_items_only: bool  # it leaves out what other processes commit
+    _item_type: ItemType | None = None
     _detached: bool = False
     _chunks: deque[_Chunk] = field(default_factory=deque)
     _size: int = 0  # of the chunks
@@ -124,16 +130,29 @@ class ItemCursor:
         gap = (self._chunks[0].start if self._chunks else self._end) - self._handed
         if gap > 0:
             texts = await self._frontier.items(self._handed, min(gap, _REPLAY_BATCH))
+            values = texts if self._as_text else [*map(self._load, texts, count(self._handed + 1))]
             self._handed, self._last = self._handed + len(texts), texts[-1]
             self._is_catching_up = len(texts) < gap
-            return texts if self._as_text else [json.loads(text) for text in texts]
+            return values
         items = self._take_chunks()
         self._handed += len(items)
         self._last = items[-1].text if items else self._last
         if self._as_text:
             return [item.text for item in items]
-        # With a state, a reader sees the same types before a crash as after it.
-        return [json.loads(item.text or "") if self._frontier.durable else item.value for item in items]
+        if self._frontier.durable and self._item_type is None:  # the same types before a crash as after it
+            return [json.loads(item.text or "") for item in items]
+        return [item.value for item in items]
+
+    def _load(self, text: str, number: int) -> Any:
+        if self._item_type is None:
+            return json.loads(text)
+        try:
+            return self._item_type.load(text)
+        except TypeError as error:
+            raise CrawlError(
+                f"the state's item {number:,} does not fit {self._item_type.name} ({error}). Nothing is lost: "
+                "let the type take it, as with a default for a new field, or use a new state"
+            ) from None
 
     def _take_chunks(self) -> list[Item]:
         items: list[Item] = []
@@ -157,9 +176,9 @@ class ItemCursor:
                 "move the output away, and the same command writes it again"
             )
 
-    def advance(self, count: int) -> None:
+    def advance(self, taken: int) -> None:
         was_full = self.is_full()
-        self.position += count
+        self.position += taken
         self._pages_behind = 0
         if was_full:
             self._room.wake()

@@ -80,7 +80,7 @@ def _fitting(sizes: Iterable[int]) -> int:
 def _sizes(batch: Batch) -> Iterable[int]:
     yield from map(_entry_size, batch.offers)
     for finish in batch.finishes:
-        rows = [*finish.items, *(key for key, _ in finish.edges)]
+        rows = [*finish.items, *filter(None, finish.identities), *(key for key, _ in finish.edges)]
         yield _ENTRY + sum(map(_entry_size, finish.links)) + _ROW * len(rows) + sum(map(len, rows))
 
 

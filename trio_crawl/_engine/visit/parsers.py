@@ -6,20 +6,23 @@ import inspect
 from collections.abc import AsyncIterable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import trio
 
 from ..._api.spider import Spider
 from ..._model import Failure, FetchError, Request, Response
 from ..._page import Page, is_html, outlinks
-from ..._stores.protocol import to_json
+from ..._stores.items import identity_text, item_json
 from ..._web import mime
 from ..._web.agents import names_for
 from ..commit.cursors import Item
 from ..internals import Internals
 from ..schedule.job import Job
 from .handler import blame
+
+if TYPE_CHECKING:
+    from ..._stores.item_type import ItemType
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -79,7 +82,7 @@ class _Parser:
         self._agents = names_for(self._agents)
 
     def _item(self, value: object) -> Item:
-        return Item(value, to_json(value) if self._needs_json else None)
+        return Item(value, item_json(value) if self._needs_json else None)
 
     def _blame(self, error: Exception, culprit: str, result: PageResult) -> FetchError:
         return blame(error, culprit, result.url, self._internals.on_error)
@@ -136,6 +139,7 @@ class SpiderParser(_Parser):
 
     _spider: Spider
     _check: Callable[[Request], object]  # raises for a request that cannot be queued
+    _item_type: ItemType | None
 
     def wants_body(self, request: Request, response: Response) -> bool:
         return self._spider.wants_body(request, response)
@@ -169,7 +173,16 @@ class SpiderParser(_Parser):
             self._check(value)
             parsed.requests.append(value)
         elif value is not None:
-            parsed.items.append(self._item(value))
+            item = self._item(value) if self._item_type is None else Item(*self._item_type.fit(value))
+            parsed.items.append(self._identified(item))
+
+    def _identified(self, item: Item) -> Item:
+        if (identity := self._spider.item_identity(item.value)) is None:
+            return item
+        try:
+            return Item(item.value, item.text, identity_text(identity))
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"item_identity must return a JSON value: {error}") from None
 
 
 # Ctrl-C may interrupt a user's code anywhere, but the engine's only where it is consistent.

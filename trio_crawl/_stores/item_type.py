@@ -1,0 +1,134 @@
+"""The type that a spider declares for its items. This module imports pydantic, so it is imported late."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+import types
+import typing
+from typing import Any, NotRequired, Required, get_args, get_origin, get_type_hints
+
+import typing_extensions
+from pydantic import ConfigDict, PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter, ValidationError
+
+from .items import is_model, item_json
+
+_MOST_FIELDS = 5
+
+
+class ItemType:
+    """Checks items against a type, and makes them again from their JSON.
+
+    An item fits if its JSON is that of the type. A pydantic model is as strict as its own settings say.
+    """
+
+    def __init__(self, declared: Any) -> None:
+        self.name = declared.__name__ if isinstance(declared, type) else str(declared)
+        is_union = get_origin(declared) in (typing.Union, types.UnionType)
+        members = [get_origin(each) or each for each in (get_args(declared) if is_union else [declared])]
+        self._classes = tuple(
+            dict if typing_extensions.is_typeddict(each) else each
+            for each in members
+            if isinstance(each, type)
+        )
+        try:
+            if sys.version_info < (3, 12):
+                _admit_typed_dicts(declared, set())
+            self._adapter = _adapter(declared, ConfigDict(strict=True))
+            # A dict's unknown key may be a misspelt field, and would be lost in silence.
+            self._of_dicts = _adapter(declared, ConfigDict(strict=True, extra="forbid"))
+        except (PydanticUserError, PydanticUndefinedAnnotation, NameError) as error:
+            why = str(error).splitlines()[0].partition(". Set ")[0]
+            raise TypeError(f"{self.name} cannot be the type of items: {why}") from None
+
+    def fit(self, item: Any) -> tuple[Any, str]:
+        """The item as readers get it, and its JSON. Raises `TypeError` if it does not fit."""
+        text = item_json(item)
+        try:
+            [copy] = (self._of_dicts if isinstance(item, dict) else self._adapter).validate_json(
+                f"[{text}]", by_name=True
+            )
+        except Exception as error:
+            # Code that cleaned the item as it was built may refuse its own result, which is no fault of it.
+            is_own_code = not isinstance(error, ValidationError) or not any(map(_field, error.errors()))
+            if (is_own_code or is_model(item)) and self._has_the_types(item):
+                return item, text
+            raise TypeError(f"the item does not fit {self.name}: {_explain(error)}") from None
+        if type(copy) is type(item) and copy == item:
+            return copy, text  # the spider may go on to change its own
+        if self._has_the_types(item):  # a subclass, or one that would be cleaned twice
+            return item, text
+        return copy, item_json(copy)
+
+    def load(self, text: str) -> Any:
+        """A stored item. Raises `TypeError`, with the fields at fault, if it does not fit."""
+        try:
+            try:
+                return self._adapter.validate_json(f"[{text}]", by_name=True)[0]
+            except ValidationError:  # a model that forbids extra fields still writes its computed ones
+                return self._adapter.validate_json(f"[{text}]", by_name=True, extra="ignore")[0]
+        except Exception as error:
+            raise TypeError(_explain(error)) from None
+
+    def _has_the_types(self, item: Any) -> bool:
+        """Whether it is an instance whose values have their fields' types. No validator is run."""
+        if not isinstance(item, self._classes):
+            return False
+        if is_model(item) and not type(item).model_fields.keys() <= vars(item).keys():
+            return False
+        try:
+            self._adapter.dump_python([item], warnings="error")
+        except ValueError:
+            return False
+        return True
+
+
+def _adapter(declared: Any, config: ConfigDict) -> TypeAdapter[list[Any]]:
+    """Of a list, since pydantic takes no settings for a bare dataclass or TypedDict."""
+    adapter: TypeAdapter[list[Any]] = TypeAdapter(list[declared], config=config)
+    adapter.rebuild(raise_errors=True)
+    return adapter
+
+
+def _field(problem: Any) -> str:
+    return ".".join(map(str, problem["loc"][1:]))
+
+
+def _explain(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return f"building it raised {type(error).__name__}: {error}"
+    problems = []
+    for problem in error.errors()[:_MOST_FIELDS]:
+        is_of_a_value = not problem["type"].startswith(("missing", "extra", "unexpected"))
+        found = f", not {problem['input']!r:.60}" if is_of_a_value else ""
+        problems.append(f"{_field(problem) or 'the item'}: {problem['msg']}{found}")
+    more = error.error_count() - len(problems)
+    return "; ".join(problems) + (f"; and {more:,} more" if more else "")
+
+
+def _admit_typed_dicts(hint: Any, seen: set[type]) -> None:
+    """Before Python 3.12 pydantic refuses `typing.TypedDict`, so each one in `hint` names a twin to use."""
+    for argument in get_args(hint):
+        _admit_typed_dicts(argument, seen)
+    kind: Any = get_origin(hint) or hint
+    if not isinstance(kind, type) or kind in seen:
+        return
+    seen.add(kind)
+    if not (
+        typing_extensions.is_typeddict(kind) or dataclasses.is_dataclass(kind) or issubclass(kind, tuple)
+    ):
+        return
+    fields = get_type_hints(kind, localns={kind.__name__: kind}, include_extras=True)
+    for inner in fields.values():
+        _admit_typed_dicts(inner, seen)
+    if typing.is_typeddict(kind):
+        _give_a_twin(kind, fields)
+
+
+def _give_a_twin(kind: Any, fields: dict[str, Any]) -> None:
+    for name, hint in fields.items():
+        if name not in kind.__required_keys__ and get_origin(hint) not in (Required, NotRequired):
+            fields[name] = NotRequired[hint]
+    make: Any = typing_extensions.TypedDict
+    twin = make(kind.__name__, fields)
+    kind.__get_pydantic_core_schema__ = staticmethod(lambda _, handler: handler.generate_schema(twin))
