@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
@@ -14,11 +14,11 @@ from typing import Any
 import trio
 
 from .._api.options import CrawlOptions
+from .._api.spider import Spider
 from .._engine.crawl import Crawl, mishandled_pages, open_with, progress_of
 from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
 from .._page import Page
-from .._policy import Scope
 from .._stores.jsonl import StandardOutput
 from .._stores.protocol import TextStore
 from .._tasks import lone_exception
@@ -26,6 +26,7 @@ from . import options, summary, values
 from .floods import Floods
 from .seeds import Seeds, check_not_overwritten
 from .signals import CLOSED_PIPE, interruptible
+from .spider_options import own_options, surprises
 from .spiders import load_spider
 from .terminal import RunFailed, Terminal
 
@@ -34,8 +35,9 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("urls", nargs="*", metavar="URL", help="where to start; a bare example.com means https")
     add("-i", "--input", action="append", metavar="FILE", help="read URLs from a list or a table; - is stdin")
-    add("--sitemaps", action="store_true", help="also crawl what each site's sitemaps list")
+    add("--sitemaps", **options.TURNS_ON, help="also crawl what each site's sitemaps list")
     add("--spider", metavar="FILE.py[:Class]", help="run your own spider")
+    add("-a", dest="spider_arguments", action="append", metavar="NAME=VALUE", help="for its constructor")
     add = parser.add_argument_group("output").add_argument
     options.add_outputs(add)
     add("--select", action="append", type=values.selection, metavar="NAME=CSS[@attr]", help="add a field")
@@ -47,26 +49,50 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--state", metavar="DIR|redis://...", help="keep the crawl here; the same command resumes or joins it"
     )
-    add("--retry-failed", action="store_true", help="queue the state's failed pages again")
+    add("--retry-failed", **options.TURNS_ON, help="queue the state's failed pages again")
     add(
         "--lease", type=values.positive_duration, metavar="TIME", help="a silent worker keeps its hosts (30s)"
     )
 
 
 async def run(arguments: Namespace, terminal: Terminal) -> int:
-    outputs = list(dict.fromkeys(arguments.output or "-"))
     # A spider's `print` must not land among the items, which are written to the descriptor.
-    with redirect_stdout(sys.stderr if "-" in outputs else sys.stdout):
-        return await _crawl(arguments, outputs, terminal)
+    with redirect_stdout(sys.stderr if "-" in (arguments.output or "-") else sys.stdout):
+        target = _target(arguments)
+        own = own_options(target) if isinstance(target, Spider) else {}
+    chosen = _options(arguments, own)
+    terminal.tell(*surprises(arguments, own))
+    has_screen = "-" in arguments.output if arguments.output else not chosen.stores
+    with redirect_stdout(sys.stderr if has_screen else sys.stdout):
+        return await _crawl(arguments, target, chosen, has_screen, terminal)
 
 
-async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -> int:
+def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
+    """The command's options over `own`, a spider's. Standard output is not yet among the stores."""
     if arguments.report == "-":
         raise ValueError("--report needs a file")
-    if arguments.retry_failed and arguments.state is None:
+    keywords = {
+        **own,
+        **options.client_options(arguments, own),
+        **options.given(arguments, "sitemaps", "state", "retry_failed", "lease", report_path="report"),
+        "scope": options.scope(arguments, own.get("scope")),
+        "budget": options.budget(arguments, own.get("budget")),
+    }
+    if arguments.output:
+        keywords["stores"] = [path for path in dict.fromkeys(arguments.output) if path != "-"]
+    if arguments.retry_failed and keywords.get("state") is None:
         raise ValueError("--retry-failed needs --state, which is what remembers the failures")
-    check_not_overwritten(arguments.input or (), [*outputs, arguments.report or "-"])
-    target, scope = _target(arguments)
+    chosen = CrawlOptions(**keywords)
+    written = (*chosen.stores, chosen.report_path)
+    check_not_overwritten(
+        arguments.input or (), [os.fspath(path) for path in written if isinstance(path, str | os.PathLike)]
+    )
+    return chosen
+
+
+async def _crawl(
+    arguments: Namespace, target: Target, chosen: CrawlOptions, has_screen: bool, terminal: Terminal
+) -> int:
     asked = arguments.select or arguments.content
     floods, raised = Floods(), trio.Event()
     internals = Internals(
@@ -77,18 +103,12 @@ async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -
     crawl: Crawl | None = None
     try:
         with interruptible() as interruption, lone_exception():
-            screen = _standard_output(terminal, partial(interruption.interrupt, CLOSED_PIPE))
-            chosen = CrawlOptions(
-                **options.client_options(arguments),
-                scope=scope,
-                budget=options.budget(arguments),
-                stores=[screen if path == "-" else path for path in outputs],
-                report_path=arguments.report,
-                sitemaps=arguments.sitemaps,
-                state=arguments.state,
-                retry_failed=arguments.retry_failed,
-                **options.given(arguments, "lease"),
-            )
+            if has_screen:
+                stores = list(chosen.stores)
+                # A state knows a store with no path by its place among them.
+                place = list(dict.fromkeys(arguments.output or "-")).index("-")
+                stores.insert(place, _standard_output(terminal, partial(interruption.interrupt, CLOSED_PIPE)))
+                chosen = replace(chosen, stores=stores)
             async with open_with(target, chosen, internals) as crawl, trio.open_nursery() as nursery:
                 terminal.tell(*summary.resumption(progress_of(crawl)))
                 nursery.start_soon(terminal.show_progress, partial(progress_of, crawl))
@@ -102,30 +122,35 @@ async def _crawl(arguments: Namespace, outputs: list[str], terminal: Terminal) -
     if crawl is None or interruption.number == CLOSED_PIPE:
         return interruption.exit_code or 0
     terminal.tell(*summary.totals(crawl.report))
-    terminal.tell(*floods.advice(crawl.report))
+    inherited = chosen.scope.exclude if chosen.scope and not arguments.exclude else ()
+    terminal.tell(*floods.advice(crawl.report, inherited))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
     return interruption.exit_code or summary.exit_code(crawl.report, mishandled_pages(crawl), raised.is_set())
 
 
-def _target(arguments: Namespace) -> tuple[Target, Scope]:
+def _target(arguments: Namespace) -> Target:
     seeds: Iterable[str] = Seeds(arguments.urls, arguments.input) if arguments.input else arguments.urls
     names = [selection.name for selection in arguments.select or ()]
     if len(set(names)) < len(names):
         raise ValueError("--select: each field needs a name of its own")
     if arguments.spider is None:
+        if arguments.spider_arguments:
+            raise ValueError("-a gives an argument to a spider; name one with --spider")
         if not seeds:
             raise ValueError("give a URL to start from, -i or --spider")
-        return seeds, options.scope(arguments)
+        return seeds
     if arguments.select or arguments.content:
         raise ValueError("--select and --content shape records; a --spider yields its own items")
-    spider = load_spider(arguments.spider)
-    if not isinstance(spider.scope, Scope | None):
-        raise ValueError(f"--spider: {type(spider).__name__}.scope must be a Scope, not {spider.scope!r}")
+    spider = load_spider(arguments.spider, arguments.spider_arguments or ())
+    name = type(spider).__name__
     if seeds:
-        spider.start_urls = seeds
+        try:
+            object.__setattr__(spider, "start_urls", seeds)  # it may be a frozen dataclass
+        except AttributeError:
+            raise ValueError(f"--spider: {name}.start_urls is read-only, so no URL can replace it") from None
     elif not spider.start_urls and not streams_seeds(spider):
-        raise ValueError(f"--spider: {type(spider).__name__} has no start_urls; give a URL to start from")
-    return spider, replace(spider.scope or Scope(), **options.scope_fields(arguments))
+        raise ValueError(f"--spider: {name} has no start_urls; give a URL to start from")
+    return spider
 
 
 def _describe(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from .._api.report import Report
@@ -57,8 +58,11 @@ class Floods:
         self._exact.note(page, links, sample, stride)
         self._rough.note(page, links, sample, stride)
 
-    def advice(self, report: Report) -> list[str]:
-        """Lines for the summary, if the crawl was cut short with one shape filling its queue."""
+    def advice(self, report: Report, inherited: Iterable[str | re.Pattern[str]] = ()) -> list[str]:
+        """Lines for the summary, if the crawl was cut short with one shape filling its queue.
+
+        `inherited` is what a spider excludes. `--exclude` would replace that, so the advice repeats it.
+        """
         left = report.pending + report.skipped.get("max_pages_per_host", 0)
         if not left:
             return []
@@ -66,12 +70,25 @@ class Floods:
             if family := shapes.flood(self._found, left):
                 count = min(self._found, sum(tally.found for tally in family.values()))
                 example = next(iter(family.values())).latest
+                patterns = ["|".join(family), *map(_as_text, inherited)]
+                words = [word for each in patterns for word in _exclusion(each)]
                 return [
                     f"One shape of URL floods the queue: about {count:,} of the {self._found:,} links found "
                     f"are like {example}",
-                    f"  If they are not wanted, add: --exclude {shlex.quote('|'.join(family))}",
+                    f"  If they are not wanted, add: {shlex.join(words)}",
                 ]
         return []
+
+
+def _as_text(pattern: str | re.Pattern[str]) -> str:
+    if isinstance(pattern, str):
+        return pattern
+    flags = "".join(letter for letter in "aimsx" if pattern.flags & re.RegexFlag[letter.upper()])
+    return (f"(?{flags})" if flags else "") + pattern.pattern
+
+
+def _exclusion(pattern: str) -> list[str]:
+    return [f"--exclude={pattern}"] if pattern.startswith("-") else ["--exclude", pattern]
 
 
 class _Shapes:

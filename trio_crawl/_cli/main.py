@@ -18,6 +18,7 @@ _COMMANDS = {
     "crawl": ("URL...", "crawl, writing one JSON record a line"),
     "check": ("URL...|FOLDER", "report broken links"),
     "robots": ("URL", "say whether a URL is allowed, by which line, and the delay"),
+    "shell": ("URL", "fetch a page, and open a Python prompt with it"),
     "export": ("--state DIR", "write the items that a state holds"),
     "demo": ("", "crawl a built-in unruly web on a fake clock, with no network"),
     "exam": ("-- COMMAND...", "judge any crawler's politeness, on unruly sites served on loopback"),

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._page import PARSERS
@@ -11,6 +12,7 @@ from .._policy import PURPOSES, Budget, Http, Politeness, Retry, Scope
 from . import values
 
 _MOST_AT_ONCE = 10_000
+TURNS_ON: dict[str, Any] = {"action": "store_true", "default": None}
 _TURNS_OFF: dict[str, Any] = {"action": "store_false", "default": None}
 
 
@@ -47,7 +49,7 @@ def add_pacing(parser: ArgumentParser) -> None:
     add("--bandwidth", type=values.size, metavar="SIZE", help="bytes a second from a host")
     add("--max-wait", type=values.duration, metavar="TIME", help="park a host that needs longer (10m)")
     add("--no-adaptive", dest="adaptive", **_TURNS_OFF, help="do not ease off a failing or slow host")
-    add("--ignore-robots", action="store_true", help="do not read robots.txt; for sites that you run")
+    add("--ignore-robots", dest="robots", **_TURNS_OFF, help="do not read robots.txt; for sites that you run")
 
 
 def add_purpose(add: Callable[..., object]) -> None:
@@ -73,7 +75,7 @@ def add_scope(parser: ArgumentParser) -> None:
     add("--include", action="append", type=values.pattern, metavar="REGEX", help="only URLs that match")
     add("--exclude", action="append", type=values.pattern, metavar="REGEX", help="no URL that matches")
     add("--max-depth", type=values.count(0), metavar="N", help="links away from a seed")
-    add("--allow-private", action="store_true", help="follow links to private addresses")
+    add("--allow-private", **TURNS_ON, help="follow links to private addresses")
 
 
 def add_budgets(parser: ArgumentParser) -> None:
@@ -94,7 +96,7 @@ def add_http(parser: ArgumentParser, *, pages: bool = True) -> None:
     meaning = "send one to the seeds' origins only, such as an API key"
     add("--secret-header", action="append", type=values.secret_header, metavar="'NAME: VALUE'", help=meaning)
     add("--proxy", action="append", type=values.proxy, metavar="URL", help="http(s) or socks5, used in turn")
-    add("--insecure", action="store_true", help="do not verify TLS certificates")
+    add("--insecure", dest="verify", **_TURNS_OFF, help="do not verify TLS certificates")
     if pages:
         add("--cache", metavar="DIR", help="keep responses here, and reuse them as HTTP allows")
         add("--render", choices=["auto", "always"], help="run scripts in Chromium; auto: only empty shells")
@@ -108,32 +110,51 @@ def given(arguments: Namespace, *same: str, **renamed: str) -> dict[str, Any]:
     return {field: value for field, value in found.items() if value is not None}
 
 
-def client_options(arguments: Namespace) -> dict[str, Any]:
+def pacing_fields(arguments: Namespace) -> dict[str, Any]:
     pacing = given(arguments, "delay", "jitter", "per_host", "spacing", "max_wait")
-    pacing |= given(arguments, "adaptive", "per_server", "bandwidth", "purpose", "nofollow")
+    pacing |= given(arguments, "adaptive", "per_server", "bandwidth", "purpose", "nofollow", "robots")
     if pacing.get("per_server") == 0:
         pacing["per_server"] = None
+    return pacing
+
+
+def client_options(arguments: Namespace, own: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """The keywords of `open_client`. Each option replaces just its field of `own`, a spider's keywords."""
     http = given(arguments, "user_agent", "timeout", "max_bytes", "allow_private", "cache", proxies="proxy")
-    http |= given(arguments, "contact") | {"secret_headers": _joined(arguments.secret_header or [])}
+    http |= given(arguments, "contact", "verify") | _headers(arguments, own.get("http", Http()))
     return {
-        "politeness": Politeness(**pacing, robots=not getattr(arguments, "ignore_robots", False)),
-        "retry": Retry(**given(arguments, "retries", "backoff")),
-        "http": Http(**http, headers=_joined(arguments.header or []), verify=not arguments.insecure),
+        "politeness": replace(own.get("politeness", Politeness()), **pacing_fields(arguments)),
+        "retry": replace(own.get("retry", Retry()), **given(arguments, "retries", "backoff")),
+        "http": replace(own.get("http", Http()), **http),
         **given(arguments, "concurrency", "parser", "render"),
     }
 
 
-def scope_fields(arguments: Namespace) -> dict[str, Any]:
-    return given(arguments, "include", "exclude", "max_depth", domains="allow_domain")
+def scope(arguments: Namespace, own: Scope | None = None) -> Scope:
+    fields = given(arguments, "include", "exclude", "max_depth", domains="allow_domain")
+    return replace(own or Scope(), **fields)
 
 
-def scope(arguments: Namespace) -> Scope:
-    return Scope(**scope_fields(arguments))
-
-
-def budget(arguments: Namespace) -> Budget:
+def budget(arguments: Namespace, own: Budget | None = None) -> Budget:
     limits = {name: f"max_{name}" for name in ("pages", "pages_per_host", "items", "errors")}
-    return Budget(**given(arguments, **limits, seconds="max_duration"))
+    return replace(own or Budget(), **given(arguments, **limits, seconds="max_duration"))
+
+
+def _headers(arguments: Namespace, own: Http) -> dict[str, dict[str, str]]:
+    """A header replaces the spider's of that name only. One that the spider keeps secret stays so."""
+    secrets = {name.lower() for name in own.secret_headers}
+    typed, typed_secrets = arguments.header or [], arguments.secret_header or []
+    replaced = {name.lower() for name, _ in typed + typed_secrets}
+
+    def kept(headers: Mapping[str, str]) -> dict[str, str]:
+        return {name: value for name, value in headers.items() if name.lower() not in replaced}
+
+    plain = [field for field in typed if field[0].lower() not in secrets]
+    hidden = [field for field in typed if field[0].lower() in secrets] + typed_secrets
+    return {
+        "headers": kept(own.headers) | _joined(plain),
+        "secret_headers": kept(own.secret_headers) | _joined(hidden),
+    }
 
 
 def _joined(fields: list[tuple[str, str]]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import sys
 from argparse import Namespace
@@ -23,7 +24,8 @@ def run_command(arguments: Namespace) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with terminal.showing_the_log():
-            code: int = trio.run(arguments.run, arguments, terminal)
+            is_async = inspect.iscoroutinefunction(run := arguments.run)
+            code: int = trio.run(run, arguments, terminal) if is_async else run(arguments, terminal)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would complain again as it exits

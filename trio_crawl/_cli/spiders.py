@@ -1,11 +1,13 @@
-"""`--spider FILE.py[:Class]`."""
+"""`--spider FILE.py[:Class]` and its `-a NAME=VALUE`."""
 
 from __future__ import annotations
 
 import importlib.machinery
 import importlib.util
+import inspect
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
@@ -21,7 +23,7 @@ class BadSpider(ValueError):
         self.details = describe_exception(cause) if cause else []
 
 
-def load_spider(reference: str) -> Spider:
+def load_spider(reference: str, arguments: Iterable[str] = ()) -> Spider:
     match = re.fullmatch(r"(.+):(\w+)", reference)
     path, name = (Path(match[1]), match[2]) if match else (Path(reference), None)
     module = _import(path)
@@ -39,10 +41,40 @@ def load_spider(reference: str) -> Spider:
         name = next(iter(own), None)
     if name not in spiders:
         raise BadSpider(f"{path} has no subclass of trio_crawl.Spider" + (f" called {name}" if name else ""))
+    keywords = _keywords(spiders[name], arguments)
     try:
-        return spiders[name]()
-    except Exception as error:
+        return spiders[name](**keywords)
+    except (Exception, SystemExit) as error:
         raise BadSpider(f"{name}() raised an exception", error) from None
+
+
+def _keywords(spider: type[Spider], arguments: Iterable[str]) -> dict[str, str]:
+    """The `-a` options, checked against the constructor. No message shows a value, which may be a secret."""
+    parameters = inspect.signature(spider).parameters.values()
+    named = [each for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    names = [each.name for each in named]
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
+
+    def refusal(problem: str) -> ValueError:
+        listed = ", ".join([*names, *["any name"] * takes_any])
+        return ValueError(f"{problem}; {spider.__name__} takes {listed or 'no arguments'}")
+
+    keywords: dict[str, str] = {}
+    for text in arguments:
+        match = re.fullmatch(r"\s*([\w.-]*)\s*(=?)(.*)", text, re.DOTALL)
+        assert match is not None
+        name, equals, value = match.groups()
+        if not (name and equals):
+            raise refusal(f"-a {name}{equals}{'...' * bool(value)} is not NAME=VALUE")
+        if name in keywords:
+            raise refusal(f"-a {name} is given twice")
+        if name not in names and not takes_any:
+            raise refusal(f"-a {name} is unknown")
+        keywords[name] = value
+    required = [each.name for each in named if each.default is each.empty]
+    if missing := [f"-a {name}=VALUE" for name in required if name not in keywords]:
+        raise refusal(f"missing {' '.join(missing)}")
+    return keywords
 
 
 def _import(path: Path) -> ModuleType:

@@ -62,6 +62,10 @@ _ADVICE_FOR_LINKS = _ADVICE | {
 _RETRY = "With --state, --retry-failed fetches the failed pages again."
 
 
+def advice_for(kind: str) -> list[str]:
+    return [_ADVICE[kind]] if kind in _ADVICE else []
+
+
 def got_nothing(report: Report) -> bool:
     """No seed gave a 2xx page, and not merely because a budget ended the run first."""
     tried = report.pages > 0 or report.stop_reason == "finished"
