@@ -104,11 +104,8 @@ async def _crawl(
     try:
         with interruptible() as interruption, lone_exception():
             if has_screen:
-                stores = list(chosen.stores)
-                # A state knows a store with no path by its place among them.
-                place = list(dict.fromkeys(arguments.output or "-")).index("-")
-                stores.insert(place, _standard_output(terminal, partial(interruption.interrupt, CLOSED_PIPE)))
-                chosen = replace(chosen, stores=stores)
+                screen = _standard_output(terminal, partial(interruption.interrupt, CLOSED_PIPE))
+                chosen = replace(chosen, stores=[*chosen.stores, screen])
             async with open_with(target, chosen, internals) as crawl, trio.open_nursery() as nursery:
                 terminal.tell(*summary.resumption(progress_of(crawl)))
                 nursery.start_soon(terminal.show_progress, partial(progress_of, crawl))

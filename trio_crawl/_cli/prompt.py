@@ -50,7 +50,7 @@ class Prompt(code.InteractiveConsole):
 
     def showtraceback(self) -> None:
         kind, error, frames = sys.exc_info()
-        assert error is not None and frames is not None
+        assert error is not None
         if not self.is_interactive and isinstance(error, KeyboardInterrupt | BrokenPipeError):
             raise error
         self._has_raised = True
@@ -60,7 +60,7 @@ class Prompt(code.InteractiveConsole):
         elif isinstance(error, FetchError):
             self.explain(error)
         else:
-            text = "".join(traceback.format_exception(kind, error, frames.tb_next))
+            text = "".join(traceback.format_exception(kind, error, frames and frames.tb_next))
             self._terminal.say(*text.rstrip("\n").split("\n"))
 
     def showsyntaxerror(self, filename: str | None = None, **details: Any) -> None:
