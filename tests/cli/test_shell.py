@@ -67,6 +67,7 @@ def test_a_first_fetch_that_fails_says_why(shell, serve):
     ("script", "code", "said"),
     [
         ("raise ValueError(page.title)", 1, "ValueError: a\\x1b[2J"),
+        ("fetch(3)", 1, "line 1, in <module>\nTypeError: url must be a string"),
         ("1 +* 2", 1, "SyntaxError"),
         ("print(", 1, "SyntaxError"),
         ("exit(7)", 7, ""),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import code
 import codeop
 import io
+import itertools
 import re
 import sys
 import traceback
@@ -15,7 +16,7 @@ from typing import Any
 
 from .._model import FetchError
 from .summary import advice_for
-from .terminal import Terminal
+from .terminal import Terminal, is_ours
 
 _NEW_STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#]")
 
@@ -38,11 +39,14 @@ class Prompt(code.InteractiveConsole):
             return True
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(encoding="utf-8-sig", newline=None)  # as Python reads a script
-        for statement in _statements(sys.stdin or ()):
-            if self.runsource(statement + "\n", self.filename):
-                self._has_raised = True
-                self._terminal.say("SyntaxError: the input ends in the middle of a statement")
-            sys.stdout.flush()
+        try:
+            for statement in _statements(sys.stdin or ()):
+                if self.runsource(statement + "\n", self.filename):
+                    self._has_raised = True
+                    self._terminal.say("SyntaxError: the input ends in the middle of a statement")
+                sys.stdout.flush()
+        except UnicodeDecodeError:
+            raise ValueError("standard input is not UTF-8, as a Python script must be") from None
         return not self._has_raised
 
     def explain(self, error: FetchError) -> None:
@@ -60,7 +64,10 @@ class Prompt(code.InteractiveConsole):
         elif isinstance(error, FetchError):
             self.explain(error)
         else:
-            text = "".join(traceback.format_exception(kind, error, frames and frames.tb_next))
+            # The crawler's own frames, and all below them, would bury the message.
+            below = traceback.extract_tb(frames)[1:]
+            theirs = list(itertools.takewhile(lambda frame: not is_ours(frame), below))
+            text = "".join(traceback.format_exception(kind, error, frames and frames.tb_next, len(theirs)))
             self._terminal.say(*text.rstrip("\n").split("\n"))
 
     def showsyntaxerror(self, filename: str | None = None, **details: Any) -> None:

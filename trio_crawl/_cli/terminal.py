@@ -29,10 +29,14 @@ class RunFailed(Exception):
     """Its cause ended a run that had begun, so it is no mistake in the options."""
 
 
+def is_ours(frame: traceback.FrameSummary) -> bool:
+    return Path(frame.filename).is_relative_to(_PACKAGE)
+
+
 def describe_exception(error: BaseException) -> list[str]:
     """Where a user's code went wrong, without the crawler's own frames."""
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if not Path(f.filename).is_relative_to(_PACKAGE) and f.filename[:1] != "<"]
+    theirs = [f for f in frames if not is_ours(f) and f.filename[:1] != "<"]
     lines = "".join(traceback.format_list(theirs[-8:])).splitlines()
     return [*lines, f"  {type(error).__name__}: {error}"]
 
