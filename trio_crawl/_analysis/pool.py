@@ -11,11 +11,12 @@ import io
 import os
 import signal
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import trio
 
@@ -37,6 +38,8 @@ _BOOT = (
 
 _current: ContextVar[_Pool | None] = ContextVar("analysis pool", default=None)
 _lone_turns: trio.lowlevel.RunVar[trio.Semaphore] = trio.lowlevel.RunVar("analyses outside any pool")
+# For each page of an asyncio client, what awaits a function on that client's Trio loop.
+ways_to_trio: WeakKeyDictionary[object, Callable[[Any], Awaitable[Any]]] = WeakKeyDictionary()
 loading: str | None = None  # in a child, the file that is being imported
 
 
@@ -56,6 +59,13 @@ async def analyze(function: Callable[[Any], _T], page: object, seconds: float) -
     name = _checked_name(function)
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds > 0:
         raise ValueError(f"timeout must be a number of seconds above 0, not {seconds!r}")
+    if not trio.lowlevel.in_trio_run():
+        if (call_on_trio := ways_to_trio.get(page)) is None:
+            raise RuntimeError(
+                "under asyncio, analyze works only on a page that trio_crawl.aio.open_client fetched; "
+                "in a crawl, call it in the callback or in extract"
+            )
+        return cast(_T, await call_on_trio(partial(analyze, function, page, seconds)))
     if is_simulated():
         await trio.lowlevel.checkpoint()
         return call(function, page)

@@ -14,6 +14,7 @@ from .._analysis import open_pool
 from .._fetch.context import FetchContext
 from .._fetch.session import Session
 from .._fetch.trust import Privileges, basic_authorization
+from .._foreign import explaining_asyncio, require_trio
 from .._model import FetchError, Request
 from .._page import Page, refusal_in
 from .._tasks import Halted, lone_exception
@@ -128,11 +129,12 @@ async def open_client(**options: Unpack[ClientKeywords]) -> AsyncIterator[Client
     Raises:
         TypeError, ValueError: For an option that cannot be used, before any request.
     """
+    require_trio("open_client")
     checked = ClientOptions(**options).fitted()
     session = Session(checked)
     rendering = Rendering(session, session.hosts, session.stats, checked)
     if checked.render is not None:
         await rendering.check()
-    with lone_exception():
+    with explaining_asyncio(), lone_exception():
         async with open_pool(checked.processes), session.running(), aclosing(rendering):
             yield Client(session, checked, rendering)

@@ -11,9 +11,11 @@ import trio
 
 from .._api.options import CrawlKeywords, CrawlOptions
 from .._api.report import Report, StopReason
+from .._foreign import explaining_asyncio, require_trio, warn_if_blocking_asyncio
 from .._model import Request
 from .._tasks import lone_exception
 from .assembly import Assembly
+from .commit.cursors import ItemCursor
 from .engine import GRACE, Engine
 from .internals import Internals
 from .seeds import Target
@@ -125,8 +127,9 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
 
 @asynccontextmanager
 async def open_with(target: Target, options: CrawlOptions, internals: Internals) -> AsyncIterator[Crawl]:
+    require_trio("open_crawl")
     assembly = Assembly(target, options.fitted(), internals)
-    with lone_exception():
+    with explaining_asyncio(), lone_exception():
         async with assembly.open_engine() as engine, trio.open_nursery() as nursery:
             crawl = Crawl(engine)
             nursery.start_soon(engine.run, name="trio_crawl engine")
@@ -143,6 +146,16 @@ async def open_with(target: Target, options: CrawlOptions, internals: Internals)
 def mishandled_pages(crawl: Crawl) -> int:
     """How many 2xx pages, in all runs, had a callback that raised."""
     return crawl._engine.mishandled_pages()
+
+
+def cursor_of(crawl: Crawl) -> ItemCursor:
+    """For a reader that takes items in batches, in place of `async for`."""
+    return crawl._cursor
+
+
+def final_report(crawl: Crawl) -> Report | None:
+    """None while it runs. Any thread may ask."""
+    return crawl._engine.final_report
 
 
 def progress_of(crawl: Crawl) -> Report:
@@ -163,4 +176,5 @@ def run(target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpac
         async with open_crawl(target, **options) as crawl:
             return await crawl.wait()
 
+    warn_if_blocking_asyncio()
     return trio.run(crawl_to_the_end, clock=clock)

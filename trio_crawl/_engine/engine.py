@@ -69,6 +69,10 @@ class Engine:
     def report(self, *, with_hosts: bool = True) -> Report:
         return self._reporter.current(with_hosts=with_hosts)
 
+    @property
+    def final_report(self) -> Report | None:
+        return self._reporter.final
+
     def mishandled_pages(self) -> int:
         return int(self._committer.totals().mishandled)
 

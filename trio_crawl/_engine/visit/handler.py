@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 from ..._attempt import Attempt
 from ..._fetch.body import BodyPolicy
 from ..._fetch.context import Answer
+from ..._foreign import explained
 from ..._frontier.protocol import Entry
 from ..._model import FetchError, Request
 from ..._tasks import log
@@ -51,6 +52,7 @@ def blame(
     """S6: turn an exception from a user's code into the failure of one page."""
     if isinstance(error, FetchError) and error.kind == "too_large":  # markup is parsed on first use
         return error
+    error = explained(error)
     log.error("%s raised for %s", culprit, url, exc_info=error)
     if on_error is not None:
         on_error(error)

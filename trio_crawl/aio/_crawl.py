@@ -1,0 +1,164 @@
+"""A crawl, for asyncio."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self, TypeVar, Unpack
+
+import trio
+
+from .._api.options import CrawlKeywords
+from .._api.report import Report
+from .._engine import crawl as on_trio
+from .._engine.seeds import Target
+from .._model import Request
+from ._portal import Block, Closed, Portal
+
+_R = TypeVar("_R")
+
+_REPORT_WAIT = 0.05  # how long a busy Trio thread may keep `report` waiting
+
+
+class Crawl:
+    """A `trio_crawl.Crawl` for asyncio, as `open_crawl` gives it.
+
+    Iterate over it for its items, or call `wait` if the stores are all that you need. The crawl slows to
+    its reader's pace. With a `state`, an item counts as read once the next is asked for. A wait for an item
+    may be cancelled, as `asyncio.wait_for` does, and loses none.
+    """
+
+    def __init__(self, crawl: on_trio.Crawl, portal: Portal) -> None:
+        self._crawl = crawl
+        self._portal = portal
+        # Items cross in batches, since a trip between threads costs far more than an item.
+        self._items: deque[Any] = deque()
+        self._reading = trio.Lock()
+        self._given = self._dealt_with = 0  # written on asyncio
+        self._advanced = 0  # written on Trio
+        self._is_advance_posted = False
+        self._report = crawl.report
+        self._reported = threading.Event()  # clear while Trio owes us a report
+        self._reported.set()
+
+    @property
+    def report(self) -> Report:
+        """The totals so far, or the final ones once the crawl has ended, even after its block.
+
+        While a callback blocks the Trio thread, they are those of the last batch of items or the last look.
+        """
+        if self._portal.is_current():
+            return self._crawl.report
+        if self._reported.is_set():
+            self._reported.clear()
+            if self._portal.post(self._renew_report):
+                self._reported.wait(_REPORT_WAIT)
+            else:
+                self._renew_report()
+        return on_trio.final_report(self._crawl) or self._report
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        self._acknowledge()
+        await asyncio.sleep(0)
+        self._portal.check()
+        while not self._items:
+            with suppress(Closed):
+                if await self._call(self._refill):
+                    continue
+            raise StopAsyncIteration
+        # Nothing is awaited from here on, so a cancellation cannot take the item with it.
+        self._given += 1
+        return self._items.popleft()
+
+    async def wait(self) -> Report:
+        """Run to the end without taking the items, and return the final report."""
+        self._acknowledge()
+        try:
+            return await self._call(self._crawl.wait)
+        except Closed:
+            return self.report
+
+    async def add(self, url: str | Request) -> bool:
+        """Queue `url`, and say whether it was new, as `trio_crawl.Crawl.add` does.
+
+        Raises:
+            ValueError: If it is no http or https URL.
+            trio.ClosedResourceError: If the crawl has ended.
+        """
+        try:
+            return await self._call(partial(self._crawl.add, url))
+        except Closed:
+            raise trio.ClosedResourceError("the crawl has ended") from None
+
+    def close_input(self) -> None:
+        """With `keep_open`: nothing more will be added, so end when the work is done."""
+        self._tell(self._crawl.close_input)
+
+    def stop(self) -> None:
+        """End gently: open exchanges and their callbacks finish, and no new one starts."""
+        self._tell(self._crawl.stop)
+
+    def _tell(self, function: Callable[[], None]) -> None:
+        if self._portal.is_current():
+            function()
+        else:
+            self._portal.post(function)
+
+    async def _call(self, function: Callable[[], Awaitable[_R]]) -> _R:
+        async def call_and_count() -> _R:
+            result = await function()
+            self._report = replace(on_trio.progress_of(self._crawl), hosts=self._report.hosts)
+            return result
+
+        return await self._portal.call(call_and_count)
+
+    def _acknowledge(self) -> None:
+        if self._dealt_with < self._given:
+            self._dealt_with = self._given
+            if not self._is_advance_posted:
+                self._is_advance_posted = True
+                self._portal.post(self._advance)
+
+    # On the Trio thread
+
+    def _advance(self) -> None:
+        self._is_advance_posted = False  # before the count is read, so that none is missed
+        if count := self._dealt_with - self._advanced:
+            self._advanced += count
+            on_trio.cursor_of(self._crawl).advance(count)
+
+    async def _refill(self) -> bool:
+        """Whether there may be more items."""
+        async with self._reading:
+            if self._items:
+                return True
+            self._items.extend(batch := await on_trio.cursor_of(self._crawl).read())
+            return bool(batch)
+
+    def _renew_report(self) -> None:
+        self._report = self._crawl.report
+        self._reported.set()
+
+
+def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyncContextManager[Crawl]:
+    """Start a crawl from an asyncio program or a notebook, and give it to an `async with` block.
+
+        async with aio.open_crawl("https://docs.example/", budget=Budget(pages=100)) as crawl:
+            async for record in crawl:
+                print(record["url"], record["title"])
+
+    It takes the `target` and the `options` of `trio_crawl.open_crawl`, and raises what that does. Leaving the
+    block, by any way, stops the crawl and flushes it, however often the task is cancelled meanwhile.
+
+    The spider, `extract`, middleware, stores and `on_event` run on Trio, in another thread, and cannot await
+    asyncio. Yield an item, and await what you need in the `async for`.
+    """
+    return Block(on_trio.open_crawl(target, **options), Crawl, Crawl._acknowledge)
