@@ -8,6 +8,7 @@ import typing
 import pytest
 
 import trio_crawl
+import trio_crawl.aio
 import trio_crawl.check
 import trio_crawl.testing
 
@@ -16,7 +17,9 @@ PUBLIC = {
     for package in (trio_crawl, trio_crawl.check, trio_crawl.testing)
     for name in package.__all__
 }
+PUBLIC |= {f"aio.{name}": getattr(trio_crawl.aio, name) for name in trio_crawl.aio.__all__}
 BUILT_BY_THE_LIBRARY = (trio_crawl.Client, trio_crawl.Crawl, trio_crawl.Element)
+BUILT_BY_THE_LIBRARY += (trio_crawl.aio.Client, trio_crawl.aio.Crawl)
 
 
 def documentable():
@@ -55,7 +58,7 @@ def mentioned(value, seen=()):
     names = set(re.findall(r"`\**(\w+)[`=]", text))
     for head in re.findall(r"^ +\**(\w+(?:, \w+)*)(?: \(.*?\))?:", text, re.MULTILINE):
         names.update(head.split(", "))
-    for other in re.findall(r"options\s+of\s+`(\w+)`", text):
+    for other in re.findall(r"options\s+of\s+`(?:trio_crawl\.)?(\w+)`", text):
         if other in PUBLIC and other not in seen:  # two may refer to each other
             names |= mentioned(PUBLIC[other], (*seen, other))
     return names

@@ -164,7 +164,7 @@ def progress_of(crawl: Crawl) -> Report:
 
 
 def run(target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpack[CrawlKeywords]) -> Report:
-    """Run a crawl to its end and return its report, from a program or a thread that has no Trio loop.
+    """Run a crawl to its end and return its report, from a program or a thread that has no event loop.
 
         report = run("https://docs.example/", stores=["pages.jsonl"])
 

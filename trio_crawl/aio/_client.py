@@ -55,7 +55,7 @@ def open_client(**options: Unpack[ClientKeywords]) -> AbstractAsyncContextManage
         async with aio.open_client(politeness=Politeness(delay=2)) as client:
             page = await client.get("https://docs.example/")
 
-    It takes the `options` of `trio_crawl.open_client`, and raises what that does. Middleware and a fetcher
+    It takes the options of `trio_crawl.open_client`, and raises what that does. Middleware and a fetcher
     run on Trio, in another thread, and cannot await asyncio. `Page.analyze` works until the block ends.
     """
     return Block(on_trio.open_client(**options), Client)

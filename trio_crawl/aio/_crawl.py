@@ -22,7 +22,7 @@ from ._portal import Block, Closed, Portal
 
 _R = TypeVar("_R")
 
-_REPORT_WAIT = 0.05  # how long a busy Trio thread may keep `report` waiting
+_REPORT_WAIT = 0.02  # how long a busy Trio thread may keep `report` waiting
 
 
 class Crawl:
@@ -155,7 +155,7 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
             async for record in crawl:
                 print(record["url"], record["title"])
 
-    It takes the `target` and the `options` of `trio_crawl.open_crawl`, and raises what that does. Leaving the
+    It takes the `target` and the options of `trio_crawl.open_crawl`, and raises what that does. Leaving the
     block, by any way, stops the crawl and flushes it, however often the task is cancelled meanwhile.
 
     The spider, `extract`, middleware, stores and `on_event` run on Trio, in another thread, and cannot await

@@ -16,7 +16,7 @@ import anyio
 import trio
 
 from .._foreign import explaining_asyncio
-from .._tasks import lone_exception
+from .._tasks import log, lone_exception
 
 _T = TypeVar("_T")
 _Inner = TypeVar("_Inner")
@@ -159,6 +159,8 @@ class Portal:
             trio.run(serve)
         except BaseException as error:
             self._error = error
+            if self._is_abandoned():
+                log.error("a crawl failed, and its program is no longer there to hear", exc_info=error)
         self._ended.set_result(None)
         for wake in self._waiters.copy():
             wake()
