@@ -14,11 +14,13 @@ from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPat
 from .._api.report import Report, StopReason
 from .._api.spider import ItemT, Spider
 from .._api.spider_options import with_spider_options
+from .._foreign import explaining_asyncio, require_trio, warn_if_blocking_asyncio
 from .._model import Request
 from .._page import Page
 from .._stores.protocol import Store
 from .._tasks import lone_exception
 from .assembly import Assembly
+from .commit.cursors import ItemCursor
 from .engine import GRACE, Engine
 from .internals import Internals
 from .seeds import Seeds, Target
@@ -169,8 +171,9 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
 
 @asynccontextmanager
 async def open_with(target: Target, options: CrawlOptions, internals: Internals) -> AsyncIterator[Crawl]:
+    require_trio("open_crawl")
     assembly = Assembly(target, options.fitted(), internals)
-    with lone_exception():
+    with explaining_asyncio(), lone_exception():
         async with assembly.open_engine() as engine, trio.open_nursery() as nursery:
             crawl = Crawl(engine)
             nursery.start_soon(engine.run, name="trio_crawl engine")
@@ -187,6 +190,16 @@ async def open_with(target: Target, options: CrawlOptions, internals: Internals)
 def mishandled_pages(crawl: Crawl) -> int:
     """How many 2xx pages, in all runs, had a callback that raised."""
     return crawl._engine.mishandled_pages()
+
+
+def cursor_of(crawl: Crawl) -> ItemCursor:
+    """For a reader that takes items in batches, in place of `async for`."""
+    return crawl._cursor
+
+
+def final_report(crawl: Crawl) -> Report | None:
+    """None while it runs. Any thread may ask."""
+    return crawl._engine.final_report
 
 
 def progress_of(crawl: Crawl) -> Report:
@@ -206,7 +219,7 @@ def run(
 @overload
 def run(target: Seeds, *, clock: trio.abc.Clock | None = ..., **options: Unpack[CrawlKeywords]) -> Report: ...
 def run(target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpack[CrawlKeywords]) -> Report:
-    """Run a crawl to its end and return its report, from a program or a thread that has no Trio loop.
+    """Run a crawl to its end and return its report, from a program or a thread that has no event loop.
 
         report = run("https://docs.example/", stores=["pages.jsonl"])
 
@@ -218,4 +231,5 @@ def run(target: Target, *, clock: trio.abc.Clock | None = None, **options: Unpac
         async with open_crawl(target, **options) as crawl:
             return await crawl.wait()
 
+    warn_if_blocking_asyncio()
     return trio.run(crawl_to_the_end, clock=clock)
