@@ -6,14 +6,18 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeAlias
-from urllib.parse import urlencode
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from urllib.parse import unquote_plus, urlencode
+
+if TYPE_CHECKING:
+    from ._page import Page
 
 HeaderFields: TypeAlias = (
     Mapping[str, str] | Mapping[str, str | bytes] | Iterable[tuple[str | bytes, str | bytes]]
 )
 
 CREDENTIAL_HEADERS = frozenset({"authorization", "cookie", "proxy-authorization"})
+IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
@@ -108,10 +112,14 @@ class Request:
         url: An absolute http or https URL.
         callback: What reads its `Page`. With None, the default, that is the spider's `parse`.
         method: The default is POST if there is a `body`, `form` or `json`, and otherwise GET.
-            A POST or a PATCH is never retried.
+            A POST or a PATCH is not retried, unless it is `idempotent`.
+        params: A mapping or pairs to put in the URL's query, in place of any there of the same names. A list
+            gives a name several values, and None gives it none. There are none by default. They become part
+            of `url`, so the attribute is always None.
         headers: Sent with this request, beside those of `Http`. There are none by default.
         body: Bytes, or a string to send as UTF-8. By default there is no body of any kind.
         form: Or a mapping or pairs, to send as an HTML form does. A list gives a name several values.
+            With the method GET or HEAD, it goes in the query as `params` do.
         json: Or a value to send as JSON.
         meta: Your own data, handed on as `page.meta`. It is empty by default.
         priority: Higher goes first within a host, but not before another host. The default is 0.
@@ -120,9 +128,11 @@ class Request:
             rules out. The default is False.
         render: Whether its page goes through the browser, whatever the crawl's own option says.
             The default is False.
+        idempotent: Whether sending it twice does no harm whatever its method, as with a search by POST. It is
+            then retried as a GET is. The default is False.
 
     Raises:
-        TypeError: If `url`, `callback`, `body` or `render` is of the wrong type, or `json` is not JSON.
+        TypeError: If an argument is of the wrong type, or `json` is not JSON.
         ValueError: If it has two kinds of body, a method or header that cannot be sent, or a priority that
             is no whole number within a billion of 0.
     """
@@ -140,6 +150,8 @@ class Request:
     refetch: bool = False
     outside: bool = False
     render: bool = False
+    params: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = field(default=None, repr=False, hash=False)
+    idempotent: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.url, str):
@@ -150,6 +162,8 @@ class Request:
             raise ValueError(f"priority must be a whole number within a billion of 0, not {self.priority!r}")
         if not isinstance(self.render, bool):
             raise TypeError(f"a Request's render must be True or False, not {self.render!r}")
+        if not isinstance(self.idempotent, bool):
+            raise TypeError(f"idempotent must be True or False, not {self.idempotent!r}")
         if self.body is not None and not isinstance(self.body, bytes | str):
             raise TypeError("body must be bytes or a string; for other data use form or json")
         bodies = (self.body is not None) + (self.form is not None) + (self.json is not None)
@@ -161,10 +175,45 @@ class Request:
         object.__setattr__(self, "method", method)
         object.__setattr__(self, "headers", checked_headers(self.headers))
         object.__setattr__(self, "meta", dict(self.meta or ()))
+        if self.params is not None:
+            self._move_to_query("params")
+        if self.form is not None and method in ("GET", "HEAD"):
+            self._move_to_query("form")
         if self.form is not None and not isinstance(self.form, Mapping):
             object.__setattr__(self, "form", list(self.form))
         if bodies:
             payload(self)  # a body that cannot be encoded fails here, in the code that made it
+
+    def _move_to_query(self, name: str) -> None:
+        """The field is emptied, or a copy with another URL, as for a redirect, would get it again."""
+        object.__setattr__(self, "url", _with_query(self.url, getattr(self, name), name))
+        object.__setattr__(self, name, None)
+
+
+def _with_query(url: str, fields: Mapping[str, Any] | Iterable[tuple[str, Any]], option: str) -> str:
+    try:
+        if isinstance(fields, str | bytes):
+            raise TypeError
+        given = [(name, value) for name, value in (fields.items() if isinstance(fields, Mapping) else fields)]
+    except (TypeError, ValueError):
+        raise TypeError(f"{option} must be a mapping, or pairs of a name and a value") from None
+    pairs = []
+    for name, values in given:
+        if isinstance(values, Mapping):
+            raise TypeError(f"{option}: the value of {name} is a mapping, which a query cannot hold")
+        is_many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+        pairs += [(name, value) for value in (values if is_many else [values]) if value is not None]
+    address, hash_mark, fragment = url.partition("#")
+    path, _, query = address.partition("?")
+    names = {str(name) for name, _ in given}
+    kept = [pair for pair in query.split("&") if unquote_plus(pair.partition("=")[0]) not in names]
+    query = "&".join(filter(None, [*kept, urlencode(pairs)]))
+    return path + ("?" if query else "") + query + hash_mark + fragment if given else url
+
+
+def is_repeatable(request: Request) -> bool:
+    """P8: whether it may be sent again though the server may have acted on it."""
+    return request.idempotent or request.method in IDEMPOTENT_METHODS
 
 
 def payload(request: Request) -> tuple[bytes | None, str | None]:
@@ -268,12 +317,14 @@ class Failure:
         kind: The kind of the `FetchError`, `"callback"` if your own code raised, or `"status"` if only
             the status is wrong.
         message: What happened, for a person to read.
+        page: The last response as a `Page`, to read an error's body from, or None if there was none.
     """
 
     request: Request
     status: int | None
     kind: str
     message: str
+    page: Page | None = field(default=None, repr=False, compare=False)
 
 
 class CrawlError(Exception):

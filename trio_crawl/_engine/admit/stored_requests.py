@@ -33,6 +33,7 @@ def pack(request: Request, spider: Spider | None, secret: Iterable[str] = ()) ->
         "refetch": request.refetch or None,
         "outside": request.outside or None,
         "render": request.render or None,
+        "idempotent": request.idempotent or None,
     }
     try:
         return to_json({name: value for name, value in fields.items() if value not in (None, {})})
