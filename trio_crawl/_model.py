@@ -16,6 +16,8 @@ HeaderFields: TypeAlias = (
     Mapping[str, str] | Mapping[str, str | bytes] | Iterable[tuple[str | bytes, str | bytes]]
 )
 
+Callback: TypeAlias = Callable[["Page"], object]
+
 CREDENTIAL_HEADERS = frozenset({"authorization", "cookie", "proxy-authorization"})
 IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
 
@@ -138,7 +140,7 @@ class Request:
     """
 
     url: str
-    callback: Callable[..., Any] | None = None
+    callback: Callback | None = None
     _: KW_ONLY
     method: str = ""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)

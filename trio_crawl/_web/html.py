@@ -14,6 +14,8 @@ from trio_crawl._web.outline import Outline
 if TYPE_CHECKING:
     import turbohtml
 
+    from trio_crawl._web.forms import Forms
+
 PARSERS = ("turbohtml", "html5lib")
 
 
@@ -35,6 +37,10 @@ class Document:
     _is_xhtml: bool = field(init=False)
     _encoding: str | None = field(init=False)
     _tree: turbohtml.Document | None = None
+    _xml: turbohtml.Document | None = None
+    _is_xml_tried: bool = False
+    _twins: dict[str, dict[turbohtml.Element, turbohtml.Element]] | None = None
+    _forms: Forms | None = None
     _outline: Outline | None = None
     _refusal: tuple[str, str] | None = None
 
@@ -65,6 +71,35 @@ class Document:
         if self._tree is None:
             self._tree = tree.parse(self._markup(known), lines=self.lines)
         return self._tree
+
+    @property
+    def xml(self) -> turbohtml.Document | None:
+        """The tree of a page that can be read as XML. `tree` reads any page as HTML."""
+        if not self._is_xml_tried and not self.is_html and mime.is_xml(self._headers, self._body):
+            from trio_crawl._web import xml
+
+            self._xml = xml.parse(self.text)
+        self._is_xml_tried = True
+        return self._xml
+
+    def as_html(self, element: turbohtml.Element) -> turbohtml.Element | None:
+        """What an element of `xml` is in `tree`, if both have as many of its name."""
+        name, self._twins = element.tag.lower(), self._twins or {}
+        if name not in self._twins and self.xml is not None:
+            ours, theirs = (
+                [each for each in root.iter_elements() if each.tag.lower() == name]
+                for root in (self.xml, self.tree)
+            )
+            self._twins[name] = dict(zip(ours, theirs, strict=True)) if len(ours) == len(theirs) else {}
+        return self._twins[name].get(element)
+
+    @property
+    def forms(self) -> Forms:
+        if self._forms is None:
+            from trio_crawl._web.forms import Forms
+
+            self._forms = Forms(self._markup(self.encoding))
+        return self._forms
 
     @property
     def title(self) -> str | None:

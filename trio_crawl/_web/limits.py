@@ -15,6 +15,8 @@ from trio_crawl._model import FetchError
 
 MIB = 2**20
 MAX_TAGS = 500_000
+MAX_XML_ATTRIBUTES = 2_000_000
+MAX_DEPTH = 512  # turbohtml's own, for HTML
 MAX_TREE_BYTES = 112 * MIB
 MAX_SECONDS = {"turbohtml": 2, "html5lib": 20}
 MAX_LINKS = 250_000
@@ -54,6 +56,15 @@ def harmless_start(body: bytes) -> bytes:
 def check_tags(markup: str) -> None:
     if len(markup) > MAX_TAGS and markup.count("<") > MAX_TAGS:
         raise too_large(f"markup has more than {MAX_TAGS:,} tags")
+
+
+def check_xml(markup: str) -> None:
+    """XML cannot be parsed in pieces, but its cost follows from its size."""
+    check_tags(markup)
+    if 4 * len(markup) > MAX_TREE_BYTES:
+        raise too_large(f"markup takes more than {MAX_TREE_BYTES // MIB} MiB to parse")
+    if markup.count("=") > MAX_XML_ATTRIBUTES:
+        raise too_large(f"markup has more than {MAX_XML_ATTRIBUTES:,} attributes")
 
 
 def checked_links(urls: Iterable[str]) -> Iterator[str]:

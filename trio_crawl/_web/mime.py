@@ -20,6 +20,7 @@ _HTML_START = re.compile(
     rb"(?:!doctype\s+html|html|head|script|iframe|h1|div|font|table|a|style|title|b|body|br|p)[\s>])",
     re.IGNORECASE,
 )
+_XML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|rss|feed|rdf:RDF|urlset|sitemapindex)[\s>]")
 _OTHER_XML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml(?!.*<html[\s>])", re.DOTALL | re.IGNORECASE)
 
 
@@ -49,6 +50,12 @@ def is_html(headers: Headers, first_bytes: bytes) -> bool:
         return False
     start = first_bytes[:SNIFFED_BYTES]
     return bool(_HTML_START.match(start)) and not _OTHER_XML_START.match(start)
+
+
+def is_xml(headers: Headers, first_bytes: bytes) -> bool:
+    """Whether a response that is not HTML is XML, by its type or, as that is often wrong, its start."""
+    declared = media_type(headers) or ""
+    return declared.endswith(("/xml", "+xml")) or bool(_XML_START.match(first_bytes, 0, SNIFFED_BYTES))
 
 
 @lru_cache(maxsize=32)

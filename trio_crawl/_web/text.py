@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import TYPE_CHECKING
 
-from trio_crawl._web import limits, urls
+from trio_crawl._web import limits, tree, urls
 
 if TYPE_CHECKING:
     import turbohtml
@@ -17,6 +17,8 @@ _BLOCKS = frozenset(
     ol optgroup option p plaintext pre search section select summary svg table td text textarea th tr ul
     xmp""".split()  # noqa: SIM905
 )
+_HIDDEN_IN_XML = frozenset({"script", "style"})  # a feed's titles are text like any other
+_BLOCKS_IN_XML = _BLOCKS | _HIDDEN
 _AS_SPACES = bytes.maketrans(b"\t\n\f\r", b"    ")
 
 
@@ -30,10 +32,11 @@ def collapse(text: str) -> str:
     return text.strip(" ")
 
 
-def to_text(root: turbohtml.Node) -> str:
+def to_text(root: turbohtml.Node, *, is_xml: bool = False) -> str:
     """The words that a reader would see inside a node."""
     from turbohtml import DocumentFragment, Element, Text
 
+    hidden, blocks = (_HIDDEN_IN_XML, _BLOCKS_IN_XML) if is_xml else (_HIDDEN, _BLOCKS)
     words = bytearray()  # as a string, one emoji would make every copy four times as large
     open_nodes = [(iter(root), b"")]
     while open_nodes:
@@ -43,8 +46,8 @@ def to_text(root: turbohtml.Node) -> str:
                 words += node.data.encode("utf-8", "surrogatepass")
             elif type(node) is Element:
                 tag = node.tag
-                if tag not in _HIDDEN or node.attr("shadowrootmode") is not None:
-                    gap = b" " if tag in _BLOCKS else b""
+                if tag not in hidden or node.attr("shadowrootmode") is not None:
+                    gap = b" " if tag in blocks else b""
                     words += gap
                     open_nodes.append((iter(node), gap))
                     break
@@ -61,9 +64,11 @@ def to_text(root: turbohtml.Node) -> str:
     return words.decode("utf-8", "surrogatepass")
 
 
-def to_markdown(root: turbohtml.Element, base: str | None, encoding: str) -> str:
+def to_markdown(root: turbohtml.Element, base: str | None, encoding: str, *, is_xml: bool = False) -> str:
     from turbohtml import Element, Markdown
 
+    if is_xml:  # only HTML's elements have a meaning in Markdown
+        root = tree.parse(root.inner_html if root.tag in _HIDDEN else root.html).root or root
     if root.tag != "html" and root.tag not in _BLOCKS:  # an inline element is marked up only inside a block
         root = Element("div", children=[copy.deepcopy(root)])
     # The links are changed and then put back, because a copy of a page takes twice the memory of its tree.

@@ -1,68 +1,20 @@
-"""A fetched page, and the parts of it that a selector finds."""
+"""A fetched page."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, Unpack
 
 from trio_crawl import _analysis
-from trio_crawl._model import Disallowed, HeaderFields, Headers, Request
-from trio_crawl._web import shell, text, urls
-from trio_crawl._web.agents import names_for
-from trio_crawl._web.html import PARSERS as PARSERS
-from trio_crawl._web.html import Document
-
-if TYPE_CHECKING:
-    import turbohtml
+from trio_crawl._model import Callback, HeaderFields, Headers, Request
+from trio_crawl._page import element, queries, requests
+from trio_crawl._page.element import Element
+from trio_crawl._page.requests import Fields, FollowKeywords, SubmitKeywords
+from trio_crawl._web import text, urls
+from trio_crawl._web.html import PARSERS, Document
 
 _T = TypeVar("_T")
-
-
-class Element:
-    """One element of a page, as `Page.select` and `Page.xpath` give it.
-
-        for book in page.select("article"):
-            link = book.select("h3 a")[0]
-            print(link.text, link.attrs["href"])
-
-    Two are equal if they are the same element of the same page.
-    """
-
-    __slots__ = ("_node",)
-
-    def __init__(self, node: turbohtml.Element) -> None:
-        self._node = node
-
-    @property
-    def text(self) -> str:
-        """Its visible text, with white space collapsed."""
-        return text.to_text(self._node)
-
-    @property
-    def attrs(self) -> dict[str, str]:
-        """Its attributes as written. One with no value is an empty string."""
-        return {name: self._node.attr(name) or "" for name in self._node.attrs}
-
-    @property
-    def html(self) -> str:
-        """Its markup, its own tags included."""
-        return self._node.html
-
-    def select(self, css: str) -> list[Element]:
-        """The elements inside it that match the selector `css`. A bad selector raises `ValueError`."""
-        with _naming("CSS selector", css):
-            return [Element(node) for node in self._node.select(css)]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Element) and self._node == other._node
-
-    def __hash__(self) -> int:
-        return hash(self._node)
-
-    def __repr__(self) -> str:
-        return f"<Element {self._node.tag!r}>"
 
 
 class Page:
@@ -75,7 +27,8 @@ class Page:
         assert page.links() == ["https://books.example/2"]
 
     The body is parsed when first needed. Markup past the limits then raises `FetchError("too_large", ...)`,
-    though `body` and `html` still work. A selector that is not valid raises `ValueError`.
+    though `body` and `html` still work. A selector that is not valid raises `ValueError`. A feed or other
+    XML is queried as XML, with its names as they are written.
 
     Each argument but `parser` is also an attribute.
 
@@ -151,7 +104,9 @@ class Page:
         They are absolute and in document order, without fragments or repeats. They come from `a`, `area`,
         `frame`, `iframe` and refreshes, and include those marked nofollow.
         """
-        return self._document.links() if css is None else self._document.links_within(self._select(css))
+        if css is None:
+            return self._document.links()
+        return self._document.links_within(place.node for place in queries.select(self._document, css))
 
     def text(self, css: str | None = None) -> str | None:
         """The visible text of the page, or of the first match of `css`, with white space collapsed.
@@ -160,8 +115,8 @@ class Page:
         """
         if css is None and not self._document.is_html:
             return text.collapse(self.html)
-        node = self._first(css)
-        return None if node is None else text.to_text(node)
+        first = self._first(css)
+        return None if first is None else first.text
 
     def markdown(self, css: str | None = None) -> str | None:
         """The page, or the first match of `css`, as Markdown with absolute links.
@@ -170,12 +125,26 @@ class Page:
         """
         if css is None and not self._document.is_html:
             return self.html
-        node = self._first(css)
-        return None if node is None else text.to_markdown(node, self._document.base, self._document.encoding)
+        first = self._first(css)
+        return None if first is None else first.markdown()
+
+    def get(self, css: str, attr: str | None = None) -> str | None:
+        """The text of the first match of the selector `css`, or that match's attribute `attr`.
+
+            name, cover = page.get("h1"), page.get("img.cover", "src")
+
+        It is None if nothing matches, or the match has no such attribute. Text is as `text` gives it, and
+        an attribute is as written, so a link may be relative.
+        """
+        return next(iter(element.values(self._document, css, attr, first=True)), None)
+
+    def getall(self, css: str, attr: str | None = None) -> list[str]:
+        """The text of each match of the selector `css`, or the attribute `attr` of each that has it."""
+        return element.values(self._document, css, attr)
 
     def select(self, css: str) -> list[Element]:
         """The elements that match the selector `css`, in document order."""
-        return [Element(node) for node in self._select(css)]
+        return [Element(place) for place in queries.select(self._document, css)]
 
     def xpath(self, path: str) -> list[Any]:
         """What the XPath 1.0 expression `path` finds: an `Element` for each element, else a string.
@@ -183,24 +152,21 @@ class Page:
         It is always a list: `//a/@href` gives the addresses as written, and `count(//a)` gives `["3"]`.
         An expression that is not valid raises `ValueError`.
         """
-        import turbohtml
+        return element.found_by_xpath(self._document, path)
 
-        tree = self._document.tree
-        with _naming("XPath expression", path):
-            found = tree.xpath(path)
-            if not isinstance(found, list):
-                return [found if isinstance(found, str) else tree.xpath(f"string({path})")]
+    def json_ld(self) -> list[dict[str, Any]]:
+        """The objects in the page's JSON-LD scripts, in document order.
 
-        def public(node: turbohtml.Node | str) -> Element | str:
-            if isinstance(node, turbohtml.Document) and node.root:
-                node = node.root
-            if isinstance(node, turbohtml.Element):
-                return Element(node)
-            return node if isinstance(node, str) else getattr(node, "data", "")
+            products = [each for each in page.json_ld() if each.get("@type") == "Product"]
 
-        return [public(node) for node in found]
+        A script that holds a list gives each object in it, and one that is not JSON gives none. An `@graph`
+        stays inside its object.
+        """
+        blocks = self._document.tree.json_ld() if self._document.is_html else []
+        found = (each for block in blocks for each in (block if isinstance(block, list) else [block]))
+        return [each for each in found if isinstance(each, dict)]
 
-    def follow(self, url: str, callback: Callable[..., Any] | None = None, **fields: Any) -> Request:
+    def follow(self, url: str, callback: Callback | None = None, **fields: Unpack[FollowKeywords]) -> Request:
         """A `Request` for a link on this page. Nothing is fetched until a callback yields it.
 
             yield page.follow("emma.html", self.book, meta={"shelf": page.title})
@@ -208,12 +174,40 @@ class Page:
         Args:
             url: The link, which may be relative. It is resolved as a browser would, `<base>` included.
             callback: What reads the linked page. With None, the default, that is the spider's `parse`.
-            **fields: Any other arguments of `Request`, which raises as it does for a bad one.
+            **fields: Any other options of `Request`, which raises as it does for a bad one.
         """
         if not isinstance(url, str):
             raise TypeError(f"url must be a string, not {url!r}")
         document = self._document
         return Request(urls.resolve(url, document.base, document.encoding) or url, callback, **fields)
+
+    def submit(
+        self,
+        css: str,
+        fields: Fields | None = None,
+        callback: Callback | None = None,
+        **options: Unpack[SubmitKeywords],
+    ) -> Request:
+        """The `Request` that a browser would make of a form on this page. Yield it, or give it to a `Client`.
+
+            yield page.submit("form#search", {"q": "Emma"}, self.results)
+
+        It has the form's method, action and encoding, the values of its controls, hidden ones too, a
+        `Referer` and, for a POST, an `Origin`. No script is run, and no value is validated.
+
+        Args:
+            css: A selector for the form, for a field of it, or for the submit button to press. Without one,
+                the button that `fields` name is pressed, or else the form's first.
+            fields: A mapping or pairs that replace the form's values or add to them, none by default. A list
+                gives a name several values, None removes it, and True ticks a checkbox.
+            callback: What reads the answer. With None, the default, that is the spider's `parse`.
+            **options: The options of `Request`, except for those that the form sets: its method and body.
+
+        Raises:
+            ValueError: If `css` finds no form, or the form's action is no http or https URL.
+            TypeError: If a value is not text, such as a file.
+        """
+        return requests.submit(self._document, self.url, css, fields, callback, options)
 
     async def analyze(self, function: Callable[[Page], _T], *, timeout: float = _analysis.TIMEOUT) -> _T:  # noqa: ASYNC109
         """`function(page)`, run in another process so that the crawl goes on meanwhile.
@@ -244,62 +238,11 @@ class Page:
         """
         return await _analysis.analyze(function, self, timeout)
 
-    def _select(self, css: str) -> list[turbohtml.Element]:
-        tree = self._document.tree
-        with _naming("CSS selector", css):
-            return tree.select(css)
-
-    def _first(self, css: str | None) -> turbohtml.Element | None:
-        tree = self._document.tree
+    def _first(self, css: str | None) -> Element | None:
         if css is None:
-            return tree.root
-        with _naming("CSS selector", css):
-            return tree.select_one(css)
+            root = self._document.tree.root
+            return None if root is None else Element(queries.Place(self._document, root, is_xml=False))
+        return next(map(Element, queries.select(self._document, css, first=True)), None)
 
     def __repr__(self) -> str:
         return f"<Page {self.status} {self.url}>"
-
-
-@contextmanager
-def _naming(kind: str, query: str) -> Iterator[None]:
-    if not isinstance(query, str):
-        raise TypeError(f"the {kind} must be a string, not {query!r}")
-    try:
-        yield
-    except (ValueError, TypeError, RecursionError, NotImplementedError) as error:
-        raise ValueError(f"{query[:200]!r} is not a usable {kind}: {error}") from None
-
-
-def check_selector(css: str) -> None:
-    """Raise ValueError unless this is a CSS selector."""
-    Page("http://example.invalid/", "").select(css)
-
-
-def is_html(page: Page) -> bool:
-    return page._document.is_html
-
-
-def is_shell(page: Page) -> bool:
-    return shell.is_shell(page._document.tree)
-
-
-def encoding_of(page: Page) -> str:
-    return page._document.encoding
-
-
-def refusal_in(page: Page, purpose: str, agents: tuple[str, ...]) -> Disallowed | None:
-    """P18: why a page may not be used for a purpose, if its headers or its markup say so."""
-    from trio_crawl._web import usage
-
-    names = names_for(agents)
-    said = usage.in_headers(page.headers, purpose, names) or usage.in_markup(page._document, purpose, names)
-    if said is None:
-        return None
-    refusal = Disallowed("purpose", f"the response refuses its use for {purpose} ({said[:200]})")
-    refusal.status = page.status
-    return refusal
-
-
-def outlinks(page: Page, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """A page's bare URLs: those to follow, and those that are only ever marked nofollow."""
-    return page._document.outlinks(agents)

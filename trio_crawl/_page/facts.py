@@ -1,0 +1,43 @@
+"""What the rest of the crawler asks of a page, and users do not."""
+
+from __future__ import annotations
+
+from trio_crawl._model import Disallowed
+from trio_crawl._page.page import Page
+from trio_crawl._web import shell
+from trio_crawl._web.agents import names_for
+
+
+def check_selector(css: str) -> None:
+    """Raise ValueError unless this is a CSS selector."""
+    Page("http://example.invalid/", "").select(css)
+
+
+def is_html(page: Page) -> bool:
+    return page._document.is_html
+
+
+def is_shell(page: Page) -> bool:
+    return shell.is_shell(page._document.tree)
+
+
+def encoding_of(page: Page) -> str:
+    return page._document.encoding
+
+
+def refusal_in(page: Page, purpose: str, agents: tuple[str, ...]) -> Disallowed | None:
+    """P18: why a page may not be used for a purpose, if its headers or its markup say so."""
+    from trio_crawl._web import usage
+
+    names = names_for(agents)
+    said = usage.in_headers(page.headers, purpose, names) or usage.in_markup(page._document, purpose, names)
+    if said is None:
+        return None
+    refusal = Disallowed("purpose", f"the response refuses its use for {purpose} ({said[:200]})")
+    refusal.status = page.status
+    return refusal
+
+
+def outlinks(page: Page, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """A page's bare URLs: those to follow, and those that are only ever marked nofollow."""
+    return page._document.outlinks(agents)
