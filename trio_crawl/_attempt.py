@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple, TypeAlias
 
-from ._model import FetchError, Headers, Request, Response
+from ._model import IDEMPOTENT_METHODS, FetchError, Headers, Request, Response
 from ._policy import Retry
 from ._web import urls
 from ._web.headers import REDIRECTS
 from ._web.mime import media_type
+from ._web.referrers import referer_for
 
 _RETRIED_KINDS = frozenset({"timeout", "connect", "protocol"})
 _BODY_HEADERS = frozenset({"content-type", "content-encoding", "content-language", "content-location"})
@@ -18,7 +19,6 @@ _SECRET_WORDS = (
     *("auth", "cookie", "credential", "csrf", "jwt", "key", "pass", "secret", "session", "signature"),
     *("token", "xsrf"),
 )
-IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
 
 
 class TransientError(FetchError):
@@ -54,6 +54,17 @@ class Attempt:
     status: int | None = None  # of the last response
     redirect: tuple[int, str | None] | None = None  # the status and content type of the last redirect
     key: str | None = None  # the identity of `url`, once a redirect has led there
+    # Since version 2 of the state:
+    idempotent: bool = False  # as its request says
+    afresh: bool = False  # it is made again after a lapsed login, so the cache does not answer it
+
+    @classmethod
+    def of(cls, first: Request) -> Attempt:
+        return cls(first.url, first.method, idempotent=first.idempotent)
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.idempotent or self.method in IDEMPOTENT_METHODS
 
     @property
     def number(self) -> int:
@@ -92,11 +103,7 @@ def next_step(
     """P8: what to do next, or the result that the page ends with."""
     if isinstance(result, StaleConnection) and not attempt.reconnect:
         return Again(replace(attempt, reconnect=True), 0.0)
-    if (
-        _is_retryable(result, retry)
-        and attempt.retries < retry.retries
-        and attempt.method in IDEMPOTENT_METHODS
-    ):
+    if _is_retryable(result, retry) and attempt.retries < retry.retries and attempt.is_repeatable:
         again = replace(attempt, retries=attempt.retries + 1, status=result.status or attempt.status)
         return Again(again, backoff(retry, again.retries, random))
     if isinstance(result, Response) and is_redirect(result.status, result.headers):
@@ -129,9 +136,8 @@ def _hop(attempt: Attempt, response: Response, max_redirects: int) -> Hop | Fetc
         if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
             method = "GET"
         redirect = status, media_type(response.headers)
-        return Hop(
-            Attempt(urls.bare(target), method, chain, attempt.retries, status=status, redirect=redirect)
-        )
+        hop = Attempt(urls.bare(target), method, chain, attempt.retries, status=status, redirect=redirect)
+        return Hop(replace(hop, idempotent=attempt.idempotent, afresh=attempt.afresh))
     error = FetchError("redirect", problem)
     error.status = response.status
     return error
@@ -151,11 +157,26 @@ def request_for(attempt: Attempt, first: Request) -> Request:
     if not attempt.chain and attempt.url == first.url:
         return first
     dropped: set[str] = set()
-    if has_left_its_origin(attempt):
+    if has_left := has_left_its_origin(attempt):
         dropped |= {name.lower() for name, value in first.headers.items() if _looks_secret(name, value)}
         dropped.add("host")
     if attempt.method != first.method:
-        dropped |= _BODY_HEADERS
+        dropped |= {*_BODY_HEADERS, "origin"}
         first = replace(first, method=attempt.method, body=None, form=None, json=None)
     headers = {name: value for name, value in first.headers.items() if name.lower() not in dropped}
-    return replace(first, url=attempt.url, headers=headers)
+    return replace(first, url=attempt.url, headers=_told_abroad(headers, attempt) if has_left else headers)
+
+
+def _told_abroad(headers: dict[str, str], attempt: Attempt) -> dict[str, str]:
+    """P10: a request's own Referer and Origin, as a browser has them after a redirect to another origin."""
+    told = {}
+    for name, given in headers.items():
+        value: str | None = given
+        if name.lower() == "referer":
+            for url in (*attempt.chain[1:], attempt.url):
+                value = value and referer_for(value, url)
+        elif name.lower() == "origin" and attempt.method not in ("GET", "HEAD"):
+            value = "null"
+        if value is not None:
+            told[name] = value
+    return told

@@ -316,6 +316,9 @@ class Http:
             added to the User-Agent as `(+...)`, and an address is also sent as `From`.
         secret_headers: Headers to treat as `Authorization` is, such as an API key. They go only where it
             does, and are never stored or shown. There are none by default.
+        referer: Whether a link, and a request that a callback yields, tells of its page in a `Referer`, as in
+            a browser: its URL within its origin, only the origin elsewhere, and nothing from https to http.
+            The default is True. A `Referer` among your own headers is sent either way.
         transport: An httpx async transport in place of the built-in one, such as a test's `Web.transport`.
 
     Raises:
@@ -335,6 +338,7 @@ class Http:
     transport: httpx.AsyncBaseTransport | None = None
     contact: str | None = None
     secret_headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    referer: bool = True
 
     def __post_init__(self) -> None:
         headers = checked_headers(self.headers)
@@ -365,6 +369,7 @@ class Http:
         check_count("max_bytes", self.max_bytes, 1)
         check_count("max_redirects", self.max_redirects)
         check_choice("cookies", self.cookies, (True, False))
+        check_choice("referer", self.referer, (True, False))
         check_choice("allow_private", self.allow_private, (True, False))
         is_path = isinstance(self.verify, str | os.PathLike) and os.path.exists(self.verify)
         if not (is_path or isinstance(self.verify, bool | ssl.SSLContext)):

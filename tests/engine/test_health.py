@@ -167,7 +167,7 @@ def test_what_was_seen_at_the_moment_of_a_failure_counts():
     ],
 )
 def test_which_failures_may_be_an_outages(result, method, has_answered, may_be):
-    assert health.may_be_outage(result, method, has_answered) is may_be
+    assert health.may_be_outage(result, method == "GET", has_answered) is may_be
 
 
 def test_which_failures_point_to_the_host():

@@ -132,7 +132,7 @@ def test_one_more_failure_does_not_say_that_a_parked_host_has_answered():
 def test_which_requests_a_probe_goes_before(health, probe, wanted):
     _, host = build()
     host.health, host.probe = health, probe
-    assert list(filter(host.wants_probe, ["GET", "POST"])) == wanted
+    assert [method for method in ("GET", "POST") if host.wants_probe(method == "GET")] == wanted
 
 
 @pytest.mark.parametrize("adaptive", [False, True])

@@ -11,6 +11,7 @@ from typing import Unpack
 import trio
 
 from .._analysis import open_pool
+from .._attempt import Attempt
 from .._fetch.context import FetchContext
 from .._fetch.session import Session
 from .._fetch.trust import Privileges, basic_authorization
@@ -30,12 +31,19 @@ class Client:
     """
 
     def __init__(
-        self, session: Session, options: ClientOptions, rendering: Rendering, *, in_crawl: bool = False
+        self,
+        session: Session,
+        options: ClientOptions,
+        rendering: Rendering,
+        *,
+        in_crawl: bool = False,
+        afresh: bool = False,
     ) -> None:
         self._session = session
         self._options = options
         self._rendering = rendering
         self._in_crawl = in_crawl
+        self._attempt = Attempt("", afresh=afresh)
         emit = emitter(options.on_event)
         self._on_step = None if emit is None else partial(announce, emit)
 
@@ -65,7 +73,7 @@ class Client:
         origin, host, _ = urls.split(first.url)
         self._session.note_asked(host)
         privileges = Privileges(asked_origin=None if self._in_crawl else origin)
-        context = FetchContext(trio.current_time(), privileges)
+        context = FetchContext(trio.current_time(), privileges, attempt=self._attempt)
         last, (result, from_cache) = await self._session.fetch_to_the_end(
             first, context, on_step=self._on_step
         )

@@ -96,6 +96,7 @@ def add_http(parser: ArgumentParser, *, pages: bool = True) -> None:
     add("--proxy", action="append", type=values.proxy, metavar="URL", help="http(s) or socks5, used in turn")
     add("--insecure", action="store_true", help="do not verify TLS certificates")
     if pages:
+        add("--no-referer", dest="referer", **_TURNS_OFF, help="do not say which page led to a link")
         add("--cache", metavar="DIR", help="keep responses here, and reuse them as HTTP allows")
         add("--render", choices=["auto", "always"], help="run scripts in Chromium; auto: only empty shells")
         add("--parser", choices=PARSERS, help="what reads links and titles (turbohtml)")
@@ -114,7 +115,9 @@ def client_options(arguments: Namespace) -> dict[str, Any]:
     if pacing.get("per_server") == 0:
         pacing["per_server"] = None
     http = given(arguments, "user_agent", "timeout", "max_bytes", "allow_private", "cache", proxies="proxy")
-    http |= given(arguments, "contact") | {"secret_headers": _joined(arguments.secret_header or [])}
+    http |= given(arguments, "contact", "referer") | {
+        "secret_headers": _joined(arguments.secret_header or [])
+    }
     return {
         "politeness": Politeness(**pacing, robots=not getattr(arguments, "ignore_robots", False)),
         "retry": Retry(**given(arguments, "retries", "backoff")),

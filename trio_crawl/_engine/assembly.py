@@ -7,7 +7,7 @@ frontier ⇄ committer ⇄ jobs and scheduler → dispatcher → worker → sess
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
@@ -21,6 +21,7 @@ from .._api.rendering import Rendering
 from .._api.report import Report
 from .._api.spider import Spider
 from .._fetch.gate import HostListener
+from .._fetch.host import Reservation
 from .._fetch.session import Session
 from .._frontier.opening import open_frontier
 from .._frontier.protocol import Frontier, SharedFrontier
@@ -42,6 +43,7 @@ from .schedule.job import Job
 from .schedule.jobs import Jobs
 from .seeds import Seeder, Target, listed_seeds, resolved
 from .visit.handler import JobHandler
+from .visit.logins import Logins, watches_its_login
 from .visit.pages import PageHandler
 from .visit.parsers import PageParser, RecordParser, SpiderParser
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
@@ -62,6 +64,7 @@ class Assembly:
             raise ValueError("extract is for a crawl of URLs; a Spider yields its items itself")
         self._scope = scope = options.scope or (spider and spider.scope) or Scope()
         self._seeds = listed_seeds(target)
+        self._watches_login = watches_its_login(spider)
         self._stores = resolve_stores(options.stores)
         self._scope_filter = ScopeFilter(scope)
         # The engine's one cycle: the fetch path tells the dispatcher, which is built on top of it.
@@ -117,14 +120,26 @@ class Assembly:
             on_links=internals.on_links,
         )
         committer = Committer(frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer)
-        jobs = Jobs(session, gate, hosts, committer, entries, sites, options, internals.window, emit)
+        jobs = Jobs(
+            session,
+            gate,
+            hosts,
+            committer,
+            entries,
+            sites,
+            options,
+            internals.window,
+            emit,
+            self._watches_login,
+        )
+        logins = self._logins(jobs, entries, committer, is_shared=isinstance(frontier, SharedFrontier))
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)
         if isinstance(frontier, SharedFrontier):
             from .lapses import Lapses
             from .stopwatch import RenewingParser, Stopwatch
 
             parser = RenewingParser(parser, stopwatch := Stopwatch(options.lease), committer)
-        handler_for = self._handlers(jobs, entries, parser, emit)
+        handler_for = self._handlers(jobs, entries, parser, logins, emit)
         worker = Worker(
             session,
             gate,
@@ -134,10 +149,14 @@ class Assembly:
             entries,
             sites,
             handler_for,
+            logins,
+            options,
             emit,
             internals.on_error,
         )
-        handle = worker.handle
+        handle: Callable[[Job, Reservation | None], Awaitable[None]] = worker.handle
+        if logins is not None:
+            handle = partial(logins.handle, handle)
         if isinstance(frontier, SharedFrontier):
             lapses = Lapses(
                 stopwatch,
@@ -205,14 +224,33 @@ class Assembly:
             return RecordParser(agents, needs_json, internals, self._options.extract)
         return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form)
 
+    def _logins(
+        self, jobs: Jobs, entries: Entries, committer: Committer, *, is_shared: bool
+    ) -> Logins | None:
+        if self._spider is None or not self._watches_login:
+            return None
+        session = self._session
+        client = Client(session, self._options, self._rendering, in_crawl=True, afresh=True)
+        return Logins(
+            self._spider,
+            client,
+            session.gate,
+            session.hosts,
+            jobs,
+            entries,
+            committer,
+            lambda: self._dispatcher.stop("parked"),
+            is_shared,
+        )
+
     def _handlers(
-        self, jobs: Jobs, entries: Entries, parser: PageParser, emit: Emit | None
+        self, jobs: Jobs, entries: Entries, parser: PageParser, logins: Logins | None, emit: Emit | None
     ) -> Callable[[Job], JobHandler]:
         """A new kind of job gets its handler here."""
         options, internals, session, spider = self._options, self._internals, self._session, self._spider
         hosts, stats, sites, rendering = session.hosts, session.stats, self._sites, self._rendering
         pages = PageHandler(
-            jobs, entries, sites, hosts, stats, parser, rendering, options, emit, internals.on_error
+            jobs, entries, sites, hosts, stats, parser, rendering, logins, options, emit, internals.on_error
         )
         has_page_budget = options.budget.pages is not None or options.budget.pages_per_host is not None
         sitemaps = SitemapHandler(jobs, entries, session.robots, has_page_budget)

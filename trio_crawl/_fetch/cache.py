@@ -81,6 +81,9 @@ class Cache:
             )
         if known is not None and known.stored.response.status in self._retry.statuses:
             known = None  # or each retry would get the same answer
+        if known is not None and context.attempt.afresh:  # it may be the very page that asked for a login
+            await self._change(self._files.remove, request.url, known.name)
+            known = None
         now = self._wall_clock()
         if known is not None and known.stored.satisfies(wishes, now):
             self._stats.cache_hits += 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .._attempt import Attempt
 from .._model import FetchError, Response
 from .._policy import Proxy
+from .._web.referrers import referer_after
 from .body import BodyPolicy
 from .exchange import ExchangeObserver, Role
 from .host import Reservation
@@ -25,6 +26,11 @@ class FetchContext(NamedTuple):
     is_page: bool = True  # middleware sees pages only
     role: Role = "request"
     proxy: Proxy | None = None  # the one to go through, if not the next in turn
+    referrer: str | None = None  # the bare URL of the page that led here, if a Referer is to tell of it
+
+    def referer(self, url: str) -> str | None:
+        """P10: it is judged as the request leaves, since middleware may have changed the URL."""
+        return self.referrer and referer_after(self.referrer, self.attempt.chain, url)
 
 
 class Answer(NamedTuple):

@@ -14,8 +14,8 @@ from typing import NamedTuple, TypeAlias
 
 import trio
 
-from .._attempt import IDEMPOTENT_METHODS, PermanentError
-from .._model import FetchError, Headers, Request, Response
+from .._attempt import PermanentError
+from .._model import FetchError, Headers, Request, Response, is_repeatable
 from .._tasks import Halted, Wakeup
 from .._web.challenges import challenge
 from . import problems
@@ -173,7 +173,7 @@ class Gate:
         finally:
             self._slots.release(exchange)
             exchange.end()
-        if request.method not in IDEMPOTENT_METHODS:
+        if not is_repeatable(request):
             raise PermanentError(
                 "connect", "this worker's lease ended during a request that cannot be repeated"
             )

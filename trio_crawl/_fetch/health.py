@@ -18,7 +18,7 @@ import math
 from enum import Enum, auto
 from typing import NamedTuple
 
-from .._attempt import IDEMPOTENT_METHODS, LocalError, PermanentError, StaleConnection
+from .._attempt import LocalError, PermanentError, StaleConnection
 from .._model import FetchError, Response
 from .._policy import Politeness, Retry
 from .exchange import Role
@@ -166,11 +166,11 @@ def verdict_on(failed: Failed, health: Health, seen: Seen, can_wait: bool) -> Ve
     return Verdict.TRY_AGAIN if failed.never_connected else Verdict.STANDS
 
 
-def may_be_outage(result: Response | FetchError, method: str, has_answered: bool) -> bool:
+def may_be_outage(result: Response | FetchError, is_repeatable: bool, has_answered: bool) -> bool:
     """S10: whether a request failed as it would in an outage, and could be made again."""
     error = result if isinstance(result, FetchError) else None
     sign = sign_of(result.status, error, has_answered)
-    is_repeatable = method in IDEMPOTENT_METHODS or (error is not None and error.kind in ("dns", "connect"))
+    is_repeatable |= error is not None and error.kind in ("dns", "connect")
     return is_repeatable and (sign is Sign.OUTAGE or (sign is Sign.FAILURE and has_answered))
 
 

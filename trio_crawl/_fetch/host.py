@@ -18,7 +18,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._attempt import IDEMPOTENT_METHODS
 from .._model import ANY_ORIGIN, HostState
 from .._policy import Politeness
 from .exchange import Exchange
@@ -36,6 +35,7 @@ class Probe(NamedTuple):
     privileges: Privileges
     method: str = "GET"
     is_a_page: bool = True  # with a 2xx status, which tells more than a redirect or a 404
+    referrer: str | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -95,11 +95,11 @@ class Host:
         places = most - self.open - ahead
         return min(places, 1 - len(self.unmarked) - ahead) if self.keeps_gaps else places
 
-    def wants_probe(self, method: str) -> bool:
+    def wants_probe(self, is_repeatable: bool) -> bool:
         """Whether a probe goes before a request. S10: one that cannot be repeated waits out an outage."""
         if self.health is HEALTHY or self.probe is None:
             return False
-        return self.health.wants_probe or (self.health.is_down and method not in IDEMPOTENT_METHODS)
+        return self.health.wants_probe or (self.health.is_down and not is_repeatable)
 
 
 class Reservation:

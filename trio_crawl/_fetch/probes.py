@@ -37,13 +37,12 @@ class Prober:
         is_a_page = 200 <= response.status < 300
         is_wanted = is_a_page or (response.status in _WILL_DO and not (host.probe and host.probe.is_a_page))
         if is_wanted and context.reservation is not None and context.is_page and request.method in _SAFE:
-            probe = Probe(
-                request.url, request.headers or _NO_HEADERS, context.privileges, request.method, is_a_page
-            )
+            headers, referer = request.headers or _NO_HEADERS, context.referer(request.url)
+            probe = Probe(request.url, headers, context.privileges, request.method, is_a_page, referer)
             self._hosts.set_probe(host, probe, may_store=request.url == context.attempt.url)
 
-    async def probe(self, host: Host, method: str, asker: FetchContext) -> None:
-        """Send one in the asker's place at the gate, if it is still wanted ahead of that `method`."""
+    async def probe(self, host: Host, is_repeatable: bool, asker: FetchContext) -> None:
+        """Send one in the asker's place at the gate, if it is still wanted ahead of such a request."""
         probe = host.probe
         assert probe is not None
         request, (origin, _, target) = (
@@ -54,11 +53,17 @@ class Prober:
             return self._hosts.set_probe(host, None)  # a look-up could keep the asker for long
         body = BodyPolicy(self._max_bytes, lambda response: mime.may_be_html(response.headers, response.body))
         context = asker._replace(
-            privileges=probe.privileges, attempt=Attempt(probe.url, reconnect=True), body=body, role="probe"
+            privileges=probe.privileges,
+            attempt=Attempt(probe.url, reconnect=True),
+            body=body,
+            role="probe",
+            referrer=probe.referrer,
         )
         try:
             allowed = await self._robots.permit(request, origin, host, target, context)
-            await self._gate.exchange(host, lambda: allowed() and host.wants_probe(method), request, context)
+            await self._gate.exchange(
+                host, lambda: allowed() and host.wants_probe(is_repeatable), request, context
+            )
         except Parked:
             raise
         except Exception as error:

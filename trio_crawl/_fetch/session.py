@@ -13,7 +13,7 @@ from random import Random
 import trio
 
 from .._attempt import Attempt, request_for
-from .._model import Fetcher, FetchError, Headers, Middleware, Request, Response
+from .._model import Fetcher, FetchError, Headers, Middleware, Request, Response, is_repeatable
 from .._policy import Http, Politeness, Retry, user_agents
 from .._tasks import is_simulated
 from .._web import urls
@@ -157,7 +157,8 @@ class Session:
             renewed = context._replace(attempt=attempt, since=trio.current_time(), body=self._body)
             return await self.fetch(request_for(attempt, first), renewed)
 
-        return await self.retrier.to_the_end(Attempt(first.url, first.method), fetch, follow, on_step)
+        start = replace(Attempt.of(first), afresh=context.attempt.afresh)
+        return await self.retrier.to_the_end(start, fetch, follow, on_step)
 
     def note_asked(self, host: str) -> None:
         """The user's own code, not a page, has named this host."""
@@ -201,11 +202,11 @@ class Session:
         self, host: Host, still_allowed: Callable[[], bool], request: Request, context: FetchContext
     ) -> Response | None:
         """P13: when a probe is wanted, it takes the turn of whoever is next."""
-        if host.wants_probe(method := request.method):
-            await self.prober.probe(host, method, context)
+        if host.wants_probe(repeatable := is_repeatable(request)):
+            await self.prober.probe(host, repeatable, context)
             return None
         return await self.gate.exchange(
-            host, lambda: still_allowed() and not host.wants_probe(method), request, context
+            host, lambda: still_allowed() and not host.wants_probe(repeatable), request, context
         )
 
 

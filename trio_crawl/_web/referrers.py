@@ -14,11 +14,18 @@ def referer_for(source_url: str, target_url: str) -> str | None:
     from https to http. It is None too if either is no http or https URL.
     """
     source, target = urls.resolve_quickly(source_url), urls.resolve_quickly(target_url)
-    return None if source is None or target is None else referer_between(urls.bare(source), urls.bare(target))
+    return None if source is None or target is None else _between(urls.bare(source), urls.bare(target))
 
 
-def referer_between(source: str, target: str) -> str | None:
-    """`referer_for`, for two bare URLs."""
+def referer_after(source: str, redirected: tuple[str, ...], target: str) -> str | None:
+    """The same for bare URLs, at the end of some redirects. What one of them cut stays cut."""
+    referer: str | None = source
+    for url in (*redirected, target):
+        referer = referer and _between(referer, url)
+    return referer
+
+
+def _between(source: str, target: str) -> str | None:
     root = source[: source.index("/", 8) + 1]
     if target.startswith(root):
         return source if len(source) <= _LONGEST else root

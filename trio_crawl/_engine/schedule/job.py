@@ -35,6 +35,7 @@ class Job:
     origin: str
     target: str  # the path and query
     taken: bool = False  # its redirect leads to a page in its own right
+    only_looks: bool = False  # that is so, but the page is fetched to see whether it asks for a login
     begun: bool = False  # counted against its host's budget, and not yet committed
     is_paid: bool = False  # the other visit to its page has been counted against that budget
     running: bool = False  # a worker has it
@@ -56,6 +57,11 @@ class Job:
     def seed(self) -> str:
         """The URL of the seed that led to it."""
         return self.entry.source.seed or self.entry.url
+
+    @property
+    def referrer(self) -> str | None:
+        """The page whose link or callback led to it. What a sitemap lists is at depth 0, and has none."""
+        return self.entry.source.referrer if self.entry.depth and self.is_link else None
 
     @property
     def priority(self) -> int:

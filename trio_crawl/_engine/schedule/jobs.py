@@ -46,6 +46,7 @@ class Jobs:
     _options: CrawlOptions
     _window: int
     _emit: Emit | None
+    _watches_login: bool = False
     errors: int = 0  # in this run
     _held: dict[str, Job] = field(default_factory=dict)
     _begun: Counter[str] = field(default_factory=Counter)
@@ -162,6 +163,13 @@ class Jobs:
         self._committer.move(Move(job.entry.key, target.host, attempt, True, target, job.at))
         self._resume_listed(job.host)
 
+    def restart(self, job: Job, attempt: Attempt) -> None:
+        """S3: it goes back to its first URL as started work, which no budget counts again."""
+        self._count_page(job)
+        self._let_go(job)
+        self._committer.move(Move(job.entry.key, urls.split(attempt.url)[1], attempt, release=True))
+        self._resume_listed(job.host)
+
     def finish(self, job: Job, finish: Finish, items: list[Item]) -> None:
         if is_page(finish.state):
             self._count_page(job)
@@ -274,6 +282,8 @@ class Jobs:
         if lease.taken:  # but a request with a callback, or `refetch`, goes on to a page that has been seen
             request = self._entries.request(entry)
             job.taken = request.callback is None and not request.refetch
+            if job.taken and job.is_page and self._watches_login:
+                job.taken, job.only_looks = False, True
         if self._closed:
             return self.give_back(job)
         if attempt is None and job.is_link:

@@ -9,7 +9,8 @@ from ..._attempt import Attempt
 from ..._fetch.body import BodyPolicy
 from ..._fetch.context import Answer
 from ..._frontier.protocol import Entry
-from ..._model import FetchError, Request
+from ..._model import FetchError, Request, Response
+from ..._page import Page
 from ..._tasks import log
 from ..schedule.job import Job
 
@@ -43,6 +44,21 @@ class JobHandler(Protocol):
 
     async def end(self, job: Job, first: Request, outcome: Outcome) -> None:
         """Finish the job, if `Jobs` still holds it."""
+
+
+def page_of(job: Job, first: Request, response: Response, parser: str, from_cache: bool = False) -> Page:
+    return Page(
+        job.url,
+        response.body,
+        status=response.status,
+        headers=response.headers,
+        depth=job.depth,
+        referrer=job.entry.source.referrer,
+        seed=job.seed,
+        meta=first.meta,
+        from_cache=from_cache,
+        parser=parser,
+    )
 
 
 def blame(

@@ -12,7 +12,7 @@ import trio
 from ..._api.events import Emit, Failed
 from ..._api.options import CrawlOptions
 from ..._api.rendering import Rendering
-from ..._attempt import IDEMPOTENT_METHODS, Attempt, request_for
+from ..._attempt import Attempt, request_for
 from ..._fetch.body import BodyPolicy
 from ..._fetch.context import Answer
 from ..._fetch.gate import Parked
@@ -20,7 +20,7 @@ from ..._fetch.hosts import Hosts
 from ..._fetch.stats import Stats
 from ..._frontier.protocol import Finish, Source
 from ..._frontier.states import DISALLOWED, HOST_BUDGET, LANDED, PURPOSE, is_failure, page_state
-from ..._model import FetchError, Request, Response
+from ..._model import FetchError, Request, Response, is_repeatable
 from ..._page import Page, refusal_in
 from ..._policy import user_agents
 from ..._web import urls
@@ -30,7 +30,8 @@ from ..admit.sites import Sites
 from ..admit.withheld import is_withheld, withheld
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
-from .handler import Outcome, Skip, Unfollowed, blame
+from .handler import Outcome, Skip, Unfollowed, blame, page_of
+from .logins import Logins
 from .parsers import PageParser, PageResult, Parsed
 
 _USUAL_BODY = 256 * 1024  # every worker may hold one this large while it waits its turn
@@ -55,6 +56,7 @@ class PageHandler:
     _stats: Stats
     _parser: PageParser
     _rendering: Rendering
+    _logins: Logins | None
     _options: CrawlOptions
     _emit: Emit | None
     _on_error: Callable[[Exception], None] | None
@@ -64,7 +66,7 @@ class PageHandler:
         entry = job.entry
         if entry.source.request is None or not is_withheld(entry):
             return False
-        if self._entries.request(entry).method in IDEMPOTENT_METHODS:
+        if is_repeatable(self._entries.request(entry)):
             return False
         self._jobs.finish(job, job.ending(PURPOSE), [])
         return True
@@ -78,6 +80,20 @@ class PageHandler:
         result = await self._result(job, first, outcome)
         if result.was_rendered and isinstance(outcome, Answer) and self._postpone(result, outcome):
             return None
+        if self._logins is not None:
+            if not self._jobs.holds(job) or self._is_lapse(self._logins, result, outcome):
+                return None
+            if (
+                job.only_looks
+                and job.attempt
+                and result.error is None
+                and result.status not in self._options.retry.statuses
+            ):
+                job.taken, outcome = (
+                    True,
+                    outcome if isinstance(outcome, Unfollowed) else Unfollowed(job.attempt),
+                )
+                result = await self._result(job, first, outcome)
         result.is_list = extra is not None and extra.is_list
         if result.page is not None and len(result.page.body) <= _USUAL_BODY:
             # The answers that came together are all received, and then all read. Running the same code
@@ -116,18 +132,7 @@ class PageHandler:
         if job.is_seed and chain:
             self._sites.join(job.origin, job.host.name)
         result = PageResult(job, first, job.url, chain, response.status, media_type(response.headers), LANDED)
-        page = Page(
-            result.url,
-            response.body,
-            status=response.status,
-            headers=response.headers,
-            depth=job.depth,
-            referrer=job.entry.source.referrer,
-            seed=job.seed,
-            meta=first.meta,
-            from_cache=outcome.from_cache,
-            parser=self._options.parser,
-        )
+        page = page_of(job, first, response, self._options.parser, outcome.from_cache)
         try:
             if (purpose := job.host.policy.purpose) is not None:
                 result.is_withheld = self._refuses(page, purpose)
@@ -140,12 +145,22 @@ class PageHandler:
             result.error = error
         return result
 
+    def _is_lapse(self, logins: Logins, result: PageResult, outcome: Outcome) -> bool:
+        end = outcome.attempt if isinstance(outcome, Unfollowed) else result.page
+        try:
+            if end is not None and logins.takes_back(result.job, result.request, end):
+                return True
+        except Exception as error:
+            result.page, result.error = None, blame(error, "is_logged_out", result.url, self._on_error)
+        logins.note_end(result.job, result.page)
+        return False
+
     def _postpone(self, result: PageResult, answer: Answer) -> bool:
         """S10: a page whose host was failing as it was rendered may lack parts, so it is not ended yet."""
         job, first, is_parked = result.job, result.request, isinstance(result.error, Parked)
-        attempt = job.attempt or Attempt(first.url, first.method)
+        attempt = job.attempt or Attempt.of(first)
         is_in_doubt = job.host.is_failing and result.page is not None
-        can_repeat = attempt.method in IDEMPOTENT_METHODS and attempt.number < _MOST_RENDERS
+        can_repeat = attempt.is_repeatable and attempt.number < _MOST_RENDERS
         if not (can_repeat and (is_parked or is_in_doubt) and self._jobs.holds(job)):
             return False
         attempt = replace(attempt, retries=attempt.number)
@@ -189,7 +204,15 @@ class PageHandler:
         nofollow = parsed.nofollow if job.host.policy.nofollow else []
         if parsed.requests:
             barred = set(nofollow)
-            found = [self._entries.from_request(r, finish.depth + 1, source, barred) for r in parsed.requests]
+            # A second try at a page that failed comes from where the first did.
+            has_failed = result.error is not None or (result.status or 0) >= 400
+            again = source._replace(referrer=job.referrer) if has_failed else source
+            found = [
+                self._entries.from_request(
+                    r, finish.depth + 1, again if r.url == job.entry.url else source, barred
+                )
+                for r in parsed.requests
+            ]
             self._entries.add_entries(finish, found)
             for link in {(link.host, link.source.priority): link for link in found}.values():
                 self._jobs.make_way(link)

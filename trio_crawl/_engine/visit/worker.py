@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import trio
 
 from ..._api.events import Emit, announce
+from ..._api.options import CrawlOptions
 from ..._attempt import Again, Attempt, Hop, Step, request_for
 from ..._fetch.context import Answer, FetchContext
 from ..._fetch.gate import Gate, Parked
@@ -18,14 +19,15 @@ from ..._fetch.probes import Prober
 from ..._fetch.retrying import Retrier
 from ..._fetch.session import Session
 from ..._frontier.states import HOP, HOST_BUDGET, refusal_state
-from ..._model import Disallowed, FetchError, Request
+from ..._model import Disallowed, FetchError, Request, Response
 from ..._tasks import Halted
 from ..._web import urls
 from ..admit.entries import Entries
 from ..admit.sites import Sites
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
-from .handler import JobHandler, Outcome, Skip, Unfollowed, blame
+from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
+from .logins import Logins
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +45,8 @@ class Worker:
     _entries: Entries
     _sites: Sites
     _handler_for: Callable[[Job], JobHandler]
+    _logins: Logins | None
+    _options: CrawlOptions
     _emit: Emit | None
     _on_error: Callable[[Exception], None] | None
 
@@ -67,10 +71,10 @@ class Worker:
         self, job: Job, first: Request, handler: JobHandler, reservation: Reservation | None
     ) -> Outcome | None:
         """How the job ends, or None if it is not for the handler to end."""
-        attempt = job.attempt or Attempt(first.url, first.method)
+        attempt = job.attempt or Attempt.of(first)
         if job.taken:
             return Unfollowed(attempt)
-        if reservation is not None and job.host.wants_probe(attempt.method):
+        if reservation is not None and job.host.wants_probe(attempt.is_repeatable):
             await self._probe(job, attempt, reservation)
             return None
         if (doubt := job.doubt) is not None:
@@ -86,7 +90,10 @@ class Worker:
             spent = FetchError("max_pages_per_host", f"the page budget for {job.host.name} is spent")
             return Skip(HOST_BUDGET, spent)
         request, body = handler.prepare(job, request_for(attempt, first))
-        context = FetchContext(job.since, job.privileges, reservation, (), attempt, body, job.is_page)
+        referrer = job.referrer if self._options.http.referer else None
+        context = FetchContext(
+            job.since, job.privileges, reservation, (), attempt, body, job.is_page, referrer=referrer
+        )
         try:
             answer = await self._session.fetch(request, context)
         except Exception as error:
@@ -97,7 +104,7 @@ class Worker:
         """P13: the job's turn goes to a probe, and the job waits for the next one in the scheduler."""
         with suppress(Parked):
             await self._prober.probe(
-                job.host, attempt.method, FetchContext(job.since, job.privileges, reservation)
+                job.host, attempt.is_repeatable, FetchContext(job.since, job.privileges, reservation)
             )
         if self._jobs.holds(job):
             self._jobs.put_back(job)
@@ -108,16 +115,27 @@ class Worker:
             return None
         host, (result, from_cache) = job.host, answer
         is_in_doubt = (
-            host.is_failing and not from_cache and may_be_outage(result, attempt.method, host.has_answered)
+            host.is_failing
+            and not from_cache
+            and may_be_outage(result, attempt.is_repeatable, host.has_answered)
         )
         # S10: on a host that is down, it costs the page none of its retries.
         step = result if is_in_doubt and host.health.is_down else self._retrier.step(attempt, result)
         if is_in_doubt and step is result:
+            if self._is_lapse(job, first, result):
+                return None
             if self._emit is not None and job.is_page and host.health.is_down:
                 announce(self._emit, attempt, result, Again(replace(attempt, retries=attempt.number), 0))
             self._jobs.doubt(job, attempt, answer)
             return None
         return self._take_step(job, first, attempt, answer, step)
+
+    def _is_lapse(self, job: Job, first: Request, result: Response | FetchError) -> bool:
+        """The 403s of a lapsed login would pass for an outage, which no wait ends."""
+        if self._logins is not None and job.is_page and isinstance(result, Response):
+            with suppress(Exception):  # it is asked again at the page's end, and then fails the page
+                return self._logins.takes_back(job, first, page_of(job, first, result, self._options.parser))
+        return False
 
     def _take_step(
         self, job: Job, first: Request, attempt: Attempt, answer: Answer, step: Step
@@ -147,6 +165,8 @@ class Worker:
         target.state = HOP
         if job.is_seed and _are_related(job.host.name, target.host):  # a stranger must first be landed on
             self._sites.adopt(target.host)
+        if self._logins is not None and job.is_page and len(attempt.chain) == 1:
+            self._logins.note_redirect(job)
         self._jobs.hop(job, attempt, target)
         return None
 

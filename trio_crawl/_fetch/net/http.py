@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import httpx
 import trio
 
-from ..._attempt import IDEMPOTENT_METHODS, has_left_its_origin, is_redirect
-from ..._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response, payload
+from ..._attempt import has_left_its_origin, is_redirect
+from ..._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response, is_repeatable, payload
 from ..._policy import Http, Proxy, from_address, user_agents
 from ..._web import urls
 from ..._web.challenges import challenge
@@ -139,7 +139,7 @@ class HttpNetwork:
         except FetchError as failure:
             if route is None or failure.status is not None:
                 raise
-            raise route.blame(failure, exchange.request.method) from failure.__cause__
+            raise route.blame(failure, is_repeatable(exchange.request)) from failure.__cause__
         finally:
             if exchange.status in _REFUSALS:
                 self._refused[url] = _Way(agent, route.proxy if route else None)
@@ -213,7 +213,7 @@ class HttpNetwork:
             extensions["target"] = target.encode()
             extensions["on_send"] = exchange.send
             # A request that cannot be repeated must not meet a connection that is closing.
-            extensions["reconnect"] = reconnect or request.method not in IDEMPOTENT_METHODS
+            extensions["reconnect"] = reconnect or not is_repeatable(request)
         else:
             url = httpx.URL(request.url)
             exchange.send()
@@ -231,6 +231,8 @@ class HttpNetwork:
             "host": (b"Host", origin.partition("://")[2].encode()),
             "user-agent": (b"User-Agent", agent),
         }
+        if (referer := context.referer(request.url)) is not None:
+            headers["referer"] = (b"Referer", referer.encode())
         if self._trust.may_send_credentials(origin, context.privileges):
             if login := self._trust.login(origin):
                 headers["authorization"] = (b"Authorization", login.encode())

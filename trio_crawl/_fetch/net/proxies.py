@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import httpx
 import trio
 
-from ..._attempt import IDEMPOTENT_METHODS, LocalError, PermanentError, StaleConnection
+from ..._attempt import LocalError, PermanentError, StaleConnection
 from ..._model import FetchError
 from ..._policy import Http, Proxy, checked_proxy
 from ..._tasks import log
@@ -114,7 +114,7 @@ class ProxyRoute:
                 member.has_answered, member.rest, member.rests_until = True, 0.0, -math.inf
                 return reply
 
-    def blame(self, failure: FetchError, method: str) -> FetchError:
+    def blame(self, failure: FetchError, is_repeatable: bool) -> FetchError:
         """What an exchange that had no answer ends with. A `StaleConnection` is a second try for free."""
         if not self._tried or isinstance(failure, LocalError):
             return failure
@@ -134,7 +134,7 @@ class ProxyRoute:
             is_suspect, member.has_answered = not member.has_answered, False
             if is_suspect and has_others:
                 self._set_aside(member, message)
-                if method in IDEMPOTENT_METHODS or not self._was_sent:
+                if is_repeatable or not self._was_sent:
                     return StaleConnection(failure.kind, message)
         return type(failure)(failure.kind, message)
 

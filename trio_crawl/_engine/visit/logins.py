@@ -1,0 +1,177 @@
+"""A spider's login that lapses: notice it, run `setup` again, and begin the pages that it cost afresh."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+
+import trio
+
+from ..._api.client import Client
+from ..._api.spider import Spider
+from ..._attempt import Attempt
+from ..._fetch.gate import Gate, Parked
+from ..._fetch.host import Host, Reservation
+from ..._fetch.hosts import Hosts
+from ..._model import CrawlError, Request, is_repeatable
+from ..._page import Page
+from ..._tasks import Halted, Wakeup, log
+from ..._web import urls
+from ..admit.entries import Entries
+from ..commit.committer import Committer
+from ..schedule.job import Job
+from ..schedule.jobs import Jobs
+
+
+def watches_its_login(spider: Spider | None) -> bool:
+    if spider is None or getattr(spider.is_logged_out, "__func__", None) is Spider.is_logged_out:
+        return False
+    if inspect.iscoroutinefunction(spider.is_logged_out):
+        raise TypeError(f"{type(spider).__name__}.is_logged_out must be a plain method: def, with no async")
+    return True
+
+
+@dataclass(eq=False, repr=False)
+class _Lapse:
+    """From the first page that says so, until the crawl may go on."""
+
+    finder: Job  # its worker runs `setup`
+    hosts: list[Host] = field(default_factory=list)
+    repeated: str | None = None  # the URL of a page that had already been begun afresh
+    is_over: trio.Event = field(default_factory=trio.Event)
+
+
+@dataclass(eq=False, repr=False)
+class Logins:
+    """Owns what is known of the login. It stands in front of the worker, for a spider with `is_logged_out`.
+
+    No job's exchange is open while `setup` runs, as a late answer could undo the new cookies. S1: a page
+    is begun afresh only for a lapse, and logins end unless they bring such pages back.
+    """
+
+    _spider: Spider
+    _client: Client
+    _gate: Gate
+    _hosts: Hosts
+    _jobs: Jobs
+    _entries: Entries
+    _committer: Committer
+    _park: Callable[[], None]
+    _is_shared: bool
+    _lapse: _Lapse | None = None
+    _fetching: set[Job] = field(default_factory=set)
+    _fewer_fetching: Wakeup = field(default_factory=Wakeup)
+    _redirected: set[str] = field(default_factory=set)  # the keys of pages that were, under this login
+    _begun_afresh: set[str] = field(default_factory=set)
+    _has_worked: bool = True  # whether a page has since the last renewal
+    _futile: int = 0  # renewals since a page that was begun afresh last came back
+
+    async def handle(
+        self,
+        work: Callable[[Job, Reservation | None], Awaitable[None]],
+        job: Job,
+        reservation: Reservation | None,
+    ) -> None:
+        if self._lapse is not None:
+            self._gate.release(reservation)  # `setup` needs the place
+            await self._lapse.is_over.wait()
+            if self._jobs.holds(job):
+                self._jobs.put_back(job)
+        elif self._jobs.holds(job) and self._is_outdated(job, first := self._entries.request(job.entry)):
+            self._gate.release(reservation)
+            self._begin_afresh(job, first)
+        else:
+            self._fetching.add(job)
+            try:
+                await work(job, reservation)
+                if (lapse := self._found_by(job)) is not None:
+                    await self._renew(lapse)
+            finally:
+                self._has_its_answer(job)
+                if (lapse := self._found_by(job)) is not None:
+                    self._lapse = None
+                    lapse.is_over.set()
+
+    # What the worker and the page handler ask
+
+    def note_redirect(self, job: Job) -> None:
+        self._redirected.add(job.entry.key)
+
+    def takes_back(self, job: Job, first: Request, end: Page | Attempt) -> bool:
+        """Whether the job met a lapse, and has gone back to the queue. It raises what `is_logged_out` does.
+
+        Its `end` is a page, or a redirect that is not followed.
+        """
+        if not (self._spider.is_logged_out(end) if isinstance(end, Page) else self._leads_to_login(end)):
+            return False
+        self._has_its_answer(job)
+        lapse = self._lapse = self._lapse or _Lapse(job)
+        lapse.hosts.append(job.host)
+        if job.entry.key in self._begun_afresh:
+            lapse.repeated = first.url
+        self._begin_afresh(job, first)
+        return True
+
+    def note_end(self, job: Job, page: Page | None) -> None:
+        self._has_its_answer(job)
+        self._redirected.discard(job.entry.key)
+        self._has_worked |= page is not None and page.status < 400 and not page.from_cache
+        if job.entry.key in self._begun_afresh:
+            self._begun_afresh.remove(job.entry.key)
+            self._futile, self._has_worked = 0, True
+
+    # Its own steps
+
+    def _found_by(self, job: Job) -> _Lapse | None:
+        return self._lapse if self._lapse is not None and self._lapse.finder is job else None
+
+    def _has_its_answer(self, job: Job) -> None:
+        self._fetching.discard(job)
+        self._fewer_fetching.wake()
+
+    def _is_outdated(self, job: Job, first: Request) -> bool:
+        """Whether an earlier login was redirected here. A login page sends those who are in elsewhere."""
+        attempt = job.attempt
+        if attempt is None or not attempt.chain or not job.is_page or job.entry.key in self._redirected:
+            return False
+        if self._is_shared and attempt.afresh and urls.split(job.entry.url)[1] != job.host.name:
+            return False  # another member may have begun it, and would again and again
+        return is_repeatable(first) or self._leads_to_login(attempt)
+
+    def _leads_to_login(self, hop: Attempt) -> bool:
+        """By its URL alone. A test that needs the body raises, or says the same of where it came from."""
+        try:
+            before, after = (self._spider.is_logged_out(Page(url, b"")) for url in (hop.chain[0], hop.url))
+        except Exception:
+            return False
+        return after and not before
+
+    def _begin_afresh(self, job: Job, first: Request) -> None:
+        self._redirected.discard(job.entry.key)
+        self._begun_afresh.add(job.entry.key)
+        self._jobs.restart(job, replace(Attempt.of(first), afresh=True))
+
+    async def _renew(self, lapse: _Lapse) -> None:
+        while self._fetching:
+            await self._fewer_fetching.wait()
+        for host in lapse.hosts:  # a probe would be refused too, and a POST waits for one that works
+            self._hosts.set_probe(host, None)
+        await self._committer.flush()
+        # If other pages have worked, they may have used up a short session, so it has one more chance.
+        if lapse.repeated is not None and self._futile > self._has_worked:
+            raise CrawlError(
+                f"the login has lapsed, and running setup again did not help: is_logged_out is still true "
+                f"for {lapse.repeated}. Check the credentials, or exclude that URL if it logs in or out"
+            )
+        if not self._has_worked:  # the last login has yet to be tried with the pages that it was for
+            return
+        log.info("the login has lapsed, so setup runs again")
+        try:
+            await self._spider.setup(self._client)
+        except* Halted:
+            pass
+        except* Parked:
+            self._park()
+        self._futile, self._has_worked = self._futile + 1, False
+        self._redirected.clear()
