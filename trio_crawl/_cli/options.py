@@ -98,6 +98,7 @@ def add_http(parser: ArgumentParser, *, pages: bool = True) -> None:
     add("--proxy", action="append", type=values.proxy, metavar="URL", help="http(s) or socks5, used in turn")
     add("--insecure", dest="verify", **_TURNS_OFF, help="do not verify TLS certificates")
     if pages:
+        add("--no-referer", dest="referer", **_TURNS_OFF, help="do not say which page led to a link")
         add("--cache", metavar="DIR", help="keep responses here, and reuse them as HTTP allows")
         add("--render", choices=["auto", "always"], help="run scripts in Chromium; auto: only empty shells")
         add("--parser", choices=PARSERS, help="what reads links and titles (turbohtml)")
@@ -121,7 +122,7 @@ def pacing_fields(arguments: Namespace) -> dict[str, Any]:
 def client_options(arguments: Namespace, own: Mapping[str, Any] = {}) -> dict[str, Any]:
     """The keywords of `open_client`. Each option replaces just its field of `own`, a spider's keywords."""
     http = given(arguments, "user_agent", "timeout", "max_bytes", "allow_private", "cache", proxies="proxy")
-    http |= given(arguments, "contact", "verify") | _headers(arguments, own.get("http", Http()))
+    http |= given(arguments, "contact", "verify", "referer") | _headers(arguments, own.get("http", Http()))
     return {
         "politeness": replace(own.get("politeness", Politeness()), **pacing_fields(arguments)),
         "retry": replace(own.get("retry", Retry()), **given(arguments, "retries", "backoff")),
