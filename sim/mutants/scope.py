@@ -14,6 +14,10 @@ MUTANTS = [
            ("_fetch/net/http.py", "HttpNetwork._headers", "self._trust.may_send_credentials(origin, context.privileges)", "... or context.attempt.chain")),
     mutant("P10", "a secret header goes everywhere",
            (HTTP, "HttpNetwork.__init__", "{*CREDENTIAL_HEADERS, *self._secret, 'host'}", "{*CREDENTIAL_HEADERS, 'host'}")),
+    mutant("P10", "a Referer's path goes to another origin",
+           ("_web/referrers.py", "_between", "target.startswith(root)", "target[:5] == root[:5]")),
+    mutant("P10", "a Referer goes from https to http",
+           ("_web/referrers.py", "_between", "root.startswith('https:')", "False")),
     mutant("P11", "the guard checks names only",
            (TRUST, "Trust.public_addresses", "is_private(address)", "is_private(host)")),
 ]

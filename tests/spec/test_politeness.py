@@ -405,7 +405,8 @@ def test_p9_holds_in_any_world(recipe):
 
 
 # P10. Every request names its agent. Credentials reach seed origins only, and cookies go only where RFC 6265
-#      sends them.
+#      sends them. A Referer never carries credentials, tells another origin more than its own, or goes from
+#      https to http.
 
 test_p10_secrets_do_not_follow_a_redirect_to_another_origin = example("P10", """
     crawl: / /away
@@ -427,6 +428,35 @@ test_p10_secrets_do_not_follow_a_redirect_to_another_origin = example("P10", """
         2 s  GET https://b.example/robots.txt  404  User-Agent: bot/1
         3 s  GET https://b.example/            200  User-Agent: bot/1
         3 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+
+test_p10_a_referer_tells_less_at_each_step_away = example("P10", """
+    crawl: /in?key=1
+    set: domains=a.example,b.example,c.example robots=false
+    show: Referer
+
+    /in?key=1
+        HTTP/1.1 200 OK
+
+        <a href="/near">near</a> <a href="/away">away</a> <a href="http://c.example/">plain</a>
+
+    /away
+        HTTP/1.1 302 Found
+        Location: https://b.example/
+
+    https://b.example/
+        HTTP/1.1 302 Found
+        Location: https://a.example/back
+
+    log:
+        0 s  GET /in?key=1           200
+        0 s  GET http://c.example/   200
+        1 s  GET /near               200  Referer: https://a.example/in?key=1
+        2 s  GET /away               302  Referer: https://a.example/in?key=1
+        2 s  GET https://b.example/  302  Referer: https://a.example/
+        3 s  GET /back               200  Referer: https://a.example/
+        3 s  finished: 4 fetched, 0 failed, 0 pending
 """)
 
 

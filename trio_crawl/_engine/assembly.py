@@ -41,7 +41,7 @@ from .reporting import Reporter, write_report
 from .schedule.dispatcher import Dispatcher
 from .schedule.job import Job
 from .schedule.jobs import Jobs
-from .seeds import Seeder, Target, listed_seeds, resolved
+from .seeds import Seeder, Target, listed_seeds, resolved, run_setup
 from .visit.handler import JobHandler
 from .visit.logins import Logins, watches_its_login
 from .visit.pages import PageHandler
@@ -233,7 +233,7 @@ class Assembly:
         client = Client(session, self._options, self._rendering, in_crawl=True, afresh=True)
         return Logins(
             self._spider,
-            client,
+            partial(run_setup, self._spider, client, self._sites),
             session.gate,
             session.hosts,
             jobs,

@@ -52,6 +52,11 @@ def streams_seeds(spider: Spider) -> bool:
     return type(spider).start is not Spider.start
 
 
+async def run_setup(spider: Spider, client: Client, sites: Sites) -> None:
+    with sites.before_the_seeds() if streams_seeds(spider) else nullcontext():
+        await spider.setup(client)
+
+
 def resolved(seed: str | Request) -> tuple[str, Request | None]:
     """Raises `ValueError` for a URL that cannot be crawled."""
     if isinstance(seed, Request):
@@ -100,8 +105,7 @@ class Seeder:
     async def set_up(self) -> None:
         if self._spider is not None:
             self._start_urls = self._spider.start_urls
-            with self._sites.before_the_seeds() if self.is_streaming else nullcontext():
-                await self._spider.setup(self._client)
+            await run_setup(self._spider, self._client, self._sites)
 
     async def load(self) -> None:
         if self._spider is not None and self._spider.start_urls is not self._start_urls:  # `setup` chose them

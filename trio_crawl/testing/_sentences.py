@@ -36,7 +36,8 @@ SENTENCES = {
     ),
     "P10": (
         "Every request names its agent. Credentials reach seed origins only, and cookies go only where RFC "
-        "6265 sends them."
+        "6265 sends them. A Referer never carries credentials, tells another origin more than its own, or "
+        "goes from https to http."
     ),
     "P11": (
         "A crawl from public seeds connects to no private address, by link, redirect, sitemap or DNS answer."
@@ -69,7 +70,7 @@ SENTENCES = {
     ),
     "S1": (
         "A URL is requested once, except for retries, probes, attempts that met an outage, `refetch`, the "
-        "revisits allowed to redirect chains, and work uncommitted at a crash."
+        "revisits allowed to redirect chains, pages that met a lapsed login, and work uncommitted at a crash."
     ),
     "S2": (
         "Every discovered URL ends fetched, failed, skipped with a reason, or pending. The report agrees "

@@ -15,6 +15,8 @@ from .._api.spider import Spider
 from .._engine.crawl import open_with
 from .._engine.internals import Internals
 from .._engine.seeds import Target, listed_seeds
+from .._model import Headers, Request
+from .._web import urls
 from ._check import Violation, judge
 from ._clockwork import run_seeded
 from ._judge.case import Case
@@ -136,4 +138,7 @@ def case_of(log: list[Exchange], target: Target, seeds: list[str], options: Craw
     case.scope, case.only_follows_links = options.scope or case.scope, is_plain
     case.sitemaps = options.sitemaps
     case.has_state = options.state is not None
+    requests = [each for each in (listed_seeds(target) if is_plain else ()) if isinstance(each, Request)]
+    case.idempotent = {urls.bare(urls.parse_seed(each.url)) for each in requests if each.idempotent}
+    case.own_referers = {Headers(each.headers).get("referer", "") for each in requests}
     return case

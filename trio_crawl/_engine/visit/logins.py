@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 
 import trio
 
-from ..._api.client import Client
 from ..._api.spider import Spider
 from ..._attempt import Attempt
 from ..._fetch.gate import Gate, Parked
@@ -51,7 +50,7 @@ class Logins:
     """
 
     _spider: Spider
-    _client: Client
+    _set_up: Callable[[], Awaitable[None]]
     _gate: Gate
     _hosts: Hosts
     _jobs: Jobs
@@ -168,7 +167,7 @@ class Logins:
             return
         log.info("the login has lapsed, so setup runs again")
         try:
-            await self._spider.setup(self._client)
+            await self._set_up()
         except* Halted:
             pass
         except* Parked:

@@ -48,6 +48,7 @@ class Case:
     is_resumed: bool = False  # it may have begun from a state
     has_state: bool = False
     idempotent: Collection[str] = ()  # the URLs whose requests may be repeated, whatever their method
+    own_referers: Collection[str] = ()  # those that the seeds were given
 
     def policy(self, host: str) -> Politeness:
         usual = self.politeness

@@ -15,6 +15,7 @@ from .case import TOLERANCE, Breach, Case, asked_pause, during_pauses, grouped
 from .credentials import carried_across
 from .links import canonical
 from .purposes import p18
+from .referers import told_too_much
 from .robots import DAY, Answer
 from .tries import Tries
 
@@ -169,6 +170,7 @@ def p10(case: Case) -> Iterator[Breach]:
                     f"the cookie {pair.partition('=')[0]} went astray", [setters[pair][0][0], exchange]
                 )
     yield from carried_across(case)
+    yield from told_too_much(case)
 
 
 def _cookie_reaches(setter: Exchange, attributes: dict[str, str], request: Exchange) -> bool:

@@ -46,6 +46,7 @@ class Tries:
         self._case = case
         self._numbers: dict[int, int] = {}
         self._stops: dict[tuple[str, str], _Stop] = {}
+        self._idempotent = set(map(canonical, case.idempotent))
         self._seeds = Counter(case.graph.seeds)
         self._listed = {*case.graph.listed, *case.graph.sitemaps}
         self.breaches: list[Breach] = []
@@ -87,6 +88,8 @@ class Tries:
         if page.location is not None:
             is_get = page.status == 303 or (page.status in (301, 302) and page.method == "POST")
             method = "GET" if is_get and page.method != "HEAD" else page.method
+            if method == page.method and canonical(page.url) in self._idempotent:
+                self._idempotent.add(canonical(page.location))
             target = self._stop_at(method, canonical(page.location), by_redirect=True)
             target.arrive(spent, self._case.retry.retries)
 
@@ -121,7 +124,7 @@ class Tries:
         self.breaches.append(Breach(problem, [last, page]))
 
     def _may_repeat(self, page: Exchange) -> bool:
-        return page.method in _REPEATABLE or canonical(page.url) in self._case.idempotent
+        return page.method in _REPEATABLE or canonical(page.url) in self._idempotent
 
     def _may_retry(self, page: Exchange) -> bool:
         return self._may_repeat(page) and self._case.is_retryable(page)
