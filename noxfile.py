@@ -24,6 +24,7 @@ ACCEPTANCE_FILES = [
     "test_listening.py",
     "test_faults.py",
     "test_exam.py",
+    "test_spiders.py",
 ]
 # What leans most on the libraries and on Python itself, and takes under a minute.
 SAMPLE = [

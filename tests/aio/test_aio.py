@@ -10,9 +10,9 @@ import time
 
 import pytest
 import trio
+from servers import HANG, Server, html
 
 import trio_crawl
-from servers import HANG, Server, html
 from trio_crawl import Budget, CrawlError, Page, Politeness, Request, Spider, aio
 
 FAST = {"politeness": Politeness(delay=0, adaptive=False)}

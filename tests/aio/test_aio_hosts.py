@@ -12,7 +12,6 @@ from pathlib import Path
 
 import httpx
 import pytest
-
 from servers import Server, html
 
 DOCS = (Path(__file__).parents[2] / "docs/asyncio.md").read_text("utf-8")
