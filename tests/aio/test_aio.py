@@ -120,7 +120,8 @@ async def test_the_crawl_waits_for_its_reader(site):
     async with aio.open_crawl(Many(), **FAST) as crawl:
         await anext(crawl)
         await asyncio.sleep(0.4)
-        assert (stalled := len(site.log)) < 10
+        stalled = len(site.log)
+        assert stalled < 10
         async for _ in crawl:
             if len(site.log) > stalled + 3:
                 break
@@ -337,7 +338,7 @@ async def test_analyze_says_which_pages_it_works_on():
 
 
 async def _timeout(loop):
-    async with asyncio.timeout(1):
+    async with asyncio.timeout(1):  # noqa: ASYNC100 (entering it is the mistake)
         pass
 
 

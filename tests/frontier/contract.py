@@ -134,7 +134,7 @@ class FrontierContract(RuleBasedStateMachine):
         self.witness = Witness()
         self.leased = {}
         self.ended = set()
-        self.items = []
+        self.items, self.identities, self.duplicate_items = [], set(), 0
         self.roots, self.edges = set(), {}
 
     def teardown(self):
@@ -169,6 +169,7 @@ class FrontierContract(RuleBasedStateMachine):
         assert leases_in(grant) == leases_in(expected)
         assert (grant.new, grant.lowered, grant.items) == (expected.new, expected.lowered, expected.items)
         assert (grant.duplicates, grant.duplicates_ahead) == (expected.duplicates, expected.duplicates_ahead)
+        assert grant.dropped_items == expected.dropped_items
         assert grant.held_back == expected.held_back
         assert [(e.url, e.state) for e in grant.skipped] == [(e.url, e.state) for e in expected.skipped]
         assert {host: grant.stocked[host] for host in batch.wants} == {
@@ -201,6 +202,7 @@ class FrontierContract(RuleBasedStateMachine):
         assert self.states.get(p.LEASED, 0) == len(self.leased)
         assert p.pages(self.states) == len(self.ended)
         assert config.max_pages is None or len(self.ended) + len(self.leased) <= config.max_pages
+        assert grant.duplicate_items == self.duplicate_items
         assert grant.items == len(self.items[: config.max_items])
 
     def depths(self):
@@ -247,13 +249,14 @@ class FrontierContract(RuleBasedStateMachine):
     @rule(
         data=st.data(),
         links=st.lists(st.tuples(urls, link_states, priorities, st.just("link"), roles), max_size=4),
-        count=st.integers(0, 2),
+        identities=st.lists(st.sampled_from([None, '"a"', '"b"', "1"]), max_size=3),
         state=st.sampled_from(["status:200"] * 3 + FAILURES + [p.SITEMAP, p.UNREAD]),
         at_state=st.sampled_from([p.LANDED, p.LANDED, p.DISALLOWED, p.PURPOSE]),
         wants=wants,
     )
-    def finish(self, data, links, count, state, at_state, wants):
+    def finish(self, data, links, identities, state, at_state, wants):
         lease, at = self.take(data)
+        count = len(identities)
         items = [f'"item {len(self.items) + n} \u00e9"' for n in range(count)]
         found = [entry(url, lease.depth + 1, *rest) for url, *rest in links]
         edges = [
@@ -262,8 +265,14 @@ class FrontierContract(RuleBasedStateMachine):
         self.edges.setdefault(at, []).extend(edges)
         if p.is_page(state):
             self.ended.add(lease.entry.key)
-        self.items += items
+        for item, identity in zip(items, identities, strict=True):
+            if identity in self.identities:
+                self.duplicate_items += 1
+            else:
+                self.items.append(item)
+                self.identities |= {identity} - {None}
         finish = Finish(lease.entry.key, state, at, lease.depth, at_state, found, edges, items, count)
+        finish.identities = identities if any(identities) else []
         self.sync(Batch(finishes=[finish], wants=wants))
 
     @precondition(lambda self: self.leased)
@@ -325,6 +334,7 @@ class FrontierContract(RuleBasedStateMachine):
         self.connect()
         recovered = self.frontier.recovered
         assert recovered.duplicates == self.reference.duplicates
+        assert recovered.duplicate_items == self.duplicate_items
         self.portal.call(self.witness.look, self.frontier, recovered.states)
         self.compare_entries()
         assert (
@@ -338,6 +348,7 @@ class FrontierContract(RuleBasedStateMachine):
         ledger.states, ledger.seen = self.reference.states, self.reference.seen
         ledger.logged_items = self.reference.logged_items
         ledger.duplicates, ledger.seeds = self.reference.duplicates, self.reference.seeds
+        ledger.duplicate_items, table._identities = self.duplicate_items, self.table._identities
         for each in map(self.table.get, self.witness.states):
             table.add_edges(each.key, self.table.edges(each.key))
             if each.state in revisited:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, Generic, Self, Unpack, overload
 
@@ -115,22 +115,6 @@ def open_crawl(
     stores: Sequence[StrPath | Store[Record]] = ...,
     **options: Unpack[ItemlessKeywords],
 ) -> AbstractAsyncContextManager[Crawl[Record]]: ...
-@overload
-def open_crawl(
-    target: Seeds,
-    *,
-    extract: Callable[[Page], Awaitable[ItemT | None]],
-    stores: Sequence[StrPath | Store[ItemT]] = ...,
-    **options: Unpack[ItemlessKeywords],
-) -> AbstractAsyncContextManager[Crawl[ItemT]]: ...
-@overload
-def open_crawl(
-    target: Seeds,
-    *,
-    extract: Callable[[Page], ItemT | None],
-    stores: Sequence[StrPath | Store[ItemT]] = ...,
-    **options: Unpack[ItemlessKeywords],
-) -> AbstractAsyncContextManager[Crawl[ItemT]]: ...
 @overload
 def open_crawl(
     target: Seeds, **options: Unpack[CrawlKeywords]

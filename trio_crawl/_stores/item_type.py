@@ -9,7 +9,14 @@ import typing
 from typing import Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
 import typing_extensions
-from pydantic import ConfigDict, PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PydanticUndefinedAnnotation,
+    PydanticUserError,
+    TypeAdapter,
+    ValidationError,
+)
 
 from .items import is_model, item_json
 
@@ -43,7 +50,7 @@ class ItemType:
 
     def fit(self, item: Any) -> tuple[Any, str]:
         """The item as readers get it, and its JSON. Raises `TypeError` if it does not fit."""
-        text = item_json(item)
+        text = _json(item)
         try:
             [copy] = (self._of_dicts if isinstance(item, dict) else self._adapter).validate_json(
                 f"[{text}]", by_name=True
@@ -58,7 +65,7 @@ class ItemType:
             return copy, text  # the spider may go on to change its own
         if self._has_the_types(item):  # a subclass, or one that would be cleaned twice
             return item, text
-        return copy, item_json(copy)
+        return copy, _json(copy)
 
     def load(self, text: str) -> Any:
         """A stored item. Raises `TypeError`, with the fields at fault, if it does not fit."""
@@ -74,13 +81,18 @@ class ItemType:
         """Whether it is an instance whose values have their fields' types. No validator is run."""
         if not isinstance(item, self._classes):
             return False
-        if is_model(item) and not type(item).model_fields.keys() <= vars(item).keys():
+        if isinstance(item, BaseModel) and not type(item).model_fields.keys() <= vars(item).keys():
             return False
         try:
             self._adapter.dump_python([item], warnings="error")
         except ValueError:
             return False
         return True
+
+
+def _json(item: Any) -> str:
+    """A NamedTuple keeps its fields' names."""
+    return item_json(item._asdict() if isinstance(item, tuple) and hasattr(item, "_asdict") else item)
 
 
 def _adapter(declared: Any, config: ConfigDict) -> TypeAdapter[list[Any]]:

@@ -13,10 +13,6 @@ from .protocol import json_writer
 _LONGEST_IDENTITY = 200
 
 
-def _is_named_tuple(value: object) -> bool:
-    return isinstance(value, tuple) and hasattr(value, "_asdict")
-
-
 def is_model(value: object) -> bool:
     return hasattr(type(value), "__pydantic_serializer__") and hasattr(value, "model_dump")
 
@@ -44,8 +40,6 @@ _write = json_writer(_plain)
 
 def item_json(item: Any) -> str:
     """Raises `TypeError` or `ValueError`, with the field's name, for an item that JSON cannot hold."""
-    if type(item) is not dict and _is_named_tuple(item):
-        item = item._asdict()
     try:
         return _write(item)
     except (TypeError, ValueError) as error:

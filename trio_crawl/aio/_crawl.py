@@ -5,19 +5,23 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Generic, Self, TypeVar, Unpack, overload
 
 import trio
 
-from .._api.options import CrawlKeywords
+from .._api.items import Record
+from .._api.options import CrawlKeywords, ItemlessKeywords, StrPath
 from .._api.report import Report
+from .._api.spider import ItemT, Spider
 from .._engine import crawl as on_trio
-from .._engine.seeds import Target
+from .._engine.seeds import Seeds, Target
 from .._model import Request
+from .._page import Page
+from .._stores.protocol import Store
 from ._portal import Block, Closed, Portal
 
 _R = TypeVar("_R")
@@ -25,7 +29,7 @@ _R = TypeVar("_R")
 _REPORT_WAIT = 0.02  # how long a busy Trio thread may keep `report` waiting
 
 
-class Crawl:
+class Crawl(Generic[ItemT]):
     """A `trio_crawl.Crawl` for asyncio, as `open_crawl` gives it.
 
     Iterate over it for its items, or call `wait` if the stores are all that you need. The crawl slows to
@@ -33,11 +37,11 @@ class Crawl:
     may be cancelled, as `asyncio.wait_for` does, and loses none.
     """
 
-    def __init__(self, crawl: on_trio.Crawl, portal: Portal) -> None:
+    def __init__(self, crawl: on_trio.Crawl[ItemT], portal: Portal) -> None:
         self._crawl = crawl
         self._portal = portal
         # Items cross in batches, since a trip between threads costs far more than an item.
-        self._items: deque[Any] = deque()
+        self._items: deque[ItemT] = deque()
         self._reading = trio.Lock()
         self._given = self._dealt_with = 0  # written on asyncio
         self._advanced = 0  # written on Trio
@@ -65,7 +69,7 @@ class Crawl:
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> Any:
+    async def __anext__(self) -> ItemT:
         self._acknowledge()
         await asyncio.sleep(0)
         self._portal.check()
@@ -148,6 +152,26 @@ class Crawl:
         self._reported.set()
 
 
+@overload
+def open_crawl(
+    target: Spider[ItemT],
+    *,
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[ItemT]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[ItemT]]: ...
+@overload
+def open_crawl(
+    target: Seeds,
+    *,
+    extract: None = ...,
+    stores: Sequence[StrPath | Store[Record]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[Record]]: ...
+@overload
+def open_crawl(
+    target: Seeds, **options: Unpack[CrawlKeywords]
+) -> AbstractAsyncContextManager[Crawl[Any]]: ...
 def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyncContextManager[Crawl]:
     """Start a crawl from an asyncio program or a notebook, and give it to an `async with` block.
 

@@ -87,7 +87,7 @@ class Portal:
             raise cancelled
 
     async def call(self, function: Callable[[], Awaitable[_T]]) -> _T:
-        """Await `function()` on Trio, which is cancelled if this is. Raises `Closed`, or the block's error."""
+        """Await `function()` on Trio, and cancel it if this is. Raises `Closed`, or the block's error."""
         if self.is_current():
             return await function()
         result: Future[_T] = Future()

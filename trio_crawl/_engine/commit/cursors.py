@@ -150,8 +150,8 @@ class ItemCursor:
             return self._item_type.load(text)
         except TypeError as error:
             raise CrawlError(
-                f"the state's item {number:,} does not fit {self._item_type.name} ({error}). Nothing is lost: "
-                "let the type take it, as with a default for a new field, or use a new state"
+                f"the state's item {number:,} does not fit {self._item_type.name} ({error}). "
+                "Nothing is lost: let the type take it, as with a default for a new field, or use a new state"
             ) from None
 
     def _take_chunks(self) -> list[Item]:

@@ -1,0 +1,218 @@
+"""What items may hold, and the type that a spider declares for them."""
+
+import dataclasses
+import enum
+import json
+import subprocess
+import sys
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Generic, NamedTuple, NotRequired, TypedDict, TypeVar
+from uuid import UUID
+
+import pydantic
+import pytest
+import trio
+
+from trio_crawl import CrawlError, Http, Record, Spider, open_crawl
+from trio_crawl.testing import Reply, Web, simulate
+
+HOME = "https://a.example/"
+T = TypeVar("T")
+
+
+class Cover(enum.Enum):
+    HARD = "hard"
+
+
+@dataclasses.dataclass
+class Author:
+    born: date
+
+
+@dataclasses.dataclass
+class Plain:
+    name: str
+    price: Decimal
+    cover: Cover
+    authors: list[Author]
+
+
+class Keyed(TypedDict):
+    name: str
+    price: Decimal
+    cover: Cover
+    authors: list[Author]
+    note: NotRequired[str]
+
+
+class Row(NamedTuple):
+    name: str
+    price: Decimal
+    cover: Cover
+    authors: list[Author]
+
+
+class Model(pydantic.BaseModel):
+    name: str = pydantic.Field(validation_alias="title")
+    price: Decimal
+    cover: Cover
+    authors: list[Author]
+    model_config = {"validate_by_name": True}
+
+
+KINDS = [Plain, Keyed, Row, Model]
+FIELDS = {
+    "name": "Emma",
+    "price": Decimal("7.50"),
+    "cover": Cover.HARD,
+    "authors": [Author(date(1775, 12, 16))],
+}
+STORED = {"name": "Emma", "price": "7.50", "cover": "hard", "authors": [{"born": "1775-12-16"}]}
+
+
+class Kept(list):
+    async def write(self, items):
+        self.extend(items)
+
+
+def spider(base, *items):
+    """Each item comes from a page of its own."""
+
+    class Books(base):
+        start_urls = [f"{HOME}{n}" for n in range(len(items))]
+
+        async def parse(self, page):
+            yield items[int(page.url.removeprefix(HOME))]
+
+    return Books()
+
+
+def crawled(target, **options):
+    return simulate(Web({HOME + "*": Reply()}), target, **options)
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+@pytest.mark.parametrize("state", [None, "state"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_reader_gets_the_declared_type(kind, state, tmp_path):
+    book, store, out = kind(**FIELDS), Kept(), tmp_path / "out.jsonl"
+    run = crawled(spider(Spider[kind], book), stores=[store, out], state=state and tmp_path / state)
+    assert [(type(item), item) for item in run.items + store] == [(type(book), book)] * 2
+    assert lines(out) == [STORED]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_item_read_back_from_a_state_has_the_declared_type(kind, tmp_path):
+    book, store = kind(**FIELDS), Kept()
+    crawled(spider(Spider[kind], book), state=tmp_path)
+    crawled(spider(Spider[kind], book), state=tmp_path, stores=[store])
+    assert [(type(item), item) for item in store] == [(type(book), book)]
+
+
+@pytest.mark.parametrize("kind", [Plain, Row, Model])
+def test_a_dict_that_fits_becomes_the_declared_type(kind):
+    assert crawled(spider(Spider[kind], STORED)).items == [kind(**FIELDS)]
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [
+        ({"name": None}, "name"),
+        ({"price": "dear"}, "price"),
+        ({"authors": [Author("May")]}, "authors.0.born"),
+    ],
+)
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_item_that_does_not_fit_fails_its_own_page_and_names_the_field(kind, change, field, caplog):
+    unchecked = getattr(kind, "model_construct", kind)
+    run = crawled(spider(Spider[kind], unchecked(**FIELDS | change), kind(**FIELDS)))
+    assert (run.items, run.report.errors) == ([kind(**FIELDS)], {"callback": 1})
+    assert f"does not fit {kind.__name__}: {field}: " in caplog.text
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_misspelt_key_is_not_lost_in_silence(kind, caplog):
+    assert crawled(spider(Spider[kind], STORED | {"nmae": "x"})).report.errors == {"callback": 1}
+    assert "nmae: " in caplog.text
+
+
+def test_an_item_that_cleans_itself_is_not_cleaned_twice():
+    @dataclasses.dataclass
+    class Priced:
+        cents: int
+
+        def __post_init__(self):
+            self.cents *= 100
+
+    assert [item.cents for item in crawled(spider(Spider[Priced], Priced(7))).items] == [700]
+
+
+def test_the_type_is_found_through_generic_bases_and_may_be_a_union(tmp_path):
+    class Shop(Spider[T], Generic[T]):
+        pass
+
+    items, store = [Plain(**FIELDS), Author(date(2000, 1, 1))], Kept()
+    crawled(spider(Shop[Plain | Author], *items), state=tmp_path)
+    crawled(spider(Shop[Plain | Author], *items), state=tmp_path, stores=[store])
+    assert store == items
+
+
+def test_a_type_that_items_cannot_have_is_refused_before_any_request():
+    web = Web({HOME + "*": Reply()})
+    with pytest.raises(TypeError, match="Kept cannot be the type of items"):
+        simulate(web, spider(Spider[Kept], 1))
+    assert not web.log
+
+
+def test_a_stored_item_that_no_longer_fits_ends_the_run_and_is_kept(tmp_path):
+    crawled(spider(Spider[Author], Author(date(2000, 1, 1))), state=tmp_path)
+    with pytest.raises(CrawlError, match=r"item 1 does not fit Plain \(name: Field required"):
+        crawled(spider(Spider[Plain], None), state=tmp_path, stores=[Kept()])
+    crawled(spider(Spider[Author], None), state=tmp_path, stores=[store := Kept()])
+    assert store == [Author(date(2000, 1, 1))]
+
+
+def test_with_no_declared_type_a_state_gives_what_json_does(tmp_path):
+    items = [Plain(**FIELDS), Row(**FIELDS), Model(**FIELDS)]
+    assert crawled(spider(Spider, *items)).items == items
+    assert crawled(spider(Spider, *items), state=tmp_path).items == [STORED, [*STORED.values()], STORED]
+
+
+def test_values_are_stored_as_pydantic_writes_them(tmp_path):
+    item = {
+        "when": [datetime(2026, 1, 2, 3, 4, tzinfo=UTC), date(2026, 1, 2), time(3, 4), timedelta(hours=1)],
+        "others": [Decimal("1.10"), UUID(int=1), Cover.HARD, {1}, frozenset("a"), Path("a/b")],
+        "keys": {date(2026, 1, 2): 1, Cover.HARD: 2},
+    }
+    crawled(spider(Spider, item), stores=[tmp_path / "out.jsonl"])
+    assert lines(tmp_path / "out.jsonl") == [pydantic.TypeAdapter(dict).dump_python(item, mode="json")]
+
+
+@pytest.mark.parametrize(
+    "value", [object(), b"bytes", float("nan"), iter([1])], ids=lambda v: type(v).__name__
+)
+def test_a_value_that_cannot_be_stored_is_named(value, caplog):
+    assert crawled(spider(Spider, {"a": [{"b": value}]}), stores=[Kept()]).report.errors == {"callback": 1}
+    assert "the field a.0.b: " in caplog.text
+
+
+async def test_a_record_has_the_keys_of_its_type(autojump_clock):
+    with trio.fail_after(60):
+        async with open_crawl(HOME, http=Http(transport=Web({HOME: Reply()}).transport)) as crawl:
+            assert list(await anext(crawl)) == list(Record.__annotations__)
+
+
+def test_plain_items_do_not_import_pydantic(tmp_path):
+    program = f"""
+import sys
+from trio_crawl.testing import Reply, Web, simulate
+run = simulate(Web({{{HOME!r}: Reply()}}), {HOME!r}, stores=["out.jsonl"])
+print(run.report.items, [name for name in sys.modules if name.startswith("pydantic")])
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "1 []\n", done.stderr
