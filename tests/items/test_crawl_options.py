@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import httpx
 import pytest
-from items.test_item_types import HOME, Kept, crawled, spider
+from items.test_item_types import HOME, Kept, crawled, spider, survived
 
 from trio_crawl import Budget, Http, Politeness, Spider, aio, run
-from trio_crawl.testing import Reply, Web, simulate
+from trio_crawl.testing import Reply, Web
 
 
 def with_attributes(**attributes):
@@ -16,7 +16,7 @@ def with_attributes(**attributes):
 
 
 def gaps(run):
-    return {round(b.start - a.end) for a, b in pairwise(run.log)}
+    return {round(b.arrived - a.ended) for a, b in pairwise(run.log)}
 
 
 def test_a_spider_carries_options_and_an_argument_wins(caplog):
@@ -37,7 +37,7 @@ def test_run_and_asyncio_take_them_too():
 
     run(own)
     asyncio.run(main())
-    assert store == [1, 2, 3] * 2
+    assert store.items == [1, 2, 3] * 2
 
 
 @pytest.mark.parametrize(
@@ -82,5 +82,5 @@ def test_a_failure_has_the_response_if_there_was_one():
 
     pages = {"closed": Reply("no key", status=401), "raises": Reply("odd")}
     pages["robots.txt"] = Reply("User-agent: *\nDisallow: /barred")
-    items = simulate(Web({HOME + path: reply for path, reply in pages.items()}), Refused()).items
+    items, _ = survived(Refused(), Web({HOME + path: reply for path, reply in pages.items()}))
     assert dict(items) == {"status": b"no key", "callback": b"odd", "disallowed": None}

@@ -4,7 +4,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
-from items.test_item_types import HOME, Author, Kept, crawled, lines, spider
+from items.test_item_types import HOME, Author, Kept, crawled, lines, spider, survived
 
 from trio_crawl import Budget, Spider
 from trio_crawl._stores.items import identity_text
@@ -27,7 +27,7 @@ def state(request, tmp_path):
 def test_the_first_of_each_identity_is_kept_and_the_rest_are_counted(state):
     run = crawled(skus(1, "1", 1, None, None, 0, 0, "", "1"), state=state, stores=[store := Kept()])
     assert [item["page"] for item in run.items] == [0, 1, 3, 4, 5, 7]
-    assert (store, run.report.items, run.report.duplicate_items) == (run.items, 6, 3)
+    assert (store.items, run.report.items, run.report.duplicate_items) == (run.items, 6, 3)
     assert "3 duplicate items dropped" in str(run.report)
 
 
@@ -45,8 +45,8 @@ def test_a_page_that_fails_claims_no_identity(state):
             yield {"sku": 1, "from": "the same page"}
             assert "good" in page.url
 
-    run = crawled(Flaky(), state=state)
-    assert (run.items, run.report.duplicate_items) == ([{"sku": 1, "from": HOME + "good"}], 1)
+    items, report = survived(Flaky(), state=state)
+    assert (items, report.duplicate_items) == ([{"sku": 1, "from": HOME + "good"}], 1)
 
 
 def test_identities_and_their_count_outlast_every_stop(tmp_path):
@@ -66,8 +66,8 @@ def test_the_method_is_given_the_declared_type():
 
 
 def test_an_identity_that_is_no_json_fails_its_own_page(caplog):
-    run = crawled(skus(object(), 1))
-    assert (run.report.items, run.report.errors) == (1, {"callback": 1})
+    _, report = survived(skus(object(), 1))
+    assert (report.items, report.errors) == (1, {"callback": 1})
     assert "item_identity must return a JSON value" in caplog.text
 
 

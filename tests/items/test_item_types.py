@@ -15,7 +15,8 @@ import pydantic
 import pytest
 import trio
 
-from trio_crawl import CrawlError, Http, Record, Spider, open_crawl
+import trio_crawl
+from trio_crawl import CrawlError, Http, Politeness, Record, Spider, open_crawl
 from trio_crawl.testing import Reply, Web, simulate
 
 HOME = "https://a.example/"
@@ -72,9 +73,12 @@ FIELDS = {
 STORED = {"name": "Emma", "price": "7.50", "cover": "hard", "authors": [{"born": "1775-12-16"}]}
 
 
-class Kept(list):
+class Kept:
+    def __init__(self):
+        self.items = []
+
     async def write(self, items):
-        self.extend(items)
+        self.items += items
 
 
 def spider(base, *items):
@@ -93,6 +97,13 @@ def crawled(target, **options):
     return simulate(Web({HOME + "*": Reply()}), target, **options)
 
 
+def survived(target, web=None, **options):
+    """The items and the report. `simulate` would raise what fails a page."""
+    http, store = Http(transport=(web or Web({HOME + "*": Reply()})).transport), Kept()
+    report = trio_crawl.run(target, http=http, politeness=Politeness(delay=0), stores=[store], **options)
+    return store.items, report
+
+
 def lines(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
@@ -102,7 +113,7 @@ def lines(path):
 def test_every_reader_gets_the_declared_type(kind, state, tmp_path):
     book, store, out = kind(**FIELDS), Kept(), tmp_path / "out.jsonl"
     run = crawled(spider(Spider[kind], book), stores=[store, out], state=state and tmp_path / state)
-    assert [(type(item), item) for item in run.items + store] == [(type(book), book)] * 2
+    assert [(type(item), item) for item in run.items + store.items] == [(type(book), book)] * 2
     assert lines(out) == [STORED]
 
 
@@ -111,7 +122,7 @@ def test_an_item_read_back_from_a_state_has_the_declared_type(kind, tmp_path):
     book, store = kind(**FIELDS), Kept()
     crawled(spider(Spider[kind], book), state=tmp_path)
     crawled(spider(Spider[kind], book), state=tmp_path, stores=[store])
-    assert [(type(item), item) for item in store] == [(type(book), book)]
+    assert [(type(item), item) for item in store.items] == [(type(book), book)]
 
 
 @pytest.mark.parametrize("kind", [Plain, Row, Model])
@@ -130,15 +141,15 @@ def test_a_dict_that_fits_becomes_the_declared_type(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_item_that_does_not_fit_fails_its_own_page_and_names_the_field(kind, change, field, caplog):
     unchecked = getattr(kind, "model_construct", kind)
-    run = crawled(spider(Spider[kind], unchecked(**FIELDS | change), kind(**FIELDS)))
-    assert (run.items, run.report.errors) == ([kind(**FIELDS)], {"callback": 1})
+    items, report = survived(spider(Spider[kind], unchecked(**FIELDS | change), kind(**FIELDS)))
+    assert (items, report.errors) == ([kind(**FIELDS)], {"callback": 1})
     assert f"does not fit {kind.__name__}: {field}: " in caplog.text
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_misspelt_key_is_not_lost_in_silence(kind, caplog):
-    assert crawled(spider(Spider[kind], STORED | {"nmae": "x"})).report.errors == {"callback": 1}
-    assert "nmae: " in caplog.text
+def test_a_misspelt_key_is_not_lost_in_silence(kind):
+    with pytest.raises(TypeError, match="nmae: "):
+        crawled(spider(Spider[kind], STORED | {"nmae": "x"}))
 
 
 def test_an_item_that_cleans_itself_is_not_cleaned_twice():
@@ -159,7 +170,7 @@ def test_the_type_is_found_through_generic_bases_and_may_be_a_union(tmp_path):
     items, store = [Plain(**FIELDS), Author(date(2000, 1, 1))], Kept()
     crawled(spider(Shop[Plain | Author], *items), state=tmp_path)
     crawled(spider(Shop[Plain | Author], *items), state=tmp_path, stores=[store])
-    assert store == items
+    assert store.items == items
 
 
 def test_a_type_that_items_cannot_have_is_refused_before_any_request():
@@ -174,7 +185,7 @@ def test_a_stored_item_that_no_longer_fits_ends_the_run_and_is_kept(tmp_path):
     with pytest.raises(CrawlError, match=r"item 1 does not fit Plain \(name: Field required"):
         crawled(spider(Spider[Plain], None), state=tmp_path, stores=[Kept()])
     crawled(spider(Spider[Author], None), state=tmp_path, stores=[store := Kept()])
-    assert store == [Author(date(2000, 1, 1))]
+    assert store.items == [Author(date(2000, 1, 1))]
 
 
 def test_with_no_declared_type_a_state_gives_what_json_does(tmp_path):
@@ -197,7 +208,7 @@ def test_values_are_stored_as_pydantic_writes_them(tmp_path):
     "value", [object(), b"bytes", float("nan"), iter([1])], ids=lambda v: type(v).__name__
 )
 def test_a_value_that_cannot_be_stored_is_named(value, caplog):
-    assert crawled(spider(Spider, {"a": [{"b": value}]}), stores=[Kept()]).report.errors == {"callback": 1}
+    assert survived(spider(Spider, {"a": [{"b": value}]}))[1].errors == {"callback": 1}
     assert "the field a.0.b: " in caplog.text
 
 
