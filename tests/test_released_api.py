@@ -139,7 +139,8 @@ def entries(name, value):
     elif isinstance(value, frozenset | tuple):
         yield name, ["value", *(f"has {each}" for each in sorted(value))]
     else:
-        yield name, ["value", *(f"has {each.__name__}" for each in typing.get_args(value))]
+        classes = [each for each in typing.get_args(value) if isinstance(each, type)]
+        yield name, ["value", *(f"has {each.__name__}" for each in classes)]
 
 
 def flags(name, parser):

@@ -44,11 +44,11 @@ class Headers(Mapping[str, str]):
             )
 
     def raw(self, name: str) -> list[bytes]:
-        """Every value of a field, as the bytes that were received."""
+        """Every value of the field `name`, as the bytes that were received."""
         return self._fields.get(name.lower().encode()) or []
 
     def get_list(self, name: str) -> list[str]:
-        """Every value of a field."""
+        """Every value of the field `name`."""
         return [_header_text(value) for value in self.raw(name)]
 
     def pairs(self) -> list[tuple[bytes, bytes]]:

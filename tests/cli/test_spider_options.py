@@ -149,6 +149,20 @@ def test_a_bad_argument_names_those_that_are_taken(arguments, problem):
         spiders._keywords(Shelf, arguments)
 
 
+def test_the_command_warns_of_an_ignored_attribute_and_counts_duplicate_items(crawl, serve, tmp_path):
+    (tmp_path / "s.py").write_text(
+        "from trio_crawl import Spider\n"
+        "class S(Spider):\n"
+        "    concurrency = 2\n"
+        "    def parse(self, page): return [1, 1, 2]\n"
+        "    def item_identity(self, item): return item\n"
+    )
+    done = crawl(serve({"/": html("")}).url(), "--spider", "s.py")
+    assert (done.returncode, done.records) == (0, [1, 2])
+    assert done.err.count("S.concurrency is ignored") == 1
+    assert "1 duplicate item dropped" in done.err
+
+
 def test_a_constructor_may_take_any_name():
     class Open(Spider):
         def __init__(self, *rest, **named):

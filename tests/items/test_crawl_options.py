@@ -78,9 +78,9 @@ def test_a_failure_has_the_response_if_there_was_one():
             raise ValueError
 
         async def failed(self, failure):
-            yield failure.kind, failure.page and failure.page.body
+            yield failure.kind, failure.page and failure.page.text()
 
     pages = {"closed": Reply("no key", status=401), "raises": Reply("odd")}
     pages["robots.txt"] = Reply("User-agent: *\nDisallow: /barred")
     items, _ = survived(Refused(), Web({HOME + path: reply for path, reply in pages.items()}))
-    assert dict(items) == {"status": b"no key", "callback": b"odd", "disallowed": None}
+    assert dict(items) == {"status": "no key", "callback": "odd", "robots": None}

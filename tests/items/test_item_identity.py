@@ -66,7 +66,11 @@ def test_the_method_is_given_the_declared_type():
 
 
 def test_an_identity_that_is_no_json_fails_its_own_page(caplog):
-    _, report = survived(skus(object(), 1))
+    class Odd(Spider):
+        def item_identity(self, item):
+            return item or object()
+
+    _, report = survived(spider(Odd, 0, 1))
     assert (report.items, report.errors) == (1, {"callback": 1})
     assert "item_identity must return a JSON value" in caplog.text
 

@@ -146,7 +146,7 @@ def test_an_item_that_does_not_fit_fails_its_own_page_and_names_the_field(kind, 
     assert f"does not fit {kind.__name__}: {field}: " in caplog.text
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [Plain, Keyed, Row])  # a model has a setting for it
 def test_a_misspelt_key_is_not_lost_in_silence(kind):
     with pytest.raises(TypeError, match="nmae: "):
         crawled(spider(Spider[kind], STORED | {"nmae": "x"}))

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._api.spider import Spider
+from .._api.spider_options import with_spider_options
 from .._policy import Budget, Http, Politeness, Retry, Scope
 from . import options
 
@@ -15,7 +16,7 @@ _POLICIES = {"politeness": Politeness, "retry": Retry, "http": Http, "budget": B
 
 def own_options(spider: Spider) -> dict[str, Any]:
     """Its keywords, with its `scope`. Those whose fields an option may replace are of the right type."""
-    name, own = type(spider).__name__, dict(spider.crawl_options)
+    name, own = type(spider).__name__, with_spider_options(spider, {})
     for keyword, kind in _POLICIES.items():
         if keyword in own and not isinstance(own[keyword], kind):
             raise TypeError(

@@ -56,9 +56,7 @@ class ItemType:
                 f"[{text}]", by_name=True
             )
         except Exception as error:
-            # Code that cleaned the item as it was built may refuse its own result, which is no fault of it.
-            is_own_code = not isinstance(error, ValidationError) or not any(map(_field, error.errors()))
-            if (is_own_code or is_model(item)) and self._has_the_types(item):
+            if _may_be_its_own_code(item, error) and self._has_the_types(item):
                 return item, text
             raise TypeError(f"the item does not fit {self.name}: {_explain(error)}") from None
         if type(copy) is type(item) and copy == item:
@@ -100,6 +98,15 @@ def _adapter(declared: Any, config: ConfigDict) -> TypeAdapter[list[Any]]:
     adapter: TypeAdapter[list[Any]] = TypeAdapter(list[declared], config=config)
     adapter.rebuild(raise_errors=True)
     return adapter
+
+
+def _may_be_its_own_code(item: Any, error: Exception) -> bool:
+    """Code that cleaned an item as it was built may refuse its own result, which is no fault of the item."""
+    if not isinstance(error, ValidationError):
+        return True
+    if any(problem["input"] is None for problem in error.errors()):  # which `_has_the_types` lets by
+        return False
+    return is_model(item) or not any(map(_field, error.errors()))
 
 
 def _field(problem: Any) -> str:
