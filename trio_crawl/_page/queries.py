@@ -81,14 +81,14 @@ def _evaluate(
     expression = path
     if is_xml:
         turbohtml.XPath(path)  # so that an error points into the text that was given
-        expression = xml.by_written_names(path)
+        expression = xml.by_written_names(path, document.xml_spellings)
     found: object = root.xpath(expression)
     if isinstance(found, list):
         return [_result(document, node, is_xml) for node in found], bool(found)
     text = found if isinstance(found, str) else str(root.xpath(f"string({expression})"))
     if found is False and is_xml:  # an answer, unless it is for want of a name
         tests = (f"//{name[0]} | //@{name[0]}" for name in xml.name_tests(path))
-        return [text], all(root.xpath(f"boolean({xml.by_written_names(test)})") for test in tests)
+        return [text], all(root.xpath(xml.by_written_names(test, document.xml_spellings)) for test in tests)
     return [text], bool(found) and found == found  # NaN is nothing too
 
 

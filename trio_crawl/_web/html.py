@@ -39,6 +39,7 @@ class Document:
     _tree: turbohtml.Document | None = None
     _xml: turbohtml.Document | None = None
     _is_xml_tried: bool = False
+    _spellings: dict[str, str] | None = None
     _twins: dict[str, dict[turbohtml.Element, turbohtml.Element]] | None = None
     _forms: Forms | None = None
     _outline: Outline | None = None
@@ -81,6 +82,15 @@ class Document:
             self._xml = xml.parse(self.text)
         self._is_xml_tried = True
         return self._xml
+
+    @property
+    def xml_spellings(self) -> dict[str, str]:
+        """The names in `xml`, such as `pubDate`, that a query may also give in lower case."""
+        if self._spellings is None:
+            from trio_crawl._web import xml
+
+            self._spellings = {} if self.xml is None else xml.spellings(self.xml)
+        return self._spellings
 
     def as_html(self, element: turbohtml.Element) -> turbohtml.Element | None:
         """What an element of `xml` is in `tree`, if both have as many of its name."""

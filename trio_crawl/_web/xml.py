@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import limits
@@ -17,6 +17,8 @@ _XPATH_TOKEN = re.compile(
     | (?P<name> \$? {_NAME} (?: :(?:{_NAME}|\*) )? | \* ) (?= \s* (?P<call> \( | :: ) | )
     | \S"""
 )
+_LOCAL_NAME = re.compile(r"""(?x) "[^"]*" | '[^']*' | (?P<call> local-name \s* \( \s* \.? \s* \) )""")
+_AFTER_PREFIX = "substring(name(), string-length(substring-before(name(), ':')) + contains(name(), ':') + 1)"
 _BEFORE_OPERAND = frozenset({"::", *"@([,/|+-=<>"})
 
 
@@ -47,15 +49,23 @@ def parse(markup: str) -> turbohtml.Document | None:
     return tree
 
 
-def by_written_names(path: str) -> str:
+def spellings(tree: turbohtml.Document) -> dict[str, str]:
+    """How the document spells each name that it never has in lower case, by that lower case."""
+    names = dict.fromkeys(name for each in tree.iter_elements() for name in (each.tag, *each.attrs))
+    return {name.lower(): name for name in names if name.lower() not in names}
+
+
+def by_written_names(path: str, spelled: Mapping[str, str]) -> str:
     """The expression with each name matched as the document spells it, whatever its namespace."""
     pieces, position = [], 0
     for name in name_tests(path):
-        is_any = name[0].endswith(":*")
-        test = f"starts-with(name(), '{name[0][:-1]}')" if is_any else f"name() = '{name[0]}'"
+        written = spelled.get(name[0], name[0])
+        test = f"starts-with(name(), '{written[:-1]}')" if written.endswith(":*") else f"name() = '{written}'"
         pieces += [path[position : name.start()], f"*[{test}]"]
         position = name.end()
-    return "".join(pieces) + path[position:]
+    # turbohtml's local-name() keeps the prefix.
+    rewritten = "".join(pieces) + path[position:]
+    return _LOCAL_NAME.sub(lambda match: _AFTER_PREFIX if match["call"] else match[0], rewritten)
 
 
 def name_tests(path: str) -> Iterator[re.Match[str]]:
