@@ -41,7 +41,7 @@ def without_boundary(content_type, body):
 
 CASES = {
     "text": post(
-        "<input name=a value='x y&amp;é~*+'><input value=unnamed><input name=b><input type=odd name=a value=2>"
+        "<input name=a value='x y&amp;é~*+'><input value=1><input name=b><input type=odd name=a value=2>"
         "<input name=c readonly hidden value=3><output name=d>4</output><object name=e></object>",
         b"a=x+y%26%C3%A9%7E*%2B&b=&a=2&c=3",
     ),

@@ -97,7 +97,8 @@ def test_arguments_of_the_wrong_type_are_named(page):
 def test_json_ld(block, objects):
     page = Page(
         URL,
-        f'<script type="application/ld+json">{block}</script><script type=application/json>{{"no": 1}}</script>'
+        f'<script type="application/ld+json">{block}</script>'
+        '<script type=application/json>{"no": 1}</script>'
         '<p><script type="Application/LD+JSON; charset=utf-8">{"last": true}</script>',
     )
     assert page.json_ld() == [*objects, {"last": True}]

@@ -137,7 +137,7 @@ def test_a_bad_argument_is_named(arguments, message):
 FRAGMENTS = (
     "<form>|</form>|<table>|<svg>|<template>|<select name=s>|<option>|<textarea name=t>|<input name=a |"
     "<button |<fieldset |type=image |type=radio |type=range |form=f |checked |disabled |dirname=d |value=|>"
-).split("|")
+).split("|")  # noqa: SIM905
 
 
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=20).map("".join))

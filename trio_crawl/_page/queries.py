@@ -80,7 +80,8 @@ def _evaluate(
 
     expression = path
     if is_xml:
-        turbohtml.XPath(path)  # so that an error points into the text that was given
+        # So that an error points into the text that was given. The parser does not know `dc:*`.
+        turbohtml.XPath(re.sub(r"(?<=\w):\*", ":_", path))
         expression = xml.by_written_names(path, document.xml_spellings)
     found: object = root.xpath(expression)
     if isinstance(found, list):

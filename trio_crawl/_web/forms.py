@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from trio_crawl._web import outline
+from trio_crawl._web import outline, text
 from trio_crawl._web.tree import parse
 
 if TYPE_CHECKING:
@@ -156,8 +156,11 @@ def _values(control: Element, kind: str) -> list[str]:
     if kind == "color":
         color = _value(control, "").lower()
         return [color if re.fullmatch("#[0-9a-f]{6}", color) else "#000000"]
+    form = Element("form", children=[copy.deepcopy(control)])
+    for option in form.select("option:not([value])"):
+        option.attrs["value"] = text.to_text(option)  # the parser would keep runs of white space
     # The parser knows a select's default option, and how each type of input cleans its value.
-    return [value for _, value in Element("form", children=[copy.deepcopy(control)]).form_data()]
+    return [value for _, value in form.form_data()]
 
 
 def _pressed(controls: list[Element], fields: Mapping[str, list[str | bool]]) -> Element | None:
