@@ -16,10 +16,12 @@ import trio
 from .._analysis import open_pool
 from .._api.client import Client
 from .._api.events import Emit, emitter
+from .._api.items import item_type_of
 from .._api.options import CrawlOptions
 from .._api.rendering import Rendering
 from .._api.report import Report
 from .._api.spider import Spider
+from .._api.spider_options import warn_of_ignored_attributes
 from .._fetch.gate import HostListener
 from .._fetch.host import Reservation
 from .._fetch.session import Session
@@ -41,7 +43,7 @@ from .reporting import Reporter, write_report
 from .schedule.dispatcher import Dispatcher
 from .schedule.job import Job
 from .schedule.jobs import Jobs
-from .seeds import Seeder, Target, listed_seeds, resolved
+from .seeds import Seeder, Target, listed_seeds, resolved, run_setup
 from .visit.handler import JobHandler
 from .visit.logins import Logins, watches_its_login
 from .visit.pages import PageHandler
@@ -62,6 +64,9 @@ class Assembly:
         self._spider = spider = target if isinstance(target, Spider) else None
         if spider is not None and options.extract is not None:
             raise ValueError("extract is for a crawl of URLs; a Spider yields its items itself")
+        if spider is not None:
+            warn_of_ignored_attributes(spider, options)
+        self._item_type = item_type_of(spider)
         self._scope = scope = options.scope or (spider and spider.scope) or Scope()
         self._seeds = listed_seeds(target)
         self._watches_login = watches_its_login(spider)
@@ -119,7 +124,9 @@ class Assembly:
             secret_headers=options.http.secret_headers,
             on_links=internals.on_links,
         )
-        committer = Committer(frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer)
+        committer = Committer(
+            frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer, self._item_type
+        )
         jobs = Jobs(
             session,
             gate,
@@ -222,7 +229,7 @@ class Assembly:
         agents, internals = self._session.agents, self._internals
         if self._spider is None:
             return RecordParser(agents, needs_json, internals, self._options.extract)
-        return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form)
+        return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form, self._item_type)
 
     def _logins(
         self, jobs: Jobs, entries: Entries, committer: Committer, *, is_shared: bool
@@ -233,7 +240,7 @@ class Assembly:
         client = Client(session, self._options, self._rendering, in_crawl=True, afresh=True)
         return Logins(
             self._spider,
-            client,
+            partial(run_setup, self._spider, client, self._sites),
             session.gate,
             session.hosts,
             jobs,

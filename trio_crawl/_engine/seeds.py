@@ -26,7 +26,8 @@ from .internals import Internals
 from .schedule.jobs import Jobs
 from .visit.sitemaps import ASKED_FOR, sitemaps_of
 
-Target: TypeAlias = str | Request | Iterable[str | Request] | Spider
+Seeds: TypeAlias = str | Request | Iterable[str | Request]
+Target: TypeAlias = Seeds | Spider
 
 _BATCH = 5000
 
@@ -40,6 +41,8 @@ def listed_seeds(target: Target) -> Iterable[str | Request]:
             raise TypeError(
                 f"{type(target).__name__}.start must be an async generator: async def, with yield"
             )
+        if inspect.iscoroutinefunction(target.item_identity):
+            raise TypeError(f"{type(target).__name__}.item_identity must be a plain method, not an async one")
         return () if streams_seeds(target) else listed_seeds(target.start_urls)
     if isinstance(target, str | Request):
         return [target]
@@ -50,6 +53,11 @@ def listed_seeds(target: Target) -> Iterable[str | Request]:
 
 def streams_seeds(spider: Spider) -> bool:
     return type(spider).start is not Spider.start
+
+
+async def run_setup(spider: Spider, client: Client, sites: Sites) -> None:
+    with sites.before_the_seeds() if streams_seeds(spider) else nullcontext():
+        await spider.setup(client)
 
 
 def resolved(seed: str | Request) -> tuple[str, Request | None]:
@@ -100,8 +108,7 @@ class Seeder:
     async def set_up(self) -> None:
         if self._spider is not None:
             self._start_urls = self._spider.start_urls
-            with self._sites.before_the_seeds() if self.is_streaming else nullcontext():
-                await self._spider.setup(self._client)
+            await run_setup(self._spider, self._client, self._sites)
 
     async def load(self) -> None:
         if self._spider is not None and self._spider.start_urls is not self._start_urls:  # `setup` chose them
