@@ -86,10 +86,13 @@ CASES = {
     "image button": post("<input type=image name=i id=go><input type=image name=j>", b"i.x=0&i.y=0"),
     "button's own settings": Case(
         "<form action=/to><input name=a value=1>"
-        "<button id=go formaction=other?k formmethod=POST formenctype=text/plain></button></form>",
+        "<button id=go formaction=other?k formmethod=POST></button></form>",
         "/shop/other?k",
-        b"a=1\r\n",
-        "text/plain",
+        b"a=1",
+        URLENCODED,
+    ),
+    "button's own enctype": post(
+        "<input name=a value='1 &'><button id=go formenctype=text/plain>", b"a=1 &\r\n", "", "text/plain"
     ),
     "form attribute": Case(
         "<input name=a form=f><form id=f action=/to><input name=b><input name=c form=g><input name=d form=no>"
