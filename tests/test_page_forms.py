@@ -134,10 +134,10 @@ def test_a_bad_argument_is_named(arguments, message):
         Page(ORIGIN, SEARCH).submit("form", **arguments)
 
 
-FRAGMENTS = (
+FRAGMENTS = (  # noqa: SIM905
     "<form>|</form>|<table>|<svg>|<template>|<select name=s>|<option>|<textarea name=t>|<input name=a |"
     "<button |<fieldset |type=image |type=radio |type=range |form=f |checked |disabled |dirname=d |value=|>"
-).split("|")  # noqa: SIM905
+).split("|")
 
 
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=20).map("".join))
