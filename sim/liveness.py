@@ -102,7 +102,7 @@ def given_up(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Breach]:
         ):
             continue
         may_pass = all(
-            each.method == "GET" and case.is_retryable(each) and (is_failure(each) or each.complete)
+            case.is_repeatable(each) and case.is_retryable(each) and (is_failure(each) or each.complete)
             for each in tries
         )
         if may_pass and len(tries) <= case.retry.retries and is_open_to_us(case, url):

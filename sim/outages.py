@@ -85,7 +85,7 @@ def s10(outcome: Outcome) -> Iterator[Breach]:
         answers = [each for each in earlier if _is_saved_answer(each)]
         if (own and own[-1].location) or event.reason == "blocked":
             continue
-        if own and own[-1].method == "POST":  # P8: it may have had its effect, so it is not sent again
+        if own and not outcome.case.is_repeatable(own[-1]):  # P8: it may have had its effect
             continue
         if "/robots.txt" in event.message:
             origin = "/".join(event.url.split("/")[:3])

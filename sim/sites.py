@@ -160,9 +160,8 @@ class Sites:
         requests = []
         for number in range(2 * self._has("posts")):
             url = self._add_errand(f"form{number}", random := self._random("posts", number), least=0)
-            requests.append(
-                Request(url, method="POST", **random.choice([{"form": {"a": "1"}}, {"json": [1]}]))
-            )
+            body = random.choice([{"form": {"a": "1"}}, {"json": [1]}])
+            requests.append(Request(url, method="POST", idempotent=random.choice([False, True]), **body))
         if self._has("own_credentials") and not self._has("crashes"):
             url = self._add_errand("account", random := self._random("own credentials"), least=1)
             own = [("Authorization", "Bearer 0wn"), ("Cookie", "own=0wn")]

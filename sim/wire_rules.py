@@ -18,7 +18,6 @@ from .wire import Line, Use, fingerprint
 from .wire_answers import Answer
 
 _Judge = Callable[[Outcome], Iterator[Breach]]
-_REPEATABLE = ("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE")
 _IDLE_LIFETIME = 30.0
 
 
@@ -90,7 +89,7 @@ def w4(outcome: Outcome) -> Iterator[Breach]:
             pair = [earlier.exchange, later.exchange]
             if later.exchange.sent >= earlier.kept_until:
                 yield Breach(f"a connection was used again, though {_flaw(earlier)}", pair)
-            elif later.exchange.method not in _REPEATABLE:
+            elif not outcome.case.is_repeatable(later.exchange):
                 yield Breach(f"a {later.exchange.method} went on a connection that may be closing", pair)
 
 
@@ -109,7 +108,7 @@ def w5(outcome: Outcome) -> Iterator[Breach]:
             lost = {each.url for each in dropped if each.sent_step < first.sent_step}
             # Middleware's requests for a page share its attempt, whatever their URLs.
             is_repeat = first.url in lost or bool(lost and outcome.options.middleware)
-            if is_repeat or first.method not in _REPEATABLE or outcome.case.is_probe(first):
+            if is_repeat or not outcome.case.is_repeatable(first) or outcome.case.is_probe(first):
                 continue
             for other in outcome.lines:
                 idle = _idle_after(other, first.sent) if other.process == line.process else None

@@ -6,6 +6,8 @@ from .planting import ATTEMPT, LOOKUP, mutant
 MUTANTS = [
     mutant("P8", "one retry too many",
            (ATTEMPT, "next_step", "attempt.retries < retry.retries", "attempt.retries <= retry.retries")),
+    mutant("P8", "any POST is retried",
+           (ATTEMPT, "next_step", "attempt.is_repeatable", "True")),
     mutant("P8", "404 retried",
            (ATTEMPT, "_is_retryable", "retry.statuses", "{404, *retry.statuses}")),
     mutant("P8", "backoff does not grow",

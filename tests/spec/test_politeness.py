@@ -343,8 +343,9 @@ def test_p7_holds_in_any_world(recipe):
     check_rule("P7", recipe)
 
 
-# P8. A page is tried at most `1 + retries` times, only for retryable causes, each time after its backoff.
-#     Probes, and attempts that met an outage, do not count.
+# P8. A page is tried at most `1 + retries` times, only for retryable causes, each time after its backoff. A
+#     POST is tried again only if it is marked idempotent. Probes, and attempts that met an outage, do not
+#     count.
 
 test_p8_a_500_is_retried_at_growing_gaps_and_a_404_is_not = example("P8", """
     crawl: /gone /broken

@@ -3,10 +3,15 @@
 Each rule has its sentence, its examples and its properties. `docs/politeness.md` explains the examples.
 """
 
-from spec.worlds import for_any_world
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from spec.worlds import PHASES, for_any_world
 
 from sim.examples import example
+from sim.logins import REFUSALS, Club, check_logins
 from sim.spec import check_rule
+from trio_crawl import Politeness
+from trio_crawl._api.options import CrawlOptions
 
 # fmt: off
 
@@ -56,6 +61,20 @@ test_s1_two_redirects_to_one_page_fetch_it_once = example("S1", """
 @for_any_world()
 def test_s1_holds_in_any_world(recipe):
     check_rule("S1", recipe)
+
+
+@settings(max_examples=25, phases=PHASES)
+@given(
+    club=st.builds(
+        Club, st.integers(1, 25), st.integers(1, 12), st.sampled_from(list(REFUSALS)), st.floats(0.01, 1)
+    ),
+    politeness=st.builds(Politeness, delay=st.sampled_from([0, 1]), per_host=st.integers(1, 8)),
+    concurrency=st.sampled_from([16, 2, 1]),
+    seed=st.integers(0, 2**32),
+    lifetimes=st.lists(st.floats(0.1, 20), max_size=2),
+)
+def test_s1_holds_when_logins_lapse(club, politeness, concurrency, seed, lifetimes):
+    check_logins(club, CrawlOptions(politeness=politeness, concurrency=concurrency), seed, lifetimes)
 
 
 # S2. Every discovered URL ends fetched, failed, skipped with a reason, or pending. The report agrees with the

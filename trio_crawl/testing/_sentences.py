@@ -28,7 +28,8 @@ SENTENCES = {
     "P7": "A 429 or 503 without Retry-After pauses the host too.",
     "P8": (
         "A page is tried at most `1 + retries` times, only for retryable causes, each time after its "
-        "backoff. Probes, and attempts that met an outage, do not count."
+        "backoff. A POST is tried again only if it is marked idempotent. Probes, and attempts that met an "
+        "outage, do not count."
     ),
     "P9": (
         "Nothing is requested out of scope, too deep, or through a nofollow link alone. Sitemaps may lie "

@@ -148,7 +148,7 @@ class SpiderParser(_Parser):
             parsed = await self._run(result.request.callback or self._spider.parse, page, result)
             if parsed is not None:
                 return parsed
-        failure = Failure(result.request, result.status, *result.cause())
+        failure = Failure(result.request, result.status, *result.cause(), page)
         return await self._run(self._spider.failed, failure, result) or Parsed()
 
     async def _run(self, function: Callable[..., Any], argument: object, result: PageResult) -> Parsed | None:

@@ -21,6 +21,7 @@ from .trouble import TO_EASE, Streak, Trouble, is_challenge, is_failure
 
 _Key = TypeVar("_Key", bound=Hashable)
 
+_REPEATABLE = ("GET", "HEAD", "OPTIONS", "PUT", "DELETE")
 TOLERANCE = 1e-6  # of floating-point sums, not of the rules
 
 
@@ -49,6 +50,20 @@ class Case:
     has_state: bool = False
     idempotent: Collection[str] = ()  # the URLs whose requests may be repeated, whatever their method
     own_referers: Collection[str] = ()  # those that the seeds were given
+
+    def is_repeatable(self, exchange: Exchange) -> bool:
+        return exchange.method in _REPEATABLE or canonical(exchange.url) in self._idempotent
+
+    @cached_property
+    def _idempotent(self) -> set[str]:
+        """With where they were redirected to, if the method was kept."""
+        found = set(map(canonical, self.idempotent))
+        for each in self.log if found else ():
+            keeps_method = each.status in (307, 308) or (each.status != 303 and each.method != "POST")
+            is_marked = each.method not in _REPEATABLE and canonical(each.url) in found
+            if is_marked and keeps_method and each.location is not None:
+                found.add(canonical(each.location))
+        return found
 
     def policy(self, host: str) -> Politeness:
         usual = self.politeness

@@ -15,7 +15,6 @@ from .case import TOLERANCE, Breach, Case
 from .links import canonical
 from .trouble import TO_EASE, is_failure
 
-_REPEATABLE = ("GET", "HEAD", "OPTIONS", "PUT", "DELETE")
 _BETWEEN_LOOKUPS = 5 * 60  # the least: half of the time within which P3 has a failure asked about again
 
 
@@ -46,7 +45,6 @@ class Tries:
         self._case = case
         self._numbers: dict[int, int] = {}
         self._stops: dict[tuple[str, str], _Stop] = {}
-        self._idempotent = set(map(canonical, case.idempotent))
         self._seeds = Counter(case.graph.seeds)
         self._listed = {*case.graph.listed, *case.graph.sitemaps}
         self.breaches: list[Breach] = []
@@ -88,8 +86,6 @@ class Tries:
         if page.location is not None:
             is_get = page.status == 303 or (page.status in (301, 302) and page.method == "POST")
             method = "GET" if is_get and page.method != "HEAD" else page.method
-            if method == page.method and canonical(page.url) in self._idempotent:
-                self._idempotent.add(canonical(page.location))
             target = self._stop_at(method, canonical(page.location), by_redirect=True)
             target.arrive(spent, self._case.retry.retries)
 
@@ -123,15 +119,12 @@ class Tries:
             problem = f"a {last.status} is no cause for a retry"
         self.breaches.append(Breach(problem, [last, page]))
 
-    def _may_repeat(self, page: Exchange) -> bool:
-        return page.method in _REPEATABLE or canonical(page.url) in self._idempotent
-
     def _may_retry(self, page: Exchange) -> bool:
-        return self._may_repeat(page) and self._case.is_retryable(page)
+        return self._case.is_repeatable(page) and self._case.is_retryable(page)
 
     def _settle(self, page: Exchange, stop: _Stop) -> None:
         """Take what a try has cost its page."""
-        case, is_alone, may_repeat = self._case, stop.pages == 1, self._may_repeat(page)
+        case, is_alone, may_repeat = self._case, stop.pages == 1, self._case.is_repeatable(page)
         stop.last = page
         if may_repeat and case.may_be_stale(page) and stop.reconnected < stop.pages:
             stop.reconnected += 1
