@@ -1,4 +1,4 @@
-"""Log in with a form, then crawl with the session's cookie."""
+"""Log in with a form, crawl with the session's cookie, and log in again when the session lapses."""
 
 import os
 from collections.abc import AsyncIterator
@@ -8,13 +8,16 @@ from trio_crawl import Client, Page, Request, Scope, Spider, run
 
 class Wiki(Spider):
     start_urls = ["https://wiki.example/"]
-    scope = Scope(exclude=["/logout"])
+    scope = Scope(exclude=["/login", "/logout"])
 
     async def setup(self, client: Client) -> None:
         form = {"user": "crawler", "password": os.environ.get("WIKI_PASSWORD", "")}
         page = await client.request(Request("https://wiki.example/login", form=form))
         if page.status >= 400:
             raise RuntimeError(f"the login answered {page.status}")
+
+    def is_logged_out(self, page: Page) -> bool:
+        return page.url.startswith("https://wiki.example/login")
 
     async def parse(self, page: Page) -> AsyncIterator[object]:
         yield {"url": page.url, "markdown": page.markdown("main")}

@@ -51,6 +51,7 @@ def play(world: World) -> Outcome:
     dropped = {use.exchange.sent_step for line in outcome.lines for use in line.uses if use.was_dropped}
     log = [exchange for exchange in world.web.log if exchange.sent_step not in dropped]
     outcome.case = case_of(log, world.spider or world.seeds, world.seeds, outcome.options)
+    outcome.case.idempotent = {request.url for request in world.requests if request.idempotent}
     outcome.case.has_state = bool(world.crashes) or world.workers > 1
     return outcome
 

@@ -42,6 +42,20 @@ def test_a_login_that_does_not_help_ends_the_run_and_the_pages_stay_pending(refu
     assert sorted(json.loads(line)["path"] for line in lines) == club.paths
 
 
+@pytest.mark.parametrize("visits", [1, 2])
+def test_short_sessions_are_not_taken_for_a_login_that_fails(visits):
+    club = Club(rows=40, visits=visits, latency=0.3)
+    assert paths(simulate(club.web, Member(), random_seed=visits)) == club.paths
+
+
+def test_a_page_that_logs_out_is_named():
+    links = "".join(f'<a href="/{name}">a</a>' for name in ["logout", *range(100)])
+    web = Web({f"{HOME}/": Reply(links), f"{HOME}/log*": Reply(FORM), f"{HOME}/*": Reply()})
+    with pytest.raises(CrawlError, match=f"still true for {HOME}/logout"):
+        simulate(web, spider := Member(), politeness=AT_ONCE, random_seed=1)
+    assert len(spider.setups) <= 3
+
+
 def test_a_page_that_is_fetched_again_costs_no_more_of_the_budget():
     club = Club(rows=20, visits=3)
     run = simulate(club.web, Member(), budget=Budget(pages=10, pages_per_host=10), random_seed=1)

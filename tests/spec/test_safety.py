@@ -74,6 +74,7 @@ def test_s1_holds_in_any_world(recipe):
     lifetimes=st.lists(st.floats(0.1, 20), max_size=2),
 )
 def test_s1_holds_when_logins_lapse(club, politeness, concurrency, seed, lifetimes):
+    club.visits = max(club.visits, politeness.per_host)  # or a page could lose the race for every login
     check_logins(club, CrawlOptions(politeness=politeness, concurrency=concurrency), seed, lifetimes)
 
 

@@ -154,7 +154,7 @@ class Scheduler:
             self.add(job, now)
         self.consider(host, now)
 
-    def make_way(self, host: str, priority: int) -> None:
+    def make_way(self, host: str, priority: float) -> None:
         """Work of a higher priority is on its way to the frontier, so ours must queue behind it."""
         if (lane := self._lanes.get(host)) is not None:
             jobs = self._empty(lane)

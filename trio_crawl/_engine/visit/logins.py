@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
@@ -36,7 +37,7 @@ class _Lapse:
     """From the first page that says so, until the crawl may go on."""
 
     finder: Job  # its worker runs `setup`
-    hosts: list[Host] = field(default_factory=list)
+    hosts: list[Host] = field(default_factory=list)  # of the pages that said so, and of their first URLs
     repeated: str | None = None  # the URL of a page that had already been begun afresh
     is_over: trio.Event = field(default_factory=trio.Event)
 
@@ -75,7 +76,9 @@ class Logins:
         if self._lapse is not None:
             self._gate.release(reservation)  # `setup` needs the place
             await self._lapse.is_over.wait()
-            if self._jobs.holds(job):
+            if self._jobs.holds(job) and job.attempt is None:
+                self._jobs.give_back(job)  # behind the pages that are begun afresh
+            elif self._jobs.holds(job):
                 self._jobs.put_back(job)
         elif self._jobs.holds(job) and self._is_outdated(job, first := self._entries.request(job.entry)):
             self._gate.release(reservation)
@@ -86,6 +89,8 @@ class Logins:
                 await work(job, reservation)
                 if (lapse := self._found_by(job)) is not None:
                     await self._renew(lapse)
+                    for host in lapse.hosts:  # or new pages could use up the login before the lost ones
+                        self._jobs.scheduler.make_way(host.name, math.inf)
             finally:
                 self._has_its_answer(job)
                 if (lapse := self._found_by(job)) is not None:
@@ -106,7 +111,7 @@ class Logins:
             return False
         self._has_its_answer(job)
         lapse = self._lapse = self._lapse or _Lapse(job)
-        lapse.hosts.append(job.host)
+        lapse.hosts += job.host, self._hosts[urls.split(first.url)[1]]
         if job.entry.key in self._begun_afresh:
             lapse.repeated = first.url
         self._begin_afresh(job, first)
