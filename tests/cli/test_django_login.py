@@ -75,8 +75,8 @@ def test_every_row_comes_once_through_lapses_a_kill_and_a_wrong_password(admin, 
             "KILL_AT": str(kill_at),
             "SSL_CERT_FILE": "authority.pem",
         }
-        words = "--spider=groups.py --state=state -o rows.jsonl --per-host=4"
-        return crawl(*words.split(), env=os.environ | own)
+        words = "--spider=groups.py --state=state -o rows.jsonl --per-host=4 --ignore-nofollow"
+        return crawl(*words.split(), env=os.environ | own | {"SSL_CERT_FILE": "authority.pem"})
 
     def logins():
         with closing(sqlite3.connect(tmp_path / "site.db")) as site:
