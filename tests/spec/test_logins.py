@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from sim.logins import FORM, REFUSALS, Club, Member
+from sim.logins import FORM, REFUSALS, Club, Member, check_logins
 from sim.notation import HOME
 from trio_crawl import Budget, CrawlError, Http, Politeness, Request, Spider, callback
+from trio_crawl._api.options import CrawlOptions
 from trio_crawl.testing import Reply, Web, simulate
 
 AT_ONCE = Politeness(delay=0, per_host=8)
@@ -114,6 +115,10 @@ def test_the_cache_does_not_serve_the_page_that_asked_for_a_login(tmp_path):
     kept = {"Cache-Control": "max-age=3600"}
     web = Web({f"{HOME}/login": Reply(FORM), f"{HOME}/": [Reply(FORM, headers=kept), Reply("<h1>/</h1>")]})
     assert paths(simulate(web, Member(), http=Http(cache=tmp_path), random_seed=1)) == ["/"]
+
+
+def test_the_delay_is_kept_across_a_kill_during_the_first_login():
+    check_logins(Club(rows=1, visits=5, latency=0.25), CrawlOptions(), seed=0, lifetimes=[0.5])
 
 
 def test_an_exception_in_a_later_setup_ends_the_run():

@@ -41,7 +41,7 @@ from .reporting import Reporter, write_report
 from .schedule.dispatcher import Dispatcher
 from .schedule.job import Job
 from .schedule.jobs import Jobs
-from .seeds import Seeder, Target, listed_seeds, resolved, run_setup
+from .seeds import SET_UP, Seeder, Target, listed_seeds, resolved, run_setup
 from .visit.handler import JobHandler
 from .visit.logins import Logins, watches_its_login
 from .visit.pages import PageHandler
@@ -107,7 +107,7 @@ class Assembly:
         options, internals, session, sites = self._options, self._internals, self._session, self._sites
         hosts, gate, stats, rendering = session.hosts, session.gate, session.stats, self._rendering
         recovered, wakeup, emit = frontier.recovered, Wakeup(), emitter(options.on_event)
-        if recovered.states:
+        if recovered.states or SET_UP in recovered.notes:
             hosts.resume(recovered.hosts, trio.current_time())
         sites.learn(recovered.notes, rescope=False)
 

@@ -29,6 +29,7 @@ from .visit.sitemaps import ASKED_FOR, sitemaps_of
 Target: TypeAlias = str | Request | Iterable[str | Request] | Spider
 
 _BATCH = 5000
+SET_UP = "setup"  # a state's note: requests may have been sent, even if it has no entry yet
 
 
 def listed_seeds(target: Target) -> Iterable[str | Request]:
@@ -105,6 +106,9 @@ class Seeder:
     async def set_up(self) -> None:
         if self._spider is not None:
             self._start_urls = self._spider.start_urls
+            if self._options.state is not None and type(self._spider).setup is not Spider.setup:
+                self._sites.note(SET_UP)  # P12: for the run that follows a crash in `setup`
+                await self._committer.flush()
             await run_setup(self._spider, self._client, self._sites)
 
     async def load(self) -> None:
