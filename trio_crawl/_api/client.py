@@ -11,9 +11,11 @@ from typing import Unpack
 import trio
 
 from .._analysis import open_pool
+from .._attempt import Attempt
 from .._fetch.context import FetchContext
 from .._fetch.session import Session
 from .._fetch.trust import Privileges, basic_authorization
+from .._foreign import explaining_asyncio, require_trio
 from .._model import FetchError, Request
 from .._page import Page, refusal_in
 from .._tasks import Halted, lone_exception
@@ -30,12 +32,19 @@ class Client:
     """
 
     def __init__(
-        self, session: Session, options: ClientOptions, rendering: Rendering, *, in_crawl: bool = False
+        self,
+        session: Session,
+        options: ClientOptions,
+        rendering: Rendering,
+        *,
+        in_crawl: bool = False,
+        afresh: bool = False,
     ) -> None:
         self._session = session
         self._options = options
         self._rendering = rendering
         self._in_crawl = in_crawl
+        self._attempt = Attempt("", afresh=afresh)
         emit = emitter(options.on_event)
         self._on_step = None if emit is None else partial(announce, emit)
 
@@ -65,7 +74,7 @@ class Client:
         origin, host, _ = urls.split(first.url)
         self._session.note_asked(host)
         privileges = Privileges(asked_origin=None if self._in_crawl else origin)
-        context = FetchContext(trio.current_time(), privileges)
+        context = FetchContext(trio.current_time(), privileges, attempt=self._attempt)
         last, (result, from_cache) = await self._session.fetch_to_the_end(
             first, context, on_step=self._on_step
         )
@@ -128,11 +137,12 @@ async def open_client(**options: Unpack[ClientKeywords]) -> AsyncIterator[Client
     Raises:
         TypeError, ValueError: For an option that cannot be used, before any request.
     """
+    require_trio("open_client")
     checked = ClientOptions(**options).fitted()
     session = Session(checked)
     rendering = Rendering(session, session.hosts, session.stats, checked)
     if checked.render is not None:
         await rendering.check()
-    with lone_exception():
+    with explaining_asyncio(), lone_exception():
         async with open_pool(checked.processes), session.running(), aclosing(rendering):
             yield Client(session, checked, rendering)

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Generic
 
 from .._model import Failure, Request, Response
 from .._page import Page
 from .._policy import Scope
 
 if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
     from .client import Client
+
+    ItemT = TypeVar("ItemT", default=Any)  # only a type checker needs the default
+else:
+    from typing import TypeVar
+
+    ItemT = TypeVar("ItemT")
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 _MARK = "__trio_crawl_callback__"
@@ -36,7 +44,7 @@ def is_marked(spider: object, name: str) -> bool:
     return any(getattr(vars(base).get(name), _MARK, False) for base in type(spider).__mro__)
 
 
-class Spider:
+class Spider(Generic[ItemT]):
     """Says where a crawl starts and what to do with each page. Subclass it, and crawl an instance.
 
         class Books(Spider):
@@ -56,16 +64,23 @@ class Spider:
     raises, the output is dropped, the traceback is logged, and that page alone fails. Its requests are
     held to the scope, robots.txt and nofollow like any link.
 
+    Subclass `Spider[Book]` to declare the items' type: a dataclass, TypedDict, NamedTuple or pydantic model.
+    `async for` and a `Store` then get a `Book`, with or without a state, and an item that does not fit
+    fails its page.
+
     A `state` keeps requests and items, and none of the spider's attributes. Pass data from page to page in
     `Request.meta`.
 
     Attributes:
         start_urls: The seeds, none by default. They are not used if `start` is overridden.
         scope: A `Scope`, or None, the default, for the seeds' own sites. The crawl's option wins over it.
+        crawl_options: Keywords of `open_crawl`, none by default. An argument wins over one of them, and a
+            command-line option replaces just its own field.
     """
 
     start_urls: Iterable[str] = ()
     scope: Scope | None = None
+    crawl_options: Mapping[str, Any] = {}
 
     async def setup(self, client: Client) -> None:
         """Runs first in every run, a resumed one too. An exception here ends the run.
@@ -92,6 +107,14 @@ class Spider:
         """
         raise NotImplementedError(f"{type(self).__name__} needs a parse method")
 
+    def item_identity(self, item: ItemT) -> object:
+        """A JSON value that says which thing `item` is, such as its SKU. By default None, for no identity.
+
+        An item whose identity was seen before is dropped, across resumes and workers too, and is counted in
+        `Report.duplicate_items`. One whose identity is None is always kept.
+        """
+        return None
+
     def wants_body(self, request: Request, response: Response) -> bool:
         """Whether to download the body of `response`, the answer to `request`. By default, always.
 
@@ -99,6 +122,15 @@ class Spider:
         longer body. If it says no, the callback still runs, but the page's body may be empty.
         """
         return True
+
+    def is_logged_out(self, page: Page) -> bool:
+        """Whether `page` shows that the login has lapsed. By default, never.
+
+        It is asked of each page before its callback, and of each redirect's end even if that was seen
+        before. If it says yes, `setup` runs again, once however many pages said so, and those pages are
+        fetched again. If that does not help, the run ends with a `CrawlError` and they stay pending.
+        """
+        return False
 
     def idle(self) -> Iterable[Request]:
         """More requests, asked for whenever the crawl would end for lack of work. It ends if none is new.

@@ -7,7 +7,7 @@ frontier ⇄ committer ⇄ jobs and scheduler → dispatcher → worker → sess
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
@@ -16,11 +16,14 @@ import trio
 from .._analysis import open_pool
 from .._api.client import Client
 from .._api.events import Emit, emitter
+from .._api.items import item_type_of
 from .._api.options import CrawlOptions
 from .._api.rendering import Rendering
 from .._api.report import Report
 from .._api.spider import Spider
+from .._api.spider_options import warn_of_ignored_attributes
 from .._fetch.gate import HostListener
+from .._fetch.host import Reservation
 from .._fetch.session import Session
 from .._frontier.opening import open_frontier
 from .._frontier.protocol import Frontier, SharedFrontier
@@ -40,8 +43,9 @@ from .reporting import Reporter, write_report
 from .schedule.dispatcher import Dispatcher
 from .schedule.job import Job
 from .schedule.jobs import Jobs
-from .seeds import Seeder, Target, listed_seeds, resolved
+from .seeds import SET_UP, Seeder, Target, listed_seeds, resolved, run_setup
 from .visit.handler import JobHandler
+from .visit.logins import Logins, watches_its_login
 from .visit.pages import PageHandler
 from .visit.parsers import PageParser, RecordParser, SpiderParser
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
@@ -60,8 +64,12 @@ class Assembly:
         self._spider = spider = target if isinstance(target, Spider) else None
         if spider is not None and options.extract is not None:
             raise ValueError("extract is for a crawl of URLs; a Spider yields its items itself")
+        if spider is not None:
+            warn_of_ignored_attributes(spider, options)
+        self._item_type = item_type_of(spider)
         self._scope = scope = options.scope or (spider and spider.scope) or Scope()
         self._seeds = listed_seeds(target)
+        self._watches_login = watches_its_login(spider)
         self._stores = resolve_stores(options.stores)
         self._scope_filter = ScopeFilter(scope)
         # The engine's one cycle: the fetch path tells the dispatcher, which is built on top of it.
@@ -104,7 +112,7 @@ class Assembly:
         options, internals, session, sites = self._options, self._internals, self._session, self._sites
         hosts, gate, stats, rendering = session.hosts, session.gate, session.stats, self._rendering
         recovered, wakeup, emit = frontier.recovered, Wakeup(), emitter(options.on_event)
-        if recovered.states:
+        if recovered.states or SET_UP in recovered.notes:
             hosts.resume(recovered.hosts, trio.current_time())
         sites.learn(recovered.notes, rescope=False)
 
@@ -116,15 +124,29 @@ class Assembly:
             secret_headers=options.http.secret_headers,
             on_links=internals.on_links,
         )
-        committer = Committer(frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer)
-        jobs = Jobs(session, gate, hosts, committer, entries, sites, options, internals.window, emit)
+        committer = Committer(
+            frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer, self._item_type
+        )
+        jobs = Jobs(
+            session,
+            gate,
+            hosts,
+            committer,
+            entries,
+            sites,
+            options,
+            internals.window,
+            emit,
+            self._watches_login,
+        )
+        logins = self._logins(jobs, entries, committer, is_shared=isinstance(frontier, SharedFrontier))
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)
         if isinstance(frontier, SharedFrontier):
             from .lapses import Lapses
             from .stopwatch import RenewingParser, Stopwatch
 
             parser = RenewingParser(parser, stopwatch := Stopwatch(options.lease), committer)
-        handler_for = self._handlers(jobs, entries, parser, emit)
+        handler_for = self._handlers(jobs, entries, parser, logins, emit)
         worker = Worker(
             session,
             gate,
@@ -134,10 +156,14 @@ class Assembly:
             entries,
             sites,
             handler_for,
+            logins,
+            options,
             emit,
             internals.on_error,
         )
-        handle = worker.handle
+        handle: Callable[[Job, Reservation | None], Awaitable[None]] = worker.handle
+        if logins is not None:
+            handle = partial(logins.handle, handle)
         if isinstance(frontier, SharedFrontier):
             lapses = Lapses(
                 stopwatch,
@@ -203,16 +229,35 @@ class Assembly:
         agents, internals = self._session.agents, self._internals
         if self._spider is None:
             return RecordParser(agents, needs_json, internals, self._options.extract)
-        return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form)
+        return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form, self._item_type)
+
+    def _logins(
+        self, jobs: Jobs, entries: Entries, committer: Committer, *, is_shared: bool
+    ) -> Logins | None:
+        if self._spider is None or not self._watches_login:
+            return None
+        session = self._session
+        client = Client(session, self._options, self._rendering, in_crawl=True, afresh=True)
+        return Logins(
+            self._spider,
+            partial(run_setup, self._spider, client, self._sites),
+            session.gate,
+            session.hosts,
+            jobs,
+            entries,
+            committer,
+            lambda: self._dispatcher.stop("parked"),
+            is_shared,
+        )
 
     def _handlers(
-        self, jobs: Jobs, entries: Entries, parser: PageParser, emit: Emit | None
+        self, jobs: Jobs, entries: Entries, parser: PageParser, logins: Logins | None, emit: Emit | None
     ) -> Callable[[Job], JobHandler]:
         """A new kind of job gets its handler here."""
         options, internals, session, spider = self._options, self._internals, self._session, self._spider
         hosts, stats, sites, rendering = session.hosts, session.stats, self._sites, self._rendering
         pages = PageHandler(
-            jobs, entries, sites, hosts, stats, parser, rendering, options, emit, internals.on_error
+            jobs, entries, sites, hosts, stats, parser, rendering, logins, options, emit, internals.on_error
         )
         has_page_budget = options.budget.pages is not None or options.budget.pages_per_host is not None
         sitemaps = SitemapHandler(jobs, entries, session.robots, has_page_budget)

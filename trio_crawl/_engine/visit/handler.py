@@ -8,8 +8,10 @@ from typing import NamedTuple, Protocol, TypeAlias
 from ..._attempt import Attempt
 from ..._fetch.body import BodyPolicy
 from ..._fetch.context import Answer
+from ..._foreign import explained
 from ..._frontier.protocol import Entry
-from ..._model import FetchError, Request
+from ..._model import FetchError, Request, Response
+from ..._page import Page
 from ..._tasks import log
 from ..schedule.job import Job
 
@@ -45,12 +47,28 @@ class JobHandler(Protocol):
         """Finish the job, if `Jobs` still holds it."""
 
 
+def page_of(job: Job, first: Request, response: Response, parser: str, from_cache: bool = False) -> Page:
+    return Page(
+        job.url,
+        response.body,
+        status=response.status,
+        headers=response.headers,
+        depth=job.depth,
+        referrer=job.entry.source.referrer,
+        seed=job.seed,
+        meta=first.meta,
+        from_cache=from_cache,
+        parser=parser,
+    )
+
+
 def blame(
     error: Exception, culprit: str, url: str, on_error: Callable[[Exception], None] | None
 ) -> FetchError:
     """S6: turn an exception from a user's code into the failure of one page."""
     if isinstance(error, FetchError) and error.kind == "too_large":  # markup is parsed on first use
         return error
+    error = explained(error)
     log.error("%s raised for %s", culprit, url, exc_info=error)
     if on_error is not None:
         on_error(error)

@@ -15,7 +15,6 @@ from .case import TOLERANCE, Breach, Case
 from .links import canonical
 from .trouble import TO_EASE, is_failure
 
-_REPEATABLE = ("GET", "HEAD", "OPTIONS", "PUT", "DELETE")
 _BETWEEN_LOOKUPS = 5 * 60  # the least: half of the time within which P3 has a failure asked about again
 
 
@@ -120,15 +119,12 @@ class Tries:
             problem = f"a {last.status} is no cause for a retry"
         self.breaches.append(Breach(problem, [last, page]))
 
-    def _may_repeat(self, page: Exchange) -> bool:
-        return page.method in _REPEATABLE or canonical(page.url) in self._case.idempotent
-
     def _may_retry(self, page: Exchange) -> bool:
-        return self._may_repeat(page) and self._case.is_retryable(page)
+        return self._case.is_repeatable(page) and self._case.is_retryable(page)
 
     def _settle(self, page: Exchange, stop: _Stop) -> None:
         """Take what a try has cost its page."""
-        case, is_alone, may_repeat = self._case, stop.pages == 1, self._may_repeat(page)
+        case, is_alone, may_repeat = self._case, stop.pages == 1, self._case.is_repeatable(page)
         stop.last = page
         if may_repeat and case.may_be_stale(page) and stop.reconnected < stop.pages:
             stop.reconnected += 1
