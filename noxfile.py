@@ -32,6 +32,7 @@ SAMPLE = [
     "tests/test_page.py",
     "tests/test_purpose.py",
     "tests/test_library.py",
+    "tests/items/test_item_types.py",
     "tests/stores/test_stores.py",
     "tests/stores/test_platforms.py",
     "tests/fetch/test_exchange.py",

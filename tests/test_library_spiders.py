@@ -233,7 +233,7 @@ async def test_a_stored_item_is_a_dataclass_or_json_and_anything_else_fails_its_
         start_urls = [HOME + "0", HOME + "1"]
 
         async def parse(self, page):
-            yield Book(page.title) if page.title == "0" else {"tags": {"a set"}}
+            yield Book(page.title) if page.title == "0" else {"tags": object()}
 
     items, _ = await crawled(fan(2), Books(), stores=[tmp_path / "books.jsonl"])
     lines = (tmp_path / "books.jsonl").read_text().splitlines()

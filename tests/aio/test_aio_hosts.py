@@ -115,10 +115,12 @@ def test_a_jupyter_cell_can_be_interrupted_and_the_next_one_crawls(site, tmp_pat
 
     manager, client = start_new_kernel()
     try:
-        client.execute(cell := example("records = ", site), stop_on_error=False)
+        asked = client.execute(cell := example("records = ", site), stop_on_error=False)
         wait_until(lambda: len(site.log) > 5)
         manager.interrupt_kernel()
-        assert client.get_shell_msg(timeout=30)["content"]["status"] == "error"
+        while (reply := client.get_shell_msg(timeout=30))["parent_header"]["msg_id"] != asked:
+            pass  # a kernel that was slow to start was greeted twice, and answers twice
+        assert reply["content"]["status"] == "error"
         assert_interrupted_and_flushed()
         assert reply_to(cell.replace("stores=", "budget=Budget(pages=3), stores="))["status"] == "ok"
         check = "import threading\nassert len(records) == 3\n"

@@ -35,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("urls", nargs="*", metavar="URL", help="where to start; a bare example.com means https")
     add("-i", "--input", action="append", metavar="FILE", help="read URLs from a list or a table; - is stdin")
-    add("--sitemaps", **options.TURNS_ON, help="also crawl what each site's sitemaps list")
+    add("--sitemaps", action="store_true", help="also crawl what each site's sitemaps list")
     add("--spider", metavar="FILE.py[:Class]", help="run your own spider")
     add("-a", dest="spider_arguments", action="append", metavar="NAME=VALUE", help="for its constructor")
     add = parser.add_argument_group("output").add_argument
@@ -49,7 +49,7 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--state", metavar="DIR|redis://...", help="keep the crawl here; the same command resumes or joins it"
     )
-    add("--retry-failed", **options.TURNS_ON, help="queue the state's failed pages again")
+    add("--retry-failed", action="store_true", help="queue the state's failed pages again")
     add(
         "--lease", type=values.positive_duration, metavar="TIME", help="a silent worker keeps its hosts (30s)"
     )
@@ -74,7 +74,8 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
     keywords = {
         **own,
         **options.client_options(arguments, own),
-        **options.given(arguments, "sitemaps", "state", "retry_failed", "lease", report_path="report"),
+        **options.given(arguments, "state", "lease", report_path="report"),
+        **options.turned_on(arguments, "sitemaps", "retry_failed"),
         "scope": options.scope(arguments, own.get("scope")),
         "budget": options.budget(arguments, own.get("budget")),
     }

@@ -12,7 +12,6 @@ from .._policy import PURPOSES, Budget, Http, Politeness, Retry, Scope
 from . import values
 
 _MOST_AT_ONCE = 10_000
-TURNS_ON: dict[str, Any] = {"action": "store_true", "default": None}
 _TURNS_OFF: dict[str, Any] = {"action": "store_false", "default": None}
 
 
@@ -49,7 +48,7 @@ def add_pacing(parser: ArgumentParser) -> None:
     add("--bandwidth", type=values.size, metavar="SIZE", help="bytes a second from a host")
     add("--max-wait", type=values.duration, metavar="TIME", help="park a host that needs longer (10m)")
     add("--no-adaptive", dest="adaptive", **_TURNS_OFF, help="do not ease off a failing or slow host")
-    add("--ignore-robots", dest="robots", **_TURNS_OFF, help="do not read robots.txt; for sites that you run")
+    add("--ignore-robots", action="store_true", help="do not read robots.txt; for sites that you run")
 
 
 def add_purpose(add: Callable[..., object]) -> None:
@@ -75,7 +74,7 @@ def add_scope(parser: ArgumentParser) -> None:
     add("--include", action="append", type=values.pattern, metavar="REGEX", help="only URLs that match")
     add("--exclude", action="append", type=values.pattern, metavar="REGEX", help="no URL that matches")
     add("--max-depth", type=values.count(0), metavar="N", help="links away from a seed")
-    add("--allow-private", **TURNS_ON, help="follow links to private addresses")
+    add("--allow-private", action="store_true", help="follow links to private addresses")
 
 
 def add_budgets(parser: ArgumentParser) -> None:
@@ -96,7 +95,7 @@ def add_http(parser: ArgumentParser, *, pages: bool = True) -> None:
     meaning = "send one to the seeds' origins only, such as an API key"
     add("--secret-header", action="append", type=values.secret_header, metavar="'NAME: VALUE'", help=meaning)
     add("--proxy", action="append", type=values.proxy, metavar="URL", help="http(s) or socks5, used in turn")
-    add("--insecure", dest="verify", **_TURNS_OFF, help="do not verify TLS certificates")
+    add("--insecure", action="store_true", help="do not verify TLS certificates")
     if pages:
         add("--no-referer", dest="referer", **_TURNS_OFF, help="do not say which page led to a link")
         add("--cache", metavar="DIR", help="keep responses here, and reuse them as HTTP allows")
@@ -111,9 +110,16 @@ def given(arguments: Namespace, *same: str, **renamed: str) -> dict[str, Any]:
     return {field: value for field, value in found.items() if value is not None}
 
 
+def turned_on(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """The switches that were given. One that was not leaves a spider's own choice as it is."""
+    return {name: True for name in names if getattr(arguments, name, False)}
+
+
 def pacing_fields(arguments: Namespace) -> dict[str, Any]:
     pacing = given(arguments, "delay", "jitter", "per_host", "spacing", "max_wait")
-    pacing |= given(arguments, "adaptive", "per_server", "bandwidth", "purpose", "nofollow", "robots")
+    pacing |= given(arguments, "adaptive", "per_server", "bandwidth", "purpose", "nofollow")
+    if getattr(arguments, "ignore_robots", False):
+        pacing["robots"] = False
     if pacing.get("per_server") == 0:
         pacing["per_server"] = None
     return pacing
@@ -121,8 +127,11 @@ def pacing_fields(arguments: Namespace) -> dict[str, Any]:
 
 def client_options(arguments: Namespace, own: Mapping[str, Any] = {}) -> dict[str, Any]:
     """The keywords of `open_client`. Each option replaces just its field of `own`, a spider's keywords."""
-    http = given(arguments, "user_agent", "timeout", "max_bytes", "allow_private", "cache", proxies="proxy")
-    http |= given(arguments, "contact", "verify", "referer") | _headers(arguments, own.get("http", Http()))
+    http = given(arguments, "user_agent", "timeout", "max_bytes", "cache", proxies="proxy")
+    http |= given(arguments, "contact", "referer") | _headers(arguments, own.get("http", Http()))
+    http |= turned_on(arguments, "allow_private")
+    if arguments.insecure:
+        http["verify"] = False
     return {
         "politeness": replace(own.get("politeness", Politeness()), **pacing_fields(arguments)),
         "retry": replace(own.get("retry", Retry()), **given(arguments, "retries", "backoff")),

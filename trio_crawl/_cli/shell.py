@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("url", metavar="URL", help="the first page; a bare example.com means https")
     options.add_purpose(add)
-    add("--allow-private", **options.TURNS_ON, help="fetch from private addresses other than the URL's")
+    add("--allow-private", action="store_true", help="fetch from private addresses other than the URL's")
     add("--max-bytes", type=values.size, metavar="SIZE", help="of a decoded body (16MiB)")
     options.add_verbosity(parser)
     options.add_pacing(parser)
