@@ -1,0 +1,179 @@
+"""One paragraph of Markdown, in which the page's own characters stay text."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from trio_crawl._web.prose import formulas
+
+# How a run of characters is written: escaped, as a code span, or as it is.
+TEXT, CODE, RAW = range(3)
+BREAK = "\n"
+TICKED, UNTICKED = "[x]", "[ ]"
+
+# A mark is what closes it: "*", "**", "~~", or a link's "](address)".
+Marks = tuple[str, ...]
+
+_SPACES = re.compile(r"[\t\n\f\r ]{2,}|[\t\n\f\r]")
+_EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
+_SYNTAX = re.compile(
+    r"""(?x) [\\`*_~<&\[\]] (?:
+      (?<=[`~]) | (?<=\\)(?![^\W_]) | (?<=\*)(?<!\ \*) | (?<=\*)(?!\ ) | (?<=<)(?!=?\ )
+    | (?<=_)(?<![^\W_]_) | (?<=_)(?![^\W_]) | (?<=&)(?=\#?\w+;|\#?\w*\Z) | (?<=\[)(?=\^) | (?<=\])(?=\() )"""
+)
+_BLOCK_START = re.compile(
+    r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|\[[ xX]\]|\[[^\[\]]*\]:))"
+)
+_BARE_TEX = re.compile(r"\\\(([^\0]{1,1000}?)\\\)|\\\[([^\0]{1,1000}?)\\\]|\$\$([^$]{1,1000})\$\$")
+_TEX_SIGN = re.compile(r"\\[A-Za-z]{2}|[\^_=]")
+_MOST_BARE_TEX = 1000
+
+
+def _backslash(match: re.Match[str]) -> str:
+    return "\\" + match[0]
+
+
+def escape(text: str, *, in_brackets: bool = False) -> str:
+    if in_brackets and ("[" in text or "]" in text):
+        return "".join(
+            "\\" + part if part in ("[", "]") else escape(part) for part in re.split(r"([][])", text)
+        )
+    return _SYNTAX.sub(_backslash, text)
+
+
+def backticks(code: str, least: int) -> str:
+    """A run of backticks longer than any in the code."""
+    longest = (
+        max((run.end() - run.start() for run in re.finditer("`+", code)), default=0) if "`" in code else 0
+    )
+    return "`" * max(least, longest + 1)
+
+
+def tex(formula: formulas.Formula) -> str:
+    """It is not escaped, so spaces, which TeX ignores, part whatever would be a tag or a link."""
+    source = re.sub(r"<(?=[^\s=])|\](?=\()|&(?=#?\w+;)", r"\g<0> ", formula.tex).replace("`", "\u2018")
+    dollars = "$$" if formula.is_displayed else "$"
+    return dollars + source + " " * source.endswith("\\") + dollars
+
+
+class Paragraph:
+    """Runs of text, each with its marks. Marks are placed last, when their neighbours are known."""
+
+    def __init__(self) -> None:
+        self.runs: list[tuple[Marks, int, list[str]]] = []
+
+    def add(self, text: str, marks: Marks, kind: int) -> None:
+        runs = self.runs
+        if runs and runs[-1][1] == kind != RAW and runs[-1][0] == marks:
+            runs[-1][2].append(text)
+        elif runs or not text.isspace():
+            runs.append((marks, kind, [text]))
+
+    def take(self, line_break: str) -> str:
+        """The Markdown so far, after which the paragraph is empty."""
+        runs, self.runs = self.runs, []
+        parts: list[str] = []
+        opened: list[tuple[str, int]] = []  # each open mark, and its place in `parts`
+        emphases: list[tuple[int, int]] = []
+        current: Marks = ()
+        gap = ""  # white space waits, as it must stand outside the marks
+
+        def close(kept: int) -> None:
+            while len(opened) > kept:
+                mark, start = opened.pop()
+                if mark[0] != "]":
+                    emphases.append((start, len(parts)))
+                parts.append(mark)
+
+        for marks, kind, pieces in runs:
+            if kind == RAW and pieces[0] == BREAK:
+                gap = BREAK
+                continue
+            spaced = _SPACES.sub(" ", "".join(pieces))
+            text = spaced.strip(_EDGES)
+            if text != spaced:
+                gap = gap or spaced[:1].strip(text[:1])
+            if not text:
+                continue
+            kept = len(opened)
+            if marks != current:
+                kept = 0
+                while kept < min(len(marks), len(current)) and marks[kept] == current[kept]:
+                    kept += 1
+                close(kept)
+            if gap and parts:
+                parts.append(gap)
+            for mark in marks[kept:]:
+                if mark[0] == "]" and parts and parts[-1].endswith("!"):
+                    parts[-1] = parts[-1][:-1] + "\\!"
+                opened.append((mark, len(parts)))
+                parts.append("[" if mark[0] == "]" else mark)
+            current = marks
+            parts.append(_spell(text, kind, marks))
+            gap = spaced[-1] if spaced[-1] != text[-1] else ""
+        close(0)
+        _drop_unreadable(parts, emphases)
+        whole = "".join(parts)
+        if line_break != "  \n":
+            return whole.replace(BREAK, line_break)
+        box = whole[:3] if runs[0][1] == RAW and runs[0][2][0] in (TICKED, UNTICKED) else ""
+        whole = box + _BLOCK_START.sub(lambda start: start[0] + "\\", whole[len(box) :])
+        return whole.replace(BREAK, line_break)
+
+
+def _spell(text: str, kind: int, marks: Marks) -> str:
+    if kind == RAW:
+        return text
+    if kind == CODE:
+        ticks, pad = backticks(text, 1), " " * (text[0] == "`" or text[-1] == "`")
+        return f"{ticks}{pad}{text}{pad}{ticks}"
+    in_link = bool(marks) and any(mark[0] == "]" for mark in marks)
+    if in_link or not 0 < text.count("\\(") + text.count("\\[") + text.count("$$") <= _MOST_BARE_TEX:
+        return escape(text, in_brackets=in_link)
+    # TeX that the page leaves in its text for a script to draw.
+    parts, position = [], 0
+    for found in _BARE_TEX.finditer(text):
+        if _TEX_SIGN.search(source := found[found.lastindex or 0]):
+            parts += escape(text[position : found.start()]), tex(formulas.of(source, found.lastindex != 1))
+            position = found.end()
+    return "".join(parts) + escape(text[position:])
+
+
+def _drop_unreadable(parts: list[str], emphases: list[tuple[int, int]]) -> None:
+    """Take out emphasis that CommonMark would show as asterisks, such as that of `**Note:**this`."""
+    marks = {place for pair in emphases for place in pair}
+    ends: set[int] = set()
+
+    def neighbour(place: int, step: int) -> str:
+        place += step
+        while 0 <= place < len(parts) and (not parts[place] or (place in marks and parts[place] != "~~")):
+            place += step
+        return parts[place][0 if step > 0 else -1] if 0 <= place < len(parts) else " "
+
+    for start, end in sorted(emphases):
+        first = start
+        while first - 1 in marks and first - 1 not in ends:
+            first -= 1
+        sides = (neighbour(start, -1), neighbour(start, 1)), (neighbour(end, 1), neighbour(end, -1))
+        is_glued = any(
+            (_is_punctuation(inside) or beside in marks)
+            and not (outside.isspace() or _is_punctuation(outside))
+            for (outside, inside), beside in zip(sides, (start + 1, end - 1), strict=True)
+        )
+        if first - 1 in ends or is_glued:
+            _drop(parts, start, end)
+        else:
+            ends.add(end)
+
+
+def _drop(parts: list[str], *places: int) -> None:
+    for place in places:
+        before = next((parts[each] for each in range(place - 1, -1, -1) if parts[each]), "")
+        after = next((parts[each] for each in range(place + 1, len(parts)) if parts[each]), "")
+        # A mark may have been all that kept two characters from being syntax.
+        parts[place] = " " if before[-1:] + after[:1] in ("``", "](", "![") else ""
+
+
+def _is_punctuation(character: str) -> bool:
+    return unicodedata.category(character)[0] in "PS"

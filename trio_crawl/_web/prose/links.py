@@ -1,0 +1,64 @@
+"""Where links lead and images come from."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import quote
+
+from turbohtml import Element
+
+from trio_crawl._web import limits, urls
+
+# A lazy image keeps its address in one of these, and a placeholder in `src`.
+_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "src")
+_SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+_NO_ADDRESS = ("javascript", "vbscript", "data", "blob", "about")
+_UNSAFE = re.compile(r"[\0-\x20<>\\`|\x7f]")
+_NEEDS_CARE = re.compile(r"[\0-\x20<>\\`|\x7f()&]")
+
+
+class Addresses:
+    """Spells the addresses of one page, within the limits on links."""
+
+    def __init__(self, base: str | None, encoding: str) -> None:
+        self._base, self._encoding = base, encoding
+        self._count = self._characters = 0
+
+    def of_link(self, link: Element) -> str | None:
+        href = link.attr("href")
+        return None if href is None else self._spell(href)
+
+    def of_image(self, image: Element) -> str | None:
+        for name in _SOURCES:
+            if (source := image.attr(name)) and (address := self._spell(source)):
+                return address
+        picture = image.parent
+        is_in_picture = type(picture) is Element and picture.tag == "picture"
+        for node in (image, next(iter(picture.select("source")), image)) if is_in_picture else (image,):
+            for name in _SOURCE_SETS:
+                if candidates := (node.attr(name) or "").split(maxsplit=1):
+                    return self._spell(candidates[0].rstrip(","))
+        return None
+
+    def count(self, address: str) -> None:
+        """Note one more use of an address. A link around blocks is written once for each."""
+        self._count += 1
+        self._characters += len(address)
+        limits.check_links(self._count, self._base, self._characters)
+
+    def _spell(self, href: str) -> str | None:
+        url = urls.resolve(href, self._base, self._encoding)
+        self.count(url or href)
+        if url is None:
+            url = _UNSAFE.sub(_percent, re.sub(r"[\t\n\r]", "", href).strip())
+            if url.partition(":")[0].lower() in _NO_ADDRESS or url.startswith("%"):
+                return None
+        if not _NEEDS_CARE.search(url):
+            return url
+        url = re.sub(r"&(?=#?\w+;)", r"\\&", _UNSAFE.sub(_percent, url))
+        is_balanced = re.fullmatch(r"[^()]*(?:\([^()]*\)[^()]*)?", url)
+        return url if is_balanced else url.replace("(", "\\(").replace(")", "\\)")
+
+
+def _percent(character: re.Match[str]) -> str:
+    return quote(character[0], safe="")

@@ -1,0 +1,242 @@
+"""A tree as the things that a reader meets in it, in order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple, TypeAlias
+
+from turbohtml import DocumentFragment, Element, Node, Text
+
+from trio_crawl._web.prose import formulas, hidden, listings, raised, tabs, tags
+from trio_crawl._web.prose.formulas import Formula as Formula
+
+
+class Listing(NamedTuple):
+    code: str
+    element: Element
+
+
+# A start is an element and what it is read as: a tag, or "admonition", "signature" or "heading".
+# None ends the latest start.
+Start: TypeAlias = tuple[str, Element]
+Event: TypeAlias = str | Start | Formula | Listing | None
+_Contents: TypeAlias = Iterable[Node | Event]
+
+_MARKED = tags.BLOCKS | tags.BOXES | tags.names("a b br code del em i kbd s samp strike strong tt var")
+_SPECIAL = (
+    tags.UNSEEN
+    | tags.PREFORMATTED
+    | tags.names("del desc img math metadata mjx-container q rp rt s slot strike sub sup table")
+)
+_ADMONITIONS = tags.names(
+    "admonition theme-admonition markdown-alert callout note tip warning caution important"
+)
+_TITLES = tags.names("admonition-title markdown-alert-title rubric sd-tab-label tab-label topic-title")
+_ROLES = {
+    **dict.fromkeys(_ADMONITIONS, "admonition"),
+    **dict.fromkeys(_TITLES, "heading"),
+    **dict.fromkeys(formulas.CLASSES, "formula"),
+    **dict.fromkeys(tabs.LIST_CLASSES, "tablist"),
+    **dict.fromkeys(("footnote-ref", "footnote-reference"), "doc-noteref"),
+    "classifier": "classifier",
+    "sig": "signature",
+}
+_BOX_STYLE = re.compile(r"display\s*:\s*(?:inline-)?(?:block|flex|grid|table)")
+_LONGEST_REMEMBERED = 200
+_LOOK_AHEAD = 64 * 2**20  # characters in all: nested elements would each read the same text again
+
+
+@lru_cache(maxsize=4096)
+def _role_of_classes(classes: str) -> str | None:
+    for name in classes.split():
+        if name in _ROLES:
+            return _ROLES[name]
+        if listings.is_gutter_class(name):
+            return "gutter"
+        if hidden.is_spoken_class(name):
+            return "spoken"
+    return None
+
+
+class Walk:
+    """The events of one element. It is read even if it is hidden, since it was asked for."""
+
+    def __init__(self, root: Element) -> None:
+        self._root = root
+        self._latest = ""  # the latest text
+        self._look_ahead = _LOOK_AHEAD
+        self._copies: dict[Node, set[Node]] = {}  # by parent
+        self._labels: dict[Element, Element] = {}  # by panel
+        self._slotted: dict[Element, dict[str, list[Node]]] = {}  # by shadow root, then by slot
+
+    def __iter__(self) -> Iterator[Event]:
+        # Each has its children, and whether it was started.
+        open_nodes: list[tuple[Iterator[Node | Event], bool]] = [(iter(self._of_root()), False)]
+        while open_nodes:
+            children, was_started = open_nodes[-1]
+            for node in children:
+                if type(node) is Text:
+                    self._latest = text = node.data
+                    yield text
+                elif type(node) is Element:
+                    tag, attr = node.tag, node.attr
+                    classes = attr("class") or ""
+                    role = _role_of_classes(classes[:_LONGEST_REMEMBERED]) if classes else None
+                    if tag == "template" and attr("shadowrootmode") is not None:
+                        open_nodes.append((chain(node, self._assign_slots(node, children)), False))
+                    elif (
+                        role
+                        or tag in _SPECIAL
+                        or attr("style")
+                        or attr("role")
+                        or attr("aria-hidden")
+                        or attr("hidden") is not None
+                        or (self._labels and node in self._labels)
+                    ):
+                        open_nodes.append((iter(self._of_unusual(node, role)), False))
+                    elif tag in _MARKED:
+                        yield tag, node
+                        open_nodes.append((iter(node), True))
+                    else:
+                        open_nodes.append((iter(node), False))
+                    break
+                elif type(node) is DocumentFragment:
+                    open_nodes.append((iter(node), False))
+                    break
+                elif not isinstance(node, Node):
+                    yield node
+            else:
+                open_nodes.pop()
+                if was_started:
+                    yield None
+
+    def _of_root(self) -> _Contents:
+        root = self._root
+        role = _role_of_classes((root.attr("class") or "")[:_LONGEST_REMEMBERED])
+        if root.tag == "code" and type(root.parent) is Element and root.parent.tag == "pre":
+            return [Listing(listings.read(root), root)]
+        if (
+            root.tag in tags.PREFORMATTED
+            or root.tag in ("math", "table")
+            or role in ("formula", "admonition")
+        ):
+            return self._of_shown(root, role)
+        return _within(root.tag, root)
+
+    def _of_unusual(self, node: Element, role: str | None) -> _Contents:
+        if node in self._labels:
+            label = self._labels.pop(node)
+            return chain(_within("heading", label), _within("div", node, self._of_shown(node, role)))
+        level = hidden.level(node)
+        if level != hidden.SHOWN and node.tag != "math" and role != "formula":
+            if hidden.is_dropped(node) or self._is_copy(node):
+                return ()
+            if level == hidden.SPOKEN:
+                return chain(" ", self._of_shown(node, role), " ")
+        if role == "gutter" and listings.is_numbers(self._text_of(node)) and _is_beside_code(node):
+            return ()
+        contents = self._of_shown(node, role)
+        if node.tag not in tags.BLOCKS and (box := _BOX_STYLE.search(node.attr("style") or "")):
+            return contents if "inline" in box[0] else _within("label", node, contents)
+        return contents
+
+    def _of_shown(self, node: Element, role: str | None) -> _Contents:
+        tag = node.tag
+        if tag in ("math", "mjx-container", "script") or (role == "formula" and self._look_ahead > 0):
+            self._look_ahead -= len(node.text) if tag != "script" else 0
+            if formula := formulas.read(node):
+                self._latest = "x"
+                return [formula] if formula.tex else ()
+        if tag in tags.UNSEEN or tag in ("desc", "metadata", "rp"):
+            return ()
+        if tag in tags.PREFORMATTED or (tag == "table" and listings.is_table_of_lines(node)):
+            code = listings.read(node)
+            return () if listings.is_gutter(node, code) else [Listing(code, node)]
+        if tag == "slot":
+            shadow = node.closest("template")
+            slots = self._slotted.get(shadow, {}) if shadow is not None else {}
+            return slots.pop(node.attr("name") or "", None) or node
+        declared = node.attr("role")
+        if "tablist" in (role, declared) and self._text_of(node) and (labels := tabs.pair(node)):
+            self._labels.update(labels)
+            return ()
+        before, after = self._around(node, "doc-noteref" if declared == "doc-noteref" else role)
+        contents = chain([before], node, [after]) if before or after else node
+        if role == "heading" or (role, tag) in (("admonition", "div"), ("admonition", "aside")):
+            return _within(role or tag, node, contents)
+        if (role, tag) == ("signature", "dt"):
+            return _within("signature", node, contents)
+        return _within(tag, node, contents) if tag in _MARKED else contents
+
+    def _around(self, node: Element, role: str | None) -> tuple[str, str]:
+        """The characters that stand for what a browser shows by position or by style."""
+        tag = node.tag
+        if tag in ("sup", "sub"):
+            return raised.around(node, self._text_of(node) or " ", self._latest[-1:])
+        if role == "doc-noteref" and node.closest("sup") is None and node.select_one("sup") is None:
+            return raised.around_note(self._text_of(node))
+        if tag in ("del", "s", "strike"):  # an old price and a new one are two numbers
+            after = node.next_sibling
+            return "", " " * (type(after) is Element or (type(after) is Text and after.data[:1].isdigit()))
+        if role == "classifier":
+            return " : ", ""
+        return {"q": ('"', '"'), "rt": ("(", ")")}.get(tag, ("", ""))
+
+    def _assign_slots(self, shadow: Element, light: Iterator[Node | Event]) -> list[Event]:
+        """Take the rest of a host's children, which are seen only where its shadow root has a slot.
+
+        It gives back the events among them, such as the host's end.
+        """
+        events: list[Event] = []
+        slots = self._slotted[shadow] = {}
+        for node in light:
+            if type(node) is Element:
+                slots.setdefault(node.attr("slot") or "", []).append(node)
+            elif type(node) is Text:
+                slots.setdefault("", []).append(node)
+            elif not isinstance(node, Node):
+                events.append(node)
+        return events
+
+    def _is_copy(self, node: Element) -> bool:
+        parent = node.parent
+        if parent is None or node.tag in ("td", "th") or node.attr("role") == "tabpanel":
+            return False
+        if not self._text_of(node).strip():
+            return False
+        if parent not in self._copies:
+            self._copies[parent] = hidden.copies(parent, self._text_of)
+        return node in self._copies[parent]
+
+    def _text_of(self, node: Node) -> str:
+        """All the text in a node, or none once too much has been looked at."""
+        text = node.text if self._look_ahead > 0 else ""
+        self._look_ahead -= len(text)
+        return text
+
+
+def _within(kind: str, node: Element, contents: _Contents | None = None) -> _Contents:
+    return chain([(kind, node)], node if contents is None else contents, [None])
+
+
+def _is_beside_code(gutter: Element) -> bool:
+    if gutter.closest("pre, code") is not None or gutter.select_one("pre") is not None:
+        return True
+    beside = (gutter.previous_sibling, gutter.next_sibling)
+    return any(type(node) is Element and (node.tag == "pre" or node.select_one("pre")) for node in beside)
+
+
+def follows_link(link: Element) -> bool:
+    """Whether it touches the link before it, from which only a style sheet parts it."""
+    before = link.previous_sibling
+    return (
+        type(before) is Element and before.tag == "a" and before.attr("href") not in (None, link.attr("href"))
+    )
+
+
+def is_emoji(image: Element) -> bool:
+    """Whether it is a picture of the character in its `alt`."""
+    return "moji" in (image.attr("class") or "") and bool(image.attr("alt"))
