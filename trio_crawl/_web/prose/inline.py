@@ -10,7 +10,7 @@ from trio_crawl._web.prose import formulas
 # How a run of characters is written: escaped, as a code span, or as it is.
 TEXT, CODE, RAW = range(3)
 BREAK = "\n"
-TICKED, UNTICKED = "[x]", "[ ]"
+TICKED, UNTICKED, BULLET = "[x]", "[ ]", "•"
 
 # A mark is what closes it: "*", "**", "~~", or a link's "](address)".
 Marks = tuple[str, ...]
@@ -19,15 +19,17 @@ _SPACES = re.compile(r"[\t\n\f\r ]{2,}|[\t\n\f\r]")
 _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
 _SYNTAX = re.compile(
     r"""(?x) [\\`*_~<&\[\]] (?:
-      (?<=[`~]) | (?<=\\)(?![^\W_]) | (?<=\*)(?<!\ \*) | (?<=\*)(?!\ ) | (?<=<)(?!=?\ )
+      (?<=[`~]) | (?<=\\)(?![^\W_]) | (?<=\*)(?<!\ \*) | (?<=\*)(?!\ ) | (?<=<)(?=[A-Za-z/!?]|[^\s<>]*(?:@|\Z))
     | (?<=_)(?<![^\W_]_) | (?<=_)(?![^\W_]) | (?<=&)(?=\#?\w+;|\#?\w*\Z) | (?<=\[)(?=\^) | (?<=\])(?=\() )"""
 )
 _BLOCK_START = re.compile(
-    r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|\[[ xX]\]|\[[^\[\]]*\]:))"
+    r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|"
+    r"\[[ xX]\](?!\()|\[(?:[^\[\]\\]|\\.){0,999}\]:))"
 )
-_BARE_TEX = re.compile(r"\\\(([^\0]{1,1000}?)\\\)|\\\[([^\0]{1,1000}?)\\\]|\$\$([^$]{1,1000})\$\$")
+_BARE_TEX = re.compile(
+    r"\\\(((?:[^\\]|\\[^()]){1,999})\\\)|\\\[((?:[^\\]|\\[^][]){1,999})\\\]|\$\$([^$]{1,999})\$\$"
+)
 _TEX_SIGN = re.compile(r"\\[A-Za-z]{2}|[\^_=]")
-_MOST_BARE_TEX = 1000
 
 
 def _backslash(match: re.Match[str]) -> str:
@@ -50,6 +52,13 @@ def backticks(code: str, least: int) -> str:
     return "`" * max(least, longest + 1)
 
 
+def indent(text: str, first: str, rest: str) -> str:
+    """Blocks inside an item or a quote."""
+    blank = "\n" + rest.rstrip() + "\n"
+    text = text.replace("\n", "\n" + rest)
+    return first + text.replace(f"\n{rest}\n", blank).replace(f"\n{rest}\n", blank)
+
+
 def tex(formula: formulas.Formula) -> str:
     """It is not escaped, so spaces, which TeX ignores, part whatever would be a tag or a link."""
     source = re.sub(r"<(?=[^\s=])|\](?=\()|&(?=#?\w+;)", r"\g<0> ", formula.tex).replace("`", "\u2018")
@@ -69,6 +78,13 @@ class Paragraph:
             runs[-1][2].append(text)
         elif runs or not text.isspace():
             runs.append((marks, kind, [text]))
+
+    def ends_with(self, raw: str) -> bool:
+        """Whether that is the last thing in it, apart from white space."""
+        for _, kind, pieces in reversed(self.runs[-2:]):
+            if kind == RAW or not all(map(str.isspace, pieces)):
+                return kind == RAW and pieces[0] == raw
+        return False
 
     def take(self, line_break: str) -> str:
         """The Markdown so far, after which the paragraph is empty."""
@@ -129,7 +145,7 @@ def _spell(text: str, kind: int, marks: Marks) -> str:
         ticks, pad = backticks(text, 1), " " * (text[0] == "`" or text[-1] == "`")
         return f"{ticks}{pad}{text}{pad}{ticks}"
     in_link = bool(marks) and any(mark[0] == "]" for mark in marks)
-    if in_link or not 0 < text.count("\\(") + text.count("\\[") + text.count("$$") <= _MOST_BARE_TEX:
+    if in_link or not ("\\" in text or "$$" in text):
         return escape(text, in_brackets=in_link)
     # TeX that the page leaves in its text for a script to draw.
     parts, position = [], 0

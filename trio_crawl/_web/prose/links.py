@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 from urllib.parse import quote
 
 from turbohtml import Element
@@ -12,6 +13,7 @@ from trio_crawl._web import limits, urls
 # A lazy image keeps its address in one of these, and a placeholder in `src`.
 _SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "src")
 _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+_MOST_SOURCES = 10
 _NO_ADDRESS = ("javascript", "vbscript", "data", "blob", "about")
 _UNSAFE = re.compile(r"[\0-\x20<>\\`|\x7f]")
 _NEEDS_CARE = re.compile(r"[\0-\x20<>\\`|\x7f()&]")
@@ -33,8 +35,10 @@ class Addresses:
             if (source := image.attr(name)) and (address := self._spell(source)):
                 return address
         picture = image.parent
-        is_in_picture = type(picture) is Element and picture.tag == "picture"
-        for node in (image, next(iter(picture.select("source")), image)) if is_in_picture else (image,):
+        sources = (
+            islice(picture, _MOST_SOURCES) if type(picture) is Element and picture.tag == "picture" else ()
+        )
+        for node in (image, *(each for each in sources if type(each) is Element)):
             for name in _SOURCE_SETS:
                 if candidates := (node.attr(name) or "").split(maxsplit=1):
                     return self._spell(candidates[0].rstrip(","))

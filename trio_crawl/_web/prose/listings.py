@@ -12,17 +12,21 @@ from turbohtml import Element, Node, Text
 from trio_crawl._web.prose import hidden, tags
 
 _GUTTER = re.compile(
-    r"(?i)(?:.*[-_])?(?:line[-_]?(?:nos?|num(?:ber)?s?)(?:-rows|div)?|gutter|ln-numbers|blob-num)|lnt?|gl"
+    r"(?i)(?:.*[-_])?(?:line[-_]?(?:nos?|num(?:ber)?s?)(?:-rows|-wrapper|div)?|gutter|ln-numbers|blob-num)|lnt?|gl"
 )
 _LINE = re.compile(r"(?i)(?:.*[-_]|code)?line")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
-_NOT_PLAIN = "br, div, p, li, tr, button, script, style, svg, template, sup, [hidden], [style], [aria-hidden]"
-_MAY_NUMBER = re.compile(r"(?m)^\s*\d")
+_NOT_PLAIN = (
+    "br, button, div, li, p, script, style, sup, svg, template, tr, [class*=line i], [hidden], [style]"
+)
+_MAY_NUMBER = re.compile(r"(?m)^[ \t]*\d")
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-text-|highlight-|brush:\s*|(?:sourceCode|hljs) (?!lang))"
     r"([\w+#.-]+)"
 )
 _NAME = re.compile(r"[\w+#.-]{1,32}")
+_HUMAN = re.compile(r"^(?:en|de|fr|es|ja|zh|[a-z]{2}-[A-Z]\w+)$")
+_DEEPEST_GUTTER = 16
 _NO_LANGUAGE = tags.names("none nohighlight undefined fallback auto wrapper container hljs notranslate")
 
 
@@ -49,14 +53,18 @@ def is_gutter(pre: Element, text: str) -> bool:
         return False
     numbers = [int(number[0]) for number in islice(re.finditer(r"\d{1,9}", text), 3)]
     code = next((each for each in cell.next_siblings if type(each) is Element), None)
-    return numbers == [1, 2, 3][: max(2, len(numbers))] and code is not None and bool(code.select("pre"))
+    return (
+        numbers == [1, 2, 3][: max(2, len(numbers))]
+        and code is not None
+        and code.select_one("pre") is not None
+    )
 
 
 def read(block: Element) -> str:
     """The code as it would be copied."""
     text = block.text
     # Most blocks have nothing but colours, and need no walk.
-    if _MAY_NUMBER.search(text) or block.select_one(_NOT_PLAIN + ", [class*=line i]") is not None:
+    if _MAY_NUMBER.search(text) or block.select_one(_NOT_PLAIN) is not None:
         text = _read_lines(block)
     return text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n").rstrip().lstrip("\n")
 
@@ -74,7 +82,7 @@ def _read_lines(block: Element) -> str:
             continue
         if type(node) is Text:
             text = node.data
-        elif type(node) is not Element or not _is_code(node):
+        elif type(node) is not Element or not _is_code(node, len(open_nodes)):
             continue
         elif node.tag == "br":
             text = "\n"
@@ -82,7 +90,11 @@ def _read_lines(block: Element) -> str:
             is_line = node.tag == "tr" or any(map(_LINE.fullmatch, (node.attr("class") or "").split()))
             is_block = node.tag in tags.BLOCKS and node.tag != "td"
             text = "\n" if (is_line or is_block) and (owes_newline or not is_at_start) else ""
-            if node.tag == "sup" and node.text.isalnum():
+            if (
+                node.tag == "sup"
+                and type(first := next(iter(node), None)) is Text
+                and first.data[:1].isalnum()
+            ):
                 text = "^"
             open_nodes.append((iter(node), is_line, is_block, code.tell() + len(text)))
         if text:
@@ -91,14 +103,14 @@ def _read_lines(block: Element) -> str:
     return code.getvalue()
 
 
-def _is_code(node: Element) -> bool:
+def _is_code(node: Element, depth: int) -> bool:
     if node.tag in tags.UNSEEN or node.tag in ("button", "svg") or hidden.is_dropped(node):
         return False
     style = (node.attr("style") or "").replace(" ", "")
     may_be_gutter = "user-select:none" in style or any(
         map(is_gutter_class, (node.attr("class") or "").split())
     )
-    return not (may_be_gutter and is_numbers(node.text))
+    return not (may_be_gutter and depth < _DEEPEST_GUTTER and is_numbers(node.text))
 
 
 def language(block: Element) -> str:
@@ -114,7 +126,7 @@ def language(block: Element) -> str:
         if not name and (named := _LANGUAGE.search(classes)):
             name = named[1]
         if not name and is_own:
-            name = "mermaid" if "mermaid" in classes else node.attr("lang")
+            name = "mermaid" if "mermaid" in classes else _HUMAN.sub("", node.attr("lang") or "")
         # Further out than the code's own wrappers, `lang-en` is the language of the prose.
         if not name or not _NAME.fullmatch(name) or not (is_own or _wraps_only_code(node)):
             continue

@@ -65,7 +65,7 @@ class Writer:
             elif isinstance(event, tuple):
                 ends.append(self._start(*event))
         self._end_paragraph()
-        return "\n\n".join(self._blocks)
+        return str("\n\n".join(self._blocks))
 
     def _start(self, kind: str, node: Element) -> _End:
         if kind == "a":
@@ -75,9 +75,11 @@ class Writer:
         if kind in _EMPHASES:
             return self._start_style(_EMPHASES[kind], self._kind) if self._kind == TEXT else None
         if kind == "br":
-            return self._paragraph.add(inline.BREAK, (), RAW)
+            self._break()
+            return None
         if kind == "img":
-            return self._image(node)
+            self._image(node)
+            return None
         if kind in tags.BOXES:
             if kind == "input" and node.attr("type") == "checkbox" and node.closest("li") is not None:
                 self._checkbox(node)
@@ -91,6 +93,8 @@ class Writer:
         return self._start_block(kind, node) or self._end_paragraph
 
     def _start_block(self, kind: str, node: Element) -> _End:
+        if kind in ("dl", "dt") and node.closest("div.toc") is not None:  # DocBook's table of contents
+            kind = "ul" if kind == "dl" else "li"
         if kind == "signature":
             return self._then_end_paragraph(self._start_style(None, CODE))
         if kind in _TITLES or (kind in tags.HEADINGS and _is_title_of_note(node)):
@@ -118,6 +122,12 @@ class Writer:
 
     def _space(self) -> None:
         self._paragraph.add(" ", self._marks, self._kind)
+
+    def _break(self) -> None:
+        if self._line_break is None and self._paragraph.ends_with(inline.BREAK):
+            self._end_paragraph()
+        elif not self._paragraph.ends_with(inline.BULLET):
+            self._paragraph.add(inline.BREAK, (), RAW)
 
     def _start_style(self, mark: str | None, kind: int) -> _End:
         before = self._marks, self._kind
@@ -168,7 +178,7 @@ class Writer:
             if mark[0] == "]":
                 self._addresses.count(mark)
         if self._line_break is not None:
-            self._paragraph.add(inline.BREAK, (), RAW)
+            self._break()
         elif text := self._paragraph.take("  \n"):
             self._blocks.append(text)
 
@@ -205,7 +215,8 @@ class Writer:
 
     def _start_within_line(self, kind: str) -> _End:
         if kind == "li" and self._line_break == "<br>":
-            self._paragraph.add("• ", (), TEXT)
+            self._paragraph.add(inline.BULLET, (), RAW)
+            self._space()
         return self._end_paragraph
 
     def _heading(self, level: int, text: str) -> None:
@@ -228,7 +239,7 @@ class Writer:
 
     def _quote(self, blocks: list[str]) -> None:
         if blocks:
-            self._blocks.append(_indent("\n\n".join(blocks), "> ", "> "))
+            self._blocks.append(inline.indent("\n\n".join(blocks), "> ", "> "))
 
     def _item(self, item: Element, blocks: list[str]) -> None:
         marker = "- "
@@ -240,13 +251,19 @@ class Writer:
         if blocks:
             is_tight = len(blocks) == 2 and _LIST_START.match(blocks[1]) and "\n" not in blocks[0]
             text = ("\n" if is_tight else "\n\n").join(blocks)
-            self._blocks.append(_Item(_indent(text, marker, " " * len(marker))))
+            self._blocks.append(_Item(inline.indent(text, marker, " " * len(marker))))
 
     def _list(self, blocks: list[str]) -> None:
         self._numbers.pop()
+        is_tight = all(type(block) in (_Item, _List) and "\n\n" not in block for block in blocks)
+        margin = ""
+        for place, block in enumerate(blocks):
+            if type(block) is _List:  # one that follows an item, where it should be inside it
+                blocks[place] = inline.indent(block, margin, margin)
+            else:
+                margin = " " * (block.index(" ") + 1) if type(block) is _Item else ""
         if blocks:
-            is_tight = all(type(block) is _Item and "\n\n" not in block for block in blocks)
-            self._blocks.append(("\n" if is_tight else "\n\n").join(map(str, blocks)))
+            self._blocks.append(_List(("\n" if is_tight else "\n\n").join(blocks)))
 
     def _start_in_table(self, kind: str, node: Element) -> _End:
         table = self._tables[-1]
@@ -275,10 +292,10 @@ class _Item(str):
     __slots__ = ()
 
 
-def _indent(text: str, first: str, rest: str) -> str:
-    blank = "\n" + rest.rstrip() + "\n"
-    text = text.replace("\n", "\n" + rest)
-    return first + text.replace(f"\n{rest}\n", blank).replace(f"\n{rest}\n", blank)
+class _List(str):
+    """A block that is a whole list."""
+
+    __slots__ = ()
 
 
 def _number(node: Element, name: str, default: int) -> int:

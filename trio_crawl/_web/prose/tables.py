@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from turbohtml import Element
 
+from trio_crawl._web.prose import inline
+
 _MOST_COLUMNS = 1000  # as for `colspan` in HTML
 _LONGEST_REPEATED = 200
 _LONGEST_CELL = 1500
@@ -36,9 +38,11 @@ def rows_of(table: Element) -> list[list[Element]]:
 
 def form_of(table: Element) -> Form:
     rows = [row for row in rows_of(table) if row]
-    if table.attr("role") in ("presentation", "none") or all(len(row) < 2 for row in rows):
+    if table.attr("role") in ("presentation", "none"):
         return Form.LAYOUT
     has_header = len(rows) > 1 and _is_header(rows[0])
+    if all(len(row) < 2 for row in rows):
+        return Form.RECORDS if has_header else Form.LAYOUT
     if table.select_one("table") is not None or any("\n" in pre.text.strip() for pre in table.select("pre")):
         return Form.RECORDS if has_header else Form.LAYOUT
     if table.select_one("pre") is not None and not has_header:
@@ -127,6 +131,8 @@ def _spread(rows: list[list[Cell]], headers: int) -> list[list[str]]:
 
 
 def _records(names: list[str], rows: list[list[str]]) -> list[str]:
+    if len(names) == 1:
+        return [*filter(None, names), *(inline.indent(row[0], "- ", "  ") for row in rows if row[0])]
     blocks = []
     for row in rows:
         for name, cell in zip(names, row, strict=False):

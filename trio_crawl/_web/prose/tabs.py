@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from turbohtml import Element
+from turbohtml import Element, Node
 
 from trio_crawl._web.prose.tags import names
 
@@ -22,7 +22,10 @@ def pair(tab_list: Element) -> dict[Element, Element]:
     labels = tab_list.select("[role=tab]") or tab_list.select("label, a, button")
     if not 0 < len(labels) <= _MOST_TABS:
         return {}
-    panels = list(islice(_panels_after(tab_list), len(labels)))
+    nearby = islice(_after(tab_list), 10 * _MOST_TABS)
+    panels = list(
+        islice((node for node in nearby if type(node) is Element and node.matches(_PANEL)), len(labels))
+    )
     if len(panels) < len(labels):
         return {}
     by_id = {panel.attr("id"): panel for panel in panels}
@@ -34,11 +37,10 @@ def pair(tab_list: Element) -> dict[Element, Element]:
     return dict(zip(panels, labels, strict=True))
 
 
-def _panels_after(tab_list: Element) -> Iterator[Element]:
-    """They follow the list or one of its wrappers, and may have a wrapper of their own."""
+def _after(tab_list: Element) -> Iterator[Node]:
+    """Panels follow the list or one of its wrappers, and may have a wrapper of their own."""
     for start in (tab_list, *islice(tab_list.ancestors, 2)):
-        for sibling in islice(start.next_siblings, 4 * _MOST_TABS):
-            if type(sibling) is Element:
-                for node in [sibling] if sibling.matches(_PANEL) else islice(sibling, 4 * _MOST_TABS):
-                    if type(node) is Element and node.matches(_PANEL):
-                        yield node
+        for sibling in start.next_siblings:
+            yield sibling
+            if type(sibling) is Element and not sibling.matches(_PANEL):
+                yield from sibling

@@ -46,6 +46,7 @@ _ROLES = {
 }
 _BOX_STYLE = re.compile(r"display\s*:\s*(?:inline-)?(?:block|flex|grid|table)")
 _LONGEST_REMEMBERED = 200
+_MOST_TAB_LISTS = 1000
 _LOOK_AHEAD = 64 * 2**20  # characters in all: nested elements would each read the same text again
 
 
@@ -70,6 +71,7 @@ class Walk:
         self._look_ahead = _LOOK_AHEAD
         self._copies: dict[Node, set[Node]] = {}  # by parent
         self._labels: dict[Element, Element] = {}  # by panel
+        self._tab_lists = 0
         self._slotted: dict[Element, dict[str, list[Node]]] = {}  # by shadow root, then by slot
 
     def __iter__(self) -> Iterator[Event]:
@@ -160,9 +162,11 @@ class Walk:
             slots = self._slotted.get(shadow, {}) if shadow is not None else {}
             return slots.pop(node.attr("name") or "", None) or node
         declared = node.attr("role")
-        if "tablist" in (role, declared) and self._text_of(node) and (labels := tabs.pair(node)):
-            self._labels.update(labels)
-            return ()
+        if "tablist" in (role, declared) and self._tab_lists < _MOST_TAB_LISTS:
+            self._tab_lists += 1
+            if labels := tabs.pair(node):
+                self._labels.update(labels)
+                return ()
         before, after = self._around(node, "doc-noteref" if declared == "doc-noteref" else role)
         contents = chain([before], node, [after]) if before or after else node
         if role == "heading" or (role, tag) in (("admonition", "div"), ("admonition", "aside")):

@@ -1,0 +1,341 @@
+"""Text and Markdown say what a reader sees."""
+
+import random
+from html import escape
+
+import pytest
+from markdown_it import MarkdownIt
+
+from trio_crawl import Page
+from trio_crawl._model import FetchError
+
+URL = "https://a.example/d/p"
+READER = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+
+
+def text(html):
+    return Page(URL, html).text()
+
+
+def markdown(html):
+    return Page(URL, html).markdown()
+
+
+@pytest.mark.parametrize(
+    ("html", "seen"),
+    [
+        ("2<sup>64</sup>-1", "2^64-1"),
+        ("10<sup>-3</sup> m<sup>2</sup>", "10^-3 m^2"),
+        ("2<sup>n+1</sup>", "2^(n+1)"),
+        ("2<sup>2<sup>n</sup></sup>", "2^(2^n)"),
+        ("2<sup>3</sup>4", "2^(3)4"),
+        ("H<sub>2</sub>O, 101<sub>2</sub>", "H_2O, 101_2"),
+        ("Ca<sup>2+</sup>", "Ca^2+"),
+        ("1<sup>st</sup> and n<sup>th</sup>", "1st and nth"),
+        ("2<sup>e</sup> <span lang=fr>2<sup>e</sup></span>", "2^e 2e"),
+        ("Tide<sup>®</sup><sup></sup>", "Tide®"),
+        ("3<sup>1</sup>/<sub>2</sub>", "3 1/2"),
+        ("It rose.<sup>3</sup>", "It rose.[3]"),
+        ("Free<sup>while stocks last</sup>", "Free while stocks last"),
+        ("<ruby>漢<rp>(</rp><rt>kan</rt><rp>)</rp></ruby> <q>so</q>", '漢(kan) "so"'),
+        ("<label>Name</label><label>Age</label><button>Go</button>", "Name Age Go"),
+        ("<span style='display: block'>a</span><span>b</span>", "a b"),
+        ("<img class=emoji alt=😄 src=x>!", "😄!"),
+        ("<span style='display:none'>0007</span>7", "7"),
+        ("<span hidden>x</span><span hidden=until-found>y</span>", "y"),
+        ("<span aria-hidden=true>Ann</span><span class=sr-only>Ann</span>", "Ann"),
+        ("<span class=offscreen>$9.99</span><span aria-hidden=true>$9<sup>99</sup></span>", "$9.99"),
+        ("Menu<span class=visually-hidden>Menu</span>", "Menu"),
+        ("More<span class=sr-only>about tides</span>", "More about tides"),
+        ("<div>Open daily</div><div hidden><p>Open daily</div>", "Open daily"),
+        ("<div>Why?</div><div hidden>Yes</div><div>How?</div><div hidden>Yes</div>", "Why? Yes How? Yes"),
+        ("<span aria-hidden=true>l</span><span aria-hidden=true>l</span>", "ll"),
+        ("<svg><style>a{}</style><title>icon</title><desc>d</desc><text>A</text><text>B</text></svg>", "A B"),
+        (
+            "<x-card><template shadowrootmode=open><slot name=t>no</slot>: <slot></slot> <slot name=u>spare"
+            "</slot></template>body<span slot=t>Title</span><span slot=z>unseen</span></x-card>",
+            "Title: body spare",
+        ),
+    ],
+)
+def test_text_and_markdown_read_alike(html, seen):
+    assert text(html) == seen
+    assert text(READER.render(markdown(html))) == seen
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "<sup><a href=#n>1</a></sup>",
+        "<a href=#n><sup>1</sup></a>",
+        "<sup class=reference><a href=#n>[1]</a></sup>",
+        "<a href=#n role=doc-noteref>1</a>",
+        "<a href=#n class=footnote-ref><sup>1</sup></a>",
+    ],
+)
+def test_a_footnote_mark_is_no_digit_and_no_power(mark):
+    assert text(f"In 2020{mark}") == text(READER.render(markdown(f"In 2020{mark}"))) == "In 2020[1]"
+
+
+def test_neighbours_stay_apart():
+    assert text("<a href=1>One</a><a href=2>Two</a> <del>10</del><ins>8</ins>") == "One Two 10 8"
+    assert markdown("<del>10</del>8") == "~~10~~ 8"
+
+
+def test_what_is_asked_for_is_read_as_it_is():
+    page = Page(URL, "2<sup>64</sup><span hidden>key</span><pre><code class=language-c>a\n b</code></pre>")
+    assert (page.get("sup"), page.get("span"), page.markdown("code")) == ("64", "key", "```c\na\n b\n```")
+
+
+MATHML = "<math><semantics><msup><mi>x</mi><mn>2</mn></msup>{}</semantics></math>"
+ANNOTATED = MATHML.format("<annotation encoding=application/x-tex>x^2</annotation>")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        MATHML.format(""),
+        ANNOTATED,
+        "<math alttext='x^2'><mi>other</mi></math>",
+        f"<span class=katex><span class=katex-mathml>{ANNOTATED}</span><span aria-hidden=true>x2</span></span>",
+        f"<span class=mwe-math-element><span style='display: none'>{ANNOTATED}</span><img alt=x^2 src=m></span>",
+        r"<span class=mwe-math-element><img alt='{\displaystyle x^2}' src=m></span>",
+        f"<mjx-container><mjx-math>x2</mjx-math><mjx-assistive-mml>{MATHML.format('')}</mjx-container>",
+        "<span class=MathJax_Preview>x2</span><span class=MathJax>x2</span><script type=math/tex>x^2</script>",
+        r"<span class='math notranslate'>\(x^2\)</span>",
+        r"<span class=arithmatex>\(x^2\)</span>",
+        "<img class=math src=m.png alt=x^2>",
+    ],
+)
+def test_a_formula_is_given_once(html):
+    assert (text(f"So {html}."), markdown(f"So {html}.")) == ("So x^2.", "So $x^2$.")
+
+
+@pytest.mark.parametrize(
+    ("html", "written"),
+    [
+        ("<div class=math><span class=eqno>(1)</span>\\[a % why\n\n= b\\]</div>", r"$$a = b \tag{1}$$"),
+        ("a<script type='math/tex; mode=display'>x<y</script>b", "a\n\n$$x< y$$\n\nb"),
+        (
+            "<math display=block><mfrac><mn>1</mn><msqrt><mi>n</mi></msqrt></mfrac></math>",
+            r"$$\frac{1}{\sqrt{n}}$$",
+        ),
+        (r"Let \(a_1 * b\) be *", r"Let $a_1 * b$ be \*"),
+        ("<div class=math><p>A lesson</div>", "A lesson"),
+    ],
+)
+def test_formulas(html, written):
+    assert markdown(html) == written
+
+
+LINES = ("if a:", "", "    1")
+
+
+def lines(template, between=""):
+    return between.join(template.format(n=n, line=line) for n, line in enumerate(LINES, 1))
+
+
+CODE = "\n".join(LINES)
+NUMBERED = {
+    "pygments table": f"<table><tr><td class=linenos><pre>1\n2\n3</pre><td class=code><pre>{CODE}</pre></table>",
+    "bare table": f"<table><tr><td><pre>1\n2\n3</pre><td><pre>{CODE}</pre></table>",
+    "pygments": "<pre>" + lines("<span class=linenos>{n}</span>{line}", "\n") + "</pre>",
+    "prism": f"<pre class=line-numbers><code>{CODE}<span class=line-numbers-rows><span></span></span></code></pre>",
+    "highlight.js": "<pre><code><table>"
+    + lines("<tr><td class='hljs-ln-line hljs-ln-numbers'><td class='hljs-ln-line hljs-ln-code'>{line}")
+    + "</table></code></pre>",
+    "shiki": "<pre><code>" + lines("<span class=line>{line}</span>", "\n") + "</code></pre>",
+    "shiki, minified": "<pre><code>" + lines("<span class=line>{line}</span>") + "</code></pre>",
+    "chroma": "<pre>"
+    + lines("<span class=line><span class=ln>{n}</span><span>{line}\n</span></span>")
+    + "</pre>",
+    "chroma, styled": "<pre>"
+    + lines("<span style='display:flex'><span style='user-select:none'>{n}</span>{line}\n</span>")
+    + "</pre>",
+    "rouge": f"<pre><code><table><tr><td class=rouge-gutter><pre>1\n2\n3</pre><td><pre>{CODE}</pre></table></pre>",
+    "docusaurus": "<pre><button>Copy</button>" + lines("<div class=token-line>{line}<br></div>") + "</pre>",
+    "github": "<table>"
+    + lines("<tr><td class=blob-num>{n}<td class=blob-code>{line}</td>", "\n")
+    + "</table>",
+    "syntaxhighlighter": "<table><tr><td class=gutter>"
+    + lines("<div class=line>{n}</div>")
+    + "<td class=code>"
+    + lines("<div class=line>{line}</div>").replace("    ", "&nbsp;" * 4)
+    + "</table>",
+    "vitepress": f"<div><pre>{CODE}</pre><div class=line-numbers-wrapper><span>1</span><br>2<br>3</div></div>",
+    "breaks": "<pre>" + lines("{line}", "<br>") + "</pre>",
+}
+
+
+@pytest.mark.parametrize("name", NUMBERED)
+def test_code_keeps_its_lines_and_loses_their_numbers(name):
+    assert (markdown(NUMBERED[name]), text(NUMBERED[name])) == (f"```\n{CODE}\n```", "if a: 1")
+
+
+@pytest.mark.parametrize(
+    ("html", "language"),
+    [
+        ("<pre><code class='hljs language-c++'>x", "c++"),
+        ("<pre><code class='hljs ruby'>x", "ruby"),
+        ("<pre data-language=Rust>x", "rust"),
+        ("<pre class='brush: js; gutter: false'>x", "js"),
+        ("<pre class='sourceCode haskell'>x", "haskell"),
+        ("<div class=highlight-shell-session><div class=highlight><pre>x", "shell-session"),
+        ("<div class='highlight highlight-source-go'><pre>x", "go"),
+        ("<div class='highlighter-rouge language-sh'><pre>x", "sh"),
+        ("<div class=highlight-default><pre><span class=n>x", "python"),
+        ("<div class=highlight-none><pre>x", ""),
+        ("<div class=lang-en><p></p><pre>x", ""),
+        ("<pre lang=en-GB>x", ""),
+        ("<pre data-lang='a`b'>x", ""),
+    ],
+)
+def test_a_fence_has_its_language(html, language):
+    assert markdown(html) == f"```{language}\nx\n```"
+
+
+@pytest.mark.parametrize(
+    ("html", "written"),
+    [
+        ("<pre>```\nx\n```</pre>", "````\n```\nx\n```\n````"),
+        ("<code>`a</code> <code>b<a href=c>c</a></code>", "`` `a `` `b`[`c`](https://a.example/d/c)"),
+        ("<b>Note: </b>this, <b>Note:</b>that", "**Note:** this, Note:that"),
+        ("<h2>C#<br>and #</h2>", r"## C# and \#"),
+        ("a<br>- b<br><br>c", "a  \n\\- b\n\nc"),
+        ("<ol start=9><li>a<ul><li>b</ul><li>c</ol>", "9. a\n   - b\n10. c"),
+        ("<ul><li>a</li><ul><li>b</ul></ul>", "- a\n  - b"),
+        ("<ul><li><input type=checkbox checked> done</ul>", "- [x] done"),
+        ("<dl><dt>Ebb<dd>Out<dt>Flood<dd>In</dl>", "**Ebb**\n\nOut\n\n**Flood**\n\nIn"),
+        ("<dl><dt class=sig>f(<em>*a</em>)<dd>Runs.</dl>", "`f(*a)`\n\nRuns."),
+        ("<div class=admonition><p class=admonition-title>Note<p>Wet.</div>", "> **Note**\n>\n> Wet."),
+        ("<div class=note><h3 class=title>Note</h3><p>Wet.</div>", "> **Note**\n>\n> Wet."),
+        ("<div class=toc><dl><dt>A<dd><dl><dt>a</dl><dt>B</dl></div>", "- A\n  - a\n- B"),
+        ("<details><summary>Why</summary>Tides</details>", "**Why**\n\nTides"),
+        ("<a href='javascript:go()'>Go</a><a href=x></a>", "Go"),
+        ("<a href='/a)b c'>x</a>", r"[x](https://a.example/a\)b%20c)"),
+        ("<img src='data:image/gif;base64,R0' data-src=/i alt='[a]'>", r"![\[a\]](https://a.example/i)"),
+        ("<img srcset='/i 1x, /j 2x'>", "![](https://a.example/i)"),
+        ("<picture><source srcset=/i><img></picture>", "![](https://a.example/i)"),
+        ("<img data-src=/i><noscript><img src=/i></noscript>", "![](https://a.example/i)"),
+        ("<img src='data:image/png;base64,AA' alt=Boat>", "Boat"),
+    ],
+)
+def test_markdown(html, written):
+    assert markdown(html) == written
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div class=tabbed-labels><label>A</label><label>B</label></div>"
+        "<div><div class=tabbed-block>one</div><div class=tabbed-block>two</div></div>",
+        "<div><ul role=tablist><li role=tab>A<li role=tab>B</ul></div>"
+        "<div role=tabpanel>one</div><div role=tabpanel hidden>two</div>",
+        "<label class=sd-tab-label>A</label><div>one</div><label class=sd-tab-label>B</label><div>two</div>",
+    ],
+)
+def test_a_tab_has_its_label(html):
+    assert (markdown(html), text(html)) == ("**A**\n\none\n\n**B**\n\ntwo", "A one B two")
+
+
+def test_tabs_with_no_panels_keep_their_labels():
+    assert (
+        text("<div role=tablist><a role=tab>A</a> <a role=tab>B</a></div><p role=tabpanel>one") == "A B one"
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "written"),
+    [
+        ("<tr><th>A<th>B<tr><td>a|b<td><code>|</code>", "| A | B |\n| --- | --- |\n| a\\|b | `\\|` |"),
+        ("<tr><td>a<td>1<tr><td>b<td>2", "|  |  |\n| --- | --- |\n| a | 1 |\n| b | 2 |"),
+        (
+            "<caption>C<tr><th rowspan=2>A<th colspan=2>B<tr><th>x<th>y"
+            "<tr><td rowspan=2>a<td colspan=2>1<tr><td>2<td>3",
+            "C\n\n| A | B x | B y |\n| --- | --- | --- |\n| a | 1 |  |\n| a | 2 | 3 |",
+        ),
+        (
+            "<tr><th>A<th>B<tr><td><p>a<p>b<td><ul><li><p>c<li>d</ul>",
+            "| A | B |\n| --- | --- |\n| a<br>b | • c<br>• d |",
+        ),
+        ("<tr><th>A<th>B<tr><td>a<td><pre>x\ny</pre>", "**A:** a\n\n**B:**\n\n```\nx\ny\n```"),
+        ("<tr><th>A<tr><td><p>a<p>b<tr><td>c", "A\n\n- a\n\n  b\n\n- c"),
+        ("<tr><td><h1>News</h1><p>First.<td><ul><li>one</ul>", "# News\n\nFirst.\n\n- one"),
+        (
+            "<tr><td>Menu<td><table><tr><th>A<th>B<tr><td>1<td>2</table>",
+            "Menu\n\n| A | B |\n| --- | --- |\n| 1 | 2 |",
+        ),
+    ],
+)
+def test_tables(rows, written):
+    assert markdown(f"<table>{rows}</table>") == written
+
+
+def test_a_page_is_left_as_it_was():
+    page = Page(URL, "".join(NUMBERED.values()) + f"<a href=x>2<sup>3</sup></a>{ANNOTATED}<img data-src=i>")
+    before = page.select("html")[0].html
+    assert (page.text(), page.markdown()) == (page.text(), page.markdown())
+    assert page.select("html")[0].html == before
+
+
+SYNTAX = [
+    *"*_`~[]()<>!#-+=|\\&:.1aé ",
+    " ",
+    "  ",
+    "<b>",
+    "&amp;",
+    "](x)",
+    "[a]: b",
+    "1. ",
+    "---",
+    "```",
+    "<!--",
+]
+INLINE = [
+    "<b>",
+    "</b>",
+    "<i>",
+    "</i>",
+    "<code>",
+    "</code>",
+    "<a href=/x>",
+    "</a>",
+    "<br>",
+    "<strike>",
+    "</strike>",
+]
+AROUND = ["<p>", "<h2>", "<ul><li>", "<blockquote>", "<table><tr><th>A<th>B<tr><td>x<td>"]
+
+
+def test_text_that_looks_like_markup_stays_text():
+    chance = random.Random(1)
+    for _ in range(1500):
+        pieces = (
+            chance.choice(INLINE) if chance.random() < 0.3 else escape(chance.choice(SYNTAX))
+            for _ in range(chance.randrange(12))
+        )
+        html = chance.choice(AROUND) + "".join(pieces)
+        written = markdown(html)
+        assert text(READER.render(written)).replace(" ", "") == text(html).replace(" ", ""), (html, written)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<blockquote><ul><li>" * 200 + "<p>x" * 300,
+        "<table><tr><th>A<th>B" + "<tr><td colspan=1000 rowspan=0>x<td>y" * 300,
+        "<table><tr>" + "<th>x" * 300 + "<tr><td>x" * 300,
+        "<math>" + "<msqrt>" * 600 + "x",
+        "<sup>" * 600 + "x",
+        "<pre>" + "<div class=line>" * 600 + "x",
+    ],
+    ids=["quotes", "spans", "ragged", "mathml", "powers", "lines"],
+)
+def test_nesting_and_spans_cannot_multiply_the_output(html):
+    assert "x" in text(html)
+    assert 0 < len(markdown(html)) < 20 * len(html)
+
+
+def test_a_link_around_many_blocks_counts_for_each():
+    with pytest.raises(FetchError, match="links would be longer"):
+        markdown(f"<a href={'x' * 100_000}>" + "<div>x</div>" * 500)
