@@ -97,11 +97,11 @@ ANNOTATED = MATHML.format("<annotation encoding=application/x-tex>x^2</annotatio
         MATHML.format(""),
         ANNOTATED,
         "<math alttext='x^2'><mi>other</mi></math>",
-        f"<span class=katex><span class=katex-mathml>{ANNOTATED}</span><span aria-hidden=true>x2</span></span>",
-        f"<span class=mwe-math-element><span style='display: none'>{ANNOTATED}</span><img alt=x^2 src=m></span>",
+        f"<span class=katex><span class=katex-mathml>{ANNOTATED}</span><i aria-hidden=true>x2</i></span>",
+        f"<span class=mwe-math-element><span style=display:none>{ANNOTATED}</span><img alt=x^2></span>",
         r"<span class=mwe-math-element><img alt='{\displaystyle x^2}' src=m></span>",
         f"<mjx-container><mjx-math>x2</mjx-math><mjx-assistive-mml>{MATHML.format('')}</mjx-container>",
-        "<span class=MathJax_Preview>x2</span><span class=MathJax>x2</span><script type=math/tex>x^2</script>",
+        "<i class=MathJax_Preview>x2</i><span class=MathJax>x2</span><script type=math/tex>x^2</script>",
         r"<span class='math notranslate'>\(x^2\)</span>",
         r"<span class=arithmatex>\(x^2\)</span>",
         "<img class=math src=m.png alt=x^2>",
@@ -137,10 +137,10 @@ def lines(template, between=""):
 
 CODE = "\n".join(LINES)
 NUMBERED = {
-    "pygments table": f"<table><tr><td class=linenos><pre>1\n2\n3</pre><td class=code><pre>{CODE}</pre></table>",
+    "pygments table": f"<table><tr><td class=linenos><pre>7\n8\n9</pre><td><pre>{CODE}</pre></table>",
     "bare table": f"<table><tr><td><pre>1\n2\n3</pre><td><pre>{CODE}</pre></table>",
     "pygments": "<pre>" + lines("<span class=linenos>{n}</span>{line}", "\n") + "</pre>",
-    "prism": f"<pre class=line-numbers><code>{CODE}<span class=line-numbers-rows><span></span></span></code></pre>",
+    "prism": f"<pre class=line-numbers><code>{CODE}<span class=line-numbers-rows><i></i></span></pre>",
     "highlight.js": "<pre><code><table>"
     + lines("<tr><td class='hljs-ln-line hljs-ln-numbers'><td class='hljs-ln-line hljs-ln-code'>{line}")
     + "</table></code></pre>",
@@ -152,7 +152,7 @@ NUMBERED = {
     "chroma, styled": "<pre>"
     + lines("<span style='display:flex'><span style='user-select:none'>{n}</span>{line}\n</span>")
     + "</pre>",
-    "rouge": f"<pre><code><table><tr><td class=rouge-gutter><pre>1\n2\n3</pre><td><pre>{CODE}</pre></table></pre>",
+    "rouge": f"<pre><table><td class=rouge-gutter><pre>1\n2\n3</pre><td><pre>{CODE}</pre></table></pre>",
     "docusaurus": "<pre><button>Copy</button>" + lines("<div class=token-line>{line}<br></div>") + "</pre>",
     "github": "<table>"
     + lines("<tr><td class=blob-num>{n}<td class=blob-code>{line}</td>", "\n")
@@ -162,7 +162,7 @@ NUMBERED = {
     + "<td class=code>"
     + lines("<div class=line>{line}</div>").replace("    ", "&nbsp;" * 4)
     + "</table>",
-    "vitepress": f"<div><pre>{CODE}</pre><div class=line-numbers-wrapper><span>1</span><br>2<br>3</div></div>",
+    "vitepress": f"<div><pre>{CODE}</pre><div class=line-numbers-wrapper>1<br>2<br>3</div></div>",
     "breaks": "<pre>" + lines("{line}", "<br>") + "</pre>",
 }
 

@@ -18,9 +18,15 @@ Marks = tuple[str, ...]
 _SPACES = re.compile(r"[\t\n\f\r ]{2,}|[\t\n\f\r]")
 _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
 _SYNTAX = re.compile(
-    r"""(?x) [\\`*_~<&\[\]] (?:
-      (?<=[`~]) | (?<=\\)(?![^\W_]) | (?<=\*)(?<!\ \*) | (?<=\*)(?!\ ) | (?<=<)(?=[A-Za-z/!?]|[^\s<>]*(?:@|\Z))
-    | (?<=_)(?<![^\W_]_) | (?<=_)(?![^\W_]) | (?<=&)(?=\#?\w+;|\#?\w*\Z) | (?<=\[)(?=\^) | (?<=\])(?=\() )"""
+    r"""(?x) [\\`*_~<&\[\]] (?:                    # one of these, where it could be syntax:
+      (?<=[`~])
+    | (?<=\\)(?![^\W_])                           # unless before a letter or a digit
+    | (?<=\*)(?<!\ \*) | (?<=\*)(?!\ )            # unless between spaces
+    | (?<=_)(?<![^\W_]_) | (?<=_)(?![^\W_])       # unless inside a word
+    | (?<=<)(?=[A-Za-z/!?]|[^\s<>]*(?:@|\Z))      # a tag or an autolink
+    | (?<=&)(?=\#?\w+;|\#?\w*\Z)                  # an entity
+    | (?<=\[)(?=\^) | (?<=\])(?=\()               # a footnote or a link
+    )"""
 )
 _BLOCK_START = re.compile(
     r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|"
@@ -148,7 +154,8 @@ def _spell(text: str, kind: int, marks: Marks) -> str:
     if in_link or not ("\\" in text or "$$" in text):
         return escape(text, in_brackets=in_link)
     # TeX that the page leaves in its text for a script to draw.
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for found in _BARE_TEX.finditer(text):
         if _TEX_SIGN.search(source := found[found.lastindex or 0]):
             parts += escape(text[position : found.start()]), tex(formulas.of(source, found.lastindex != 1))
@@ -163,7 +170,7 @@ def _drop_unreadable(parts: list[str], emphases: list[tuple[int, int]]) -> None:
 
     def neighbour(place: int, step: int) -> str:
         place += step
-        while 0 <= place < len(parts) and (not parts[place] or (place in marks and parts[place] != "~~")):
+        while 0 <= place < len(parts) and (not parts[place] or place in marks):
             place += step
         return parts[place][0 if step > 0 else -1] if 0 <= place < len(parts) else " "
 

@@ -21,7 +21,8 @@ _NOT_PLAIN = (
 )
 _MAY_NUMBER = re.compile(r"(?m)^[ \t]*\d")
 _LANGUAGE = re.compile(
-    r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-text-|highlight-|brush:\s*|(?:sourceCode|hljs) (?!lang))"
+    r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-text-|highlight-"
+    r"|brush:\s*|(?:sourceCode|hljs) (?!lang))"
     r"([\w+#.-]+)"
 )
 _NAME = re.compile(r"[\w+#.-]{1,32}")

@@ -168,7 +168,7 @@ class Walk:
                 self._labels.update(labels)
                 return ()
         before, after = self._around(node, "doc-noteref" if declared == "doc-noteref" else role)
-        contents = chain([before], node, [after]) if before or after else node
+        contents: _Contents = chain([before], node, [after]) if before or after else node
         if role == "heading" or (role, tag) in (("admonition", "div"), ("admonition", "aside")):
             return _within(role or tag, node, contents)
         if (role, tag) == ("signature", "dt"):
