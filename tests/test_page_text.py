@@ -79,6 +79,7 @@ def test_a_footnote_mark_is_no_digit_and_no_power(mark):
 
 def test_neighbours_stay_apart():
     assert text("<a href=1>One</a><a href=2>Two</a> <del>10</del><ins>8</ins>") == "One Two 10 8"
+    assert text("<span><a href=1>One</a></span><span><a href=2>Two</a></span>") == "One Two"
     assert markdown("<del>10</del>8") == "~~10~~ 8"
 
 

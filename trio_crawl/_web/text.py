@@ -40,25 +40,33 @@ def to_text(root: turbohtml.Element, *, is_xml: bool = False) -> str:
 def _pieces(root: turbohtml.Element) -> Iterator[str]:
     from trio_crawl._web.prose import walk
 
-    gaps: list[bool] = []
+    kinds: list[str] = []
+    href, touches_link = None, False  # of the latest link, and whether nothing has come since its end
     for event in walk.Walk(root):
-        if isinstance(event, str):
+        if type(event) is str:
+            touches_link = False
             yield event
         elif event is None:
-            if gaps.pop():
+            kind = kinds.pop()
+            touches_link |= kind == "a" and href is not None
+            if kind in _APART:
                 yield " "
+        elif type(event) is tuple:
+            kind, node = event
+            if kind == "img" and walk.is_emoji(node):
+                kind = "emoji"
+                yield node.attr("alt") or ""
+            elif kind in _APART:
+                yield " "
+            elif kind == "a":
+                before, href = href, node.attr("href")
+                if touches_link and href not in (None, before) and "code" not in kinds[-2:]:
+                    yield " "  # only a style sheet parts them
+            kinds.append(kind)
         elif isinstance(event, walk.Listing):
             yield from (" ", event.code, " ")
         elif isinstance(event, walk.Formula):
             yield f" {event.tex} " if event.is_displayed else event.tex
-        else:
-            kind, node = event
-            gaps.append(kind in _APART)
-            if kind == "img" and walk.is_emoji(node):
-                gaps[-1] = False
-                yield node.attr("alt") or ""
-            elif gaps[-1] or (kind == "a" and walk.follows_link(node)):
-                yield " "
 
 
 def _pieces_of_xml(root: turbohtml.Element) -> Iterator[str]:

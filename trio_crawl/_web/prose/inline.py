@@ -15,7 +15,6 @@ TICKED, UNTICKED, BULLET = "[x]", "[ ]", "•"
 # A mark is what closes it: "*", "**", "~~", or a link's "](address)".
 Marks = tuple[str, ...]
 
-_SPACES = re.compile(r"[\t\n\f\r ]{2,}|[\t\n\f\r]")
 _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
 _SYNTAX = re.compile(
     r"""(?x) [\\`*_~<&\[\]] (?:                    # one of these, where it could be syntax:
@@ -85,6 +84,9 @@ class Paragraph:
         elif runs or not text.isspace():
             runs.append((marks, kind, [text]))
 
+    def ends_in_another_link(self, mark: str) -> bool:
+        return bool(self.runs) and any(each[0] == "]" and each != mark for each in self.runs[-1][0])
+
     def ends_with(self, raw: str) -> bool:
         """Whether that is the last thing in it, apart from white space."""
         for _, kind, pieces in reversed(self.runs[-2:]):
@@ -112,7 +114,11 @@ class Paragraph:
             if kind == RAW and pieces[0] == BREAK:
                 gap = BREAK
                 continue
-            spaced = _SPACES.sub(" ", "".join(pieces))
+            spaced = "".join(pieces)
+            if not spaced.isprintable():
+                spaced = spaced.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+            while "  " in spaced:
+                spaced = spaced.replace("  ", " ")
             text = spaced.strip(_EDGES)
             if text != spaced:
                 gap = gap or spaced[:1].strip(text[:1])
@@ -135,10 +141,13 @@ class Paragraph:
             parts.append(_spell(text, kind, marks))
             gap = spaced[-1] if spaced[-1] != text[-1] else ""
         close(0)
-        _drop_unreadable(parts, emphases)
+        if emphases:
+            _drop_unreadable(parts, emphases)
         whole = "".join(parts)
         if line_break != "  \n":
             return whole.replace(BREAK, line_break)
+        if BREAK not in whole and not _BLOCK_START.match(whole):
+            return whole
         box = whole[:3] if runs[0][1] == RAW and runs[0][2][0] in (TICKED, UNTICKED) else ""
         whole = box + _BLOCK_START.sub(lambda start: start[0] + "\\", whole[len(box) :])
         return whole.replace(BREAK, line_break)
@@ -150,6 +159,8 @@ def _spell(text: str, kind: int, marks: Marks) -> str:
     if kind == CODE:
         ticks, pad = backticks(text, 1), " " * (text[0] == "`" or text[-1] == "`")
         return f"{ticks}{pad}{text}{pad}{ticks}"
+    if text.isalnum():
+        return text
     in_link = bool(marks) and any(mark[0] == "]" for mark in marks)
     if in_link or not ("\\" in text or "$$" in text):
         return escape(text, in_brackets=in_link)
@@ -175,6 +186,9 @@ def _drop_unreadable(parts: list[str], emphases: list[tuple[int, int]]) -> None:
         return parts[place][0 if step > 0 else -1] if 0 <= place < len(parts) else " "
 
     for start, end in sorted(emphases):
+        if parts[start - 1 : start] in ([], [" "]) and parts[end + 1 : end + 2] in ([], [" "]):
+            ends.add(end)
+            continue
         first = start
         while first - 1 in marks and first - 1 not in ends:
             first -= 1

@@ -15,6 +15,7 @@ _SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "src")
 _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _MOST_SOURCES = 10
 _NO_ADDRESS = ("javascript", "vbscript", "data", "blob", "about")
+_PLAIN_FRAGMENT = re.compile(r"[\w.:-]{0,200}", re.ASCII)
 _UNSAFE = re.compile(r"[\0-\x20<>\\`|\x7f]")
 _NEEDS_CARE = re.compile(r"[\0-\x20<>\\`|\x7f()&]")
 
@@ -25,6 +26,7 @@ class Addresses:
     def __init__(self, base: str | None, encoding: str) -> None:
         self._base, self._encoding = base, encoding
         self._count = self._characters = 0
+        self._spelled: dict[str, str | None] = {}
 
     def of_link(self, link: Element) -> str | None:
         href = link.attr("href")
@@ -51,8 +53,20 @@ class Addresses:
         limits.check_links(self._count, self._base, self._characters)
 
     def _spell(self, href: str) -> str | None:
+        """Many links differ only in their fragments, so the rest is spelled once."""
+        rest, hash_mark, fragment = href.partition("#")
+        if not _PLAIN_FRAGMENT.fullmatch(fragment):
+            fragment, key = "", href
+        else:
+            key = rest + hash_mark
+        if key not in self._spelled:
+            self._spelled[key] = self._spell_anew(key)
+        address = self._spelled[key]
+        self.count(address or href)
+        return address and address + fragment
+
+    def _spell_anew(self, href: str) -> str | None:
         url = urls.resolve(href, self._base, self._encoding)
-        self.count(url or href)
         if url is None:
             url = _UNSAFE.sub(_percent, re.sub(r"[\t\n\r]", "", href).strip())
             if url.partition(":")[0].lower() in _NO_ADDRESS or url.startswith("%"):

@@ -13,7 +13,7 @@ from trio_crawl._web.prose.formulas import Formula
 from trio_crawl._web.prose.inline import CODE, RAW, TEXT
 from trio_crawl._web.prose.links import Addresses
 from trio_crawl._web.prose.tables import Form
-from trio_crawl._web.prose.walk import Listing, Walk, follows_link, is_emoji
+from trio_crawl._web.prose.walk import Listing, Walk, is_emoji
 
 _End = Callable[[], object] | None
 
@@ -58,18 +58,21 @@ class Writer:
             elif event is None:
                 if end := ends.pop():
                     end()
+            elif type(event) is tuple:
+                ends.append(self._start(*event))
             elif isinstance(event, Formula):
                 self._formula(event)
             elif isinstance(event, Listing):
                 self._listing(event)
-            elif isinstance(event, tuple):
-                ends.append(self._start(*event))
         self._end_paragraph()
         return str("\n\n".join(self._blocks))
 
     def _start(self, kind: str, node: Element) -> _End:
         if kind == "a":
             return self._start_link(node)
+        if kind in ("p", "div"):  # the commonest, for which nothing below matters
+            self._end_paragraph()
+            return self._end_paragraph
         if kind in _CODE:
             return self._start_style(None, CODE)
         if kind in _EMPHASES:
@@ -141,13 +144,14 @@ class Writer:
         return end
 
     def _start_link(self, link: Element) -> _End:
-        is_in_link = any(mark[0] == "]" for mark in self._marks)
+        is_in_link = bool(self._marks) and any(mark[0] == "]" for mark in self._marks)
         address = None if is_in_link else self._addresses.of_link(link)
         if address is None:
             return None
-        if self._kind == TEXT and follows_link(link):
-            self._space()
-        return self._start_style(f"]({address})", self._kind)
+        mark = f"]({address})"
+        if self._kind == TEXT and self._paragraph.ends_in_another_link(mark):
+            self._space()  # only a style sheet parts them
+        return self._start_style(mark, self._kind)
 
     def _image(self, image: Element) -> None:
         alt = " ".join((image.attr("alt") or "").split())

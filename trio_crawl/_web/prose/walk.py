@@ -44,6 +44,8 @@ _ROLES = {
     "classifier": "classifier",
     "sig": "signature",
 }
+_UNUSUAL = """[hidden], [aria-hidden=true], [style*=display i], [style*=visibility i], [role=tablist],
+    [role=doc-noteref]"""
 _BOX_STYLE = re.compile(r"display\s*:\s*(?:inline-)?(?:block|flex|grid|table)")
 _LONGEST_REMEMBERED = 200
 _MOST_TAB_LISTS = 1000
@@ -67,6 +69,7 @@ class Walk:
 
     def __init__(self, root: Element) -> None:
         self._root = root
+        self._unusual = set(root.select(_UNUSUAL))  # one query costs less than asking each element
         self._latest = ""  # the latest text
         self._look_ahead = _LOOK_AHEAD
         self._copies: dict[Node, set[Node]] = {}  # by parent
@@ -75,45 +78,38 @@ class Walk:
         self._slotted: dict[Element, dict[str, list[Node]]] = {}  # by shadow root, then by slot
 
     def __iter__(self) -> Iterator[Event]:
+        unusual = self._unusual
         # Each has its children, and whether it was started.
-        open_nodes: list[tuple[Iterator[Node | Event], bool]] = [(iter(self._of_root()), False)]
-        while open_nodes:
-            children, was_started = open_nodes[-1]
+        open_nodes: list[tuple[Iterator[Node | Event], bool]] = []
+        children, was_started = iter(self._of_root()), False
+        while True:
             for node in children:
                 if type(node) is Text:
                     self._latest = text = node.data
                     yield text
                 elif type(node) is Element:
-                    tag, attr = node.tag, node.attr
-                    classes = attr("class") or ""
+                    open_nodes.append((children, was_started))
+                    tag, classes = node.tag, node.attr("class")
                     role = _role_of_classes(classes[:_LONGEST_REMEMBERED]) if classes else None
-                    if tag == "template" and attr("shadowrootmode") is not None:
-                        open_nodes.append((chain(node, self._assign_slots(node, children)), False))
-                    elif (
-                        role
-                        or tag in _SPECIAL
-                        or attr("style")
-                        or attr("role")
-                        or attr("aria-hidden")
-                        or attr("hidden") is not None
-                        or (self._labels and node in self._labels)
-                    ):
-                        open_nodes.append((iter(self._of_unusual(node, role)), False))
-                    elif tag in _MARKED:
-                        yield tag, node
-                        open_nodes.append((iter(node), True))
+                    if role or tag in _SPECIAL or node in unusual:
+                        children, was_started = iter(self._of_unusual(node, role, children)), False
                     else:
-                        open_nodes.append((iter(node), False))
+                        children, was_started = iter(node), tag in _MARKED
+                        if was_started:
+                            yield tag, node
                     break
                 elif type(node) is DocumentFragment:
-                    open_nodes.append((iter(node), False))
+                    open_nodes.append((children, was_started))
+                    children, was_started = iter(node), False
                     break
                 elif not isinstance(node, Node):
                     yield node
             else:
-                open_nodes.pop()
                 if was_started:
                     yield None
+                if not open_nodes:
+                    return
+                children, was_started = open_nodes.pop()
 
     def _of_root(self) -> _Contents:
         root = self._root
@@ -128,7 +124,9 @@ class Walk:
             return self._of_shown(root, role)
         return _within(root.tag, root)
 
-    def _of_unusual(self, node: Element, role: str | None) -> _Contents:
+    def _of_unusual(self, node: Element, role: str | None, siblings: Iterator[Node | Event]) -> _Contents:
+        if node.tag == "template" and node.attr("shadowrootmode") is not None:
+            return chain(node, self._assign_slots(node, siblings))
         if node in self._labels:
             label = self._labels.pop(node)
             return chain(_within("heading", label), _within("div", node, self._of_shown(node, role)))
@@ -166,6 +164,7 @@ class Walk:
             self._tab_lists += 1
             if labels := tabs.pair(node):
                 self._labels.update(labels)
+                self._unusual.update(labels)
                 return ()
         before, after = self._around(node, "doc-noteref" if declared == "doc-noteref" else role)
         contents: _Contents = chain([before], node, [after]) if before or after else node
@@ -231,14 +230,6 @@ def _is_beside_code(gutter: Element) -> bool:
         return True
     beside = (gutter.previous_sibling, gutter.next_sibling)
     return any(type(node) is Element and (node.tag == "pre" or node.select_one("pre")) for node in beside)
-
-
-def follows_link(link: Element) -> bool:
-    """Whether it touches the link before it, from which only a style sheet parts it."""
-    before = link.previous_sibling
-    return (
-        type(before) is Element and before.tag == "a" and before.attr("href") not in (None, link.attr("href"))
-    )
 
 
 def is_emoji(image: Element) -> bool:
