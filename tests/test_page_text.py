@@ -340,3 +340,8 @@ def test_nesting_and_spans_cannot_multiply_the_output(html):
 def test_a_link_around_many_blocks_counts_for_each():
     with pytest.raises(FetchError, match="links would be longer"):
         markdown(f"<a href={'x' * 100_000}>" + "<div>x</div>" * 500)
+
+
+def test_an_endless_paragraph_is_split_and_loses_nothing():
+    first, second = markdown("<b>a</b>, " * 11_000).split("\n\n")
+    assert f"{first} {second}" == ("**a**, " * 11_000).strip()

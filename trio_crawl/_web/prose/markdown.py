@@ -31,6 +31,7 @@ _CODE = tags.names("code kbd samp tt")
 _TITLES = tags.names("dt heading legend summary")
 _LISTS = tags.names("dir menu ol ul")
 _LIST_START = re.compile(r"(?:-|1\.) ")
+_MOST_RUNS = 20_000  # in a paragraph, which holds them until it ends
 _DEEPEST = 20  # of lists, quotes and tables, since each level writes all its lines again
 
 
@@ -133,6 +134,8 @@ class Writer:
             self._paragraph.add(inline.BREAK, (), RAW)
 
     def _start_style(self, mark: str | None, kind: int) -> _End:
+        if len(self._paragraph.runs) > _MOST_RUNS and self._line_break is None:
+            self._end_paragraph()
         before = self._marks, self._kind
         if mark is not None and mark not in self._marks:
             self._marks += (mark,)
