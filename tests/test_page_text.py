@@ -40,6 +40,7 @@ def markdown(html):
         ("<ruby>漢<rp>(</rp><rt>kan</rt><rp>)</rp></ruby> <q>so</q>", '漢(kan) "so"'),
         ("<label>Name</label><label>Age</label><button>Go</button>", "Name Age Go"),
         ("<span style='display: block'>a</span><span>b</span>", "a b"),
+        ("<label title=Linux>&#xf17c;</label>", "Linux"),
         ("<img class=emoji alt=😄 src=x>!", "😄!"),
         ("<span style='display:none'>0007</span>7", "7"),
         ("<span hidden>x</span><span hidden=until-found>y</span>", "y"),

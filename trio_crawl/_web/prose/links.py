@@ -9,6 +9,7 @@ from urllib.parse import quote
 from turbohtml import Element
 
 from trio_crawl._web import limits, urls
+from trio_crawl._web.prose.nodes import lazy_children
 
 # A lazy image keeps its address in one of these, and a placeholder in `src`.
 _SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "src")
@@ -38,7 +39,9 @@ class Addresses:
                 return address
         picture = image.parent
         sources = (
-            islice(picture, _MOST_SOURCES) if type(picture) is Element and picture.tag == "picture" else ()
+            islice(lazy_children(picture), _MOST_SOURCES)
+            if type(picture) is Element and picture.tag == "picture"
+            else ()
         )
         for node in (image, *(each for each in sources if type(each) is Element)):
             for name in _SOURCE_SETS:

@@ -10,6 +10,7 @@ from itertools import islice
 from turbohtml import Element, Node, Text
 
 from trio_crawl._web.prose import hidden, tags
+from trio_crawl._web.prose.nodes import lazy_children
 
 _GUTTER = re.compile(
     r"(?i)(?:.*[-_])?(?:line[-_]?(?:nos?|num(?:ber)?s?)(?:-rows|-wrapper|div)?|gutter|ln-numbers|blob-num)|lnt?|gl"
@@ -139,5 +140,6 @@ def language(block: Element) -> str:
 
 def _wraps_only_code(node: Element) -> bool:
     return all(
-        type(child) is not Element or child.tag not in ("p", *tags.HEADINGS) for child in islice(node, 20)
+        type(child) is not Element or child.tag not in ("p", *tags.HEADINGS)
+        for child in islice(lazy_children(node), 20)
     )

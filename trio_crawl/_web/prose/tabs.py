@@ -7,6 +7,7 @@ from itertools import islice
 
 from turbohtml import Element, Node
 
+from trio_crawl._web.prose.nodes import lazy_children
 from trio_crawl._web.prose.tags import names
 
 LIST_CLASSES = names("tabbed-labels nav-tabs tabs")
@@ -43,4 +44,4 @@ def _after(tab_list: Element) -> Iterator[Node]:
         for sibling in start.next_siblings:
             yield sibling
             if type(sibling) is Element and not sibling.matches(_PANEL):
-                yield from sibling
+                yield from lazy_children(sibling)

@@ -29,7 +29,7 @@ _MARKED = tags.BLOCKS | tags.BOXES | tags.names("a b br code del em i kbd s samp
 _SPECIAL = (
     tags.UNSEEN
     | tags.PREFORMATTED
-    | tags.names("del desc img math metadata mjx-container q rp rt s slot strike sub sup table")
+    | tags.names("del desc img label math metadata mjx-container q rp rt s slot strike sub sup table")
 )
 _ADMONITIONS = tags.names(
     "admonition theme-admonition markdown-alert callout note tip warning caution important"
@@ -46,6 +46,7 @@ _ROLES = {
 }
 _UNUSUAL = """[hidden], [aria-hidden=true], [style*=display i], [style*=visibility i], [role=tablist],
     [role=doc-noteref]"""
+_ICON = re.compile("[\ue000-\uf8ff]")  # a character that only the page's own font can draw
 _BOX_STYLE = re.compile(r"display\s*:\s*(?:inline-)?(?:block|flex|grid|table)")
 _LONGEST_REMEMBERED = 200
 _MOST_TAB_LISTS = 1000
@@ -159,6 +160,8 @@ class Walk:
             shadow = node.closest("template")
             slots = self._slotted.get(shadow, {}) if shadow is not None else {}
             return slots.pop(node.attr("name") or "", None) or node
+        if tag == "label" and (title := node.attr("title")) and _ICON.search(self._text_of(node)[:10]):
+            return _within(tag, node, [title])
         declared = node.attr("role")
         if "tablist" in (role, declared) and self._tab_lists < _MOST_TAB_LISTS:
             self._tab_lists += 1
