@@ -51,7 +51,11 @@ def _pieces(root: turbohtml.Element) -> Iterator[str]:
             touches_link |= kind == "a" and href is not None
             if kind in _APART:
                 yield " "
-        elif type(event) is tuple:
+        elif isinstance(event, walk.Listing):
+            yield from (" ", event.code, " ")
+        elif isinstance(event, walk.Formula):
+            yield f" {event.tex} " if event.is_displayed else event.tex
+        elif isinstance(event, tuple):
             kind, node = event
             if kind == "img" and walk.is_emoji(node):
                 kind = "emoji"
@@ -63,10 +67,6 @@ def _pieces(root: turbohtml.Element) -> Iterator[str]:
                 if touches_link and href not in (None, before) and "code" not in kinds[-2:]:
                     yield " "  # only a style sheet parts them
             kinds.append(kind)
-        elif isinstance(event, walk.Listing):
-            yield from (" ", event.code, " ")
-        elif isinstance(event, walk.Formula):
-            yield f" {event.tex} " if event.is_displayed else event.tex
 
 
 def _pieces_of_xml(root: turbohtml.Element) -> Iterator[str]:
