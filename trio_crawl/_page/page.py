@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, Unpack
@@ -127,6 +128,25 @@ class Page:
             return self.html
         first = self._first(css)
         return None if first is None else first.markdown()
+
+    def main(self) -> Page:
+        """A page that holds only this one's main content, without its menus, banners and footers.
+
+            article = page.main()
+            print(article.markdown(), article.links())
+
+        Its `body` is the chosen markup, in UTF-8. Its title, its base and its other attributes are this
+        page's, which is not changed. A page that is not HTML gives itself.
+        """
+        if not self._document.is_html:
+            return self
+        from trio_crawl._web import article
+
+        main = copy.copy(self)
+        main.body = article.main_markup(self._document).encode(errors="replace")
+        main.meta = dict(self.meta)
+        main._document = Document(self.url, main.body, Headers(), from_text=True)
+        return main
 
     def get(self, css: str, attr: str | None = None) -> str | None:
         """The text of the first match of the selector `css`, or that match's attribute `attr`.
