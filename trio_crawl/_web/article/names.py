@@ -1,0 +1,102 @@
+"""What an element's tag, role, classes and id say that it is for."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import turbohtml
+
+# Words that authors use across the web, in the singular. None belongs to one site.
+_WORDS = {
+    "menu": "nav navbar navigation menu menubar megamenu submenu subnav topnav sidenav navheader navfooter"
+    " toolbar topbar dropdown skip skiplink",
+    "trail": "breadcrumb crumb pagination pager paging prev previous next",
+    "header": "header masthead banner hd",
+    "footer": "footer ft foot copyright colophon contentinfo legal",
+    "sidebar": "sidebar aside complementary rail",
+    "widget": "widget",
+    "toc": "toc outline",
+    "popup": "modal popup dialog alertdialog overlay drawer offcanvas flyout popover tooltip lightbox",
+    "consent": "cookie consent gdpr cookiebar",
+    "share": "share sharing social follow",
+    "signup": "newsletter subscribe subscription signup login register optin",
+    "advert": "ad advert advertisement advertising sponsor sponsored promo promotion",
+    "appeal": "cta feedback contact donate",
+    "related": "related relatedpost recommended recommendation popular trending recent latest similar more"
+    " upsell recirc",
+    "comment": "comment commentlist respond",
+    "review": "review testimonial rating",
+    "author": "author bio byline profile avatar",
+    "meta": "meta metadata tag date timestamp category stat",
+    "signature": "signature sig",
+    "caption": "caption figcaption credit",
+    "control": "btn button action control search filter facet sort cart",
+    "form": "form",
+    "slides": "carousel slider swiper slide gallery",
+    "card": "card teaser excerpt tile",
+    "notice": "disclaimer disclosure notice",
+    "hidden": "hidden hide sr visually invisible",
+    "body": "prose markdown richtext wysiwyg rte rich description",
+    "content": "content",
+    "post": "post entry story message",
+    "article": "article",
+    "main": "main",
+    "faq": "faq accordion",
+    "hero": "hero intro summary",
+    "quote": "blockquote quote",
+}
+_NAMES = {word + end: name for name, words in _WORDS.items() for word in words.split() for end in ("", "s")}
+_TAGS = frozenset(
+    {"article", "aside", "blockquote", "details", "dialog", "figure", "footer", "form", "header", "main", "nav"}
+    | {"table"}
+)
+_ROLES = {
+    "banner": "<header>",
+    "complementary": "<aside>",
+    "contentinfo": "<footer>",
+    "dialog": "<dialog>",
+    "alertdialog": "<dialog>",
+    "main": "<main>",
+    "menu": "<nav>",
+    "navigation": "<nav>",
+    "search": "<nav>",
+}
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# A class that tells a state, a topic or a style: `has-sidebar`, `tag-cookies`, `md:hidden`.
+_NO_NAME = re.compile(r"(?:has|no|with|is|tag|category|language|highlight)-|.*[:\[]")
+_LONGEST = 300  # so that the cache stays small
+NONE: frozenset[str] = frozenset()
+
+
+def of(element: turbohtml.Element, tag: str) -> frozenset[str]:
+    """Names such as `menu` from its classes and id, and such as `<nav>` from its tag and role."""
+    attr = element.attr
+    classes, identifier, role = attr("class"), attr("id"), attr("role")
+    names = _in(classes[:_LONGEST]) if classes else NONE
+    if identifier and not _is_topic(element, tag, identifier):
+        names |= _in(identifier[:_LONGEST])
+    if tag in _TAGS:
+        names |= {f"<{tag}>"}
+    if role in _ROLES:
+        names |= {_ROLES[role]}
+    if attr("hidden") is not None or attr("aria-hidden") == "true" or _is_not_displayed(attr("style")):
+        names |= {"<hidden>"}
+    return names
+
+
+@lru_cache(maxsize=4096)
+def _in(labels: str) -> frozenset[str]:
+    words = _WORD.findall(" ".join(label for label in labels.split() if not _NO_NAME.match(label)))
+    return frozenset(filter(None, map(_NAMES.get, map(str.lower, words))))
+
+
+def _is_topic(element: turbohtml.Element, tag: str, identifier: str) -> bool:
+    """Whether an id is there to be linked to, as that of a section on cookies is."""
+    return tag not in ("div", "ul", "table") or element.has_class("section") or "." in identifier
+
+
+def _is_not_displayed(style: str | None) -> bool:
+    return style is not None and "display:none" in style.replace(" ", "")
