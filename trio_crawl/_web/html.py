@@ -73,10 +73,6 @@ class Document:
             self._tree = tree.parse(self._markup(known), lines=self.lines)
         return self._tree
 
-    def new_tree(self) -> turbohtml.Document:
-        """A tree like `tree` that the caller may change."""
-        return tree.parse(self._markup(self.encoding))
-
     @property
     def xml(self) -> turbohtml.Document | None:
         """The tree of a page that can be read as XML. `tree` reads any page as HTML."""

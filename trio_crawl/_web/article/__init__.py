@@ -1,21 +1,94 @@
-"""A page's main content, chosen on its tree."""
+"""A page's main content, chosen on its tree.
+
+`clutter` removes what is never content, and `boxes` reads the rest as nested blocks. `landmarks` chooses among
+them on a manual's page, and `scores` on any other.
+"""
 
 from __future__ import annotations
 
+import copy
 from html import escape
 from typing import TYPE_CHECKING
 
+from trio_crawl._web import urls
+from trio_crawl._web.article import boxes, clutter, landmarks, scores
+
 if TYPE_CHECKING:
+    import turbohtml
+
     from trio_crawl._web.html import Document
+
+_ABOUT = 'meta[name], meta[property], link[rel~=canonical], script[type="application/ld+json"]'
+_LEAST = 200  # characters: with less, the page is short or is a list of links
 
 
 def main_markup(document: Document) -> str:
-    """An HTML document with this one's title, base and main content."""
-    tree = document.new_tree()
-    tree.remove(
-        "script, style, nav, aside, footer, body > header, [class*=cookie]:not(body, html), a.headerlink"
+    """An HTML document with this one's main content, and with what its head says about it."""
+    head = f'<base href="{escape(document.base or "about:blank")}">'
+    if document.title is not None:
+        head += f"<title>{escape(document.title)}</title>"
+    tree = document.tree
+    if (original := tree.select_one("head")) is not None:
+        head += "".join(element.html for element in original.select(_ABOUT))
+    language = tree.root.attr("lang") if tree.root is not None else None
+    html = f'<html lang="{escape(language)}">' if language else "<html>"
+    body = tree.select_one("body")
+    content = "" if body is None else _resolved(_content(body), document).html
+    return f"<!doctype html>{html}<head>{head}</head>{content}"
+
+
+def _content(original: turbohtml.Element) -> turbohtml.Element:
+    """A copy of the body with only the main content, or with everything if that would leave no text."""
+    body, is_manual = cleaned(original)
+    found = boxes.read(body)
+    kept = landmarks.choose(found) if is_manual else scores.choose(found)
+    if not is_manual and (size := _size(found, kept)) < _LEAST:
+        marked = landmarks.choose(found)
+        kept = marked if _size(found, marked) > size else kept
+    if not _size(found, kept) and found[0].size:
+        return body
+    _cut(found, kept)
+    return body if found[0].size else copy.deepcopy(original)
+
+
+def cleaned(original: turbohtml.Element) -> tuple[turbohtml.Element, bool]:
+    """A copy of a body without its clutter, and whether it is to be read as a manual."""
+    body = copy.deepcopy(original)
+    clutter.remove_controls(body)
+    has_permalinks = clutter.remove_permalinks(body)
+    is_manual = landmarks.has_relative_links(body) or (has_permalinks and bool(body.select_one(clutter.MAIN)))
+    if not is_manual:
+        clutter.remove_frame(body)
+    return body, is_manual
+
+
+def _size(found: list[boxes.Box], kept: list[bool]) -> int:
+    return sum(len(box.text) for box in found if kept[box.start])
+
+
+def _cut(found: list[boxes.Box], kept: list[bool]) -> None:
+    """Remove all but the kept boxes, and the bare elements that lead to them."""
+    needed = kept.copy()
+    for box in reversed(found):
+        if box.parent and needed[box.start]:
+            needed[box.parent.start] = True
+    on_the_way = clutter.with_ancestors(
+        box.element for box in found if kept[box.start] and box.parent and not kept[box.parent.start]
     )
-    root = tree.select_one("main, [role=main]") or tree.select_one("body")
-    title = "" if document.title is None else f"<title>{escape(document.title)}</title>"
-    base = f'<base href="{escape(document.base or "about:blank")}">'
-    return f"<!doctype html><head>{title}{base}</head><body>{root.inner_html if root else ''}"
+    for box in found:
+        if not needed[box.start]:
+            if box.parent and needed[box.parent.start]:
+                box.element.extract()
+        elif not kept[box.start]:
+            for child in list(box.element):
+                if child not in on_the_way:
+                    child.extract()
+
+
+def _resolved(body: turbohtml.Element, document: Document) -> turbohtml.Element:
+    """A link's query is in its page's encoding, and the new page's is UTF-8."""
+    if document.encoding != "utf-8":
+        for link in body.select('[href*="?"]'):
+            if not (href := link.attr("href") or "").isascii():
+                link.attrs["href"] = urls.resolve(href, document.base, document.encoding) or href
+    return body

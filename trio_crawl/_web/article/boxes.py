@@ -30,6 +30,7 @@ class Box:
     names: frozenset[str]
     parent: Box | None
     start: int  # it and the boxes inside it are `boxes[start:end]`
+    style: int  # the same for boxes with the same tags and first classes from the body down
     end: int = 0
     text: str = ""
     own_linked: int = 0
@@ -42,7 +43,7 @@ def read(body: turbohtml.Element) -> list[Box]:
     """The boxes in document order, the body's first."""
     from turbohtml import DocumentFragment, Element, Text
 
-    boxes = [Box(body, "body", names.NONE, None, 0)]
+    boxes = [Box(body, "body", names.NONE, None, 0, 0)]
     # For each open node: its children, its box, that box's text, whether it is in a link, and is the box.
     stack: list[tuple[Iterator[turbohtml.Node], Box, list[str], bool, bool]]
     stack = [(iter(body), boxes[0], [], False, True)]
@@ -57,7 +58,9 @@ def read(body: turbohtml.Element) -> list[Box]:
             elif type(node) is Element:
                 tag = node.tag
                 if tag in _BLOCKS or "-" in tag:
-                    inner = Box(node, tag, names.of(node, tag), box, len(boxes))
+                    classes = node.attr("class") or ""
+                    style = hash((box.style, tag, classes.partition(" ")[0]))
+                    inner = Box(node, tag, names.of(node, tag, classes), box, len(boxes), style)
                     boxes.append(inner)
                     if tag == "pre":  # code is kept or dropped whole
                         stack.append((iter(()), inner, [node.text], False, True))

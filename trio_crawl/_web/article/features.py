@@ -1,20 +1,24 @@
-"""What is known of each box's own text, as a list of features such as `tag:p` and `in:sidebar`."""
+"""What is known of each box's own text, as features such as `tag p` and `in sidebar`.
+
+A number in a feature is a band: `length 0` is the shortest text, and `linked 4` nearly all links.
+"""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect
+from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from trio_crawl._web.article.boxes import HEADINGS, Box
 
 _LENGTHS = (12, 30, 60, 120, 250)
 _SHARES = (0.05, 0.25, 0.5, 0.85)
-_SENTENCE = 60  # characters: shorter text is no prose
+_SENTENCE = 60  # characters: shorter text is hardly prose
 _CORES = (0.5, 0.75, 0.92)
-_WRAPPER = 0.6
-_GROUPS = (200, 1200)
-_TAGS = {"p": "p", "li": "li", "pre": "pre", "td": "cell", "th": "cell", "dd": "cell", "dt": "cell"}
+_NEAR, _FAR = 200, 1200  # characters: the sizes of the two groups that a text is judged with
+_TAGS = {"p": "p", "li": "li", "pre": "pre"} | dict.fromkeys(("td", "th", "dd", "dt"), "cell")
 _TAGS |= dict.fromkeys(HEADINGS, "heading")
 _DOUBTFUL = frozenset(
     {"<nav>", "<footer>", "<aside>", "<dialog>", "<hidden>", "menu", "footer", "popup", "consent", "related"}
@@ -26,109 +30,127 @@ _CLOSING = re.compile(
     r"|about the author|leave a |(\d+ )?(comments?|responses?|thoughts?)\b|subscribe|share (this|on)"
     r"|(read|up) next|(keep|continue) reading|(customer )?reviews"
 )
-_SMALL_PRINT = re.compile(r"©|rights reserved|cookies|privacy policy|newsletter|subscrib|affiliate|sign up|log in")
+_SMALL_PRINT = re.compile(
+    "©|rights reserved|cookies|privacy policy|newsletter|subscrib|affiliate|sign up|log in"
+)
 
 
-def describe(boxes: list[Box]) -> Iterator[tuple[Box, tuple[str, ...], list[str]]]:
-    """Each box that has text of its own, the features that it shares with its neighbours, and its own."""
-    prose = _prose(boxes)
-    total = prose[0] or 1
+class _Setting(NamedTuple):
+    """The features that a box has from those around it."""
+
+    names: frozenset[str] = frozenset()
+    near: tuple[str, ...] = ()
+    far: tuple[str, ...] = ()
+    near_end: int = 0
+
+
+def describe(boxes: list[Box]) -> Iterator[tuple[Box, list[str]]]:
+    """Each box that has text of its own, with its features."""
+    own_prose, prose = _prose(boxes)
+    total, page_size = prose[0] or 1, boxes[0].size
     cores = [_core(boxes, prose, share) for share in _CORES]
-    headline = headline_of(boxes, cores[0])
-    around: list[frozenset[str]] = []
-    shared: dict[frozenset[str], tuple[str, ...]] = {}
-    groups: list[tuple[Box, Box]] = []
+    headline = _headline(boxes, cores[0])
+    settings = _settings(boxes, prose, headline)
+    texts = [box for box in boxes if box.text]
+    styles: Counter[int] = Counter()
+    for box in texts:
+        styles[box.style] += len(box.text)
+    page = f"page {bisect((500, 2000, 6000), total)}"
     seen: set[str] = set()
-    closed_until = 0
-    passed = 0.0
-    page = f"page:{bisect((500, 2000, 6000), total)}"
-    for box in boxes:
-        index, parent = box.start, box.parent
-        if parent is None:
-            names, near, far = frozenset[str](), box, box
-        else:
-            names, (near, far) = around[parent.start], groups[parent.start]
-            if box.names and prose[index] < _WRAPPER * total:
-                names = names | box.names
-            elif "<main>" in box.names or "<article>" in box.names:
-                names = names | {"<wrapper>"}
-            if box.size - len(box.text) >= _GROUPS[0]:
-                near = box
-                if box.size - len(box.text) >= _GROUPS[1]:
-                    far = box
-        around.append(names)
-        groups.append((near, far))
-        text = box.text
-        if not text:
-            continue
-        size = len(text)
-        length = bisect(_LENGTHS, size)
-        own = [
-            f"tag:{_TAGS.get(box.tag, 'other')}",
-            f"length:{length}",
-            f"linked:{bisect(_SHARES, box.own_linked / size)}",
-            f"near linked:{bisect(_SHARES, near.linked / (near.size or 1))}",
-            f"far linked:{bisect(_SHARES, far.linked / (far.size or 1))}",
-            f"near prose:{bisect(_SHARES, prose[near.start] / total)}",
-            f"far prose:{bisect(_SHARES, prose[far.start] / total)}",
-            f"far density:{bisect(_SHARES, prose[far.start] / (far.size or 1))}",
-            f"passed:{bisect((0.001, 0.1, 0.8, 0.95, 0.999), passed / total)}",
-            page,
-        ]
-        passed += _own_prose(box, names)
-        for share, core in zip(_CORES, cores, strict=True):
-            own.append(f"core {share}:{'before' if index < core.start else 'in' if index < core.end else 'after'}")
+    passed, closed_until = 0.0, 0
+    for box in texts:
+        index, text, setting = box.start, box.text, settings[box.start]
+        found = [page, *setting.names, *setting.near, *setting.far, *_of_text(box)]
+        found.append(f"style {bisect((0.01, 0.04, 0.15, 0.4), styles[box.style] / page_size)}")
+        found.append(f"passed {bisect((0.001, 0.1, 0.8, 0.95, 0.999), passed / total)}")
+        passed += own_prose[index]
+        for number, core in enumerate(cores):
+            found.append(
+                f"{'before' if index < core.start else 'in' if index < core.end else 'after'} core {number}"
+            )
         if headline and index < headline.start:
-            own.append("before the headline")
+            found.append("before the headline")
         if text in seen:
-            own.append("repeated" if size < _SENTENCE else "repeated prose")
+            found.append("repeated" if len(text) < _SENTENCE else "repeated prose")
         seen.add(text)
-        if text.endswith(("...", "…", "…]")):
-            own.append("cut short")
-        elif text[-1] in ".!?:。":
-            own.append("sentence")
-        if size < 400 and _SMALL_PRINT.search(text.lower()):
-            own.append("small print")
-        if box.tag in HEADINGS or size < 30:
-            if size < _SENTENCE and not box.own_linked and _CLOSING.match(text) and passed > 0.3 * total:
-                closed_until = max(closed_until, near.end)
-            elif box.tag in ("h1", "h2") and not box.own_linked:
+        if not box.own_linked and (box.tag in HEADINGS or len(text) < 30):
+            if passed > 0.3 * total and _CLOSING.match(text):
+                closed_until = max(closed_until, setting.near_end)
+            elif box.tag in ("h1", "h2"):
                 closed_until = 0
         if index < closed_until:
-            own.append("after a closing heading")
-        if names not in shared:
-            shared[names] = tuple(f"in:{name}" for name in sorted(names))
-        yield box, shared[names], own
+            found.append("after a closing heading")
+        yield box, found
 
 
-def headline_of(boxes: list[Box], core: Box) -> Box | None:
-    titles = [box for box in boxes[: core.end] if box.tag == "h1" and box.size]
-    before = [box for box in titles if box.start < core.start]
-    return before[-1] if before else next(iter(titles), None)
+def _of_text(box: Box) -> list[str]:
+    text = box.text
+    found = [
+        f"tag {_TAGS.get(box.tag, 'other')}",
+        f"length {bisect(_LENGTHS, len(text))}",
+        f"linked {bisect(_SHARES, box.own_linked / len(text))}",
+    ]
+    if text.endswith(("...", "…", "…]")):
+        found.append("cut short")
+    elif text[-1] in ".!?:。":
+        found.append("sentence")
+    if len(text) < 400 and _SMALL_PRINT.search(text.lower()):
+        found.append("small print")
+    return found
 
 
-def _own_prose(box: Box, names: frozenset[str]) -> float:
-    size = len(box.text) - box.own_linked
-    return (size if size >= _SENTENCE else size / 5) * (1 if names.isdisjoint(_DOUBTFUL) else 0.15)
-
-
-def _prose(boxes: list[Box]) -> list[float]:
-    """How much running text each box holds. That in menus, comments and their like counts for little."""
-    doubts: list[frozenset[str]] = []
-    prose = []
+def _settings(boxes: list[Box], prose: list[float], headline: Box | None) -> list[_Setting]:
+    total, page_size = prose[0] or 1, boxes[0].size
+    settings: list[_Setting] = []
     for box in boxes:
-        names = doubts[box.parent.start] if box.parent else box.names
-        if not box.names.isdisjoint(_DOUBTFUL) and (box.size < 0.8 * boxes[0].size):
-            names = box.names
-        doubts.append(names)
-        prose.append(_own_prose(box, names) if box.text else 0)
+        setting = settings[box.parent.start] if box.parent else _Setting()
+        is_body, share, inside = box.parent is None, prose[box.start] / total, box.size - len(box.text)
+        if box.size and (box.names or inside >= _NEAR or is_body):
+            names, near, far, near_end = setting
+            has_headline = headline is not None and box.start <= headline.start < box.end
+            # What wraps the content is often named for something else in it, as in `sidebar-layout`.
+            if share < 0.6 and box.size <= (0.2 if has_headline else 0.5) * page_size:
+                names = names.union([f"in {name}" for name in box.names])
+            elif "<main>" in box.names or "<article>" in box.names:
+                names |= {"in a landmark"}
+            if inside >= _NEAR or is_body:
+                linked, held = bisect(_SHARES, box.linked / box.size), bisect(_SHARES, share)
+                near, near_end = (f"near linked {linked}", f"near prose {held}"), box.end
+                if inside >= _FAR or is_body:
+                    density = bisect(_SHARES, prose[box.start] / box.size)
+                    far = (f"far linked {linked}", f"far prose {held}", f"far density {density}")
+            setting = _Setting(names, near, far, near_end)
+        settings.append(setting)
+    return settings
+
+
+def _prose(boxes: list[Box]) -> tuple[list[float], list[float]]:
+    """How much running text each box has of its own, and in all. That in comments and their like counts little."""
+    own = [0.0] * len(boxes)
+    doubted_until = 0
+    for box in boxes:
+        if box.names and not box.names.isdisjoint(_DOUBTFUL) and box.size < 0.8 * boxes[0].size:
+            doubted_until = max(doubted_until, box.end)
+        if size := len(box.text) - box.own_linked:
+            own[box.start] = (size if size >= _SENTENCE else size / 5) * (
+                0.15 if box.start < doubted_until else 1
+            )
+    prose = own.copy()
     for box in reversed(boxes):
         if box.parent:
             prose[box.parent.start] += prose[box.start]
-    return prose
+    return own, prose
 
 
 def _core(boxes: list[Box], prose: list[float], share: float) -> Box:
-    """The smallest box that holds this share of the prose."""
+    """The smallest group of boxes that holds this share of the prose."""
     least = share * prose[0]
-    return next((box for box in reversed(boxes) if prose[box.start] > least and box.end > box.start + 1), boxes[0])
+    groups = (box for box in reversed(boxes) if prose[box.start] > least and box.end > box.start + 1)
+    return next(groups, boxes[0])
+
+
+def _headline(boxes: list[Box], core: Box) -> Box | None:
+    """The last `h1` before the core, or else the first in it."""
+    titles = [box for box in boxes[: core.end] if box.tag == "h1" and box.size]
+    before = [box for box in titles if box.start < core.start]
+    return before[-1] if before else next(iter(titles), None)

@@ -46,11 +46,24 @@ _WORDS = {
     "main": "main",
     "faq": "faq accordion",
     "hero": "hero intro summary",
+    "note": "footnote endnote admonition callout",
     "quote": "blockquote quote",
 }
 _NAMES = {word + end: name for name, words in _WORDS.items() for word in words.split() for end in ("", "s")}
 _TAGS = frozenset(
-    {"article", "aside", "blockquote", "details", "dialog", "figure", "footer", "form", "header", "main", "nav"}
+    {
+        "article",
+        "aside",
+        "blockquote",
+        "details",
+        "dialog",
+        "figure",
+        "footer",
+        "form",
+        "header",
+        "main",
+        "nav",
+    }
     | {"table"}
 )
 _ROLES = {
@@ -66,17 +79,17 @@ _ROLES = {
 }
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # A class that tells a state, a topic or a style: `has-sidebar`, `tag-cookies`, `md:hidden`.
-_NO_NAME = re.compile(r"(?:has|no|with|is|tag|category|language|highlight)-|.*[:\[]")
+_NO_NAME = re.compile(r"(?:has|no|with|is|tag|category|language|highlight|admonition)-|.*[:\[]")
 _LONGEST = 300  # so that the cache stays small
 NONE: frozenset[str] = frozenset()
 
 
-def of(element: turbohtml.Element, tag: str) -> frozenset[str]:
+def of(element: turbohtml.Element, tag: str, classes: str) -> frozenset[str]:
     """Names such as `menu` from its classes and id, and such as `<nav>` from its tag and role."""
     attr = element.attr
-    classes, identifier, role = attr("class"), attr("id"), attr("role")
+    identifier, role = attr("id"), attr("role")
     names = _in(classes[:_LONGEST]) if classes else NONE
-    if identifier and not _is_topic(element, tag, identifier):
+    if identifier and not _is_topic(identifier, tag, classes):
         names |= _in(identifier[:_LONGEST])
     if tag in _TAGS:
         names |= {f"<{tag}>"}
@@ -93,9 +106,9 @@ def _in(labels: str) -> frozenset[str]:
     return frozenset(filter(None, map(_NAMES.get, map(str.lower, words))))
 
 
-def _is_topic(element: turbohtml.Element, tag: str, identifier: str) -> bool:
+def _is_topic(identifier: str, tag: str, classes: str) -> bool:
     """Whether an id is there to be linked to, as that of a section on cookies is."""
-    return tag not in ("div", "ul", "table") or element.has_class("section") or "." in identifier
+    return tag not in ("div", "ul", "table") or "sect" in classes or identifier.isupper()
 
 
 def _is_not_displayed(style: str | None) -> bool:

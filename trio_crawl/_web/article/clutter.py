@@ -1,0 +1,61 @@
+"""What is no content wherever it stands: controls, scripts and permalink marks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from trio_crawl._web.article.boxes import HEADINGS
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    import turbohtml
+
+_UNSEEN = 'script:not([type^="math/"]), style, link, meta, base, title, template:not([shadowrootmode])'
+# A button may be the label of a tab or the question above an answer.
+_CONTROLS = "select, textarea, button:not([role=tab], [aria-expanded], :is(h1, h2, h3, h4, h5, h6) *)"
+_MARKS = "#¶§🔗⚓\ufe0f\u200b\xa0 \t\n"
+_MARK_WORDS = ("anchor", "permalink", "link")
+_FRAME = "nav, [role=navigation], footer, [role=contentinfo], dialog, [role=dialog], [role=alertdialog]"
+MAIN = "main, [role=main]"
+
+
+def remove_controls(body: turbohtml.Element) -> None:
+    body.remove(f"{_UNSEEN}, {_CONTROLS}")
+
+
+def remove_permalinks(body: turbohtml.Element) -> bool:
+    """Remove the marks that link to a heading or a definition. Whether a heading had one."""
+    found = False
+    for link in body.select('a[href*="#"]'):
+        text, parent = link.text.strip(_MARKS), link.parent
+        is_in_heading = getattr(parent, "tag", None) in HEADINGS
+        if parent and is_in_heading and text and text == parent.text.strip(_MARKS):
+            if (link.attr("href") or "").startswith("#"):  # the heading is its own permalink
+                link.unwrap()
+        elif is_in_heading and text.lower() in _MARK_WORDS:
+            link.extract()
+            found = True
+        elif not text and not link.select_one("img") and not link.closest("pre, code"):
+            link.extract()
+            found |= is_in_heading
+    return found
+
+
+def remove_frame(body: turbohtml.Element) -> None:
+    """Remove what calls itself a menu, a footer or a dialog, unless a missing end tag put the content in it."""
+    needed = with_ancestors(body.select(f"{MAIN}, h1, pre"))
+    for element in body.select(_FRAME):
+        is_a_source = element.tag == "footer" and element.closest("blockquote, figure")
+        if element not in needed and not is_a_source:
+            element.extract()
+
+
+def with_ancestors(elements: Iterable[turbohtml.Node]) -> set[turbohtml.Node]:
+    found: set[turbohtml.Node] = set()
+    node: turbohtml.Node | None
+    for node in elements:
+        while node is not None and node not in found:
+            found.add(node)
+            node = node.parent
+    return found

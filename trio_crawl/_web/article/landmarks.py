@@ -1,0 +1,70 @@
+"""The choice for a manual: all that the page marks as its content, less what is named as something else.
+
+Tables of contents, indexes and short definitions look like menus, so a manual's text is not scored.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from trio_crawl._web.article.boxes import HEADINGS, Box
+
+if TYPE_CHECKING:
+    import turbohtml
+
+# Among paragraphs, these are a page's own contents, its notes and its title.
+_BESIDE = frozenset({"<nav>", "<aside>", "<header>", "sidebar", "header"})
+_APART = frozenset(
+    {"<footer>", "<dialog>", "menu", "trail", "footer", "consent", "share", "signup", "advert", "appeal"}
+    | {"comment", "related"}
+)
+_RUNNING = HEADINGS | {"p", "pre"}
+_ELSEWHERE = re.compile(r"#|//|[A-Za-z][\w+.-]*:|$")
+
+
+def has_relative_links(body: turbohtml.Element) -> bool:
+    """Whether the page links to files beside it, as those of a manual do so as to work from any folder."""
+    hrefs = (link.attr("href") or "" for link in body.iter_elements("a"))
+    local = [href for href, _ in zip(hrefs, range(200), strict=False) if not _ELSEWHERE.match(href)]
+    relative = sum(href[0] != "/" and "?" not in href for href in local)
+    return relative >= 3 and relative > 0.7 * len(local)
+
+
+def marked(boxes: list[Box]) -> Box:
+    """The innermost `main` that holds text, or the one `article` that is most of it, or else the body."""
+    mains = [box for box in boxes if "<main>" in box.names and box.size]
+    root = max(mains, key=lambda box: box.size, default=boxes[0])
+    for box in mains:
+        if root.start < box.start < root.end and box.size > root.size / 2:
+            root = box
+    inside = boxes[root.start : root.end]
+    articles = [box for box in inside if box.tag == "article"]
+    title = next((box for box in inside if box.tag == "h1"), None)
+    if len(articles) == 1 and title and articles[0].start < title.start < articles[0].end:
+        return articles[0]
+    return root
+
+
+def choose(boxes: list[Box]) -> list[bool]:
+    """Whether each box's own text is kept."""
+    root = marked(boxes)
+    kept = [False] * len(boxes)
+    kept[root.start] = True
+    with_text = {box.parent for box in boxes if box.tag in _RUNNING} - {boxes[0]}
+    for box in boxes[root.start + 1 : root.end]:
+        if box.parent and kept[box.parent.start]:
+            is_beside = not box.names.isdisjoint(_BESIDE) and not _is_among(box, with_text, boxes)
+            is_frame = is_beside or not box.names.isdisjoint(_APART)
+            kept[box.start] = not is_frame or box.has_code or _wraps(box, root)
+    return kept
+
+
+def _is_among(box: Box, with_text: set[Box | None], boxes: list[Box]) -> bool:
+    is_title = box.end > box.start + 1 and boxes[box.start + 1].tag == "h1" and not box.linked
+    return is_title or box.parent in with_text or "note" in box.names
+
+
+def _wraps(box: Box, root: Box) -> bool:
+    """Whether it holds most of the text that is no link, whatever its name."""
+    return box.size - box.linked > 0.6 * (root.size - root.linked) and box.size > 0.6 * root.size
