@@ -15,12 +15,17 @@ TICKED, UNTICKED, BULLET = "[x]", "[ ]", "•"
 # A mark is what closes it: "*", "**", "~~", or a link's "](address)".
 Marks = tuple[str, ...]
 
-_SPACES = re.compile(r"[\t\n\f\r ]{2,}|[\t\n\f\r]")
 _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
 _SYNTAX = re.compile(
-    r"""(?x) [\\`*_~<&\[\]] (?:
-      (?<=[`~]) | (?<=\\)(?![^\W_]) | (?<=\*)(?<!\ \*) | (?<=\*)(?!\ ) | (?<=<)(?=[A-Za-z/!?]|[^\s<>]*(?:@|\Z))
-    | (?<=_)(?<![^\W_]_) | (?<=_)(?![^\W_]) | (?<=&)(?=\#?\w+;|\#?\w*\Z) | (?<=\[)(?=\^) | (?<=\])(?=\() )"""
+    r"""(?x) [\\`*_~<&\[\]] (?:                    # one of these, where it could be syntax:
+      (?<=[`~])
+    | (?<=\\)(?![^\W_])                           # unless before a letter or a digit
+    | (?<=\*)(?<!\ \*) | (?<=\*)(?!\ )            # unless between spaces
+    | (?<=_)(?<![^\W_]_) | (?<=_)(?![^\W_])       # unless inside a word
+    | (?<=<)(?=[A-Za-z/!?]|[^\s<>]*(?:@|\Z))      # a tag or an autolink
+    | (?<=&)(?=\#?\w+;|\#?\w*\Z)                  # an entity
+    | (?<=\[)(?=\^) | (?<=\])(?=\()               # a footnote or a link
+    )"""
 )
 _BLOCK_START = re.compile(
     r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|"
@@ -79,6 +84,9 @@ class Paragraph:
         elif runs or not text.isspace():
             runs.append((marks, kind, [text]))
 
+    def ends_in_another_link(self, mark: str) -> bool:
+        return bool(self.runs) and any(each[0] == "]" and each != mark for each in self.runs[-1][0])
+
     def ends_with(self, raw: str) -> bool:
         """Whether that is the last thing in it, apart from white space."""
         for _, kind, pieces in reversed(self.runs[-2:]):
@@ -106,7 +114,11 @@ class Paragraph:
             if kind == RAW and pieces[0] == BREAK:
                 gap = BREAK
                 continue
-            spaced = _SPACES.sub(" ", "".join(pieces))
+            spaced = "".join(pieces)
+            if not spaced.isprintable():
+                spaced = spaced.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+            while "  " in spaced:
+                spaced = spaced.replace("  ", " ")
             text = spaced.strip(_EDGES)
             if text != spaced:
                 gap = gap or spaced[:1].strip(text[:1])
@@ -129,10 +141,13 @@ class Paragraph:
             parts.append(_spell(text, kind, marks))
             gap = spaced[-1] if spaced[-1] != text[-1] else ""
         close(0)
-        _drop_unreadable(parts, emphases)
+        if emphases:
+            _drop_unreadable(parts, emphases)
         whole = "".join(parts)
         if line_break != "  \n":
             return whole.replace(BREAK, line_break)
+        if BREAK not in whole and not _BLOCK_START.match(whole):
+            return whole
         box = whole[:3] if runs[0][1] == RAW and runs[0][2][0] in (TICKED, UNTICKED) else ""
         whole = box + _BLOCK_START.sub(lambda start: start[0] + "\\", whole[len(box) :])
         return whole.replace(BREAK, line_break)
@@ -144,11 +159,14 @@ def _spell(text: str, kind: int, marks: Marks) -> str:
     if kind == CODE:
         ticks, pad = backticks(text, 1), " " * (text[0] == "`" or text[-1] == "`")
         return f"{ticks}{pad}{text}{pad}{ticks}"
+    if text.isalnum():
+        return text
     in_link = bool(marks) and any(mark[0] == "]" for mark in marks)
     if in_link or not ("\\" in text or "$$" in text):
         return escape(text, in_brackets=in_link)
     # TeX that the page leaves in its text for a script to draw.
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for found in _BARE_TEX.finditer(text):
         if _TEX_SIGN.search(source := found[found.lastindex or 0]):
             parts += escape(text[position : found.start()]), tex(formulas.of(source, found.lastindex != 1))
@@ -163,11 +181,14 @@ def _drop_unreadable(parts: list[str], emphases: list[tuple[int, int]]) -> None:
 
     def neighbour(place: int, step: int) -> str:
         place += step
-        while 0 <= place < len(parts) and (not parts[place] or (place in marks and parts[place] != "~~")):
+        while 0 <= place < len(parts) and (not parts[place] or place in marks):
             place += step
         return parts[place][0 if step > 0 else -1] if 0 <= place < len(parts) else " "
 
     for start, end in sorted(emphases):
+        if parts[start - 1 : start] in ([], [" "]) and parts[end + 1 : end + 2] in ([], [" "]):
+            ends.add(end)
+            continue
         first = start
         while first - 1 in marks and first - 1 not in ends:
             first -= 1

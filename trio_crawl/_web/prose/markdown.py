@@ -13,7 +13,7 @@ from trio_crawl._web.prose.formulas import Formula
 from trio_crawl._web.prose.inline import CODE, RAW, TEXT
 from trio_crawl._web.prose.links import Addresses
 from trio_crawl._web.prose.tables import Form
-from trio_crawl._web.prose.walk import Listing, Walk, follows_link, is_emoji
+from trio_crawl._web.prose.walk import Listing, Walk, is_emoji
 
 _End = Callable[[], object] | None
 
@@ -31,6 +31,7 @@ _CODE = tags.names("code kbd samp tt")
 _TITLES = tags.names("dt heading legend summary")
 _LISTS = tags.names("dir menu ol ul")
 _LIST_START = re.compile(r"(?:-|1\.) ")
+_MOST_RUNS = 20_000  # in a paragraph, which holds them until it ends
 _DEEPEST = 20  # of lists, quotes and tables, since each level writes all its lines again
 
 
@@ -58,18 +59,21 @@ class Writer:
             elif event is None:
                 if end := ends.pop():
                     end()
+            elif type(event) is tuple:
+                ends.append(self._start(*event))
             elif isinstance(event, Formula):
                 self._formula(event)
             elif isinstance(event, Listing):
                 self._listing(event)
-            elif isinstance(event, tuple):
-                ends.append(self._start(*event))
         self._end_paragraph()
         return str("\n\n".join(self._blocks))
 
     def _start(self, kind: str, node: Element) -> _End:
         if kind == "a":
             return self._start_link(node)
+        if kind in ("p", "div"):  # the commonest, for which nothing below matters
+            self._end_paragraph()
+            return self._end_paragraph
         if kind in _CODE:
             return self._start_style(None, CODE)
         if kind in _EMPHASES:
@@ -130,6 +134,8 @@ class Writer:
             self._paragraph.add(inline.BREAK, (), RAW)
 
     def _start_style(self, mark: str | None, kind: int) -> _End:
+        if len(self._paragraph.runs) > _MOST_RUNS and self._line_break is None:
+            self._end_paragraph()
         before = self._marks, self._kind
         if mark is not None and mark not in self._marks:
             self._marks += (mark,)
@@ -141,13 +147,14 @@ class Writer:
         return end
 
     def _start_link(self, link: Element) -> _End:
-        is_in_link = any(mark[0] == "]" for mark in self._marks)
+        is_in_link = bool(self._marks) and any(mark[0] == "]" for mark in self._marks)
         address = None if is_in_link else self._addresses.of_link(link)
         if address is None:
             return None
-        if self._kind == TEXT and follows_link(link):
-            self._space()
-        return self._start_style(f"]({address})", self._kind)
+        mark = f"]({address})"
+        if self._kind == TEXT and self._paragraph.ends_in_another_link(mark):
+            self._space()  # only a style sheet parts them
+        return self._start_style(mark, self._kind)
 
     def _image(self, image: Element) -> None:
         alt = " ".join((image.attr("alt") or "").split())
