@@ -25,6 +25,7 @@ ACCEPTANCE_FILES = [
     "test_faults.py",
     "test_exam.py",
     "test_spiders.py",
+    "test_content.py",
 ]
 # What leans most on the libraries and on Python itself, and takes under a minute.
 SAMPLE = [

@@ -249,7 +249,7 @@ class FrontierContract(RuleBasedStateMachine):
     @rule(
         data=st.data(),
         links=st.lists(st.tuples(urls, link_states, priorities, st.just("link"), roles), max_size=4),
-        identities=st.lists(st.sampled_from([None, '"a"', '"b"', "1"]), max_size=3),
+        identities=st.lists(st.sampled_from([None, '"a"', '"b"', "1", '"a"\n2', '2\n"c"']), max_size=3),
         state=st.sampled_from(["status:200"] * 3 + FAILURES + [p.SITEMAP, p.UNREAD]),
         at_state=st.sampled_from([p.LANDED, p.LANDED, p.DISALLOWED, p.PURPOSE]),
         wants=wants,
@@ -266,11 +266,12 @@ class FrontierContract(RuleBasedStateMachine):
         if p.is_page(state):
             self.ended.add(lease.entry.key)
         for item, identity in zip(items, identities, strict=True):
-            if identity in self.identities:
+            each = set(identity.split("\n") if identity else ())
+            if each & self.identities:
                 self.duplicate_items += 1
             else:
                 self.items.append(item)
-                self.identities |= {identity} - {None}
+                self.identities |= each
         finish = Finish(lease.entry.key, state, at, lease.depth, at_state, found, edges, items, count)
         finish.identities = identities if any(identities) else []
         self.sync(Batch(finishes=[finish], wants=wants))

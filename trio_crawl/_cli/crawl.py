@@ -15,14 +15,14 @@ import trio
 
 from .._api.options import CrawlOptions
 from .._api.spider import Spider
-from .._engine.crawl import Crawl, mishandled_pages, open_with, progress_of
+from .._engine.commit.writers import resolve_stores
+from .._engine.crawl import Crawl, open_with, progress_of, stats_of
 from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
-from .._page import Page
 from .._stores.jsonl import StandardOutput
 from .._stores.protocol import TextStore
 from .._tasks import lone_exception
-from . import options, summary, values
+from . import options, records, summary, values
 from .floods import Floods
 from .seeds import Seeds, check_not_overwritten
 from .signals import CLOSED_PIPE, interruptible
@@ -40,8 +40,7 @@ def configure(parser: ArgumentParser) -> None:
     add("-a", dest="spider_arguments", action="append", metavar="NAME=VALUE", help="for its constructor")
     add = parser.add_argument_group("output").add_argument
     options.add_outputs(add)
-    add("--select", action="append", type=values.selection, metavar="NAME=CSS[@attr]", help="add a field")
-    add("--content", choices=["text", "markdown", "html"], help="add each page's content")
+    records.add_options(add)
     add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
     options.add_crawling(parser)
     options.add_permissions(parser)
@@ -93,10 +92,12 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
 async def _crawl(
     arguments: Namespace, target: Target, chosen: CrawlOptions, has_screen: bool, terminal: Terminal
 ) -> int:
-    asked = arguments.select or arguments.content
+    shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
+    chosen = replace(chosen, stores=stores)
     floods, raised = Floods(), trio.Event()
     internals = Internals(
-        describe=partial(_describe, arguments.select, arguments.content) if asked else None,
+        shape=shape,
+        describe=records.fields(arguments),
         on_links=None if terminal.quiet else floods.note,
         on_error=lambda _: raised.set(),
     )
@@ -119,25 +120,24 @@ async def _crawl(
     if crawl is None or interruption.number == CLOSED_PIPE:
         return interruption.exit_code or 0
     terminal.tell(*summary.totals(crawl.report))
+    terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl)), *records.folder_summary(stores))
     inherited = chosen.scope.exclude if chosen.scope and not arguments.exclude else ()
     terminal.tell(*floods.advice(crawl.report, inherited))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
-    return interruption.exit_code or summary.exit_code(crawl.report, mishandled_pages(crawl), raised.is_set())
+    return interruption.exit_code or summary.exit_code(
+        crawl.report, int(stats_of(crawl).mishandled), raised.is_set()
+    )
 
 
 def _target(arguments: Namespace) -> Target:
     seeds: Iterable[str] = Seeds(arguments.urls, arguments.input) if arguments.input else arguments.urls
-    names = [selection.name for selection in arguments.select or ()]
-    if len(set(names)) < len(names):
-        raise ValueError("--select: each field needs a name of its own")
+    records.check(arguments)
     if arguments.spider is None:
         if arguments.spider_arguments:
             raise ValueError("-a gives an argument to a spider; name one with --spider")
         if not seeds:
             raise ValueError("give a URL to start from, -i or --spider")
         return seeds
-    if arguments.select or arguments.content:
-        raise ValueError("--select and --content shape records; a --spider yields its own items")
     spider = load_spider(arguments.spider, arguments.spider_arguments or ())
     name = type(spider).__name__
     if seeds:
@@ -148,25 +148,6 @@ def _target(arguments: Namespace) -> Target:
     elif not spider.start_urls and not streams_seeds(spider):
         raise ValueError(f"--spider: {name} has no start_urls; give a URL to start from")
     return spider
-
-
-def _describe(
-    selections: list[values.Selection] | None, content: str | None, page: Page | None
-) -> dict[str, Any]:
-    extra: dict[str, Any] = {}
-    if content is not None:
-        extra["content"] = page and (page.html if content == "html" else getattr(page, content)())
-    if selections:
-        extra["fields"] = {selection.name: page and _select(page, selection) for selection in selections}
-    return extra
-
-
-def _select(page: Page, selection: values.Selection) -> str | None:
-    if selection.attribute is None:
-        return page.text(selection.css)
-    names = selection.attribute, selection.attribute.lower()
-    found = (element.attrs.get(name) for element in page.select(selection.css) for name in names)
-    return next((value for value in found if value is not None), None)
 
 
 class _AboveProgress(StandardOutput):

@@ -14,7 +14,7 @@ from .._printable import counted
 from .._stores.jsonl import StandardOutput
 from .._stores.paths import check_distinct, store_for
 from .._stores.protocol import ReaderGone, TextStore
-from . import options
+from . import options, records
 from .signals import CLOSED_PIPE, interruptible
 from .terminal import Terminal
 
@@ -44,7 +44,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         except ReaderGone:
             pass
         else:
-            terminal.tell(f"exported {counted(log.length, 'item')}")
+            terminal.tell(f"exported {counted(log.length, 'item')}", *records.folder_summary(stores))
     return interruption.exit_code or 0
 
 

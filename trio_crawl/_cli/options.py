@@ -27,8 +27,8 @@ def add_crawling(parser: ArgumentParser) -> None:
 
 
 def add_outputs(add: Callable[..., object]) -> None:
-    meaning = "a .jsonl, .csv or .db file (default: standard output)"
-    add("-o", "--output", action="append", type=values.output, metavar="FILE", help=meaning)
+    meaning = "a .jsonl, .csv or .db file, or DIR/ for Markdown files (default: standard output)"
+    add("-o", "--output", action="append", type=values.store, metavar="FILE", help=meaning)
 
 
 def add_verbosity(parser: ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .._model import checked_headers
 from .._page import check_selector
 from .._policy import Http, Scope
-from .._stores.paths import check_writable
+from .._stores.paths import check_output, check_writable
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)(?:e([-+]?\d\d?))?"
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -78,6 +78,14 @@ def output(text: str) -> str:
     if text != "-":
         with refusing():
             check_writable(text)
+    return text
+
+
+def store(text: str) -> str:
+    if text in ("", "-"):
+        return output(text)
+    with refusing():
+        check_output(text)
     return text
 
 

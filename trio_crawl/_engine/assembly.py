@@ -29,6 +29,7 @@ from .._frontier.opening import open_frontier
 from .._frontier.protocol import Frontier, SharedFrontier
 from .._frontier.resume import StateInUse
 from .._policy import Scope
+from .._stores.paths import folders_among
 from .._tasks import Wakeup
 from .admit.config import frontier_config
 from .admit.entries import Entries
@@ -71,6 +72,11 @@ class Assembly:
         self._seeds = listed_seeds(target)
         self._watches_login = watches_its_login(spider)
         self._stores = resolve_stores(options.stores)
+        self._shape = internals.shape
+        if spider is None and options.extract is None and folders_among(self._stores):
+            from .records import RecordShape
+
+            self._shape = (self._shape or RecordShape()).for_a_folder()
         self._scope_filter = ScopeFilter(scope)
         # The engine's one cycle: the fetch path tells the dispatcher, which is built on top of it.
         listener = HostListener(
@@ -160,6 +166,7 @@ class Assembly:
             options,
             emit,
             internals.on_error,
+            self._shape and self._shape.timer(options.wall_clock),
         )
         handle: Callable[[Job, Reservation | None], Awaitable[None]] = worker.handle
         if logins is not None:
@@ -227,6 +234,10 @@ class Assembly:
 
     def _parser(self, entries: Entries, *, needs_json: bool) -> PageParser:
         agents, internals = self._session.agents, self._internals
+        if self._shape is not None:
+            from .visit.shaped import ShapedParser
+
+            return ShapedParser(agents, needs_json, internals, None, self._shape, self._session.stats)
         if self._spider is None:
             return RecordParser(agents, needs_json, internals, self._options.extract)
         return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form, self._item_type)

@@ -14,6 +14,7 @@ from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPat
 from .._api.report import Report, StopReason
 from .._api.spider import ItemT, Spider
 from .._api.spider_options import with_spider_options
+from .._fetch.stats import Stats
 from .._foreign import explaining_asyncio, require_trio, warn_if_blocking_asyncio
 from .._model import Request
 from .._page import Page
@@ -138,6 +139,7 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
         extract: Without a spider: a function, plain or async, of each 2xx HTML `Page`. What it returns,
             unless that is None, is the item in place of the record.
         stores: Where items are written: paths that end in .jsonl, .csv or .db, or `Store`s of your own.
+            A path that ends in / is a folder, which gets a Markdown file for each distinct page.
         keep_open: Wait for `Crawl.add` when the work runs out, until `Crawl.close_input` is called.
         sitemaps: Also crawl what the seeds' sitemaps list.
         state: A folder, or a redis:// URL, that keeps the crawl. The same call then resumes it, or on
@@ -171,9 +173,9 @@ async def open_with(target: Target, options: CrawlOptions, internals: Internals)
             engine.leave("stopped", GRACE)
 
 
-def mishandled_pages(crawl: Crawl) -> int:
-    """How many 2xx pages, in all runs, had a callback that raised."""
-    return crawl._engine.mishandled_pages()
+def stats_of(crawl: Crawl) -> Stats:
+    """The counters of all runs, with those that a report leaves out."""
+    return crawl._engine.stats()
 
 
 def cursor_of(crawl: Crawl) -> ItemCursor:

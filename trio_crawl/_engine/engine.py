@@ -17,6 +17,7 @@ from .._api.rendering import Rendering
 from .._api.report import Report, StopReason
 from .._fetch.gate import Parked
 from .._fetch.session import Session
+from .._fetch.stats import Stats
 from .._frontier.states import pending
 from .._model import Request
 from .._tasks import Halted, log, lone_exception
@@ -73,8 +74,8 @@ class Engine:
     def final_report(self) -> Report | None:
         return self._reporter.final
 
-    def mishandled_pages(self) -> int:
-        return int(self._committer.totals().mishandled)
+    def stats(self) -> Stats:
+        return self._committer.totals()
 
     async def wait(self) -> None:
         await self._ended.wait()

@@ -12,6 +12,7 @@ from .._page import Page
 
 if TYPE_CHECKING:
     from .._browser.protocol import Renderer
+    from .records import RecordShape
 
 # Told of a page's key, all its links, and those of them that it offers to the queue.
 LinksListener: TypeAlias = Callable[[str, list[str], list[str]], None]
@@ -22,6 +23,7 @@ class Internals(NamedTuple):
 
     resolver: Resolver | None = None
     renderer: Renderer | None = None
+    shape: RecordShape | None = None
     describe: Callable[[Page | None], dict[str, Any]] | None = None  # more fields for each record
     on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
     on_seed: Callable[[str], None] | None = None

@@ -17,6 +17,8 @@ class Stats:
     cache_hits: int = 0
     rendered: int = 0
     mishandled: int = 0  # 2xx pages whose callback raised
+    noindex: int = 0  # pages that `--unique` left out for that
+    unmatched: int = 0  # pages in which `--within` found nothing
     store_waits: int = 0
     # In seconds:
     fetching: float = 0.0

@@ -46,7 +46,7 @@ def check_sqlite() -> None:
 
 
 def check_outside(folder: Path, outputs: Iterable[str | os.PathLike[str]]) -> None:
-    own = [folder / name for name in (MANIFEST, _LOCK, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")]
+    own = [folder / name for name in (".", MANIFEST, _LOCK, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")]
     for path in map(Path, outputs):
         for file in own:
             if path.resolve() == file.resolve() or (path.exists() and file.exists() and path.samefile(file)):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from .protocol import (
+    BETWEEN_IDENTITIES,
     FOR_PARSE,
     LISTED,
     PARTICULAR,
@@ -63,8 +64,8 @@ class Table(Protocol):
 
     def add_edges(self, key: str, edges: list[tuple[str, int]]) -> None: ...
 
-    def add_identity(self, identity: str, position: int) -> bool:
-        """If it is new, note it with its item's position in the log. Say whether it was."""
+    def add_identities(self, identities: list[str], position: int) -> bool:
+        """If all are new, note them with their item's position in the log. Say whether they were."""
 
 
 class Ledger:
@@ -251,7 +252,9 @@ class Ledger:
             self.logged_items += len(finish.items)
         dropped = self._grant.dropped_items
         for identity in finish.identities:
-            if identity is None or self._table.add_identity(identity, self.logged_items):
+            if identity is None or self._table.add_identities(
+                identity.split(BETWEEN_IDENTITIES), self.logged_items
+            ):
                 self.logged_items += 1
             else:
                 dropped.append(self.logged_items - self._grant.first_item + len(dropped))

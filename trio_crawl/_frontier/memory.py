@@ -60,8 +60,10 @@ class MemoryTable:
     def add_edges(self, key: str, edges: list[tuple[str, int]]) -> None:
         self._edges.setdefault(key, []).extend(edges)
 
-    def add_identity(self, identity: str, position: int) -> bool:
-        return self._identities.setdefault(identity, position) == position
+    def add_identities(self, identities: list[str], position: int) -> bool:
+        if is_new := self._identities.keys().isdisjoint(identities):
+            self._identities.update(dict.fromkeys(identities, position))
+        return is_new
 
 
 class MemoryFrontier:

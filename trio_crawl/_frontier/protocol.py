@@ -81,6 +81,10 @@ class Move:
     hop_from: str | None = None  # the key that redirected
 
 
+# An item may have several identities, and is dropped if any was seen. No identity holds this.
+BETWEEN_IDENTITIES = "\n"
+
+
 @dataclass(slots=True, eq=False)
 class Finish:
     """A leased entry's end. Its state, links and items are committed together."""

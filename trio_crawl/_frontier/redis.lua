@@ -196,16 +196,20 @@ local function move(key, host, attempt, target, release, hop, hop_from)
   if release then queue(key, entry) else save(key, entry) end
 end
 
--- An item whose identity has been seen never enters the log. An identity maps to its item's number, from 1.
+-- An item with an identity that has been seen never enters the log. An identity maps to its item's number, from 1.
 local items_offered = 0
-local function log_item(item, identity)
-  local has_identity = identity and identity ~= ''
-  if has_identity and call('HGET', IDENTITIES, identity) then
+local function log_item(item, lines)
+  local identities, is_seen = {}, false
+  for identity in string.gmatch(lines or '', '[^\n]+') do
+    identities[#identities + 1] = identity
+    if call('HGET', IDENTITIES, identity) then is_seen = true end
+  end
+  if is_seen then
     add('dropped_items', items_offered)
     call('HINCRBY', COUNTS, 'duplicate_items', 1)
   else
     call('RPUSH', ITEMS, item)
-    if has_identity then
+    for _, identity in ipairs(identities) do
       call('HSET', IDENTITIES, identity, call('LLEN', ITEMS))
       call('HINCRBY', META, 'identities', 1)
     end

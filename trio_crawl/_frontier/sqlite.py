@@ -21,7 +21,7 @@ from .._tasks import in_thread
 from . import folder as folders
 from . import resume, rows, sqlite_reading, sqlite_table
 from .ledger import Ledger
-from .protocol import Batch, FrontierConfig, Grant, Recovered, kept
+from .protocol import BETWEEN_IDENTITIES, Batch, FrontierConfig, Grant, Recovered, kept
 from .sqlite_table import SqliteTable, from_json
 
 _T = TypeVar("_T")
@@ -165,7 +165,10 @@ class SqliteFrontier(_Database):
             self._database.execute("BEGIN")
             links = chain.from_iterable(finish.links for finish in batch.finishes)
             self._table.load(entry.key for entry in chain(batch.offers, links))
-            self._table.load_identities([each for end in batch.finishes for each in end.identities if each])
+            identities = (each for end in batch.finishes for each in end.identities if each)
+            self._table.load_identities(
+                [one for each in identities for one in each.split(BETWEEN_IDENTITIES)]
+            )
             grant = self._ledger.apply(batch)
             self._table.end_transaction()
             items = [item for finish in batch.finishes for item in finish.items]

@@ -63,7 +63,7 @@ class SqliteTable:
         self._unwritten_identities: list[tuple[str, int]] = []
 
     def load_identities(self, identities: list[str]) -> None:
-        """It must be given all that `add_identity` will be in this transaction."""
+        """It must be given all that `add_identities` will be in this transaction."""
         if identities:
             query = (
                 "SELECT json_group_array(identity) FROM identities "
@@ -72,10 +72,10 @@ class SqliteTable:
             (text,) = self._database.execute(query, (rows.dumps(identities),)).fetchone()
             self._known_identities.update(json.loads(text))
 
-    def add_identity(self, identity: str, position: int) -> bool:
-        if is_new := identity not in self._known_identities:
-            self._known_identities.add(identity)
-            self._unwritten_identities.append((identity, position + 1))
+    def add_identities(self, identities: list[str], position: int) -> bool:
+        if is_new := self._known_identities.isdisjoint(identities):
+            self._known_identities.update(identities)
+            self._unwritten_identities += [(identity, position + 1) for identity in identities]
         return is_new
 
     def load(self, keys: Iterable[str]) -> None:

@@ -1,7 +1,15 @@
 """A fetched page, and the means to read it."""
 
 from trio_crawl._page.element import Element
-from trio_crawl._page.facts import check_selector, encoding_of, is_html, is_shell, outlinks, refusal_in
+from trio_crawl._page.facts import (
+    check_selector,
+    encoding_of,
+    is_html,
+    is_shell,
+    outlinks,
+    refusal_in,
+    statements_of,
+)
 from trio_crawl._page.page import Page
 from trio_crawl._web.html import PARSERS
 
@@ -15,4 +23,5 @@ __all__ = [
     "is_shell",
     "outlinks",
     "refusal_in",
+    "statements_of",
 ]

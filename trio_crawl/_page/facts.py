@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from trio_crawl._model import Disallowed
 from trio_crawl._page.page import Page
 from trio_crawl._web import shell
 from trio_crawl._web.agents import names_for
+
+if TYPE_CHECKING:
+    from trio_crawl._web.metadata import Statements
 
 
 def check_selector(css: str) -> None:
@@ -36,6 +41,13 @@ def refusal_in(page: Page, purpose: str, agents: tuple[str, ...]) -> Disallowed 
     refusal = Disallowed("purpose", f"the response refuses its use for {purpose} ({said[:200]})")
     refusal.status = page.status
     return refusal
+
+
+def statements_of(page: Page) -> Statements:
+    """The parts of `page.metadata`, one at a time."""
+    from trio_crawl._web.metadata import Statements
+
+    return Statements(page.url, page.headers, page._whole)
 
 
 def outlinks(page: Page, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, Unpack
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from trio_crawl import _analysis
 from trio_crawl._model import Callback, HeaderFields, Headers, Request
@@ -14,6 +15,9 @@ from trio_crawl._page.element import Element
 from trio_crawl._page.requests import Fields, FollowKeywords, SubmitKeywords
 from trio_crawl._web import text, urls
 from trio_crawl._web.html import PARSERS, Document
+
+if TYPE_CHECKING:
+    from trio_crawl._web.metadata import Metadata
 
 _T = TypeVar("_T")
 
@@ -81,6 +85,7 @@ class Page:
         is_bare = type(headers) is tuple and not headers and isinstance(body, bytes)  # built for a test
         declared = Headers({"Content-Type": "text/html"}) if is_bare else self.headers
         self._document = Document(url, self.body, declared, parser, from_text=isinstance(body, str))
+        self._whole = self._document  # which `main` leaves as it is
 
     @property
     def html(self) -> str:
@@ -98,6 +103,20 @@ class Page:
     def title(self) -> str | None:
         """The first `<title>`, with white space collapsed. None if there is none, or this is not HTML."""
         return self._document.title
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        """What the page says about itself, in its markup or its headers. It cannot be changed.
+
+            if not page.metadata.noindex:
+                print(page.metadata.canonical or page.url, page.metadata.published)
+
+        `canonical` is an absolute URL, `language` a tag such as `en-GB`, `description` a summary and
+        `published` an ISO date, each or None. `noindex` is whether it asks all robots not to index it.
+        """
+        from trio_crawl._web.metadata import Statements
+
+        return Statements(self.url, self.headers, self._whole).metadata()
 
     def links(self, css: str | None = None) -> list[str]:
         """The page's http(s) links, or those at or inside what the selector `css` matches.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .csv import CsvStore
 from .file import is_stream
+from .folder import FolderStore
 from .jsonl import JsonlStore
 from .protocol import TextStore
 
@@ -27,6 +28,29 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
     return path
 
 
+def is_folder(path: str | os.PathLike[str]) -> bool:
+    """Its name ends in a slash. A `Path` drops that, so it counts if the folder exists."""
+    return os.fspath(path).endswith(("/", os.sep)) or (not isinstance(path, str) and os.path.isdir(path))
+
+
+def check_output(path: str | os.PathLike[str]) -> None:
+    """As `check_writable`, for a path that may be a folder, which is made if need be."""
+    if not is_folder(path):
+        if os.path.isdir(path):
+            raise ValueError(f"cannot write {path}: it is a folder. For Markdown files in it, write {path}/")
+        check_writable(path)
+        return
+    nearest = next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each))
+    if not os.path.isdir(nearest):
+        raise ValueError(f"cannot write {path}: {nearest} is not a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise ValueError(f"cannot write {path}: permission denied")
+
+
+def folders_among(stores: Iterable[object]) -> list[FolderStore]:
+    return [store for store in stores if isinstance(store, FolderStore)]
+
+
 def check_distinct(paths: Iterable[str | os.PathLike[str]]) -> None:
     """Two writers of one file would destroy each other's work."""
     seen: set[str] = set()
@@ -37,7 +61,10 @@ def check_distinct(paths: Iterable[str | os.PathLike[str]]) -> None:
 
 
 def store_for(path: str | os.PathLike[str]) -> TextStore:
-    path = check_writable(path)
+    check_output(path)
+    if is_folder(path):
+        return FolderStore(os.fspath(path))
+    path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".csv":
         return CsvStore(path)
@@ -47,4 +74,6 @@ def store_for(path: str | os.PathLike[str]) -> TextStore:
         return SqliteStore(path)
     if suffix in (".jsonl", ".ndjson") or is_stream(path):
         return JsonlStore(path)
-    raise ValueError(f"cannot tell the format of {path}: its name must end in .jsonl, .csv or .db")
+    raise ValueError(
+        f"cannot tell the format of {path}: its name must end in .jsonl, .csv or .db, or in / for a folder"
+    )

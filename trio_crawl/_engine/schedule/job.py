@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..._attempt import Attempt
 from ..._fetch.context import Answer
@@ -12,6 +12,9 @@ from ..._fetch.host import Host
 from ..._fetch.trust import Privileges
 from ..._frontier.protocol import Entry, Finish
 from ..._page import Page
+
+if TYPE_CHECKING:
+    from ..records import Timing
 
 _USUAL, _NONE = Privileges(), Privileges(as_seed=False)
 
@@ -26,7 +29,7 @@ class Doubt(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Job:
-    """One URL's next exchange. `Jobs` writes it, but for `since`, which is the scheduler's."""
+    """One URL's next exchange. `Jobs` writes it, but for the scheduler's `since` and the worker's `timing`."""
 
     entry: Entry
     attempt: Attempt | None  # None until its first exchange has ended
@@ -40,6 +43,7 @@ class Job:
     is_paid: bool = False  # the other visit to its page has been counted against that budget
     running: bool = False  # a worker has it
     since: float = 0.0  # when it began to wait for its host
+    timing: Timing | None = None  # of its last exchange, if its record is to tell
     doubt: Doubt | None = None
     was_spared: bool = False  # it has had the benefit of a doubt, which a broken page must not have for ever
 

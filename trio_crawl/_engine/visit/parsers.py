@@ -107,16 +107,19 @@ class RecordParser(_Parser):
                 if self._extract is not None and (value := await _call(self._extract, page)) is not None:
                     parsed.items.append(self._item(value))
             if self._extract is None:
-                parsed.items.append(self._record(result, page))
+                parsed.items += self._records(result, page)
         except Exception as error:
             result.error = self._blame(error, "extract" if self._extract else "reading", result)
             if self._extract is None:
-                parsed.items.append(self._record(result, None))
+                parsed.items += self._records(result, None)
         return parsed
 
-    def _record(self, result: PageResult, page: Page | None) -> Item:
+    def _records(self, result: PageResult, page: Page | None) -> list[Item]:
+        return [self._item(self._record(result, page) | self._described(page))]
+
+    def _record(self, result: PageResult, page: Page | None) -> dict[str, Any]:
         entry, error = result.job.entry, result.error
-        record = {
+        return {
             "url": entry.url if error else result.url,
             "status": result.status,
             "title": page.title if page else None,
@@ -128,9 +131,10 @@ class RecordParser(_Parser):
             "location": result.location,
             "error": {"kind": error.kind, "message": error.message} if error else None,
         }
-        if (describe := self._internals.describe) is not None:
-            record |= describe(page if page and is_html(page) else None)
-        return self._item(record)
+
+    def _described(self, page: Page | None) -> dict[str, Any]:
+        describe = self._internals.describe
+        return {} if describe is None else describe(page if page and is_html(page) else None)
 
 
 @dataclass(eq=False, repr=False)

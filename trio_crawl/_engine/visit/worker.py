@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -29,6 +30,9 @@ from ..schedule.jobs import Jobs
 from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
 from .logins import Logins
 
+if TYPE_CHECKING:
+    from ..records import Timing
+
 
 @dataclass(eq=False, repr=False)
 class Worker:
@@ -49,6 +53,7 @@ class Worker:
     _options: CrawlOptions
     _emit: Emit | None
     _on_error: Callable[[Exception], None] | None
+    _new_timing: Callable[[], Timing] | None
 
     async def handle(self, job: Job, reservation: Reservation | None) -> None:
         try:
@@ -91,8 +96,10 @@ class Worker:
             return Skip(HOST_BUDGET, spent)
         request, body = handler.prepare(job, request_for(attempt, first))
         referrer = job.referrer if self._options.http.referer else None
+        job.timing = None if self._new_timing is None else self._new_timing()
+        observers = () if job.timing is None else (job.timing,)
         context = FetchContext(
-            job.since, job.privileges, reservation, (), attempt, body, job.is_page, referrer=referrer
+            job.since, job.privileges, reservation, observers, attempt, body, job.is_page, referrer=referrer
         )
         try:
             answer = await self._session.fetch(request, context)

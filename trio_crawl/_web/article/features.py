@@ -26,7 +26,9 @@ _CLOSING = re.compile(
     r"|about the author|leave a |(\d+ )?(comments?|responses?|thoughts?)\b|subscribe|share (this|on)"
     r"|(read|up) next|(keep|continue) reading|(customer )?reviews"
 )
-_SMALL_PRINT = re.compile(r"©|rights reserved|cookies|privacy policy|newsletter|subscrib|affiliate|sign up|log in")
+_SMALL_PRINT = re.compile(
+    r"©|rights reserved|cookies|privacy policy|newsletter|subscrib|affiliate|sign up|log in"
+)
 
 
 def describe(boxes: list[Box]) -> Iterator[tuple[Box, tuple[str, ...], list[str]]]:
@@ -77,7 +79,9 @@ def describe(boxes: list[Box]) -> Iterator[tuple[Box, tuple[str, ...], list[str]
         ]
         passed += _own_prose(box, names)
         for share, core in zip(_CORES, cores, strict=True):
-            own.append(f"core {share}:{'before' if index < core.start else 'in' if index < core.end else 'after'}")
+            own.append(
+                f"core {share}:{'before' if index < core.start else 'in' if index < core.end else 'after'}"
+            )
         if headline and index < headline.start:
             own.append("before the headline")
         if text in seen:
@@ -131,4 +135,6 @@ def _prose(boxes: list[Box]) -> list[float]:
 def _core(boxes: list[Box], prose: list[float], share: float) -> Box:
     """The smallest box that holds this share of the prose."""
     least = share * prose[0]
-    return next((box for box in reversed(boxes) if prose[box.start] > least and box.end > box.start + 1), boxes[0])
+    return next(
+        (box for box in reversed(boxes) if prose[box.start] > least and box.end > box.start + 1), boxes[0]
+    )

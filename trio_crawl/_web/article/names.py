@@ -50,7 +50,19 @@ _WORDS = {
 }
 _NAMES = {word + end: name for name, words in _WORDS.items() for word in words.split() for end in ("", "s")}
 _TAGS = frozenset(
-    {"article", "aside", "blockquote", "details", "dialog", "figure", "footer", "form", "header", "main", "nav"}
+    {
+        "article",
+        "aside",
+        "blockquote",
+        "details",
+        "dialog",
+        "figure",
+        "footer",
+        "form",
+        "header",
+        "main",
+        "nav",
+    }
     | {"table"}
 )
 _ROLES = {

@@ -1,0 +1,44 @@
+"""The built-in spider, when more is asked of its records than the usual keys."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._fetch.stats import Stats
+from ..._frontier.protocol import BETWEEN_IDENTITIES
+from ..._model import Request, Response
+from ..._page import Page
+from ..commit.cursors import Item
+from ..records import Reading, RecordShape, further_keys
+from .parsers import PageResult, RecordParser
+
+
+@dataclass(eq=False, repr=False)
+class ShapedParser(RecordParser):
+    """It follows the same links. With `unique`, the frontier drops the records that repeat another."""
+
+    _shape: RecordShape
+    _stats: Stats
+
+    def wants_body(self, request: Request, response: Response) -> bool:
+        return super().wants_body(request, response) or self._shape.wants_text(response.headers)
+
+    def _records(self, result: PageResult, page: Page | None) -> list[Item]:
+        if result.is_withheld and page is not None:
+            return []
+        shape, identity = self._shape, None
+        reading = page and Reading(shape, page, self._agents)
+        is_2xx = page is not None and 200 <= page.status < 300
+        if shape.unique:
+            if reading is None or not is_2xx:
+                return []
+            if reading.noindex:
+                self._stats.noindex += 1
+                return []
+            shape.canonicals.note(fingerprint := reading.fingerprint())
+            identity = BETWEEN_IDENTITIES.join(fingerprint.identities())
+        record = self._record(result, page) | further_keys(shape, reading, result.job.timing)
+        item = self._item(record | self._described(page))
+        if is_2xx and reading is not None and reading.is_unmatched:
+            self._stats.unmatched += 1
+        return [item._replace(identity=identity)]

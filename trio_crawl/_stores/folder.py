@@ -1,0 +1,89 @@
+"""A folder with a Markdown file for each distinct page."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from .._model import CrawlError, ItemLog
+from .._tasks import in_thread
+from .protocol import TextStore
+from .unique import Canonicals, Fingerprint, digest_of
+
+Fate: TypeAlias = Literal["kept", "duplicate", "noindex", "failed", "empty"]
+
+_FRONT_MATTER = ("title", "canonical", "language", "description", "published")
+
+
+class FolderStore(TextStore):
+    """Owns the choice of which items get a file, so that the outputs beside it still get them all.
+
+    S7: the choice depends only on the order of the log. Each run goes through the log from its start, and
+    writes the files that are missing.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.fates = Counter[Fate]()  # of all the items in the log so far
+        self.canonicals = Canonicals()
+        self._seen: set[bytes] = set()
+
+    async def claim(self) -> None:
+        from .markdown_files import MarkdownFiles
+
+        self._files = await in_thread(MarkdownFiles, Path(self.name))
+
+    async def open(self, log: ItemLog | None) -> int:
+        return 0
+
+    async def write(self, texts: Sequence[str], /) -> None:
+        await in_thread(lambda: self.fates.update(self._take(json.loads(text)) for text in texts))
+
+    def close(self) -> None:
+        pass
+
+    def _take(self, item: Any) -> Fate:
+        if isinstance(item, dict) and _has_failed(item):
+            return "failed"
+        url, content = self._page_in(item)
+        if item.get("noindex") is True:
+            return "noindex"
+        if content is None:
+            return "empty"
+        page = Fingerprint(url, _text(item, "canonical"), _text(item, "digest") or digest_of(content))
+        self.canonicals.note(page)
+        # With its own URL too, as two of a spider's items must not take turns in one file.
+        marks = {
+            hashlib.sha256(each.encode(errors="replace")).digest()[:16] for each in (*page.identities(), url)
+        }
+        if not self._seen.isdisjoint(marks):
+            return "duplicate"
+        self._files.put(url, {key: item.get(key) for key in _FRONT_MATTER}, content)
+        self._seen |= marks
+        return "kept"
+
+    def _page_in(self, item: Any) -> tuple[str, str | None]:
+        match item:
+            case {"url": str(url), "content": str() | None as content}:
+                return url, content
+            case {"url": str(url), "status": _, "redirected_from": _}:
+                raise CrawlError(
+                    f"cannot write to {self.name}: the state's record of {url} has no content. "
+                    "Crawl with a new state, and with --content markdown or a folder as an output"
+                )
+        raise CrawlError(
+            f"cannot write to {self.name}: an item for a folder needs a url and a content, as text"
+        )
+
+
+def _has_failed(item: dict[str, Any]) -> bool:
+    status = item.get("status")
+    return bool(item.get("error")) or (isinstance(status, int) and not 200 <= status < 300)
+
+
+def _text(item: dict[str, Any], key: str) -> str | None:
+    return value if isinstance(value := item.get(key), str) else None
