@@ -62,7 +62,8 @@ class Report:
         pending: URLs that still wait, or are under way, and sitemaps that `Budget.pages` left unread.
         duplicate_requests: Requests with a callback or `meta` that were dropped as already seen. Seeds that
             a later run or another worker gives again are not counted, nor is what `Spider.idle` returns.
-        duplicate_items: Items that were dropped, as their `Spider.item_identity` had been seen.
+        duplicate_items: Items that were dropped, as their `Spider.item_identity` had been seen, or
+            as `--unique` found them to repeat a page.
         skipped: Distinct URLs set aside, by reason: `robots`, `nofollow`, `scope`, `excluded`, `depth`,
             `trap`, `invalid`, `purpose` or `max_pages_per_host`. A page whose response refused the purpose
             is counted here, and in `pages` and `statuses` too.

@@ -74,7 +74,9 @@ def check(arguments: Namespace) -> None:
 
 
 def shape(arguments: Namespace) -> RecordShape | None:
-    content = arguments.content or ("markdown" if arguments.main or arguments.within else None)
+    content = arguments.content
+    if content is None and (arguments.main or arguments.within):
+        content = "markdown"
     if not (content or arguments.keys or arguments.unique):
         return None
     from .._engine.records import RecordShape

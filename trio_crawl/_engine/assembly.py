@@ -166,7 +166,7 @@ class Assembly:
             options,
             emit,
             internals.on_error,
-            self._shape and self._shape.timer(options.wall_clock),
+            None if self._shape is None else self._shape.timer(options.wall_clock),
         )
         handle: Callable[[Job, Reservation | None], Awaitable[None]] = worker.handle
         if logins is not None:

@@ -27,7 +27,7 @@ class ShapedParser(RecordParser):
         if result.is_withheld and page is not None:
             return []
         shape, identity = self._shape, None
-        reading = page and Reading(shape, page, self._agents)
+        reading = None if page is None else Reading(shape, page, self._agents)
         is_2xx = page is not None and 200 <= page.status < 300
         if shape.unique:
             if reading is None or not is_2xx:
