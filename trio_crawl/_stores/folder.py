@@ -82,7 +82,8 @@ class FolderStore(TextStore):
 
 def _has_failed(item: dict[str, Any]) -> bool:
     status = item.get("status")
-    return bool(item.get("error")) or (isinstance(status, int) and not 200 <= status < 300)
+    has_error = "status" in item and bool(item.get("error"))
+    return has_error or (isinstance(status, int) and not 200 <= status < 300)
 
 
 def _text(item: dict[str, Any], key: str) -> str | None:

@@ -99,7 +99,8 @@ class Statements:
         return in_header or any(says(rules, _NOINDEX, ()) for rules in self._said("robots", *agents))
 
     def _select(self, css: str) -> list[turbohtml.Element]:
-        return self._document.tree.select(css) if self._document.is_html else []
+        found = self._document.tree.select(css) if self._document.is_html else []
+        return [tag for tag in found if tag.closest("template") is None]
 
     def _said(self, *names: str) -> Iterator[str]:
         return (value for name in names for value in self._metas.get(name, ()))

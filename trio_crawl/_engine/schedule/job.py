@@ -29,7 +29,7 @@ class Doubt(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Job:
-    """One URL's next exchange. `Jobs` writes it, but for `since` (the scheduler) and `timing` (the worker)."""
+    """One URL's next exchange. `Jobs` writes it, but for `since`, the scheduler's, and `timing`."""
 
     entry: Entry
     attempt: Attempt | None  # None until its first exchange has ended
