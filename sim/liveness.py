@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 
 from trio_crawl.testing import Exchange
 from trio_crawl.testing._judge.case import TOLERANCE, Breach, Case, asked_pause, grouped
+from trio_crawl.testing._judge.folders import folders_of
 from trio_crawl.testing._judge.links import canonical
 from trio_crawl.testing._judge.listening import quota_pause, time_to_answer
-from trio_crawl.testing._judge.trouble import TO_EASE, is_failure
+from trio_crawl.testing._judge.trouble import TO_EASE, is_challenge, is_failure
 
 from .outages import failing_open
 from .outcome import Outcome
@@ -54,9 +55,10 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
     resting = [
         page
         for page in case.pages
-        if canonical(page.url) in case.exempt and page.status == 200 and page.complete
+        if canonical(page.url) in case.exempt and page.status == 200 and page.complete and not page.location
     ]
     sites = {urlsplit(url).netloc for url in [*case.graph.seeds, *(page.url for page in resting)]}
+    folders = folders_of({canonical(page.url) for page in resting if not is_challenge(page)}, case.pages)
     gave_up = {canonical(event.url) for _, event in outcome.failures if event.reason == "redirect"}
     # What a process heard just as it crashed may have been lost with it, unless the page's item was kept.
     kept = {item["url"] for item in outcome.items if item.get("status") == 200 and not item.get("error")}
@@ -64,7 +66,8 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
         each for each in case.log if not each.forgotten or (each.status == 200 and each.url in kept)
     ]
     for url, depth in replace(case, log=remembered).graph.depths().items():
-        is_wanted = url in case.graph.seeds or case.in_scope(url, sites)
+        is_wanted = case.in_scope(url, sites) and case.is_in_folders(url, folders, case.exempt)
+        is_wanted |= url in case.graph.seeds
         hops = case.graph.redirects.get(url, ())
         is_last_hop = url not in case.graph.links and any(canonical(hop.url) in gave_up for hop in hops)
         is_wanted &= not is_last_hop and (limit is None or depth <= limit)
@@ -287,8 +290,9 @@ def _could_be_sent(case: Case, exchange: Exchange) -> float:
     times += [each.ended + backoff * case.is_retryable(each) for each in causes]
     if not causes and url not in graph.seeds:
         times.append(min((page.ended for _, page in graph.links.get(url, ())), default=exchange.sent))
-    # A site that a seed redirects to joins the scope only when the seed comes to rest.
-    times += [each.ended for each in before if canonical(each.url) in case.exempt.keys() - graph.seeds]
+    # A site that a seed redirects to joins the scope only when the seed comes to rest. So does any folder.
+    awaited = case.exempt.keys() - (() if case.scope.no_parent and url not in graph.seeds else graph.seeds)
+    times += [each.ended for each in before if canonical(each.url) in awaited]
     return max(times)
 
 

@@ -37,8 +37,10 @@ def anchor(has: Callable[[str], bool], origin: str, url: str, random: Random) ->
     return f'<a href="{href}"{" rel=nofollow" * barred}>link</a>'
 
 
-def refresh(path: str, random: Random) -> Saying:
-    content = random.choice(["0; url={}", "5;URL='{}'", "0, {}", "1.5 ; Url = {}"]).format(path)
+def refresh(path: str, random: Random, *, at_once: bool = False) -> Saying:
+    delays = ("0", "0.0", "00", ".5") if at_once else ("1", "5", "10", "1.5")
+    forms = zip(delays, ["; url={}", ";URL='{}'", ", {}", " ; Url = {}"], strict=True)
+    content = "".join(random.choice(list(forms))).format(path)
     return random.choice(
         [(f'<meta http-equiv="Refresh" content="{content}">', {}), ("", {"Refresh": content})]
     )

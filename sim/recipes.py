@@ -55,6 +55,7 @@ FEATURES = {
     "depth": 0.25,
     "budget": 0.25,
     "include": 0.15,
+    "no_parent": 0.15,
     "credentials": 0.3,
     "own_credentials": 0.15,
     "posts": 0.15,

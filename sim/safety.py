@@ -67,9 +67,7 @@ def s2(outcome: Outcome) -> Iterator[Breach]:
 
 def _unread_sitemaps(outcome: Outcome) -> set[str]:
     case = outcome.case
-    lookups = [exchange for exchange in case.log if case.robots.is_lookup(exchange)]
-    guessed = {canonical(f"{each.origin}/sitemap.xml") for each in lookups}
-    guessed -= {canonical(url) for each in case.log for url in listed_in(each)}
+    guessed = case.guessed_sitemaps - {canonical(url) for each in case.log for url in listed_in(each)}
     return case.graph.sitemaps - guessed - {canonical(exchange.url) for exchange in case.log}
 
 

@@ -9,7 +9,7 @@ import httpx
 from trio_crawl import Request
 from trio_crawl.testing import Reply, Web
 
-from . import markup, traps
+from . import markup, sections, traps
 from .recipes import Recipe
 from .robots_files import RobotsFiles
 from .routes import Routes, in_turn
@@ -44,6 +44,9 @@ class Sites:
             for number in range(recipe.pages):
                 self._add_page(origin, number, self._random(origin, number))
         self.requests = self._add_requests()
+        self.entrances: list[str] = []  # seeds that lead to a folder
+        if self._has("no_parent"):
+            self.entrances = sections.add(self._routes, self.origins[:3], self._random("sections"))
 
     def web(self) -> Web:
         trips = self._random("network")

@@ -60,6 +60,7 @@ RULES = {
     "P7": Rule(_from_log(politeness.p7), "bare_429"),
     "P8": Rule(_from_log(politeness.p8), "errors posts", "middleware"),
     "P9": Rule(_from_log(politeness.p9), "outside nofollow directives include", "middleware"),
+    "P9-folders": Rule(_from_log(politeness.p9), "no_parent", "middleware"),
     "P10": Rule(_from_log(politeness.p10), "credentials own_credentials cookies"),
     "P11": Rule(_from_log(politeness.p11), "private"),
     "P12": Rule(p12, "crashes"),

@@ -59,6 +59,8 @@ def mixed(recipe: Recipe) -> World:
     seeds = [
         f"{origin}/p0" for origin in sites.origins if origin == sites.origins[0] or random.random() < 0.4
     ]
+    if has("no_parent"):  # a home page's folder would be all of its site
+        seeds = [*sites.entrances, *seeds[2:]]
     if has("redirects") and random.random() < 0.3:
         seeds.append(f"{sites.origins[-1]}/r0-{len(sites.origins) - 1}-0")
     if has("spellings"):
@@ -80,6 +82,7 @@ def mixed(recipe: Recipe) -> World:
             include=_INCLUDE * has("include"),
             exclude=exclude,
             max_depth=random.randint(0, 4) if has("depth") else None,
+            no_parent=has("no_parent"),
         ),
         "budget": _budget(recipe, random),
         "http": Http(

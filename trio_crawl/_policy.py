@@ -175,7 +175,7 @@ class Scope:
     """Which URLs a crawl follows.
 
     It starts with each seed's host and port, and those that a seed redirects to. http and https on their
-    default ports count as one. `domains` widens that, and the patterns and the depth narrow it:
+    default ports count as one. `domains` widens that, and the other fields narrow it:
 
         Scope(domains=["docs.example"], include=["/guide/"], exclude=["/drafts/"], max_depth=3)
 
@@ -190,6 +190,8 @@ class Scope:
         strip_params: Query parameters that do not make a URL new, by name or by a prefix such as `utm_*`.
             It replaces the default, `TRACKING_PARAMS`; to add one, give `{*TRACKING_PARAMS, "ref"}`.
             Session ids make no URL new either, unless this is empty.
+        no_parent: On the seeds' sites, follow only URLs at or below a seed's folder: its path up to the last
+            slash, after its redirects. The default is False.
 
     Raises:
         ValueError: If a domain is no hostname, a pattern does not compile, or another value is unusable.
@@ -200,6 +202,7 @@ class Scope:
     exclude: Collection[str | re.Pattern[str]] = ()
     max_depth: int | None = None
     strip_params: Collection[str] = field(default=TRACKING_PARAMS, repr=False)
+    no_parent: bool = False
 
     def __post_init__(self) -> None:
         domains = tuple(_checked_hostname("domains", name) for name in _several(self.domains))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .._attempt import Again, Attempt, Step, is_redirect
+from .._attempt import Again, Attempt, Hop, Step, is_redirect
 from .._model import FetchError, Response
 from .._tasks import log
 from .._web import urls
@@ -126,6 +126,8 @@ def announce(emit: Emit, attempt: Attempt, result: Response | FetchError, step: 
     if isinstance(result, Response):
         status, headers = result.status, result.headers
         location = urls.location(headers.raw("location")[0], url) if is_redirect(status, headers) else None
+        if location is None and isinstance(step, Hop):  # a seed's refresh
+            location = step.attempt.url
         emit(
             Fetched(
                 url=url,

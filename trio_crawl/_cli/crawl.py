@@ -15,15 +15,18 @@ import trio
 
 from .._api.options import CrawlOptions
 from .._api.spider import Spider
+from .._engine.admit.outsiders import Outsiders
 from .._engine.crawl import Crawl, mishandled_pages, open_with, progress_of
 from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
 from .._page import Page
+from .._policy import Scope
 from .._stores.jsonl import StandardOutput
 from .._stores.protocol import TextStore
 from .._tasks import lone_exception
 from . import options, summary, values
 from .floods import Floods
+from .hints import scope_hints
 from .seeds import Seeds, check_not_overwritten
 from .signals import CLOSED_PIPE, interruptible
 from .spider_options import own_options, surprises
@@ -95,9 +98,11 @@ async def _crawl(
 ) -> int:
     asked = arguments.select or arguments.content
     floods, raised = Floods(), trio.Event()
+    outsiders, scope = Outsiders(), chosen.scope or Scope()
     internals = Internals(
         describe=partial(_describe, arguments.select, arguments.content) if asked else None,
         on_links=None if terminal.quiet else floods.note,
+        outsiders=None if terminal.quiet else outsiders,
         on_error=lambda _: raised.set(),
     )
     crawl: Crawl | None = None
@@ -114,13 +119,13 @@ async def _crawl(
     except Exception as error:
         if crawl is None:
             raise
-        terminal.tell(*summary.totals(crawl.report))
+        terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
         raise RunFailed from error
     if crawl is None or interruption.number == CLOSED_PIPE:
         return interruption.exit_code or 0
-    terminal.tell(*summary.totals(crawl.report))
-    inherited = chosen.scope.exclude if chosen.scope and not arguments.exclude else ()
-    terminal.tell(*floods.advice(crawl.report, inherited))
+    terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
+    terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
+    terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
     return interruption.exit_code or summary.exit_code(crawl.report, mishandled_pages(crawl), raised.is_set())
 

@@ -97,9 +97,10 @@ def resumption(report: Report) -> list[str]:
     return []
 
 
-def totals(report: Report) -> list[str]:
+def totals(report: Report, *, no_parent: bool = False) -> list[str]:
+    meanings = _SKIPS | {"scope": "on other sites, or ruled out by --no-parent"} if no_parent else _SKIPS
     lines = str(replace(report, skipped={})).splitlines()
-    lines += [f"  skipped {count:,} ({why}): {_SKIPS[why]}" for why, count in report.skipped.items()]
+    lines += [f"  skipped {count:,} ({why}): {meanings[why]}" for why, count in report.skipped.items()]
     if not got_nothing(report):  # or else `problems` gives the advice
         lines += _remedies(report)
     hosts = report.hosts.items()

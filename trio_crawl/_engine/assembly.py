@@ -48,6 +48,7 @@ from .visit.handler import JobHandler
 from .visit.logins import Logins, watches_its_login
 from .visit.pages import PageHandler
 from .visit.parsers import PageParser, RecordParser, SpiderParser
+from .visit.refresh import Refreshes
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
 from .visit.worker import Worker
 
@@ -72,6 +73,8 @@ class Assembly:
         self._watches_login = watches_its_login(spider)
         self._stores = resolve_stores(options.stores)
         self._scope_filter = ScopeFilter(scope)
+        if internals.outsiders is not None:
+            internals.outsiders.watch(self._scope_filter)
         # The engine's one cycle: the fetch path tells the dispatcher, which is built on top of it.
         listener = HostListener(
             lambda host: self._dispatcher.host_changed(host),
@@ -138,6 +141,7 @@ class Assembly:
             internals.window,
             emit,
             self._watches_login,
+            internals.outsiders,
         )
         logins = self._logins(jobs, entries, committer, is_shared=isinstance(frontier, SharedFrontier))
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)
@@ -147,6 +151,7 @@ class Assembly:
 
             parser = RenewingParser(parser, stopwatch := Stopwatch(options.lease), committer)
         handler_for = self._handlers(jobs, entries, parser, logins, emit)
+        refreshes = Refreshes(session.agents, options.http.max_redirects, entries.key)
         worker = Worker(
             session,
             gate,
@@ -156,6 +161,7 @@ class Assembly:
             entries,
             sites,
             handler_for,
+            refreshes if internals.seeds_move_by_refresh else None,
             logins,
             options,
             emit,
@@ -260,7 +266,7 @@ class Assembly:
             jobs, entries, sites, hosts, stats, parser, rendering, logins, options, emit, internals.on_error
         )
         has_page_budget = options.budget.pages is not None or options.budget.pages_per_host is not None
-        sitemaps = SitemapHandler(jobs, entries, session.robots, has_page_budget)
+        sitemaps = SitemapHandler(jobs, entries, sites, session.robots, has_page_budget)
         either = PageOrSitemapHandler(pages, sitemaps, options.sitemaps)
 
         def handler_for(job: Job) -> JobHandler:

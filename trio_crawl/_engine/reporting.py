@@ -16,16 +16,18 @@ from .._api.options import StrPath
 from .._api.report import HostReport, Report, StopReason, progress_line
 from .._fetch.hosts import Hosts
 from .._files import replace_synced, write_synced
-from .._frontier.states import ERROR, HOST_BUDGET, SKIP, STATUS, UNASKED, by_detail, pages, pending
+from .._frontier.states import ERROR, HOST_BUDGET, SKIP, STATUS, UNASKED, UNTRIED, by_detail, pages, pending
 from .._model import CrawlError
 from .._policy import Budget
 from .._printable import counted
 from .._tasks import in_thread, log
 from .admit.budgets import cut_short, most_sitemaps
+from .admit.guesses import hosts_without_sitemaps
 from .admit.sites import Sites
 from .commit.committer import Committer
 
 _INTERVAL = 30.0
+_MOST_HOSTS_NAMED = 5
 
 
 @dataclass(eq=False, repr=False)
@@ -61,6 +63,8 @@ class Reporter:
     async def finish(self, reason: StopReason) -> None:
         if self.final is None:
             self._warn_of_unread_sitemaps()
+            if reason == "finished" and not self._committer.states.get(UNTRIED):
+                self._warn_of_missing_sitemaps()
         self.final = self.make(reason)
         await self._write()
 
@@ -73,6 +77,14 @@ class Reporter:
                 counted(unread, "sitemap"),
                 counted(limit, "page"),
                 counted(most_sitemaps(limit), "sitemap"),
+            )
+
+    def _warn_of_missing_sitemaps(self) -> None:
+        if hosts := hosts_without_sitemaps(self._sites):
+            more = len(hosts) - _MOST_HOSTS_NAMED
+            log.warning(
+                "no sitemap was found for %s: robots.txt names none, and the usual places gave no URL",
+                ", ".join(hosts[:_MOST_HOSTS_NAMED]) + (f" and {more:,} more" if more > 0 else ""),
             )
 
     async def _write(self) -> None:

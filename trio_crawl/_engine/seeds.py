@@ -19,6 +19,7 @@ from .._frontier.states import in_hand
 from .._model import Request
 from .._tasks import Halted, Wakeup, log
 from .._web import urls
+from .._web.folders import folder_of
 from .admit.entries import Entries
 from .admit.sites import Sites
 from .commit.committer import Committer
@@ -95,6 +96,9 @@ class Seeder:
         self._keep_open = self._options.keep_open
         is_resumed = bool(self._committer.states)
         self._owes_sitemaps = self._options.sitemaps and is_resumed and not self._sites.has_noted(ASKED_FOR)
+        if not is_resumed:
+            self._sites.begin_state()
+        self._owes_folders = self._sites.lacks_folders()
 
     def is_open(self) -> bool:
         return self._keep_open or self.is_streaming
@@ -185,6 +189,8 @@ class Seeder:
             on_seed(entry.url)
         if self._owes_sitemaps:
             self._committer.offer([sitemaps_of(entry, self._entries)])
+        if self._owes_folders:  # it may have been fetched, and where it led is not known
+            self._sites.join_folder(urls.split(entry.url)[0], entry.host, folder_of(entry.url))
         self._take_in(entry)
         return entry
 

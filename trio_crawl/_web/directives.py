@@ -8,6 +8,7 @@ _REFRESH = re.compile(
     r"_*[0-9.]+(?=_|[;,])_*[;,]?_*(?:url_*=_*)?".replace("_", r"[\t\n\f\r ]"),
     re.ASCII | re.IGNORECASE,
 )
+_AT_ONCE = re.compile(r"[\t\n\f\r ]*(?:0+(?![0-9])|\.)")  # a browser ignores a fraction
 _LONGEST_RULES = 8 * 1024
 _RULE = re.compile(r"([^\s,;:]+)(\s*:\s*)?")
 _RULES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
@@ -22,6 +23,11 @@ def refresh_target(content: str) -> str | None:
     if target.startswith(("'", '"')):
         target = target[1:].partition(target[0])[0]
     return target or None
+
+
+def is_immediate(content: str) -> bool:
+    """Whether a refresh has no delay."""
+    return _AT_ONCE.match(content) is not None
 
 
 def says_nofollow(rules: str, agents: tuple[str, ...]) -> bool:

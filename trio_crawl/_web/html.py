@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from trio_crawl._model import FetchError, Headers
 from trio_crawl._web import encoding, limits, mime, outline, tree, urls
-from trio_crawl._web.directives import refresh_target, says_nofollow
+from trio_crawl._web.directives import is_immediate, refresh_target, says_nofollow
 from trio_crawl._web.outline import Outline
 
 if TYPE_CHECKING:
@@ -146,10 +146,20 @@ class Document:
         marked = self._resolve(found.hrefs[position] for position in sorted(found.nofollow))
         return follow, [url for url in marked if url not in followed]
 
-    def _header_links(self) -> list[str]:
+    def moved_to(self) -> str | None:
+        """Where a refresh with no delay leads. One in `noscript` is no move, as most visitors stay."""
+        if not self.is_html:
+            return None
+        in_header = self._header_links(only_immediate=True)
+        tags = self.tree.select('meta[http-equiv="refresh" i]')
+        live = (tag for tag in tags if tag.closest(f"noscript, {outline.INERT}") is None)
+        contents = filter(is_immediate, (tag.attr("content") or "" for tag in live))
+        return next(iter(self._resolve(filter(None, map(refresh_target, contents)), in_header)), None)
+
+    def _header_links(self, *, only_immediate: bool = False) -> list[str]:
         """A Refresh header acts before any `base` tag is read."""
-        fields = self._headers.raw("refresh") if self.is_html else []
-        targets = filter(None, (refresh_target(value.decode("latin-1")) for value in fields))
+        fields = [value.decode("latin-1") for value in self._headers.raw("refresh")] if self.is_html else []
+        targets = filter(None, map(refresh_target, filter(is_immediate if only_immediate else None, fields)))
         resolved = (urls.location(target.encode("latin-1"), self._url) for target in targets)
         return [urls.bare(url) for url in resolved if url]
 

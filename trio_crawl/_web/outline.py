@@ -14,9 +14,10 @@ from trio_crawl._web.text import collapse
 if TYPE_CHECKING:
     import turbohtml
 
-TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title")
+TAGS = ("a", "area", "frame", "iframe", "meta", "base", "title", "link")
 INERT = "template:not([shadowrootmode])"  # a template that declares a shadow root is shown
 _NOFOLLOW = re.compile(r"(?<![^\s,])nofollow(?![^\s,])", re.IGNORECASE)
+_SEQUENCE = re.compile(r"(?<![^\s,])(?:next|prev|previous)(?![^\s,])", re.IGNORECASE)
 
 
 class Namespace(Protocol):
@@ -40,7 +41,10 @@ class Tag(Protocol):
 
 @dataclass(slots=True)
 class Outline:
-    """What one page says, with its links as written and in document order. Only `read` fills it."""
+    """What one page says, with its links as written. Only `read` fills it.
+
+    They are in document order, but for those of `link` tags, which only add what the rest have left out.
+    """
 
     title: str | None = None
     base: str | None = None
@@ -80,6 +84,7 @@ def read(tags: Iterable[Tag]) -> Outline:
     outline = Outline()
     hrefs = outline.hrefs
     characters = 0  # a misnested link is cloned, so the page's size is no bound
+    sequence: list[tuple[str, str]] = []  # the `href` and `rel` of each next or previous page
     for element in tags:
         name = element.tag
         if name == "a" or name == "area":
@@ -90,12 +95,21 @@ def read(tags: Iterable[Tag]) -> Outline:
                 characters += len(rel)
                 if _NOFOLLOW.search(rel):
                     outline.nofollow.add(len(hrefs))
+        elif name == "link":
+            if _SEQUENCE.search(rel := element.attr("rel") or "") and (href := element.attr("href")):
+                sequence.append((href, rel))
+                characters += len(href)
+            continue
         elif (href := _read_other(element, outline)) is None:
             continue
         hrefs.append(href)
         characters += len(href)
         if characters > limits.MAX_LINK_CHARACTERS:
             break
+    for href, rel in sequence:
+        if _NOFOLLOW.search(rel):
+            outline.nofollow.add(len(hrefs))
+        hrefs.append(href)
     limits.check_links(len(hrefs), characters=characters)
     return outline
 

@@ -256,14 +256,15 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
 
 def _in_markup(tags: Iterator[_Tag], decoder: encoding.UrlDecoder) -> Iterator[tuple[str, bool]]:
     root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
-    for value, entry in _entries(tags, _ENTRIES[root]) if root in _ENTRIES else ():
+    for value, is_sitemap in _entries(tags, root) if root in _ENTRIES else ():
         url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), decoder.decode(value)).strip()
         if url:
-            yield url, root == b"sitemapindex" or entry == b"sitemap"
+            yield url, is_sitemap
 
 
-def _entries(tags: Iterable[_Tag], names: tuple[bytes, ...]) -> Iterator[tuple[bytes, bytes]]:
-    """Each entry's location, still escaped, and the entry's name."""
+def _entries(tags: Iterable[_Tag], root: bytes) -> Iterator[tuple[bytes, bool]]:
+    """Each entry's location, still escaped, and whether it is a sitemap's. Such an entry may have several."""
+    names, is_index = _ENTRIES[root], root == b"sitemapindex"
     entry: _Tag | None = None
     aside: bytes | None = None
     fallback, is_permalink = b"", False
@@ -274,7 +275,7 @@ def _entries(tags: Iterable[_Tag], names: tuple[bytes, ...]) -> Iterator[tuple[b
             if entry is not None and tag.closes:
                 bare = (fallback if holder == b"link" else tag.before).partition(b"<")[0].strip()
                 if bare[:8].lower().startswith((b"http://", b"https://")):
-                    yield bare, entry.name
+                    yield bare, is_index or entry.name == b"sitemap"
             entry, aside, fallback = None if tag.closes or is_empty else tag, None, b""
         elif entry is None or tag.prefix not in (entry.prefix, None):
             continue
@@ -286,8 +287,8 @@ def _entries(tags: Iterable[_Tag], names: tuple[bytes, ...]) -> Iterator[tuple[b
             fallback = tag.before if tag.closes and is_permalink else b""
             is_permalink = _attributes(tag).get(b"ispermalink", b"").lower() != b"false"
         elif tag.name == holder and (value := tag.before.strip() if tag.closes else _alternate(tag)):
-            yield value, entry.name
-            entry = None
+            yield value, (is_sitemap := is_index or entry.name == b"sitemap")
+            entry = entry if is_sitemap else None
 
 
 def _alternate(link: _Tag) -> bytes | None:

@@ -173,6 +173,11 @@ def site(origin: str, host: str) -> str:
     return f"{host}:{port}" if port.isdigit() else host
 
 
+def www_twin(host: str) -> str:
+    """The same name with `www.`, or without."""
+    return host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
+
+
 def hostname(text: str) -> str | None:
     """A hostname or address as someone typed it, in the form that `split` gives."""
     text = text.strip()

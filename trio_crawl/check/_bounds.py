@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from .. import Scope
 from .._web import urls
+from .._web.folders import Folders, folder_of
 from .._web.sessions import guesses
 from ._folder import Folder
 
@@ -25,6 +26,7 @@ class Bounds:
         self._sites: set[str] = set()
         self._hosts: set[str] = set()
         self._seeds: set[str] = set()
+        self._seeds_folders = Folders() if scope.no_parent and folder is None else None
 
     def identity(self, url: str) -> str:
         """An id that only looks like a session's stays, as one link must not pass by another's answer."""
@@ -34,12 +36,20 @@ class Bounds:
         return text if self.folder is None else self.folder.shown(text)
 
     def join(self, seeds: Iterable[str]) -> None:
-        """Take in seeds, or where they redirect to, with their sites."""
+        """Take in seeds, with their sites."""
         for url in seeds:
             self._seeds.add(self.identity(url))
             origin, host, _ = urls.split(url)
             self._sites.add(urls.site(origin, host))
             self._hosts.add(host)
+            if self._seeds_folders is not None:
+                self._seeds_folders.confine(urls.site(origin, host))
+
+    def land(self, url: str, redirected_from: Iterable[str]) -> None:
+        """Take in where a seed has come to rest, with its site and its folder."""
+        self.join([url])
+        if self._seeds_folders is not None:
+            self._seeds_folders.add(urls.site(*urls.split(url)[:2]), folder_of(url, redirected_from))
 
     def has_host(self, host: str) -> bool:
         return host in self._hosts or f".{host}".endswith(self._domains)
@@ -58,7 +68,9 @@ class Bounds:
             is_ours = self.folder.holds(url)
         else:
             origin, host, _ = urls.split(url)
-            is_ours = urls.site(origin, host) in self._sites or f".{host}".endswith(self._domains)
+            site = urls.site(origin, host)
+            is_ours = site in self._sites or f".{host}".endswith(self._domains)
+            is_ours = is_ours and (self._seeds_folders is None or self._seeds_folders.allows(site, url))
         is_included = not self._include or any(pattern.search(self.shown(url)) for pattern in self._include)
         return is_ours and is_included and not self.is_excluded(url)
 

@@ -8,8 +8,10 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar, Unpack
 
-from .. import Budget, Crawl, Event, Http, Politeness, Report, Retry, Scope, open_crawl
-from .._api.options import ClientKeywords
+from .. import Budget, Crawl, Event, Http, Politeness, Report, Retry, Scope
+from .._api.options import ClientKeywords, CrawlOptions
+from .._engine.crawl import open_with
+from .._engine.internals import Internals
 from .._model import is_parked
 from .._policy import check_seconds
 from .._web import urls
@@ -62,7 +64,8 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
         politeness: For the site itself, as in `open_crawl`, except that nofollow links are checked too.
             Unless it has an `outside`, other hosts get one request at a time, under their robots.txt.
         scope: What is inside. A URL that `exclude` matches is neither requested nor listed, and one that
-            `include` misses is an outside link. By default it is the seeds' sites, or the folder.
+            `include` misses or `no_parent` rules out is an outside link. By default it is the seeds'
+            sites, or the folder.
         budget: When to give up, by default never. Its `pages` and `items` both count each URL requested.
 
     `retry`, `http`, `concurrency`, `processes`, `fetcher`, `middleware`, `render`, `parser`, `on_event`,
@@ -147,7 +150,10 @@ class LinkCheck:
     async def _crawl(self, serves: Callable[[str], bool], seeds: list[str], **options: Any) -> Report:
         spider = LinkSpider(self._survey, serves, audit=self._audit)
         spider.start_urls = [spider.seed(url) for url in seeds]  # type: ignore[misc]
-        async with open_crawl(spider, on_event=self._note, **self._options | options) as self.crawl:
+        chosen = CrawlOptions(on_event=self._note, **self._options | options)
+        # Each file of a folder is a seed, and its refresh is a link to check.
+        internals = Internals(seeds_move_by_refresh=self._survey.bounds.folder is None)
+        async with open_with(spider, chosen, internals) as self.crawl:
             return await self.crawl.wait()
 
     def _note(self, event: Event) -> None:

@@ -46,7 +46,8 @@ class LinkSpider(Spider):
         if not 200 <= page.status < 300:
             return
         if purpose == "seed":
-            bounds.join([page.url])
+            way = self._survey.trails.follow(page.seed or page.url)
+            bounds.land(page.url, [hop.url for hop in way.redirects])
         key, is_css = bounds.identity(page.url), mime.media_type(page.headers) == CSS
         if not (is_css or mime.may_be_html(page.headers)):
             contents.setdefault(key, Content(page.url, links=[]))

@@ -32,8 +32,9 @@ SENTENCES = {
         "outage, do not count."
     ),
     "P9": (
-        "Nothing is requested out of scope, too deep, or through a nofollow link alone. Sitemaps may lie "
-        "outside the scope."
+        "Nothing is requested out of scope, too deep, or through a nofollow link alone. With `no_parent`, "
+        "the scope on a seed's site is the folder where the seed comes to rest. Sitemaps may lie outside the "
+        "scope."
     ),
     "P10": (
         "Every request names its agent. Credentials reach seed origins only, and cookies go only where RFC "

@@ -10,15 +10,6 @@ from ..._frontier.states import HOST_BUDGET, UNASKED, sitemaps
 from ..._policy import Budget
 from ..._web import urls
 
-ROBOTS, USUAL_PLACE = "/robots.txt", "/sitemap.xml"
-
-
-def is_guess(entry: Entry) -> bool:
-    """Whether it is a place to look for sitemaps that nothing has named."""
-    source = entry.source
-    is_unnamed = source.kind == "sitemap" and source.referrer is None
-    return is_unnamed and urls.split(entry.url)[2] in (ROBOTS, USUAL_PLACE)
-
 
 def most_sitemaps(pages: int) -> int:
     """Enough for every page to have an index and a sitemap of its own, and for some that list nothing."""

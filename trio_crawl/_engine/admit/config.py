@@ -31,10 +31,11 @@ def frontier_config(options: CrawlOptions, scope: Scope, spider: Spider | None) 
         sorted(name for name, policy in policies.items() if not policy.robots),
     )
     purposes = sorted((name, policy.purpose) for name, policy in policies.items())
+    domains = sorted(scope.domains)
     # What each verdict depends on. When that changes between runs, its URLs are judged again.
     # A state stores a digest of each value's repr, so none may change its form.
     grounds = {
-        OUT_OF_SCOPE: sorted(scope.domains),
+        OUT_OF_SCOPE: (domains, "no_parent") if scope.no_parent else domains,
         EXCLUDED: (scope.include, scope.exclude),
         TOO_DEEP: scope.max_depth,
         QUEUED: scope.max_depth,

@@ -8,6 +8,7 @@ from ..._frontier.states import EXCLUDED, OUT_OF_SCOPE, TRAP
 from ..._model import Request
 from ..._policy import Scope
 from ..._web import urls
+from ..._web.folders import Folders
 
 
 def host_of(site: str) -> str:
@@ -16,7 +17,7 @@ def host_of(site: str) -> str:
 
 
 class ScopeFilter:
-    """Says why a URL is not to be fetched, as a frontier state. Its sites only grow, and only by `Sites`."""
+    """Says why a URL is not to be fetched, as a frontier state. Only `Sites` adds sites and folders."""
 
     def __init__(self, scope: Scope) -> None:
         self._sites: set[str] = set()
@@ -25,6 +26,7 @@ class ScopeFilter:
         self._suffixes = tuple(f".{domain}" for domain in scope.domains)
         self._include = [re.compile(pattern) for pattern in scope.include]
         self._exclude = [re.compile(pattern) for pattern in scope.exclude]
+        self.folders = Folders() if scope.no_parent else None
 
     def join(self, site: str) -> bool:
         """Take in a site, and say whether it is new."""
@@ -32,6 +34,8 @@ class ScopeFilter:
             return False
         self._sites.add(site)
         self._hosts.add(host_of(site))
+        if self.folders is not None:
+            self.folders.confine(site)
         return True
 
     def adopt(self, host: str) -> None:
@@ -48,9 +52,18 @@ class ScopeFilter:
         return self.link_skip_state(url, origin, host)
 
     def link_skip_state(self, url: str, origin: str, host: str) -> str | None:
-        if not (
-            urls.site(origin, host) in self._sites or host in self._domains or host.endswith(self._suffixes)
-        ):
+        return self._narrowing(url, origin, host) if self.covers(origin, host) else OUT_OF_SCOPE
+
+    def covers(self, origin: str, host: str) -> bool:
+        """Whether it is a seed's site, or in one of the domains."""
+        site = urls.site(origin, host)
+        return site in self._sites or host in self._domains or host.endswith(self._suffixes)
+
+    def lacks_only_its_domain(self, url: str, origin: str, host: str) -> bool:
+        return not self.covers(origin, host) and self._narrowing(url, origin, host) is None
+
+    def _narrowing(self, url: str, origin: str, host: str) -> str | None:
+        if self.folders is not None and not self.folders.allows(urls.site(origin, host), url):
             return OUT_OF_SCOPE
         if self._include and not any(pattern.search(url) for pattern in self._include):
             return EXCLUDED

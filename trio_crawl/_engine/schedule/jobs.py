@@ -20,8 +20,10 @@ from ..._frontier.protocol import FOR_PARSE, LISTED, SECOND_VISIT, Batch, Entry,
 from ..._frontier.states import HOST_BUDGET, UNTRIED, detail, is_error, is_page, spare_pages
 from ..._page import Page
 from ..._web import urls
-from ..admit.budgets import SitemapBudget, cut_short, is_guess
+from ..admit.budgets import SitemapBudget, cut_short
 from ..admit.entries import Entries
+from ..admit.guesses import is_guess
+from ..admit.outsiders import Outsiders
 from ..admit.sites import Sites
 from ..commit.committer import Committer
 from ..commit.cursors import Item
@@ -47,6 +49,7 @@ class Jobs:
     _window: int
     _emit: Emit | None
     _watches_login: bool = False
+    _outsiders: Outsiders | None = None
     errors: int = 0  # in this run
     _held: dict[str, Job] = field(default_factory=dict)
     _begun: Counter[str] = field(default_factory=Counter)
@@ -254,6 +257,8 @@ class Jobs:
         if self._emit is not None:
             for entry in grant.skipped:
                 self._emit(Skipped(url=entry.url, host=entry.host, reason=detail(entry.state)))
+        if self._outsiders is not None:
+            self._outsiders.note(grant.skipped)
         for key, depth in grant.lowered.items():
             for job in self._at_hop.get(key) or filter(None, [self._held.get(key)]):
                 job.depth = min(job.depth, depth)

@@ -24,6 +24,7 @@ from ..._model import FetchError, Request, Response, is_repeatable
 from ..._page import Page, refusal_in
 from ..._policy import user_agents
 from ..._web import urls
+from ..._web.folders import folder_of
 from ..._web.mime import media_type
 from ..admit.entries import Entries
 from ..admit.sites import Sites
@@ -94,6 +95,8 @@ class PageHandler:
                     outcome if isinstance(outcome, Unfollowed) else Unfollowed(job.attempt),
                 )
                 result = await self._result(job, first, outcome)
+        if job.is_seed and self._has_come_to_rest(result):
+            self._sites.join_folder(job.origin, job.host.name, folder_of(result.url, result.chain))
         result.is_list = extra is not None and extra.is_list
         if result.page is not None and len(result.page.body) <= _USUAL_BODY:
             # The answers that came together are all received, and then all read. Running the same code
@@ -144,6 +147,14 @@ class PageHandler:
         except FetchError as error:
             result.error = error
         return result
+
+    def _has_come_to_rest(self, result: PageResult) -> bool:
+        """A seed whose failure may pass could yet redirect, so its folder is not known."""
+        if result.status is None:
+            return result.skip is not None
+        is_moving = result.location is not None or 300 <= result.status < 400
+        has_answer = result.at_state == LANDED or result.error is None or result.error.kind == "too_large"
+        return has_answer and not is_moving and result.status not in self._options.retry.statuses
 
     def _is_lapse(self, logins: Logins, result: PageResult, outcome: Outcome) -> bool:
         end = outcome.attempt if isinstance(outcome, Unfollowed) else result.page

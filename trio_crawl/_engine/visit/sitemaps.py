@@ -15,10 +15,12 @@ from ..._frontier.states import LANDED, SITEMAP, TRAP, UNREAD
 from ..._model import FetchError, Request, Response
 from ..._tasks import in_thread, log
 from ..._web import mime, urls
+from ..._web.folders import folder_of
 from ..._web.robots import RobotsTxt
 from ..._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, parse_sitemap
-from ..admit.budgets import ROBOTS, USUAL_PLACE
 from ..admit.entries import Entries, sitemap_level
+from ..admit.guesses import ROBOTS, is_guess, note_find, note_guess, usual_places
+from ..admit.sites import Sites
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import Outcome, Skip, Unfollowed
@@ -41,6 +43,7 @@ class SitemapHandler:
 
     _jobs: Jobs
     _entries: Entries
+    _sites: Sites
     _robots: RobotsCache
     _has_page_budget: bool
 
@@ -64,7 +67,7 @@ class SitemapHandler:
             case Answer(Response() as response) if response.status < 300:
                 self._finish(job, SITEMAP, await in_thread(parse_sitemap, response.body))
             case Answer(result):
-                if job.target not in (ROBOTS, USUAL_PLACE):  # those two are only guesses
+                if not is_guess(job.entry):
                     why = result if isinstance(result, FetchError) else f"the server answered {result.status}"
                     log.warning("the sitemap %s could not be read: %s", job.entry.url, why)
                 self._finish(job, UNREAD, Sitemap([], []))
@@ -80,22 +83,32 @@ class SitemapHandler:
         level = 1 if job.is_page else 1 + sitemap_level(job.entry.source)
         named, source = sitemap.sitemaps, self._entries.sitemap_source(url, job.seed, level)
         if not (named or job.is_page) and job.target == ROBOTS:
-            named, source = [USUAL_PLACE], source._replace(referrer=None)
+            folder = folder_of(job.seed) if urls.split(job.seed)[0] == job.origin else "/"
+            named, source = self._guesses(job, folder), source._replace(referrer=None)
+        elif named or sitemap.urls:
+            note_find(self._sites, job.seed)
         self._add_sitemaps(finish, named, url, source)
 
     def add_own(self, job: Job, now: float, finish: Finish) -> None:
         """Put the sitemaps of the origin at which a seed ended in its commit."""
         referrer = None  # which marks a guess
-        named = [ROBOTS]  # even if its rules are ignored, it says where the sitemaps are
-        if job.host.policy.robots:
-            robots = self._robots.known(job.origin, now)
-            named = [*(robots.sitemaps if robots else ())] or [USUAL_PLACE]
-            referrer = job.origin + ROBOTS if robots and robots.sitemaps else None
+        folder = folder_of(job.url, job.attempt.chain if job.attempt else ())
+        if not job.host.policy.robots:
+            # It still says where the sitemaps are. But it is read once, and each seed has its own folder.
+            named = [ROBOTS] if folder == "/" else [ROBOTS, job.origin + usual_places(folder)[0]]
+        elif (robots := self._robots.known(job.origin, now)) and robots.sitemaps:
+            named, referrer = [*robots.sitemaps], job.origin + ROBOTS
+        else:
+            named = self._guesses(job, folder)
         base, source = job.origin + "/", partial(self._entries.sitemap_source, referrer, job.seed)
         if self._has_page_budget:  # which the pages of the first may be enough to spend
             self._add_sitemaps(finish, named[1:], base, source(1))
             named = named[:1]
         self._add_sitemaps(finish, named, base, source(0))
+
+    def _guesses(self, job: Job, folder: str) -> list[str]:
+        note_guess(self._sites, job.host.name, job.seed)
+        return [job.origin + path for path in usual_places(folder)]
 
     def _finish(self, job: Job, state: str, sitemap: Sitemap) -> None:
         if self._jobs.holds(job):

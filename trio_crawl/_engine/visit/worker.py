@@ -28,6 +28,7 @@ from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
 from .logins import Logins
+from .refresh import Refreshes
 
 
 @dataclass(eq=False, repr=False)
@@ -45,6 +46,7 @@ class Worker:
     _entries: Entries
     _sites: Sites
     _handler_for: Callable[[Job], JobHandler]
+    _refreshes: Refreshes | None
     _logins: Logins | None
     _options: CrawlOptions
     _emit: Emit | None
@@ -128,6 +130,8 @@ class Worker:
                 announce(self._emit, attempt, result, Again(replace(attempt, retries=attempt.number), 0))
             self._jobs.doubt(job, attempt, answer)
             return None
+        if job.is_seed and self._refreshes is not None and isinstance(step, Response):
+            step = self._refreshes.hop(attempt, step, heeds_nofollow=host.policy.nofollow) or step
         return self._take_step(job, first, attempt, answer, step)
 
     def _is_lapse(self, job: Job, first: Request, result: Response | FetchError) -> bool:

@@ -11,10 +11,11 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from ..._policy import Http, Politeness, Retry, Scope
 from .._log import EPOCH, Exchange
+from .folders import folders_of, is_within, seeds_ways, with_moves
 from .links import Graph, canonical, listed_in
 from .robots import RobotsHistory
 from .trouble import TO_EASE, Streak, Trouble, is_challenge, is_failure
@@ -50,6 +51,16 @@ class Case:
     has_state: bool = False
     idempotent: Collection[str] = ()  # the URLs whose requests may be repeated, whatever their method
     own_referers: Collection[str] = ()  # those that the seeds were given
+
+    def __post_init__(self) -> None:
+        if self.is_our_crawl:  # another crawler need not take a refresh for a redirect
+            usual = self.politeness
+            self.log = with_moves(
+                self.log,
+                self.seeds or (),
+                self.http.max_redirects,
+                lambda host: usual.hosts.get(host, usual).nofollow,
+            )
 
     def is_repeatable(self, exchange: Exchange) -> bool:
         return exchange.method in _REPEATABLE or canonical(exchange.url) in self._idempotent
@@ -118,9 +129,23 @@ class Case:
         return [exchange for exchange in self.in_sent_order if not self.robots.is_lookup(exchange)]
 
     @cached_property
+    def guessed_sitemaps(self) -> set[str]:
+        """Where a crawl may look for a sitemap that nothing names."""
+        if not self.sitemaps:
+            return set()
+        roots = {f"{each.origin}/" for each in self.log if self.robots.is_lookup(each)}
+        folders = roots | folders_of(self._seeds_ways, self.log)
+        places = [*(f"{url}sitemap.xml" for url in folders), *(f"{url}sitemap_index.xml" for url in roots)]
+        return set(map(canonical, places))
+
+    @cached_property
+    def _seeds_ways(self) -> set[str]:
+        return seeds_ways(self.log, self.seeds or ())
+
+    @cached_property
     def graph(self) -> Graph:
         robots = [each for each in self.log if self.robots.is_lookup(each)] if self.sitemaps else []
-        named = [url for each in robots for url in [*listed_in(each), f"{each.origin}/sitemap.xml"]]
+        named = [*(url for each in robots for url in listed_in(each)), *self.guessed_sitemaps]
         # A probe's answer is not read, whatever it has become since.
         probes = (page for page in self.pages if self.trouble.is_probe(page))
         unread = {page.sent_step for page in probes if len(self.trouble.before(page).failures) >= TO_EASE}
@@ -144,6 +169,14 @@ class Case:
         included = not self.scope.include or any(re.search(pattern, url) for pattern in self.scope.include)
         excluded = any(re.search(pattern, url) for pattern in self.scope.exclude)
         return (is_on_site or in_domain) and included and not excluded
+
+    def is_in_folders(self, url: str, folders: set[str], confined: Iterable[str]) -> bool:
+        """`no_parent` binds the sites of the `confined` URLs, and any other outside the scope's domains."""
+        if not self.scope.no_parent or is_within(url, folders):
+            return True
+        host = f".{urlsplit(url).hostname}"
+        in_domain = any(host.endswith(f".{domain}") for domain in self.scope.domains)
+        return in_domain and not is_within(url, (urljoin(each, "/") for each in confined))
 
     def backoff_ceiling(self, retry_number: int) -> float:
         return min(self.retry.max_backoff, self.retry.backoff * 2.0 ** min(retry_number - 1, 100))

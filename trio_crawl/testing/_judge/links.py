@@ -44,19 +44,28 @@ class _Reader(HTMLParser):
         super().__init__()
         self.base = ""
         self.links: list[tuple[str, bool]] = []
+        self.moves: list[str] = []  # the refreshes that every browser obeys
+        self._in_noscript = False
         self.directives: list[tuple[str, str]] = []  # to whom, and what
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         values = {name: value or "" for name, value in attrs}
         target = values.get({"a": "href", "area": "href", "frame": "src", "iframe": "src"}.get(tag, ""))
+        if tag == "link" and {"next", "prev", "previous"} & set(values.get("rel", "").lower().split()):
+            target = values.get("href") or None
+        self._in_noscript |= tag == "noscript"
         if target is not None:
             self.links.append((target.strip(), "nofollow" not in values.get("rel", "").lower().split()))
         elif tag == "base":
             self.base = self.base or values.get("href", "")
         elif tag == "meta" and values.get("http-equiv", "").lower() == "refresh":
             self.links += [(target, True) for target in _refreshes([values.get("content", "")])]
+            self.moves += [] if self._in_noscript else [values.get("content", "")]
         elif tag == "meta":
             self.directives.append((values.get("name", "").strip().lower(), values.get("content", "")))
+
+    def handle_endtag(self, tag: str) -> None:
+        self._in_noscript &= tag != "noscript"
 
 
 def _refreshes(values: list[str]) -> list[str]:
@@ -103,6 +112,19 @@ def links_in(exchange: Exchange) -> list[tuple[str, bool]]:
     return found
 
 
+def moved_to(exchange: Exchange, *, obeys_nofollow: bool) -> str | None:
+    """Where a page's refresh of under a second leads, if that is a link which may be followed."""
+    allowed = {url for url, follow in links_in(exchange) if follow or not obeys_nofollow}
+    reader = _Reader()
+    reader.feed(exchange.response_body.decode(errors="replace") if allowed else "")
+    for base, values in (("", exchange.response_headers.get_list("refresh")), (reader.base, reader.moves)):
+        for target in _refreshes([value for value in values if not re.match(r"\s*0*[1-9]", value)]):
+            with suppress(ValueError):
+                if canonical(url := urljoin(urljoin(exchange.url, base), target)) in allowed:
+                    return url.partition("#")[0]
+    return None
+
+
 def listed_in(exchange: Exchange) -> list[str]:
     """Every URL in a sitemap of any format, and perhaps a few more."""
     body = exchange.response_body if exchange.complete else b""
@@ -141,7 +163,8 @@ class Graph:
                 self.sitemaps.update(listed_in(page), [canonical(page.location)] if page.location else [])
             elif source in self.sitemaps or b"<urlset" in page.response_body:
                 self.listed += listed_in(page)
-            for url, follow in links_in(page):
+            # A seed that has moved is not read. Any other URL may have been asked for as a link, too.
+            for url, follow in () if page.location and source in self.seeds else links_in(page):
                 if follow or not obeys_nofollow(page.host):
                     self.links[url].append((source, page))
                     self._edges[source].append((url, 1))

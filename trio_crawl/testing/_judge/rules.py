@@ -13,6 +13,7 @@ from .._web import is_public
 from . import listening
 from .case import TOLERANCE, Breach, Case, asked_pause, during_pauses, grouped
 from .credentials import carried_across
+from .folders import folders_of
 from .links import canonical
 from .purposes import p18
 from .referers import told_too_much
@@ -128,11 +129,17 @@ def p8(case: Case) -> Iterator[Breach]:
 def p9(case: Case) -> Iterator[Breach]:
     graph, depths = case.graph, case.graph.depths()
     sites = {urlsplit(url).netloc for url in case.exempt}
+    # A seed that was seen to move has no folder where it began.
+    staying = {canonical(page.url) for page in case.pages if page.location is None}
+    moved = {canonical(page.url) for page in case.pages} - staying
+    folders = folders_of(case.exempt.keys() - moved, case.pages)
     for page in case.pages:
         if (url := canonical(page.url)) in case.exempt or url in graph.sitemaps:
             continue
         if not case.in_scope(url, sites):
             yield Breach(f"{url} is out of scope", [page])
+        elif not case.is_in_folders(url, folders, graph.seeds):
+            yield Breach(f"{url} is in no seed's folder, with no_parent=True", [page])
         elif url in graph.nofollow and url not in depths:
             yield Breach(f"every link to {url} is nofollow", [graph.nofollow[url][0], page])
         elif case.scope.max_depth is not None and depths.get(url, 0) > case.scope.max_depth:
