@@ -139,7 +139,7 @@ def s6(outcome: Outcome) -> Iterator[Breach]:
         return  # P18 says which pages have items
     elif outcome.world.spider and outcome.is_whole and not outcome.world.has("middleware", "crashes"):
         pages = (p for p in outcome.case.pages if p.complete and p.status == 200 and MARK not in p.headers)
-        pages = (p for p in pages if not (outcome.case.is_probe(p) or is_challenge(p)))
+        pages = (p for p in pages if not (outcome.case.is_probe(p) or is_challenge(p) or p.location))
         served = Counter(p.url for p in pages if ".xml" not in p.url and "/bug" not in p.url)
         served -= Counter(outcome.world.renderer.failed if outcome.world.renderer else ())
         items = Counter(item["url"] for item in outcome.items)

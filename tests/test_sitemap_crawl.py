@@ -39,6 +39,30 @@ def test_the_usual_place_is_tried_only_if_robots_txt_names_none():
     assert run.report.skipped == {"scope": 1}
 
 
+@pytest.mark.parametrize("robots", [True, False])
+def test_the_folder_where_a_seed_lands_and_the_usual_index_are_tried_too(robots, caplog):
+    routes = {
+        f"{A}/latest": Reply(status=302, headers={"Location": "/v2/"}),
+        f"{A}/v2/": Reply("home"),
+        f"{A}/v2/sitemap.xml": urlset(f"{A}/v2/a"),
+        f"{A}/sitemap_index.xml": index(f"{A}/map"),
+        f"{A}/map": urlset(f"{A}/v2/b", f"{A}/blog"),
+    }
+    run, _ = crawl(routes, f"{A}/latest", scope=Scope(no_parent=True), politeness=Politeness(robots=robots))
+    assert sorted(item["url"] for item in run.items) == [f"{A}/v2/", f"{A}/v2/a", f"{A}/v2/b"]
+    assert caplog.messages == []
+
+
+def test_the_hosts_with_no_sitemap_are_named_and_a_page_in_its_place_is_none(caplog, tmp_path):
+    routes = {f"{A}/sitemap.xml": urlset(f"{A}/x"), f"{CDN}/*": Reply("<html>any path</html>")}
+    crawl(routes, [f"{A}/", f"{CDN}/"], state=tmp_path, budget=Budget(pages=2))
+    assert caplog.messages == []  # it is too soon to say
+    crawl(routes, [f"{A}/", f"{CDN}/"], state=tmp_path)
+    assert [message.partition(":")[0] for message in caplog.messages] == [
+        "no sitemap was found for cdn.example"
+    ]
+
+
 def test_robots_txt_still_names_the_sitemaps_when_its_rules_are_ignored():
     routes = {
         f"{A}/robots.txt": Reply(f"User-agent: *\nDisallow: /\nSitemap: {A}/map"),

@@ -33,12 +33,63 @@ test_p9_a_links_redirect_stays_within_the_scope = example("P9", """
         3 s  finished: 4 fetched, 0 failed, 0 pending
 """)
 
-test_p9_a_subdomain_a_port_and_a_refresh_do_not_widen_it = example("P9", """
+test_p9_no_parent_keeps_to_the_folder_where_the_seed_comes_to_rest = example("P9", """
+    crawl: /latest
+    set: no_parent=true robots=false
+
+    /latest
+        HTTP/1.1 302 Found
+        Location: /docs/v2/index.html
+
+    /docs/v2/index.html
+        HTTP/1.1 200 OK
+
+        <a href="/"></a><a href="/docs/v20/"></a><a href="%2e%2e/v1/"></a><a href="..%2Fv1/"></a>
+        <a href="/docs%2Fv2/a"></a><a href="deep/a"></a><a href="away"></a>
+
+    /docs/v2/away
+        HTTP/1.1 302 Found
+        Location: /blog/
+
+    log:
+        0 s  GET /latest              302
+        1 s  GET /docs/v2/index.html  200
+        2 s  GET /docs/v2/deep/a      404
+        3 s  GET /docs/v2/away        302
+        3 s  finished: 2 fetched, 1 failed, 0 pending
+""")
+
+test_p9_a_seeds_immediate_refresh_is_a_redirect_and_a_links_is_not = example("P9", """
+    crawl: /
+    set: robots=false max_depth=2
+
+    /
+        HTTP/1.1 200 OK
+
+        <meta http-equiv="refresh" content="0; url=https://b.example/">
+
+    https://b.example/
+        HTTP/1.1 200 OK
+
+        <link rel="next" href="/2">
+
+    https://b.example/2
+        HTTP/1.1 200 OK
+        Refresh: 0; url=https://c.example/
+
+    log:
+        0 s  GET /                    200
+        0 s  GET https://b.example/   200
+        1 s  GET https://b.example/2  200
+        1 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+test_p9_a_subdomain_a_port_and_a_delayed_refresh_do_not_widen_it = example("P9", """
     crawl: /
 
     /
         HTTP/1.1 200 OK
-        Refresh: 0; url=https://b.example/
+        Refresh: 1; url=https://b.example/
 
         <a href="https://www.a.example/"></a><a href="https://a.example:8443/"></a>
 

@@ -373,8 +373,8 @@ def test_p8_holds_in_any_world(recipe):
     check_rule("P8", recipe)
 
 
-# P9. Nothing is requested out of scope, too deep, or through a nofollow link alone. Sitemaps may lie outside
-#     the scope.
+# P9. Nothing is requested out of scope, too deep, or through a nofollow link alone. With `no_parent`, the
+#     scope on a seed's site is the folder where the seed comes to rest. Sitemaps may lie outside the scope.
 
 test_p9_only_one_of_these_links_is_followed = example("P9", """
     crawl: /
@@ -403,6 +403,11 @@ test_p9_only_one_of_these_links_is_followed = example("P9", """
 @for_any_world()
 def test_p9_holds_in_any_world(recipe):
     check_rule("P9", recipe)
+
+
+@for_any_world(examples=5)
+def test_p9_holds_with_no_parent(recipe):
+    check_rule("P9-folders", recipe)
 
 
 # P10. Every request names its agent. Credentials reach seed origins only, and cookies go only where RFC 6265

@@ -68,6 +68,11 @@ def test_entities_are_not_expanded():
     assert parse_sitemap(text.encode()).urls == [A + "&x;"]
 
 
+def test_every_loc_of_an_index_entry_is_read():
+    entry = f"<sitemap><loc>{A}</loc><lastmod>2020</lastmod><loc>{B}</loc></sitemap>"
+    assert parse_sitemap(f"<sitemapindex>{entry}</sitemapindex>".encode()).sitemaps == [A, B]
+
+
 def test_an_index_entry_needs_no_loc():
     text = f"<sitemapindex><sitemap><loc>{A}</loc></sitemap><sitemap/><sitemap> {B} </sitemap></sitemapindex>"
     assert parse_sitemap(text.encode()) == Sitemap([], [A, B])

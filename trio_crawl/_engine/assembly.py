@@ -161,7 +161,7 @@ class Assembly:
             entries,
             sites,
             handler_for,
-            refreshes if internals.seeds_move_by_refresh else None,
+            refreshes,
             logins,
             options,
             emit,

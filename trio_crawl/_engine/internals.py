@@ -28,7 +28,6 @@ class Internals(NamedTuple):
     on_seed: Callable[[str], None] | None = None
     on_links: LinksListener | None = None
     outsiders: Outsiders | None = None  # told of the URLs that are skipped
-    seeds_move_by_refresh: bool = True
     open_frontier: Callable[[FrontierConfig], AbstractAsyncContextManager[Frontier]] | None = None
     window: int = 2048  # jobs that the scheduler holds ahead of need
     buffer: int = 256  # items, or pages, that a slow reader may fall behind

@@ -8,10 +8,8 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar, Unpack
 
-from .. import Budget, Crawl, Event, Http, Politeness, Report, Retry, Scope
-from .._api.options import ClientKeywords, CrawlOptions
-from .._engine.crawl import open_with
-from .._engine.internals import Internals
+from .. import Budget, Crawl, Event, Http, Politeness, Report, Retry, Scope, open_crawl
+from .._api.options import ClientKeywords
 from .._model import is_parked
 from .._policy import check_seconds
 from .._web import urls
@@ -150,10 +148,7 @@ class LinkCheck:
     async def _crawl(self, serves: Callable[[str], bool], seeds: list[str], **options: Any) -> Report:
         spider = LinkSpider(self._survey, serves, audit=self._audit)
         spider.start_urls = [spider.seed(url) for url in seeds]  # type: ignore[misc]
-        chosen = CrawlOptions(on_event=self._note, **self._options | options)
-        # Each file of a folder is a seed, and its refresh is a link to check.
-        internals = Internals(seeds_move_by_refresh=self._survey.bounds.folder is None)
-        async with open_with(spider, chosen, internals) as self.crawl:
+        async with open_crawl(spider, on_event=self._note, **self._options | options) as self.crawl:
             return await self.crawl.wait()
 
     def _note(self, event: Event) -> None:

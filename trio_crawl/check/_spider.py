@@ -6,6 +6,7 @@ It asks eagerly as pages arrive. What only the whole picture shows, it asks for 
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
 from typing import Literal
 
 from .. import Failure, Page, Request, Response, Spider
@@ -32,7 +33,9 @@ class LinkSpider(Spider):
         self._asked_again: set[str] = set()
 
     def seed(self, url: str) -> Request:
-        return self._request(url, "seed", 0)
+        """Every file of a folder is one. With a callback it stays a page, and its refresh a link to check."""
+        request = self._request(url, "seed", 0)
+        return request if self._bounds.folder is None else replace(request, callback=self.parse)
 
     def wants_body(self, request: Request, response: Response) -> bool:
         if not (200 <= response.status < 300 and self._is_read(request.url, request.meta["purpose"])):

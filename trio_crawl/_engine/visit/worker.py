@@ -46,7 +46,7 @@ class Worker:
     _entries: Entries
     _sites: Sites
     _handler_for: Callable[[Job], JobHandler]
-    _refreshes: Refreshes | None
+    _refreshes: Refreshes
     _logins: Logins | None
     _options: CrawlOptions
     _emit: Emit | None
@@ -130,7 +130,7 @@ class Worker:
                 announce(self._emit, attempt, result, Again(replace(attempt, retries=attempt.number), 0))
             self._jobs.doubt(job, attempt, answer)
             return None
-        if job.is_seed and self._refreshes is not None and isinstance(step, Response):
+        if job.is_seed and first.callback is None and isinstance(step, Response):
             step = self._refreshes.hop(attempt, step, heeds_nofollow=host.policy.nofollow) or step
         return self._take_step(job, first, attempt, answer, step)
 

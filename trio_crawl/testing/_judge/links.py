@@ -32,6 +32,8 @@ def canonical(url: str) -> str:
     site = parts.netloc.rpartition("@")[2].lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     path = _NEEDLESS_ESCAPE.sub(lambda escape: unquote(escape[0]), parts.path)
     path = _SESSION_IN_PATH.sub("", path)
+    if {".", ".."} & set(path.split("/")):  # they were escaped, or the link was absolute
+        path = urlsplit(urljoin("http://host/", f".{path}")).path
     pairs = parts.query.split("&")
     query = "&".join(pair for pair in pairs if not (_TRACKING.match(pair) or _SESSION.match(pair)))
     return f"{parts.scheme}://{site}{path or '/'}{'?' if query else ''}{query}"
