@@ -69,7 +69,7 @@ def test_the_defaults_are_the_documented_ones():
         *(True, 10, None, None),
     )
     assert dataclasses.astuple(Retry()) == (3, 1, 60, {408, 429, 500, 502, 503, 504})
-    assert dataclasses.astuple(Scope()) == ((), (), (), None, frozenset(TRACKING_PARAMS))
+    assert dataclasses.astuple(Scope()) == ((), (), (), None, frozenset(TRACKING_PARAMS), False)
     assert set(dataclasses.astuple(Budget())) == {None}
     assert Http() == Http(
         timeout=30, max_bytes=16 * 2**20, max_redirects=10, cookies=True, verify=True, allow_private=False

@@ -114,7 +114,9 @@ def test_a_check_follows_only_the_folder(entrance, external):
     web = Web(MANUAL | {f"{A}/latest": entrance, f"{A}/": page("/unseen")})
 
     async def check():
-        return await check_links(f"{A}/latest", scope=NO_PARENT, external=external, http=Http(transport=web))
+        return await check_links(
+            f"{A}/latest", scope=NO_PARENT, external=external, http=Http(transport=web.transport())
+        )
 
     report = trio.run(check, clock=MockClock(autojump_threshold=0))
     assert sorted(each.url for each in report.broken) == [f"{A}/v1/a"] * external + [f"{A}/v2/b"]

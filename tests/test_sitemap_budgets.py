@@ -39,7 +39,7 @@ def test_sitemaps_past_the_allowance_are_warned_of(caplog, pages, warnings):
     index = sitemap([f"{HOME}s/{n}" for n in range(30)], "sitemapindex", "sitemap")
     web = Web({HOME: links(), HOME + "sitemap.xml": index, HOME + "s/*": sitemap([])})
     simulate(web, HOME, sitemaps=True, budget=Budget(pages=pages))
-    assert caplog.text.count("11 sitemaps left unread") == caplog.text.count("larger page budget") == warnings
+    assert caplog.text.count("12 sitemaps left unread") == caplog.text.count("larger page budget") == warnings
 
 
 class Shop(Spider):

@@ -32,7 +32,7 @@ def crawl(routes, seed=f"{A}/", **options):
 
 def test_the_usual_place_is_tried_only_if_robots_txt_names_none():
     routes = {f"{A}/sitemap.xml": urlset(f"{A}/usual"), f"{CDN}/map": urlset(f"{A}/named", f"{CDN}/outside")}
-    assert crawl(routes)[1] == ["/robots.txt", "/", "/sitemap.xml", "/usual"]
+    assert crawl(routes)[1] == ["/robots.txt", "/", "/sitemap.xml", "/sitemap_index.xml", "/usual"]
     run, asked = crawl(routes | {f"{A}/robots.txt": Reply(f"Sitemap: {CDN}/map")})
     assert asked == ["/robots.txt", "/", f"{CDN}/robots.txt", f"{CDN}/map", "/named"]
     assert [(item["url"], item["depth"]) for item in run.items] == [(f"{A}/", 0), (f"{A}/named", 0)]
@@ -118,7 +118,7 @@ def test_an_endless_chain_of_indexes_is_a_trap():
 def test_pages_come_before_further_sitemaps_and_sitemaps_spend_no_budget():
     routes = {f"{A}/m{n}": urlset(f"{A}/{n}a", f"{A}/{n}b") for n in range(50)}
     run, asked = crawl(routes | {f"{A}/sitemap.xml": index(*routes)}, budget=Budget(pages=3))
-    assert asked == ["/robots.txt", "/", "/sitemap.xml", "/m0", "/0a", "/0b"]
+    assert asked == ["/robots.txt", "/", "/sitemap.xml", "/sitemap_index.xml", "/m0", "/0a", "/0b"]
     assert run.report.pages == 3
 
 
@@ -144,4 +144,9 @@ def test_a_sitemap_that_failed_is_tried_again_on_request(tmp_path):
     crawl({f"{A}/sitemap.xml": Reply(status=500)}, state=tmp_path)
     mended = {f"{A}/sitemap.xml": urlset(f"{A}/listed")}
     assert crawl(mended, state=tmp_path)[1] == []
-    assert crawl(mended, state=tmp_path, retry_failed=True)[1] == ["/robots.txt", "/sitemap.xml", "/listed"]
+    assert crawl(mended, state=tmp_path, retry_failed=True)[1] == [
+        "/robots.txt",
+        "/sitemap.xml",
+        "/sitemap_index.xml",
+        "/listed",
+    ]

@@ -54,9 +54,9 @@ test_p9_no_parent_keeps_to_the_folder_where_the_seed_comes_to_rest = example("P9
     log:
         0 s  GET /latest              302
         1 s  GET /docs/v2/index.html  200
-        2 s  GET /docs/v2/deep/a      404
+        2 s  GET /docs/v2/deep/a      200
         3 s  GET /docs/v2/away        302
-        3 s  finished: 2 fetched, 1 failed, 0 pending
+        3 s  finished: 3 fetched, 0 failed, 0 pending
 """)
 
 test_p9_a_seeds_immediate_refresh_is_a_redirect_and_a_links_is_not = example("P9", """
