@@ -67,9 +67,7 @@ def s2(outcome: Outcome) -> Iterator[Breach]:
 
 def _unread_sitemaps(outcome: Outcome) -> set[str]:
     case = outcome.case
-    lookups = [exchange for exchange in case.log if case.robots.is_lookup(exchange)]
-    guessed = {canonical(f"{each.origin}/sitemap.xml") for each in lookups}
-    guessed -= {canonical(url) for each in case.log for url in listed_in(each)}
+    guessed = case.guessed_sitemaps - {canonical(url) for each in case.log for url in listed_in(each)}
     return case.graph.sitemaps - guessed - {canonical(exchange.url) for exchange in case.log}
 
 
@@ -141,7 +139,7 @@ def s6(outcome: Outcome) -> Iterator[Breach]:
         return  # P18 says which pages have items
     elif outcome.world.spider and outcome.is_whole and not outcome.world.has("middleware", "crashes"):
         pages = (p for p in outcome.case.pages if p.complete and p.status == 200 and MARK not in p.headers)
-        pages = (p for p in pages if not (outcome.case.is_probe(p) or is_challenge(p)))
+        pages = (p for p in pages if not (outcome.case.is_probe(p) or is_challenge(p) or p.location))
         served = Counter(p.url for p in pages if ".xml" not in p.url and "/bug" not in p.url)
         served -= Counter(outcome.world.renderer.failed if outcome.world.renderer else ())
         items = Counter(item["url"] for item in outcome.items)

@@ -15,15 +15,18 @@ import trio
 
 from .._api.options import CrawlOptions
 from .._api.spider import Spider
+from .._engine.admit.outsiders import Outsiders
 from .._engine.commit.writers import resolve_stores
 from .._engine.crawl import Crawl, open_with, progress_of, stats_of
 from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
+from .._policy import Scope
 from .._stores.jsonl import StandardOutput
 from .._stores.protocol import TextStore
 from .._tasks import lone_exception
 from . import options, records, summary, values
 from .floods import Floods
+from .hints import scope_hints
 from .seeds import Seeds, check_not_overwritten
 from .signals import CLOSED_PIPE, interruptible
 from .spider_options import own_options, surprises
@@ -96,10 +99,12 @@ async def _crawl(
     shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
     chosen = replace(chosen, stores=stores)
     floods, raised = Floods(), trio.Event()
+    outsiders, scope = Outsiders(), chosen.scope or Scope()
     internals = Internals(
         shape=shape,
         describe=records.fields(arguments),
         on_links=None if terminal.quiet else floods.note,
+        outsiders=None if terminal.quiet else outsiders,
         on_error=lambda _: raised.set(),
     )
     crawl: Crawl | None = None
@@ -116,14 +121,14 @@ async def _crawl(
     except Exception as error:
         if crawl is None:
             raise
-        terminal.tell(*summary.totals(crawl.report))
+        terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
         raise RunFailed from error
     if crawl is None or interruption.number == CLOSED_PIPE:
         return interruption.exit_code or 0
-    terminal.tell(*summary.totals(crawl.report))
+    terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
     terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl)), *records.folder_summary(stores))
-    inherited = chosen.scope.exclude if chosen.scope and not arguments.exclude else ()
-    terminal.tell(*floods.advice(crawl.report, inherited))
+    terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
+    terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
     return interruption.exit_code or summary.exit_code(
         crawl.report, int(stats_of(crawl).mishandled), raised.is_set()

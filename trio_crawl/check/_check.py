@@ -62,7 +62,8 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
         politeness: For the site itself, as in `open_crawl`, except that nofollow links are checked too.
             Unless it has an `outside`, other hosts get one request at a time, under their robots.txt.
         scope: What is inside. A URL that `exclude` matches is neither requested nor listed, and one that
-            `include` misses is an outside link. By default it is the seeds' sites, or the folder.
+            `include` misses or `no_parent` rules out is an outside link. By default it is the seeds'
+            sites, or the folder.
         budget: When to give up, by default never. Its `pages` and `items` both count each URL requested.
 
     `retry`, `http`, `concurrency`, `processes`, `fetcher`, `middleware`, `render`, `parser`, `on_event`,

@@ -29,6 +29,7 @@ from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
 from .logins import Logins
+from .refresh import Refreshes
 
 if TYPE_CHECKING:
     from ..records import Timing
@@ -49,6 +50,7 @@ class Worker:
     _entries: Entries
     _sites: Sites
     _handler_for: Callable[[Job], JobHandler]
+    _refreshes: Refreshes
     _logins: Logins | None
     _options: CrawlOptions
     _emit: Emit | None
@@ -135,6 +137,8 @@ class Worker:
                 announce(self._emit, attempt, result, Again(replace(attempt, retries=attempt.number), 0))
             self._jobs.doubt(job, attempt, answer)
             return None
+        if job.is_seed and first.callback is None and isinstance(step, Response):
+            step = self._refreshes.hop(attempt, step, heeds_nofollow=host.policy.nofollow) or step
         return self._take_step(job, first, attempt, answer, step)
 
     def _is_lapse(self, job: Job, first: Request, result: Response | FetchError) -> bool:
