@@ -73,7 +73,7 @@ def add_scope(parser: ArgumentParser) -> None:
     add("--allow-domain", action="append", type=values.domain, metavar="DOMAIN", help="and its subdomains")
     add("--include", action="append", type=values.pattern, metavar="REGEX", help="only URLs that match")
     add("--exclude", action="append", type=values.pattern, metavar="REGEX", help="no URL that matches")
-    add("--no-parent", **TURNS_ON, help="only URLs at or below a seed's folder")
+    add("--no-parent", action="store_true", help="only URLs at or below a seed's folder")
     add("--max-depth", type=values.count(0), metavar="N", help="links away from a seed")
     add("--allow-private", action="store_true", help="follow links to private addresses")
 
@@ -142,7 +142,8 @@ def client_options(arguments: Namespace, own: Mapping[str, Any] = {}) -> dict[st
 
 
 def scope(arguments: Namespace, own: Scope | None = None) -> Scope:
-    fields = given(arguments, "include", "exclude", "max_depth", "no_parent", domains="allow_domain")
+    fields = given(arguments, "include", "exclude", "max_depth", domains="allow_domain")
+    fields |= turned_on(arguments, "no_parent")
     return replace(own or Scope(), **fields)
 
 
