@@ -22,12 +22,12 @@ def add(routes: Routes, origins: list[str], random: Random) -> list[str]:
         links = [*_INSIDE, *_OUTSIDE, f"{random.choice(homes)}a", "away"]
         body = '<link rel="next" href="next">' + "".join(f'<a href="{link}"></a>' for link in links)
         routes.serve(home, Reply(body, **routes.timing(random)), random)
-        routes[f"{home}away"] = Reply(status=302, headers={"Location": f"{random.choice(homes)}landing"})
+        routes[f"{home}away"] = Reply(status=301, headers={"Location": f"{random.choice(homes)}landing"})
     seeds = []
     for number in range(random.randint(1, 3)):
         home, entrance = random.choice(homes), f"{random.choice(origins)}/latest{number}"
         body, headers = markup.refresh(home, random, at_once=True)
-        ways = [Reply(status=302, headers={"Location": home}), Reply(body or "moved", headers=headers)]
+        ways = [Reply(status=301, headers={"Location": home}), Reply(body or "moved", headers=headers)]
         routes.serve(entrance, random.choice(ways), random)
         seeds.append(random.choice([entrance, entrance, home]))
     return list(dict.fromkeys(seeds))

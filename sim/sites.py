@@ -115,6 +115,7 @@ class Sites:
         kind = {"Content-Type": "application/xml"}
         self._routes.serve(f"{origin}/sitemap.xml", Reply(f"<urlset>{pages}</urlset>", headers=kind), random)
         self._routes[f"{origin}/maps.xml"] = Reply(f"<sitemapindex>{index}</sitemapindex>", headers=kind)
+        self._routes[f"{origin}/sitemap_index.xml"] = self._routes[f"{origin}/maps.xml"]
 
     def _add_page(self, origin: str, number: int, random: Random) -> None:
         pages = self._recipe.pages

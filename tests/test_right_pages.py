@@ -49,7 +49,10 @@ MANUAL = {
     ("path", "is_inside"),
     [
         *((path, True) for path in ("/c++/é/", "/c%2B%2B/%c3%a9/a", "/%63++/é", "/c++/é/a/..%2Fb")),
-        *((path, True) for path in ("/c++/é/a%2Fb", "/c++/é/..a", "/c++/é/?up=../..")),
+        *(
+            (path, True)
+            for path in ("/c++/é/a%2Fb", "/c++/é/..a", "/c++/é/?up=../..", "/c++/é/;jsessionid=A1")
+        ),
         *((path, False) for path in ("/c++/", "/c++/é2/", "/C++/é/", "/c++%2Fé/a", "/?to=/c++/é/")),
         *((f"/c++/é/{up}", False) for up in ("..%2fa", "%2E%2e%5Ca", "..;/a", "a/..%2F.%2F..%2Fb")),
     ],
@@ -70,6 +73,12 @@ def test_a_link_into_the_folder_of_a_seed_that_lands_later_is_fetched():
 def test_a_site_that_drops_the_last_slash_keeps_the_folder():
     routes = {f"{A}/docs/": redirect("/docs"), f"{A}/docs": page("/docs/a", "/blog")}
     assert crawl(routes, f"{A}/docs/", scope=NO_PARENT)[1] == ["/docs/", "/docs", "/docs/a"]
+
+
+def test_a_session_in_the_path_makes_no_other_folder():
+    first, second = (f"/(S({letter * 24}))/docs/" for letter in "ab")
+    _, asked = crawl({A + first: page(f"{second}a", "../blog")}, A + first, scope=NO_PARENT)
+    assert asked == [first, f"{second}a"]
 
 
 def test_a_twin_shares_the_folder_and_a_domain_with_no_seed_is_whole():
@@ -115,7 +124,7 @@ def test_a_check_follows_only_the_folder(entrance, external):
 
     async def check():
         return await check_links(
-            f"{A}/latest", scope=NO_PARENT, external=external, http=Http(transport=web.transport())
+            f"{A}/latest", scope=NO_PARENT, external=external, http=Http(transport=web.transport)
         )
 
     report = trio.run(check, clock=MockClock(autojump_threshold=0))

@@ -12,7 +12,7 @@ MUTANTS = [
            ("_engine/visit/pages.py", "PageHandler._add_links", "job.host.policy.nofollow", "False")),
     mutant("P9", "a folder matched by bare prefix",
            ("_web/folders.py", "Folders._is_below", "path[:end] in folders", "any(path.startswith(each[:-1]) for each in folders)")),
-    mutant("P9", "an escaped slash climbs out of a folder",
+    mutant("P9-folders", "an escaped slash climbs out of a folder",
            ("_web/folders.py", "Folders._is_below", "_climbs_out(path[end:])", "False")),
     mutant("P9", "a seed's folder taken before its redirects",
            ("_engine/seeds.py", "Seeder._seed", "self._owes_folders", "True")),

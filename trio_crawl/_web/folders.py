@@ -14,7 +14,7 @@ _ANY_SLASH = re.compile("/|%2F|%5C")
 
 
 def folder_of(url: str, redirected_from: Iterable[str] = ()) -> str:
-    """A bare URL's path up to its last slash, as it is written.
+    """A bare URL's path up to its last slash, as it is written but for a session id.
 
     A site that redirects `/docs/` to `/docs` has only respelled the folder, and not left it.
     """
@@ -55,8 +55,8 @@ class Folders:
 
 
 def _path(url: str) -> str:
-    path = urls.split(url)[2].partition("?")[0]
-    return without_session(path) if "=" in path or "(" in path else path
+    url = url.partition("?")[0]
+    return urls.split(without_session(url) if "=" in url or "(" in url else url)[2]
 
 
 def _one_spelling(path: str) -> str:
