@@ -84,7 +84,7 @@ MUTANTS = [
     mutant("P8", "every 5xx is retried, whatever the statuses set",
            (ATTEMPT, "_is_retryable", "result.status in retry.statuses", "... or result.status >= 500")),
     mutant("P9", "another port of a seed's host is in scope",
-           (SCOPE, "ScopeFilter.link_skip_state", "urls.site(origin, host) in self._sites", "host in self._hosts")),
+           (SCOPE, "ScopeFilter.covers", "site in self._sites", "host in self._hosts")),
     mutant("P9", "none does not mean nofollow",
            ("_web/directives.py", "says_nofollow", "('nofollow', 'none')", "('nofollow',)")),
     mutant("P10", "a Secure cookie goes over http",

@@ -9,8 +9,7 @@ from trio_crawl._frontier.states import OUT_OF_SCOPE
 
 
 def options_for(seed, links, scope=None, later=(), inherited=()):
-    outsiders, scope_filter = Outsiders(), ScopeFilter(scope or Scope())
-    outsiders.watch(scope_filter)
+    outsiders = Outsiders(scope_filter := ScopeFilter(scope or Scope()))
     scope_filter.join(seed)
     outsiders.note(Entry(url, url, "", 1, Source(), OUT_OF_SCOPE) for url in links)
     for site in later:

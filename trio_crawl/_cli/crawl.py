@@ -15,8 +15,7 @@ import trio
 
 from .._api.options import CrawlOptions
 from .._api.spider import Spider
-from .._engine.admit.outsiders import Outsiders
-from .._engine.crawl import Crawl, mishandled_pages, open_with, progress_of
+from .._engine.crawl import Crawl, mishandled_pages, open_with, outsiders_of, progress_of
 from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
 from .._page import Page
@@ -98,11 +97,11 @@ async def _crawl(
 ) -> int:
     asked = arguments.select or arguments.content
     floods, raised = Floods(), trio.Event()
-    outsiders, scope = Outsiders(), chosen.scope or Scope()
+    scope = chosen.scope or Scope()
     internals = Internals(
         describe=partial(_describe, arguments.select, arguments.content) if asked else None,
         on_links=None if terminal.quiet else floods.note,
-        outsiders=None if terminal.quiet else outsiders,
+        counts_outsiders=not terminal.quiet,
         on_error=lambda _: raised.set(),
     )
     crawl: Crawl | None = None
@@ -125,7 +124,8 @@ async def _crawl(
         return interruption.exit_code or 0
     terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
     terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
-    terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
+    if (outsiders := outsiders_of(crawl)) is not None:
+        terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
     return interruption.exit_code or summary.exit_code(crawl.report, mishandled_pages(crawl), raised.is_set())
 

@@ -32,6 +32,7 @@ from .._policy import Scope
 from .._tasks import Wakeup
 from .admit.config import frontier_config
 from .admit.entries import Entries
+from .admit.outsiders import Outsiders
 from .admit.scope import ScopeFilter
 from .admit.sites import Sites
 from .admit.stored_requests import pack
@@ -73,8 +74,6 @@ class Assembly:
         self._watches_login = watches_its_login(spider)
         self._stores = resolve_stores(options.stores)
         self._scope_filter = ScopeFilter(scope)
-        if internals.outsiders is not None:
-            internals.outsiders.watch(self._scope_filter)
         # The engine's one cycle: the fetch path tells the dispatcher, which is built on top of it.
         listener = HostListener(
             lambda host: self._dispatcher.host_changed(host),
@@ -141,7 +140,7 @@ class Assembly:
             internals.window,
             emit,
             self._watches_login,
-            internals.outsiders,
+            Outsiders(self._scope_filter) if internals.counts_outsiders else None,
         )
         logins = self._logins(jobs, entries, committer, is_shared=isinstance(frontier, SharedFrontier))
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)

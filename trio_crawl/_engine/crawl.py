@@ -19,6 +19,7 @@ from .._model import Request
 from .._page import Page
 from .._stores.protocol import Store
 from .._tasks import lone_exception
+from .admit.outsiders import Outsiders
 from .assembly import Assembly
 from .commit.cursors import ItemCursor
 from .engine import GRACE, Engine
@@ -169,6 +170,11 @@ async def open_with(target: Target, options: CrawlOptions, internals: Internals)
                 raise
             crawl._acknowledge()
             engine.leave("stopped", GRACE)
+
+
+def outsiders_of(crawl: Crawl) -> Outsiders | None:
+    """The hosts that this run's links led to out of scope, if it was asked to count them."""
+    return crawl._engine.outsiders()
 
 
 def mishandled_pages(crawl: Crawl) -> int:

@@ -20,6 +20,7 @@ from .._fetch.session import Session
 from .._frontier.states import pending
 from .._model import Request
 from .._tasks import Halted, log, lone_exception
+from .admit.outsiders import Outsiders
 from .commit.committer import Committer
 from .commit.writers import StoreWriter
 from .reporting import Reporter
@@ -72,6 +73,9 @@ class Engine:
     @property
     def final_report(self) -> Report | None:
         return self._reporter.final
+
+    def outsiders(self) -> Outsiders | None:
+        return self._jobs.outsiders
 
     def mishandled_pages(self) -> int:
         return int(self._committer.totals().mishandled)

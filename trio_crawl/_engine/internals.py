@@ -12,7 +12,6 @@ from .._page import Page
 
 if TYPE_CHECKING:
     from .._browser.protocol import Renderer
-    from .admit.outsiders import Outsiders
 
 # Told of a page's key, all its links, and those of them that it offers to the queue.
 LinksListener: TypeAlias = Callable[[str, list[str], list[str]], None]
@@ -27,7 +26,7 @@ class Internals(NamedTuple):
     on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
     on_seed: Callable[[str], None] | None = None
     on_links: LinksListener | None = None
-    outsiders: Outsiders | None = None  # told of the URLs that are skipped
+    counts_outsiders: bool = False  # the hosts that links lead to, out of scope
     open_frontier: Callable[[FrontierConfig], AbstractAsyncContextManager[Frontier]] | None = None
     window: int = 2048  # jobs that the scheduler holds ahead of need
     buffer: int = 256  # items, or pages, that a slow reader may fall behind

@@ -18,12 +18,10 @@ _LONGEST_HOST = 253
 class Outsiders:
     """Owns a count of this run's skipped URLs by site, for the commonest sites and for the seeds' twins."""
 
-    def __init__(self) -> None:
+    def __init__(self, scope_filter: ScopeFilter) -> None:
+        self._scope = scope_filter
         self._counts: Counter[tuple[str, str]] = Counter()  # by origin and host
         self._twins: dict[tuple[str, str], None] = {}
-
-    def watch(self, scope_filter: ScopeFilter) -> None:
-        self._scope = scope_filter
 
     def note(self, skipped: Iterable[Entry]) -> None:
         for entry in skipped:

@@ -49,7 +49,7 @@ class Jobs:
     _window: int
     _emit: Emit | None
     _watches_login: bool = False
-    _outsiders: Outsiders | None = None
+    outsiders: Outsiders | None = None
     errors: int = 0  # in this run
     _held: dict[str, Job] = field(default_factory=dict)
     _begun: Counter[str] = field(default_factory=Counter)
@@ -257,8 +257,8 @@ class Jobs:
         if self._emit is not None:
             for entry in grant.skipped:
                 self._emit(Skipped(url=entry.url, host=entry.host, reason=detail(entry.state)))
-        if self._outsiders is not None:
-            self._outsiders.note(grant.skipped)
+        if self.outsiders is not None:
+            self.outsiders.note(grant.skipped)
         for key, depth in grant.lowered.items():
             for job in self._at_hop.get(key) or filter(None, [self._held.get(key)]):
                 job.depth = min(job.depth, depth)
