@@ -227,3 +227,76 @@ print(run.report.items, [name for name in sys.modules if name.startswith("pydant
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "1 []\n", done.stderr
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Tag:
+    text: Decimal
+
+    def __post_init__(self):
+        object.__setattr__(self, "text", Decimal(self.text.strip("$")))
+
+
+class Cents(pydantic.BaseModel):
+    cents: int = pydantic.Field(gt=0)
+    url: pydantic.HttpUrl = pydantic.HttpUrl(HOME)
+    parts: list["Cents"] = []
+
+    @pydantic.field_validator("cents")
+    @classmethod
+    def in_cents(cls, value):
+        return value * 100
+
+
+class Stripped(pydantic.BaseModel, extra="allow"):
+    price: Decimal
+    type: str = "book"
+
+    @pydantic.field_validator("price", mode="before")
+    @classmethod
+    def without_its_sign(cls, value):
+        return value.split("$")[1]
+
+
+@pytest.mark.parametrize(
+    "item", [Tag("$4"), Cents(cents=7, parts=[Cents(cents=1)]), Stripped(price="$7.50", shelf=1)], ids=repr
+)
+def test_an_item_that_cleans_itself_is_read_back_as_it_was_stored(item, tmp_path):
+    crawled(spider(Spider[type(item)], item), state=tmp_path)
+    crawled(spider(Spider[type(item)], item), state=tmp_path, stores=[store := Kept()])
+    assert store.items == [item]
+
+
+def test_a_model_that_has_since_broken_a_constraint_fails_its_page(caplog):
+    broken = Cents(cents=1)
+    broken.cents = -1
+    assert survived(spider(Spider[Cents], broken))[1].errors == {"callback": 1}
+    assert "does not fit Cents: cents: Input should be greater than 0" in caplog.text
+
+
+def test_generic_may_come_first_among_a_spiders_bases_or_not_at_all():
+    class Own(Generic[T], Spider):
+        pass
+
+    class Shop(Spider[T]):
+        pass
+
+    assert crawled(spider(Own[int], STORED)).items == [STORED]
+    assert crawled(spider(Shop[Plain], STORED)).items == [Plain(**FIELDS)]
+    assert crawled(spider(Spider["Plain"], STORED)).items == [Plain(**FIELDS)]
+
+
+@pytest.mark.parametrize("name", ["item_identity", "is_logged_out"])
+def test_data_that_is_named_as_a_method_is_ignored_with_a_warning(name, caplog):
+    setattr(books := spider(Spider, STORED), name, False)
+    assert crawled(books).items == [STORED]
+    assert f"Books.{name} is ignored" in caplog.text
+
+
+def test_an_async_item_identity_is_refused():
+    class Eager(Spider):
+        async def item_identity(self, item):
+            return item
+
+    with pytest.raises(TypeError, match=r"Books\.item_identity must be a plain method"):
+        crawled(spider(Eager, 1))

@@ -6,7 +6,7 @@ import pytest
 
 from sim.logins import FORM, REFUSALS, Club, Member, check_logins
 from sim.notation import HOME
-from trio_crawl import Budget, CrawlError, Http, Politeness, Request, Spider, callback
+from trio_crawl import Budget, CrawlError, Http, Politeness, Request, Scope, Spider, callback
 from trio_crawl._api.options import CrawlOptions
 from trio_crawl.testing import Reply, Web, simulate
 
@@ -148,3 +148,11 @@ def test_an_async_is_logged_out_is_refused():
 
     with pytest.raises(TypeError, match=r"Eager\.is_logged_out must be a plain method"):
         simulate(Web({}), Eager())
+
+
+def test_a_crawl_that_a_link_to_the_login_ended_resumes_once_that_is_excluded(tmp_path):
+    web = Web({f"{HOME}/": Reply('<a href="/login">in</a>'), f"{HOME}/login": Reply(FORM)})
+    with pytest.raises(CrawlError, match="exclude that URL"):
+        simulate(web, Member(), state=tmp_path, random_seed=1)
+    report = simulate(web, Member(), state=tmp_path, scope=Scope(exclude=["/login"]), random_seed=1).report
+    assert (report.pages, report.pending, sum(report.skipped.values())) == (1, 0, 1)

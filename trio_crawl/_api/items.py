@@ -57,19 +57,28 @@ def _declared(hint: Any) -> Any:
     """Follows type parameters through generic classes, as in `class Books(Shop[Book])`."""
     kind, arguments = get_origin(hint) or hint, get_args(hint)
     if kind is Spider:
+        if len(arguments) > 1:
+            raise TypeError("Spider takes one type of items; for several, write Spider[Book | Author]")
         return arguments[0] if arguments else Any
     if not (isinstance(kind, type) and issubclass(kind, Spider)):
         return Any
     bases = vars(kind).get("__orig_bases__", kind.__bases__)
     found: Any = next((each for each in map(_declared, bases) if each is not Any), Any)
-    if isinstance(found, ForwardRef):
+    if isinstance(found, ForwardRef | str):
+        name = found if isinstance(found, str) else found.__forward_arg__
         try:
-            found = eval(found.__forward_arg__, vars(sys.modules[kind.__module__]))
+            found = eval(name, vars(sys.modules[kind.__module__]))
         except NameError as error:
             raise TypeError(f"{kind.__name__} declares a type of items, but {error}") from None
-    given = dict(zip(getattr(kind, "__parameters__", ()), arguments, strict=False))
+    given = dict(zip(_parameters(kind, bases), arguments, strict=False))
     if isinstance(found, TypeVar):
         return given.get(found, Any)
     if get_origin(found) and (parameters := getattr(found, "__parameters__", ())):
         return found[tuple(given.get(each, Any) for each in parameters)]
     return found
+
+
+def _parameters(kind: type, bases: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Its type variables. Only a subclass of `typing.Generic` lists them itself."""
+    of_bases = (each for base in bases if get_origin(base) for each in base.__parameters__)
+    return vars(kind).get("__parameters__") or tuple(dict.fromkeys(of_bases))

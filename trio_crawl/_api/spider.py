@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Generic
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any
 
 from .._model import Failure, Request, Response
 from .._page import Page
 from .._policy import Scope
 
 if TYPE_CHECKING:
+    from typing import Generic
+
     from typing_extensions import TypeVar
 
     from .client import Client
@@ -19,6 +22,14 @@ else:
     from typing import TypeVar
 
     ItemT = TypeVar("ItemT")
+
+    class Generic:
+        """Stands in for typing's, which Python would not let a subclass list before `Spider`."""
+
+        def __class_getitem__(cls, arguments: Any) -> Any:
+            of_another_base = getattr(super(), "__class_getitem__", None)
+            return of_another_base(arguments) if of_another_base else GenericAlias(cls, arguments)
+
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 _MARK = "__trio_crawl_callback__"
@@ -42,6 +53,14 @@ def callback(method: _Method) -> _Method:
 def is_marked(spider: object, name: str) -> bool:
     """An override of a marked method is marked too."""
     return any(getattr(vars(base).get(name), _MARK, False) for base in type(spider).__mro__)
+
+
+def own_method(spider: Spider | None, name: str) -> Callable[..., Any] | None:
+    """The spider's override of that method, if it has one. Data of the same name is none."""
+    method = getattr(spider, name, None)
+    return (
+        method if callable(method) and getattr(method, "__func__", None) is not vars(Spider)[name] else None
+    )
 
 
 class Spider(Generic[ItemT]):

@@ -49,6 +49,9 @@ def warn_of_ignored_attributes(spider: Spider, options: CrawlOptions) -> None:
                 name,
                 name,
             )
+    for name in ("item_identity", "is_logged_out"):
+        if (value := getattr(spider, name)) is not None and not callable(value):
+            log.warning("%s.%s is ignored, as it is not a method", type(spider).__name__, name)
 
 
 def _is_ignored(spider: Spider, name: str, options: CrawlOptions) -> bool:

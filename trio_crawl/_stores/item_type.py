@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 import sys
 import types
 import typing
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
 import typing_extensions
@@ -17,7 +20,9 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
 )
+from pydantic_core import SchemaValidator
 
+from .item_values import values_reader
 from .items import is_model, item_json
 
 _MOST_FIELDS = 5
@@ -56,9 +61,14 @@ class ItemType:
                 f"[{text}]", by_name=True
             )
         except Exception as error:
+            fault: Exception = error
             if _may_be_its_own_code(item, error) and self._has_the_types(item):
-                return item, text
-            raise TypeError(f"the item does not fit {self.name}: {_explain(error)}") from None
+                try:
+                    self._as_stored(text)
+                    return item, text
+                except Exception as other:  # so a state could not give it back
+                    fault = other
+            raise TypeError(f"the item does not fit {self.name}: {_explain(fault)}") from None
         if type(copy) is type(item) and copy == item:
             return copy, text  # the spider may go on to change its own
         if self._has_the_types(item):  # a subclass, or one that would be cleaned twice
@@ -68,12 +78,34 @@ class ItemType:
     def load(self, text: str) -> Any:
         """A stored item. Raises `TypeError`, with the fields at fault, if it does not fit."""
         try:
-            try:
-                return self._adapter.validate_json(f"[{text}]", by_name=True)[0]
-            except ValidationError:  # a model that forbids extra fields still writes its computed ones
-                return self._adapter.validate_json(f"[{text}]", by_name=True, extra="ignore")[0]
+            item = self._built(text)
+            if _json(item) == text:
+                return item
         except Exception as error:
+            with suppress(Exception):
+                return self._as_stored(text)
             raise TypeError(_explain(error)) from None
+        with suppress(Exception):  # its own code may have cleaned it a second time
+            if _changes(text, stored := self._as_stored(text)) < _changes(text, item):
+                return stored
+        return item
+
+    def _built(self, text: str) -> Any:
+        try:
+            return self._adapter.validate_json(f"[{text}]", by_name=True)[0]
+        except ValidationError:  # a model that forbids extra fields still writes its computed ones
+            return self._adapter.validate_json(f"[{text}]", by_name=True, extra="ignore")[0]
+
+    def _as_stored(self, text: str) -> Any:
+        """The item with just these values. None of its own code cleans them."""
+        [item] = self._values_reader.validate_json(f"[{text}]", by_name=True)
+        if not self._has_the_types(item):
+            raise TypeError("its validators refuse the values that they made, and are needed to build them")
+        return item
+
+    @cached_property
+    def _values_reader(self) -> SchemaValidator:
+        return values_reader(self._adapter.core_schema)
 
     def _has_the_types(self, item: Any) -> bool:
         """Whether it is an instance whose values have their fields' types. No validator is run."""
@@ -91,6 +123,14 @@ class ItemType:
 def _json(item: Any) -> str:
     """A NamedTuple keeps its fields' names."""
     return item_json(item._asdict() if isinstance(item, tuple) and hasattr(item, "_asdict") else item)
+
+
+def _changes(text: str, item: Any) -> int:
+    """How many of the fields in `text` have another value in `item`."""
+    was, now = json.loads(text), json.loads(_json(item))
+    if isinstance(was, dict) and isinstance(now, dict):
+        return sum(now.get(name) != value for name, value in was.items())
+    return int(was != now)
 
 
 def _adapter(declared: Any, config: ConfigDict) -> TypeAdapter[list[Any]]:

@@ -290,6 +290,11 @@ class Jobs:
             skip = self._entries.skip_now(entry)
             if skip or (job.host.state.pages == self._budget.pages_per_host and not job.is_paid):
                 return self.finish(job, job.ending(skip or HOST_BUDGET), [])
+        elif attempt is not None and attempt.afresh and not attempt.chain and job.is_link:
+            # Excluding it is the remedy for a page that is logged out every time.
+            skip = self._entries.skip_state(entry.url, self._entries.request(entry))
+            if skip is not None:
+                return self.finish(job, job.ending(skip), [])
         if attempt is None:
             if not job.is_page and (end := self._sitemap_budget.refusal(entry, self._committer.states)):
                 return self.finish(job, job.ending(end), [])

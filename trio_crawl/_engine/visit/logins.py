@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import trio
 
-from ..._api.spider import Spider
+from ..._api.spider import Spider, own_method
 from ..._attempt import Attempt
 from ..._fetch.gate import Gate, Parked
 from ..._fetch.host import Host, Reservation
@@ -25,7 +25,7 @@ from ..schedule.jobs import Jobs
 
 
 def watches_its_login(spider: Spider | None) -> bool:
-    if spider is None or getattr(spider.is_logged_out, "__func__", None) is Spider.is_logged_out:
+    if spider is None or own_method(spider, "is_logged_out") is None:
         return False
     if inspect.iscoroutinefunction(spider.is_logged_out):
         raise TypeError(f"{type(spider).__name__}.is_logged_out must be a plain method: def, with no async")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import trio
 
-from ..._api.spider import Spider
+from ..._api.spider import Spider, own_method
 from ..._model import Failure, FetchError, Request, Response
 from ..._page import Page, is_html, outlinks
 from ..._stores.items import identity_text, item_json
@@ -141,6 +141,13 @@ class SpiderParser(_Parser):
     _check: Callable[[Request], object]  # raises for a request that cannot be queued
     _item_type: ItemType | None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._identify = own_method(self._spider, "item_identity")
+        if inspect.iscoroutinefunction(self._identify):
+            name = type(self._spider).__name__
+            raise TypeError(f"{name}.item_identity must be a plain method: def, with no async")
+
     def wants_body(self, request: Request, response: Response) -> bool:
         return self._spider.wants_body(request, response)
 
@@ -177,7 +184,7 @@ class SpiderParser(_Parser):
             parsed.items.append(self._identified(item))
 
     def _identified(self, item: Item) -> Item:
-        if (identity := self._spider.item_identity(item.value)) is None:
+        if self._identify is None or (identity := self._identify(item.value)) is None:
             return item
         try:
             return Item(item.value, item.text, identity_text(identity))
