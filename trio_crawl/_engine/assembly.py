@@ -48,9 +48,9 @@ from .schedule.jobs import Jobs
 from .seeds import SET_UP, Seeder, Target, listed_seeds, resolved, run_setup
 from .visit.handler import JobHandler
 from .visit.logins import Logins, watches_its_login
+from .visit.meta_refresh import MetaRefreshes
 from .visit.pages import PageHandler
 from .visit.parsers import PageParser, RecordParser, SpiderParser
-from .visit.refresh import Refreshes
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
 from .visit.worker import Worker
 
@@ -156,7 +156,7 @@ class Assembly:
 
             parser = RenewingParser(parser, stopwatch := Stopwatch(options.lease), committer)
         handler_for = self._handlers(jobs, entries, parser, logins, emit)
-        refreshes = Refreshes(session.agents, options.http.max_redirects, entries.key)
+        refreshes = MetaRefreshes(session.agents, options.http.max_redirects, entries.key)
         worker = Worker(
             session,
             gate,

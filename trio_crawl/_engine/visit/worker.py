@@ -29,7 +29,7 @@ from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
 from .logins import Logins
-from .refresh import Refreshes
+from .meta_refresh import MetaRefreshes
 
 if TYPE_CHECKING:
     from ..records import Timing
@@ -50,7 +50,7 @@ class Worker:
     _entries: Entries
     _sites: Sites
     _handler_for: Callable[[Job], JobHandler]
-    _refreshes: Refreshes
+    _refreshes: MetaRefreshes
     _logins: Logins | None
     _options: CrawlOptions
     _emit: Emit | None

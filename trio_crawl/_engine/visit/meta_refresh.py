@@ -15,7 +15,7 @@ from ..._web.html import Document
 _PRAGMA = re.compile(rb"""-equiv\s*=\s*["']?refresh""", re.IGNORECASE)  # spares most seeds a second parse
 
 
-class Refreshes:
+class MetaRefreshes:
     """Turns a seed's immediate refresh into a redirect hop. It holds no state."""
 
     def __init__(self, agents: tuple[str, ...], max_redirects: int, key: Callable[[str], str]) -> None:
