@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from trio_crawl._web.article import names
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     import turbohtml
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
@@ -43,51 +42,53 @@ def read(body: turbohtml.Element) -> list[Box]:
     """The boxes in document order, the body's first."""
     from turbohtml import DocumentFragment, Element, Text
 
+    further = names.by_attributes(body)
+    wrappers = set(body.select("div > div:only-child"))  # with no name, these add nothing to their parents
     boxes = [Box(body, "body", names.NONE, None, 0, 0)]
-    # For each open node: its children, its box, that box's text, whether it is in a link, and is the box.
-    stack: list[tuple[Iterator[turbohtml.Node], Box, list[str], bool, bool]]
-    stack = [(iter(body), boxes[0], [], False, True)]
-    while stack:
-        children, box, pieces, in_link, is_box = stack[-1]
-        for node in children:
-            if type(node) is Text:
-                if piece := node.data.strip():
-                    pieces.append(piece)
-                    if in_link:
-                        box.own_linked += len(piece) + 1
-            elif type(node) is Element:
-                tag = node.tag
-                if tag in _BLOCKS or "-" in tag:
-                    classes = node.attr("class") or ""
+    # The box that each node's text belongs to. A node whose text is not read is absent.
+    owners: dict[turbohtml.Node | None, Box] = {body: boxes[0]}
+    in_link: set[turbohtml.Node | None] = set()
+    pieces: defaultdict[Box, list[str]] = defaultdict(list)
+    for node in body.descendants:
+        if type(node) is Text:
+            if (piece := node.data.strip()) and (box := owners.get(parent := node.parent)):
+                pieces[box].append(piece)
+                if parent in in_link:
+                    box.own_linked += len(piece) + 1
+        elif type(node) is Element and (box := owners.get(parent := node.parent)):
+            tag = node.tag
+            if tag in _BLOCKS or "-" in tag:
+                classes = node.attr("class") or ""
+                found = names.of(tag, classes, node.attr("id"))
+                if node in further:
+                    found |= further[node]
+                if found or node not in wrappers:
                     style = hash((box.style, tag, classes.partition(" ")[0]))
-                    inner = Box(node, tag, names.of(node, tag, classes), box, len(boxes), style)
-                    boxes.append(inner)
-                    if tag == "pre":  # code is kept or dropped whole
-                        stack.append((iter(()), inner, [node.text], False, True))
-                    else:
-                        stack.append((iter(node), inner, [], in_link, True))
-                    break
-                if tag not in _UNREAD:
-                    is_link = in_link or (tag == "a" and node.attr("href") is not None)
-                    stack.append((iter(node), box, pieces, is_link, False))
-                    break
-            elif type(node) is DocumentFragment:  # a shadow root
-                stack.append((iter(node), box, pieces, in_link, False))
-                break
-        else:
-            stack.pop()
-            if is_box:
-                _close(box, " ".join(pieces), len(boxes))
+                    boxes.append(box := Box(node, tag, found, box, len(boxes), style))
+                if tag == "pre":  # code is kept or dropped whole
+                    box.text, box.has_code = node.text, True
+                    continue
+            elif tag in _UNREAD:
+                continue
+            owners[node] = box
+            if parent in in_link or (tag == "a" and node.attr("href") is not None):
+                in_link.add(node)
+        elif type(node) is DocumentFragment and (box := owners.get(node.parent)):  # a shadow root
+            owners[node] = box
+    for box, own in pieces.items():
+        box.text = " ".join(own)
+        box.own_linked = box.linked = min(box.own_linked, len(box.text))
+    _add_up(boxes)
     return boxes
 
 
-def _close(box: Box, text: str, end: int) -> None:
-    box.text, box.end = text, end
-    box.own_linked = min(box.own_linked, len(text))
-    box.size += len(text)
-    box.linked += box.own_linked
-    box.has_code |= box.tag == "pre"
-    if parent := box.parent:
-        parent.size += box.size
-        parent.linked += box.linked
-        parent.has_code |= box.has_code
+def _add_up(boxes: list[Box]) -> None:
+    for box in reversed(boxes):
+        box.size += len(box.text)
+        box.end = box.end or box.start + 1
+        if parent := box.parent:
+            parent.size += box.size
+            parent.linked += box.linked
+            parent.end = parent.end or box.end
+            if box.has_code:
+                parent.has_code = True

@@ -14,14 +14,16 @@ if TYPE_CHECKING:
 _UNSEEN = 'script:not([type^="math/"]), style, link, meta, base, title, template:not([shadowrootmode])'
 # A button may be the label of a tab or the question above an answer.
 _CONTROLS = "select, textarea, button:not([role=tab], [aria-expanded], :is(h1, h2, h3, h4, h5, h6) *)"
+_DECORATION = "svg:not(:has(text, title, [data-mml-node])), input[type=hidden], source, div:empty:not(pre *)"
 _MARKS = "#¶§🔗⚓\ufe0f\u200b\xa0 \t\n"
 _MARK_WORDS = ("anchor", "permalink", "link")
-_FRAME = "nav, [role=navigation], footer, [role=contentinfo], dialog, [role=dialog], [role=alertdialog]"
+_FRAME = "nav, footer, dialog, [role=navigation], [role=contentinfo], [role$=dialog], [role^=menu]"
+_OUTER_FRAME = "header, aside, [role=banner], [role=complementary], ul[class*=menu], ul[class*=nav]"
 MAIN = "main, [role=main]"
 
 
 def remove_controls(body: turbohtml.Element) -> None:
-    body.remove(f"{_UNSEEN}, {_CONTROLS}")
+    body.remove(f"{_UNSEEN}, {_CONTROLS}, {_DECORATION}")
 
 
 def remove_permalinks(body: turbohtml.Element) -> bool:
@@ -43,11 +45,16 @@ def remove_permalinks(body: turbohtml.Element) -> bool:
 
 
 def remove_frame(body: turbohtml.Element) -> None:
-    """Remove what calls itself a menu, a footer or a dialog, unless a missing end tag put the content in it."""
+    """Remove what calls itself a menu, a footer or their like.
+
+    What holds the content, a headline or code stays, as a missing end tag may have put them in it.
+    """
     needed = with_ancestors(body.select(f"{MAIN}, h1, pre"))
     for element in body.select(_FRAME):
-        is_a_source = element.tag == "footer" and element.closest("blockquote, figure")
-        if element not in needed and not is_a_source:
+        if element not in needed and (element.tag != "footer" or not element.closest("blockquote, figure")):
+            element.extract()
+    for element in body.select(_OUTER_FRAME):
+        if element not in needed and not element.closest(f"{MAIN}, article"):
             element.extract()
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,8 +18,8 @@ _SHARES = (0.05, 0.25, 0.5, 0.85)
 _SENTENCE = 60  # characters: shorter text is hardly prose
 _CORES = (0.5, 0.75, 0.92)
 _NEAR, _FAR = 200, 1200  # characters: the sizes of the two groups that a text is judged with
-_TAGS = {"p": "p", "li": "li", "pre": "pre"} | dict.fromkeys(("td", "th", "dd", "dt"), "cell")
-_TAGS |= dict.fromkeys(HEADINGS, "heading")
+_TAGS = {"p": "tag p", "li": "tag li", "pre": "tag pre"} | dict.fromkeys(HEADINGS, "tag heading")
+_TAGS |= dict.fromkeys(("td", "th", "dd", "dt"), "tag cell")
 _DOUBTFUL = frozenset(
     {"<nav>", "<footer>", "<aside>", "<dialog>", "<hidden>", "menu", "footer", "popup", "consent", "related"}
     | {"comment", "review"}
@@ -33,6 +33,13 @@ _CLOSING = re.compile(
 _SMALL_PRINT = re.compile(
     "©|rights reserved|cookies|privacy policy|newsletter|subscrib|affiliate|sign up|log in"
 )
+
+
+def _bands(name: str) -> tuple[str, ...]:
+    return tuple(f"{name} {band}" for band in range(6))
+
+
+_LENGTH, _LINKED, _STYLE, _PASSED = map(_bands, ("length", "linked", "style", "passed"))
 
 
 class _Setting(NamedTuple):
@@ -52,22 +59,21 @@ def describe(boxes: list[Box]) -> Iterator[tuple[Box, list[str]]]:
     headline = _headline(boxes, cores[0])
     settings = _settings(boxes, prose, headline)
     texts = [box for box in boxes if box.text]
-    styles: Counter[int] = Counter()
+    styles: defaultdict[int, int] = defaultdict(int)
     for box in texts:
         styles[box.style] += len(box.text)
     page = f"page {bisect((500, 2000, 6000), total)}"
+    places = [(core, f"before core {n}", f"in core {n}", f"after core {n}") for n, core in enumerate(cores)]
     seen: set[str] = set()
     passed, closed_until = 0.0, 0
     for box in texts:
         index, text, setting = box.start, box.text, settings[box.start]
         found = [page, *setting.names, *setting.near, *setting.far, *_of_text(box)]
-        found.append(f"style {bisect((0.01, 0.04, 0.15, 0.4), styles[box.style] / page_size)}")
-        found.append(f"passed {bisect((0.001, 0.1, 0.8, 0.95, 0.999), passed / total)}")
+        found.append(_STYLE[bisect((0.01, 0.04, 0.15, 0.4), styles[box.style] / page_size)])
+        found.append(_PASSED[bisect((0.001, 0.1, 0.8, 0.95, 0.999), passed / total)])
         passed += own_prose[index]
-        for number, core in enumerate(cores):
-            found.append(
-                f"{'before' if index < core.start else 'in' if index < core.end else 'after'} core {number}"
-            )
+        for core, before, inside, after in places:
+            found.append(before if index < core.start else inside if index < core.end else after)
         if headline and index < headline.start:
             found.append("before the headline")
         if text in seen:
@@ -86,15 +92,15 @@ def describe(boxes: list[Box]) -> Iterator[tuple[Box, list[str]]]:
 def _of_text(box: Box) -> list[str]:
     text = box.text
     found = [
-        f"tag {_TAGS.get(box.tag, 'other')}",
-        f"length {bisect(_LENGTHS, len(text))}",
-        f"linked {bisect(_SHARES, box.own_linked / len(text))}",
+        _TAGS.get(box.tag, "tag other"),
+        _LENGTH[bisect(_LENGTHS, len(text))],
+        _LINKED[bisect(_SHARES, box.own_linked / len(text))],
     ]
     if text.endswith(("...", "…", "…]")):
         found.append("cut short")
     elif text[-1] in ".!?:。":
         found.append("sentence")
-    if len(text) < 400 and _SMALL_PRINT.search(text.lower()):
+    if 20 < len(text) < 250 and _SMALL_PRINT.search(text.lower()):
         found.append("small print")
     return found
 
@@ -104,9 +110,10 @@ def _settings(boxes: list[Box], prose: list[float], headline: Box | None) -> lis
     settings: list[_Setting] = []
     for box in boxes:
         setting = settings[box.parent.start] if box.parent else _Setting()
-        is_body, share, inside = box.parent is None, prose[box.start] / total, box.size - len(box.text)
+        is_body, inside = box.parent is None, box.size - len(box.text)
         if box.size and (box.names or inside >= _NEAR or is_body):
             names, near, far, near_end = setting
+            share = prose[box.start] / total
             has_headline = headline is not None and box.start <= headline.start < box.end
             # What wraps the content is often named for something else in it, as in `sidebar-layout`.
             if share < 0.6 and box.size <= (0.2 if has_headline else 0.5) * page_size:

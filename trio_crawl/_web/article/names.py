@@ -77,6 +77,7 @@ _ROLES = {
     "navigation": "<nav>",
     "search": "<nav>",
 }
+_HIDDEN = '[hidden], [aria-hidden=true], [style*="display:none"], [style*="display: none"]'
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # A class that tells a state, a topic or a style: `has-sidebar`, `tag-cookies`, `md:hidden`.
 _NO_NAME = re.compile(r"(?:has|no|with|is|tag|category|language|highlight|admonition)-|.*[:\[]")
@@ -84,32 +85,35 @@ _LONGEST = 300  # so that the cache stays small
 NONE: frozenset[str] = frozenset()
 
 
-def of(element: turbohtml.Element, tag: str, classes: str) -> frozenset[str]:
-    """Names such as `menu` from its classes and id, and such as `<nav>` from its tag and role."""
-    attr = element.attr
-    identifier, role = attr("id"), attr("role")
+def of(tag: str, classes: str, identifier: str | None) -> frozenset[str]:
+    """Names such as `menu` from an element's classes and id, and such as `<nav>` from its tag."""
     names = _in(classes[:_LONGEST]) if classes else NONE
     if identifier and not _is_topic(identifier, tag, classes):
         names |= _in(identifier[:_LONGEST])
-    if tag in _TAGS:
-        names |= {f"<{tag}>"}
-    if role in _ROLES:
-        names |= {_ROLES[role]}
-    if attr("hidden") is not None or attr("aria-hidden") == "true" or _is_not_displayed(attr("style")):
-        names |= {"<hidden>"}
+    return names | {f"<{tag}>"} if tag in _TAGS else names
+
+
+def by_attributes(body: turbohtml.Element) -> dict[turbohtml.Element, frozenset[str]]:
+    """The further names of the few elements that have a role or are hidden."""
+    roles = ((element, _ROLES.get(element.attr("role") or "")) for element in body.select("[role]"))
+    names = {element: frozenset({name}) for element, name in roles if name}
+    for element in body.select(_HIDDEN):
+        names[element] = names.get(element, NONE) | {"<hidden>"}
     return names
 
 
 @lru_cache(maxsize=4096)
 def _in(labels: str) -> frozenset[str]:
-    words = _WORD.findall(" ".join(label for label in labels.split() if not _NO_NAME.match(label)))
-    return frozenset(filter(None, map(_NAMES.get, map(str.lower, words))))
+    return NONE.union(*map(_in_one, labels.split()))
+
+
+@lru_cache(maxsize=4096)
+def _in_one(label: str) -> frozenset[str]:
+    if _NO_NAME.match(label):
+        return NONE
+    return frozenset(filter(None, map(_NAMES.get, map(str.lower, _WORD.findall(label)))))
 
 
 def _is_topic(identifier: str, tag: str, classes: str) -> bool:
     """Whether an id is there to be linked to, as that of a section on cookies is."""
     return tag not in ("div", "ul", "table") or "sect" in classes or identifier.isupper()
-
-
-def _is_not_displayed(style: str | None) -> bool:
-    return style is not None and "display:none" in style.replace(" ", "")
