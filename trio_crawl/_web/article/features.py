@@ -9,7 +9,6 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from trio_crawl._web.article.boxes import HEADINGS, Box
 
@@ -42,13 +41,8 @@ def _bands(name: str) -> tuple[str, ...]:
 _LENGTH, _LINKED, _STYLE, _PASSED = map(_bands, ("length", "linked", "style", "passed"))
 
 
-class _Setting(NamedTuple):
-    """The features that a box has from those around it."""
-
-    names: frozenset[str] = frozenset()
-    near: tuple[str, ...] = ()
-    far: tuple[str, ...] = ()
-    near_end: int = 0
+# The features that a box has from those around it: their names, its near and far groups, and the former's end.
+_Setting = tuple[frozenset[str], tuple[str, ...], tuple[str, ...], int]
 
 
 def describe(boxes: list[Box]) -> Iterator[tuple[Box, list[str]]]:
@@ -67,8 +61,9 @@ def describe(boxes: list[Box]) -> Iterator[tuple[Box, list[str]]]:
     seen: set[str] = set()
     passed, closed_until = 0.0, 0
     for box in texts:
-        index, text, setting = box.start, box.text, settings[box.start]
-        found = [page, *setting.names, *setting.near, *setting.far, *_of_text(box)]
+        index, text = box.start, box.text
+        names, near, far, near_end = settings[index]
+        found = [page, *names, *near, *far, *_of_text(box)]
         found.append(_STYLE[bisect((0.01, 0.04, 0.15, 0.4), styles[box.style] / page_size)])
         found.append(_PASSED[bisect((0.001, 0.1, 0.8, 0.95, 0.999), passed / total)])
         passed += own_prose[index]
@@ -81,7 +76,7 @@ def describe(boxes: list[Box]) -> Iterator[tuple[Box, list[str]]]:
         seen.add(text)
         if not box.own_linked and (box.tag in HEADINGS or len(text) < 30):
             if passed > 0.3 * total and _CLOSING.match(text):
-                closed_until = max(closed_until, setting.near_end)
+                closed_until = max(closed_until, near_end)
             elif box.tag in ("h1", "h2"):
                 closed_until = 0
         if index < closed_until:
@@ -109,7 +104,7 @@ def _settings(boxes: list[Box], prose: list[float], headline: Box | None) -> lis
     total, page_size = prose[0] or 1, boxes[0].size
     settings: list[_Setting] = []
     for box in boxes:
-        setting = settings[box.parent.start] if box.parent else _Setting()
+        setting = settings[box.parent.start] if box.parent else (frozenset[str](), (), (), 0)
         is_body, inside = box.parent is None, box.size - len(box.text)
         if box.size and (box.names or inside >= _NEAR or is_body):
             names, near, far, near_end = setting
@@ -126,7 +121,7 @@ def _settings(boxes: list[Box], prose: list[float], headline: Box | None) -> lis
                 if inside >= _FAR or is_body:
                     density = bisect(_SHARES, prose[box.start] / box.size)
                     far = (f"far linked {linked}", f"far prose {held}", f"far density {density}")
-            setting = _Setting(names, near, far, near_end)
+            setting = names, near, far, near_end
         settings.append(setting)
     return settings
 

@@ -20,13 +20,14 @@ _APART = frozenset(
     | {"comment", "related"}
 )
 _RUNNING = HEADINGS | {"p", "pre"}
-_ELSEWHERE = re.compile(r"#|//|[A-Za-z][\w+.-]*:|$")
+_LOCAL = 'a[href]:not([href^=http], [href^="#"])'
+_ELSEWHERE = re.compile(r"//|[A-Za-z][\w+.-]*:|$")
 
 
 def has_relative_links(body: turbohtml.Element) -> bool:
     """Whether the page links to files beside it, as those of a manual do so as to work from any folder."""
-    hrefs = (link.attr("href") or "" for link in body.iter_elements("a"))
-    local = [href for href, _ in zip(hrefs, range(200), strict=False) if not _ELSEWHERE.match(href)]
+    hrefs = (link.attr("href") or "" for link in body.select(_LOCAL)[:100])
+    local = [href for href in hrefs if not _ELSEWHERE.match(href)]
     relative = sum(href[0] != "/" and "?" not in href for href in local)
     return relative >= 3 and relative > 0.7 * len(local)
 

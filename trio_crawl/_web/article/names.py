@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ _WORDS = {
     "quote": "blockquote quote",
 }
 _NAMES = {word + end: name for name, words in _WORDS.items() for word in words.split() for end in ("", "s")}
+_KNOWN = frozenset(_NAMES)
 _TAGS = frozenset(
     {
         "article",
@@ -80,7 +82,7 @@ _ROLES = {
 _HIDDEN = '[hidden], [aria-hidden=true], [style*="display:none"], [style*="display: none"]'
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # A class that tells a state, a topic or a style: `has-sidebar`, `tag-cookies`, `md:hidden`.
-_NO_NAME = re.compile(r"(?:has|no|with|is|tag|category|language|highlight|admonition)-|.*[:\[]")
+_NO_NAME = re.compile(r"(?:has|no|with|is|tag|category|language|highlight|admonition)-|[^:\[]*[:\[]")
 _LONGEST = 300  # so that the cache stays small
 NONE: frozenset[str] = frozenset()
 
@@ -104,14 +106,11 @@ def by_attributes(body: turbohtml.Element) -> dict[turbohtml.Element, frozenset[
 
 @lru_cache(maxsize=4096)
 def _in(labels: str) -> frozenset[str]:
-    return NONE.union(*map(_in_one, labels.split()))
-
-
-@lru_cache(maxsize=4096)
-def _in_one(label: str) -> frozenset[str]:
-    if _NO_NAME.match(label):
+    # Most labels hold none of the words, and splitting finds that out far sooner than a pattern.
+    if labels.islower() and _KNOWN.isdisjoint(labels.replace("-", " ").replace("_", " ").split()):
         return NONE
-    return frozenset(filter(None, map(_NAMES.get, map(str.lower, _WORD.findall(label)))))
+    words = _WORD.findall(" ".join(filterfalse(_NO_NAME.match, labels.split())))
+    return frozenset(filter(None, map(_NAMES.get, map(str.lower, words))))
 
 
 def _is_topic(identifier: str, tag: str, classes: str) -> bool:
