@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ _WORDS = {
     "quote": "blockquote quote",
 }
 _NAMES = {word + end: name for name, words in _WORDS.items() for word in words.split() for end in ("", "s")}
+_KNOWN = frozenset(_NAMES)
 _TAGS = frozenset(
     {
         "article",
@@ -77,39 +79,40 @@ _ROLES = {
     "navigation": "<nav>",
     "search": "<nav>",
 }
+_HIDDEN = '[hidden], [aria-hidden=true], [style*="display:none"], [style*="display: none"]'
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # A class that tells a state, a topic or a style: `has-sidebar`, `tag-cookies`, `md:hidden`.
-_NO_NAME = re.compile(r"(?:has|no|with|is|tag|category|language|highlight|admonition)-|.*[:\[]")
+_NO_NAME = re.compile(r"(?:has|no|with|is|tag|category|language|highlight|admonition)-|[^:\[]*[:\[]")
 _LONGEST = 300  # so that the cache stays small
 NONE: frozenset[str] = frozenset()
 
 
-def of(element: turbohtml.Element, tag: str, classes: str) -> frozenset[str]:
-    """Names such as `menu` from its classes and id, and such as `<nav>` from its tag and role."""
-    attr = element.attr
-    identifier, role = attr("id"), attr("role")
+def of(tag: str, classes: str, identifier: str | None) -> frozenset[str]:
+    """Names such as `menu` from an element's classes and id, and such as `<nav>` from its tag."""
     names = _in(classes[:_LONGEST]) if classes else NONE
     if identifier and not _is_topic(identifier, tag, classes):
         names |= _in(identifier[:_LONGEST])
-    if tag in _TAGS:
-        names |= {f"<{tag}>"}
-    if role in _ROLES:
-        names |= {_ROLES[role]}
-    if attr("hidden") is not None or attr("aria-hidden") == "true" or _is_not_displayed(attr("style")):
-        names |= {"<hidden>"}
+    return names | {f"<{tag}>"} if tag in _TAGS else names
+
+
+def by_attributes(body: turbohtml.Element) -> dict[turbohtml.Element, frozenset[str]]:
+    """The further names of the few elements that have a role or are hidden."""
+    roles = ((element, _ROLES.get(element.attr("role") or "")) for element in body.select("[role]"))
+    names = {element: frozenset({name}) for element, name in roles if name}
+    for element in body.select(_HIDDEN):
+        names[element] = names.get(element, NONE) | {"<hidden>"}
     return names
 
 
 @lru_cache(maxsize=4096)
 def _in(labels: str) -> frozenset[str]:
-    words = _WORD.findall(" ".join(label for label in labels.split() if not _NO_NAME.match(label)))
+    # Most labels hold none of the words, and splitting finds that out far sooner than a pattern.
+    if labels.islower() and _KNOWN.isdisjoint(labels.replace("-", " ").replace("_", " ").split()):
+        return NONE
+    words = _WORD.findall(" ".join(filterfalse(_NO_NAME.match, labels.split())))
     return frozenset(filter(None, map(_NAMES.get, map(str.lower, words))))
 
 
 def _is_topic(identifier: str, tag: str, classes: str) -> bool:
     """Whether an id is there to be linked to, as that of a section on cookies is."""
     return tag not in ("div", "ul", "table") or "sect" in classes or identifier.isupper()
-
-
-def _is_not_displayed(style: str | None) -> bool:
-    return style is not None and "display:none" in style.replace(" ", "")
