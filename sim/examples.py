@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import difflib
+import json
 import logging
 import math
 import re
 import shutil
+import socket
 import ssl
 import tempfile
 from collections.abc import Callable
 from contextlib import asynccontextmanager
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
-from urllib.parse import urljoin
 
 import httpx
 import trio
@@ -25,7 +27,7 @@ from trio_crawl._api.options import CrawlOptions
 from trio_crawl._engine.crawl import open_with
 from trio_crawl._engine.internals import Internals
 from trio_crawl._fetch.net.errors import ProxyDown
-from trio_crawl._frontier.redis import RedisFrontier
+from trio_crawl._frontier.redis import RedisFrontier, read_items
 from trio_crawl.testing import Exchange, Reply, Violation, Web
 from trio_crawl.testing._clockwork import run_seeded
 from trio_crawl.testing._sentences import sentence
@@ -35,6 +37,7 @@ from .cluster import Link
 from .crashes import MortalTransport
 from .notation import HOME, BadExample, Example, read, whole
 from .redis import Server
+from .stand_ins import Browser, ExampleSpider, UnluckyLink, fetching_first
 from .wire import Line, Wire
 
 _MOST_REQUESTS = 100  # so that a crawl that never ends gives a wrong log
@@ -90,6 +93,8 @@ def _line(exchange: Exchange, shown: list[str], connection: int) -> str:
             words.append(f"via {httpx.URL(exchange.proxy).host}")
         elif name == "address":
             words.append(f"at {exchange.address}")
+        elif name == "ends":
+            words.append(f"until {_time(exchange.ended)}")
         elif name == "connections":
             words.append(f"on connection {connection}")
         elif name in exchange.headers:
@@ -122,6 +127,12 @@ class _Web(Web):
         self._written = written.routes
         self._uncertified = {whole(url) for url in written.lists["bad certificate at"]}
         self.watchdog = trio.CancelScope(deadline=FOR_EVER)
+        self.has_dns = True
+
+    def _addresses(self, name: str) -> list[str]:
+        if not self.has_dns:
+            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+        return super()._addresses(name)
 
     def _own_reply(self, request: httpx.Request) -> Reply | None:
         proxy = request.extensions.get("proxy")
@@ -147,35 +158,8 @@ class _Web(Web):
         return super()._reply(request, exchange) if has_route else Reply()
 
 
-class _Browser:
-    """Stands in for Chromium: it loads each `src` of a page, follows redirects, and shows its template."""
-
-    is_running = False
-
-    async def check(self) -> None:
-        pass
-
-    async def render(self, visit) -> str:
-        self.is_running = True
-        for target in re.findall(r'src="([^"]*)"', visit.page.html):
-            url, hops = visit.page.url, 0
-            while target:
-                url = urljoin(url, target)
-                response = await visit.fetch(Request(url), is_asset=True, hops=hops)
-                target, hops = response and response.headers.get("location"), hops + 1
-        template = re.search(r"(?s)<template>(.*)</template>", visit.page.html)
-        return template[1] if template else visit.page.html
-
-    async def aclose(self) -> None:
-        self.is_running = False
-
-
-class _NeverSetUp(Spider):
-    def __init__(self, seeds: list[str | Request]) -> None:
-        self.start_urls = seeds
-
-    async def setup(self, client) -> None:
-        await trio.sleep_forever()
+class _Bug(Exception):
+    """In the user's code."""
 
 
 class _Stage:
@@ -187,6 +171,8 @@ class _Stage:
         self._written, self._folder = written, folder
         settings = dict(written.settings)
         self._sizes = {name: settings.pop(name) for name in ("window", "buffer") if name in settings}
+        self._has_spider = settings.pop("spider", False) or "setup" in written.lists["hang on"]
+        settings["middleware"] = [fetching_first(whole(url)) for url in written.lists["middleware fetches"]]
         if settings.get("cache"):
             settings["cache"] = folder / "cache"
         self._options = _options(settings, written.host_settings)
@@ -195,9 +181,10 @@ class _Stage:
             raise BadExample("connections cannot be shown with proxies")
         events = {event for _, event in written.events}
         self._has_state = "kill and resume" in events
-        self._redis = Server() if "start a second worker" in events else None
+        self._redis = Server() if "start a second worker" in events or "lease" in settings else None
         self._processes: list[tuple[MortalTransport, trio.CancelScope]] = []
-        self._links: list[Link] = []
+        self._links: list[UnluckyLink] = []
+        self._mishaps = dict(written.mishaps)
 
     async def play(self) -> None:
         with self.web.watchdog:
@@ -206,14 +193,19 @@ class _Stage:
                 for time, event in self._written.events:
                     await trio.sleep_until(time)
                     self._befall(event, nursery)
+        if self._redis and "items" in self._written.lists["show"]:
+            log = await read_items(Link(self._redis, Random(0)))
+            urls = [json.loads(text)["url"] for text in await log.read(0, log.length)]
+            self.endings.append(" ".join(["items:", *urls]))
 
     def _befall(self, event: str, nursery: trio.Nursery) -> None:
         transport, scope = self._processes[-1]
         if event == "cancel":
             scope.cancel()
         elif event == "cut the first off from Redis":
-            self._links[0].cut_until = math.inf
-            self._processes[0][1].deadline = trio.current_time() + 3 * self._options.lease
+            self._links[0].cut()
+        elif event.startswith("DNS"):
+            self.web.has_dns = event == "DNS recovers"
         else:
             if event == "kill and resume":  # the heir gets the disk as it is, with no clean-up
                 old, new = (self._folder / str(transport.process + n) for n in (0, 1))
@@ -227,30 +219,39 @@ class _Stage:
         nursery.start_soon(self._crawl, *self._processes[-1])
 
     async def _crawl(self, transport: MortalTransport, scope: trio.CancelScope) -> None:
-        lists, items, browser = self._written.lists, [], _Browser()
+        lists, items, browser = self._written.lists, [], Browser()
         options = replace(
             self._options, http=replace(self._options.http, transport=transport), extract=self._extract
         )
         if self._has_state:
             (folder := self._folder / str(transport.process)).mkdir(exist_ok=True)
             options = replace(options, state=folder / "state", stores=[folder / "items.jsonl"])
-        opener = self._open_shared if self._redis else None
+        opener = partial(self._open_shared, scope) if self._redis else None
         internals = Internals(transport.resolve, browser, open_frontier=opener, **self._sizes)
         target: list[str | Request] | Spider = [*map(whole, lists["crawl"]), *self._written.requests]
-        if "setup" in lists["hang on"]:
-            target, options = _NeverSetUp(target), replace(options, extract=None)
+        if self._has_spider:
+            target = ExampleSpider(target, self._extract, hangs_in_setup="setup" in lists["hang on"])
+            options = replace(options, extract=None)
         open_crawl = Wire(transport, 0, self.lines, is_plain=True).open_crawl if self._is_wired else open_with
-        with scope:
-            async with open_crawl(target, options, internals) as crawl:
-                async for item in crawl:
-                    items.append(item["url"])
-                    if item["url"] in lists["stop reading after"]:
-                        await trio.sleep_forever()
+        try:
+            with scope:
+                async with open_crawl(target, options, internals) as crawl:
+                    async for item in crawl:
+                        items.append(item["url"])
+                        if item["url"] in lists["stop reading after"]:
+                            await trio.sleep_forever()
+        except _Bug:
+            self.endings.append("the callback's exception ended the crawl")
         if transport.is_dead or self._redis:  # which worker notices the end first means nothing
             return
+        if scope.cancel_called and not scope.cancelled_caught:
+            self.endings.append("the cancellation was swallowed")
         report = crawl.report
         counts = f"{report.pages} fetched, {sum(report.errors.values())} failed, {report.pending} pending"
         self.endings.append(f"{_time(trio.current_time())} {report.stop_reason}: {counts}")
+        if "skipped" in lists["show"]:
+            reasons = (f"{reason}={count}" for reason, count in sorted(report.skipped.items()))
+            self.endings.append(" ".join(["skipped:", *reasons]))
         if "items" in lists["show"]:
             if self._has_state:
                 items = re.findall(r'"url": ?"([^"]*)"', options.stores[0].read_text())
@@ -265,13 +266,18 @@ class _Stage:
     async def _extract(self, page) -> dict[str, str]:
         if _short(page.url) in self._written.lists["hang on"]:
             await trio.sleep_forever()
+        if _short(page.url) in self._written.lists["block on"]:
+            trio.lowlevel.current_clock().jump(1.5 * self._options.lease)
         if _short(page.url) in self._written.lists["raise on"]:
-            raise KeyError("a bug in the user's code")
+            raise _Bug
         return {"url": _short(page.url)}
 
     @asynccontextmanager
-    async def _open_shared(self, config):
-        self._links.append(link := Link(self._redis, Random(0)))
+    async def _open_shared(self, scope: trio.CancelScope, config):
+        link = UnluckyLink(
+            self._redis, Random(0), mishaps=self._mishaps, lease_seconds=self._options.lease, worker=scope
+        )
+        self._links.append(link)
         frontier = RedisFrontier(link, config, f"worker{len(self._links)}")
         await frontier.open()
         yield frontier

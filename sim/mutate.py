@@ -68,11 +68,12 @@ def _all_tests() -> dict[Test, Callable[[], None]]:
 
 
 def own_tests(name: str) -> list[Test]:
-    """The examples come first, and then the properties that are tried in the worlds of this name."""
+    """The fixed tests come first, and then the properties that are tried in the worlds of this name."""
     tests, prefix = _all_tests(), f"test_{rule_of(name).lower()}_"
     return sorted(
         (test for test in tests if test.name.startswith(prefix)),
         key=lambda test: (
+            hasattr(tests[test], "hypothesis"),
             not hasattr(tests[test], "is_example"),
             f'"{name}"' not in inspect.getsource(tests[test]),
         ),

@@ -12,16 +12,31 @@ from trio_crawl import Request
 from trio_crawl.testing import Reply
 
 HOME = "https://a.example"  # where a bare path is
-EVENTS = ("cancel", "kill and resume", "crawl again", "start a second worker", "cut the first off from Redis")
-_LISTS = ("crawl", "show", "raise on", "hang on", "stop reading after", "bad certificate at")
+EVENTS = (
+    *("cancel", "kill and resume", "crawl again", "start a second worker", "cut the first off from Redis"),
+    *("DNS fails", "DNS recovers"),
+)
+MISHAPS = ("lose its reply", "hold it up for two leases", "cut its worker off")  # of a commit to Redis
+_LISTS = (
+    *("crawl", "show", "raise on", "hang on", "block on", "stop reading after", "bad certificate at"),
+    "middleware fetches",
+)
 _FAULTS = {"(reset)": "reset", "(no answer)": "stall"}
 _STATUS = re.compile(
     r"HTTP/1\.1 (\d{3})[\w ]*?(?: \(after ([\d.]+) s\))?(?: \(the body takes ([\d.]+) s\))?( \(cut short\))?"
+    r"(?: \((early hints first|stray bytes follow|then the server hangs up)\))?"
 )
 
 
 class BadExample(Exception):
     """The text is not in the notation."""
+
+
+@dataclass(frozen=True)
+class QuirkyReply(Reply):
+    """One whose bytes hold more than its message. Only the real transport can tell."""
+
+    quirk: str = ""
 
 
 @dataclass
@@ -32,6 +47,7 @@ class Example:
     host_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     dns: dict[str, list[str]] = field(default_factory=dict)
     events: list[tuple[float, str]] = field(default_factory=list)
+    mishaps: dict[str, str] = field(default_factory=dict)  # by the URL whose first commit meets one
     routes: dict[str, list[Reply]] = field(default_factory=dict)
     log: list[str] = field(default_factory=list)
 
@@ -44,7 +60,7 @@ def read(text: str) -> Example:
     example = Example()
     for block in re.split(r"\n(?=\S)", textwrap.dedent(text).strip()):
         head, _, rest = block.partition("\n")
-        lines = textwrap.dedent(rest).strip().splitlines()
+        lines = _lines(textwrap.dedent(rest).strip())
         if head == "log:":
             example.log = [" ".join(line.partition(" # ")[0].split()) for line in lines]
         elif re.fullmatch(r"(/|https?://)\S*", head):
@@ -62,6 +78,11 @@ def read(text: str) -> Example:
     return example
 
 
+def _lines(text: str) -> list[str]:
+    """A carriage return is part of its line, so that a body can hold one."""
+    return text.split("\n") if text else []
+
+
 def _read_line(line: str, example: Example) -> None:
     key, _, value = line.partition(": ")
     if key in _LISTS:
@@ -74,6 +95,8 @@ def _read_line(line: str, example: Example) -> None:
         example.dns |= {name: addresses.split(",") for name, addresses in _pairs(value)}
     elif (time := re.fullmatch(r"at ([\d.]+) s", key)) and value in EVENTS:
         example.events.append((float(time[1]), value))
+    elif key.startswith("at the commit of ") and value in MISHAPS:
+        example.mishaps[whole(key.split()[-1])] = value
     else:
         raise BadExample(f"{line!r} is no setting, event or URL")
 
@@ -116,6 +139,7 @@ def _reply(lines: list[str]) -> Reply:
     headers = _headers(fields)
     latency, transfer = (float(seconds or 0) for seconds in status.group(2, 3))
     fault = "cut" if status[4] else None
-    return Reply(
+    reply = Reply(
         body, status=int(status[1]), headers=headers, latency=latency, transfer=transfer, fault=fault
     )
+    return QuirkyReply(**vars(reply), quirk=status[5]) if status[5] else reply

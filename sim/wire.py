@@ -216,7 +216,14 @@ class Stream:
     def _frame(self, exchange: Exchange, reply: Reply, is_reused: bool) -> Answer:
         return frame(exchange, reply, is_reused, self._random)
 
-    def _keep_alive(self) -> float:
+    def _joins_stray_bytes(self) -> bool:
+        """Whether they come in the answer's last piece."""
+        return self._random.random() < 0.5
+
+    def _pieces(self, answer: Answer, back: float, transfer: float) -> list[tuple[float, int]]:
+        return pieces(answer, back, transfer, self._random)
+
+    def _keep_alive(self, reply: Reply) -> float:
         return self._random.choice([0, 0.3, 1, 5, 5, 75, 75, math.inf])
 
     def _hang_up(self, use: Use, seconds: float, is_reused: bool) -> Iterator[_Arrival]:
@@ -228,8 +235,8 @@ class Stream:
     def _write(self, use: Use, answer: Answer, reply: Reply, back: float) -> Iterator[_Arrival]:
         exchange, random, began = use.exchange, self._random, trio.current_time()
         message, start = answer.head + answer.body, 0
-        is_joined = random.random() < 0.5  # whether the stray bytes come in the answer's last piece
-        for seconds, end in pieces(answer, back, reply.transfer, random):
+        is_joined = self._joins_stray_bytes()
+        for seconds, end in self._pieces(answer, back, reply.transfer):
             stray = answer.stray if is_joined and end == len(message) else b""
             yield _Arrival(began + seconds, message[start:end] + stray)
             if start < len(answer.head) <= end:
@@ -246,7 +253,7 @@ class Stream:
         exchange.complete, exchange.was_lost = True, False
         _end(self._web, exchange)
         # Even a server that has said that it will close may take a while to do so.
-        lingers = 0 if answer.framing == "close" else self._keep_alive()
+        lingers = 0 if answer.framing == "close" else self._keep_alive(reply)
         self._ends_at = trio.current_time() + lingers
         if not (answer.closes or answer.stray.strip()):  # a blank line could not be taken for an answer
             use.kept_until = self._ends_at
@@ -255,7 +262,7 @@ class Stream:
 
 
 class PlainStream(Stream):
-    """For the examples: its server does only what its replies say, and never closes an idle connection."""
+    """For the examples: its server does only what its replies say. A quick answer comes in one piece."""
 
     def _drops(self) -> bool:
         return False
@@ -263,5 +270,13 @@ class PlainStream(Stream):
     def _frame(self, exchange: Exchange, reply: Reply, is_reused: bool) -> Answer:
         return frame_as_written(exchange, reply, self._random)
 
-    def _keep_alive(self) -> float:
-        return math.inf
+    def _joins_stray_bytes(self) -> bool:
+        return True
+
+    def _pieces(self, answer: Answer, back: float, transfer: float) -> list[tuple[float, int]]:
+        return (
+            super()._pieces(answer, back, transfer) if transfer else [(back, len(answer.head + answer.body))]
+        )
+
+    def _keep_alive(self, reply: Reply) -> float:
+        return 0 if getattr(reply, "quirk", "") == "then the server hangs up" else math.inf

@@ -52,15 +52,19 @@ def frame(exchange: Exchange, reply: Reply, is_reused: bool, random: Random) -> 
 
 
 def frame_as_written(exchange: Exchange, reply: Reply, random: Random) -> Answer:
-    """Only the reply's own headers decide, and nothing is added."""
+    """Only the reply's own headers and its quirk decide, and nothing else is added."""
     headers, body, is_cut = exchange.response_headers, exchange.response_body, reply.fault == "cut"
     if is_cut:
         body = body[: len(body) // 2]
     if is_chunked := headers.get("Transfer-Encoding") == "chunked":
         del headers["Content-Length"]
         body = _chunked(body, is_cut, random)
-    head = b"HTTP/1.1 %d \r\n%s" % (reply.status, _fields(exchange))
-    return Answer(head, body, b"", "chunks" if is_chunked else "length", headers.get("Connection") == "close")
+    quirk = getattr(reply, "quirk", "")
+    head = _INTERIM[-1] if quirk == "early hints first" else b""
+    head += b"HTTP/1.1 %d \r\n%s" % (reply.status, _fields(exchange))
+    stray = _STRAYS[-1] if quirk == "stray bytes follow" else b""
+    closes = headers.get("Connection") == "close"
+    return Answer(head, body, stray, "chunks" if is_chunked else "length", closes)
 
 
 def _fields(exchange: Exchange) -> bytes:

@@ -30,6 +30,24 @@ test_w1_a_dropped_request_goes_again_after_the_delay_and_costs_no_retry = exampl
         connections left open: 0
 """)
 
+test_w1_a_new_connection_goes_to_an_address_that_the_guard_has_passed = example("W1", """
+    crawl: /
+    dns: a.example=93.184.216.35 www.a.example=93.184.216.34,10.0.0.7
+    set: domains=["a.example"] robots=false
+    show: address connections
+
+    /
+        HTTP/1.1 200 OK
+
+        <a href="https://www.a.example/"></a>
+
+    log:
+        0 s  GET /                       200  at 93.184.216.35 on connection 1
+        0 s  GET https://www.a.example/  200  at 93.184.216.34 on connection 2
+        0 s  finished: 2 fetched, 0 failed, 0 pending
+        connections left open: 0
+""")
+
 
 @for_any_world(examples=6)
 def test_w1_holds_in_any_world(recipe):
@@ -80,6 +98,23 @@ test_w2_a_slow_body_is_read_from_its_first_byte_to_its_last = example("W2", """
         6 s  GET /first       200  on connection 1
         7 s  GET /last        200  on connection 1
         7 s  finished: 3 fetched, 0 failed, 0 pending
+        connections left open: 0
+""")
+
+test_w2_early_hints_are_no_answer_and_a_body_may_come_with_its_head = example("W2", """
+    crawl: /
+    show: connections
+
+    /
+        HTTP/1.1 200 OK (early hints first)
+
+        <a href="/next"></a>
+
+    log:
+        0 s  GET /robots.txt  404  on connection 1
+        1 s  GET /            200  on connection 1
+        2 s  GET /next        200  on connection 1
+        2 s  finished: 2 fetched, 0 failed, 0 pending
         connections left open: 0
 """)
 
@@ -150,6 +185,28 @@ test_w4_a_connection_ends_with_an_answer_that_says_so_or_is_not_read_to_its_end 
          2 s  GET /slow        200  on connection 2
         12 s  GET /next        200  on connection 3
         12 s  finished: 3 fetched, 1 failed, 0 pending
+        connections left open: 0
+""")
+
+test_w4_so_does_one_with_stray_bytes_or_that_the_server_has_closed = example("W4", """
+    crawl: /stray /hangs-up /next
+    show: connections
+
+    /stray
+        HTTP/1.1 200 OK (stray bytes follow)
+        Transfer-Encoding: chunked
+
+        <p>In pieces.
+
+    /hangs-up
+        HTTP/1.1 200 OK (then the server hangs up)
+
+    log:
+        0 s  GET /robots.txt  404  on connection 1
+        1 s  GET /stray       200  on connection 1
+        2 s  GET /hangs-up    200  on connection 2
+        3 s  GET /next        200  on connection 3
+        3 s  finished: 3 fetched, 0 failed, 0 pending
         connections left open: 0
 """)
 

@@ -185,6 +185,24 @@ test_d5_a_proxy_that_could_not_be_asked_for_robots_txt_gets_no_page = example("D
         3 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
+test_d5_a_refused_page_is_asked_for_again_by_the_same_agent = example("D5", """
+    crawl: /busy
+    set: user_agent=one/1,two/2
+    show: User-Agent
+
+    /busy
+        HTTP/1.1 429 Too Many Requests
+        Retry-After: 10
+
+        HTTP/1.1 200 OK
+
+    log:
+         0 s  GET /robots.txt  404  User-Agent: one/1
+         1 s  GET /busy        429  User-Agent: two/2
+        11 s  GET /busy        200  User-Agent: two/2
+        11 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
 
 @for_any_world(examples=8)
 def test_d5_holds_in_any_world(recipe):

@@ -42,6 +42,22 @@ test_s1_a_link_to_where_a_redirect_ended_does_not_fetch_it_again = example("S1",
         2 s  finished: 1 fetched, 0 failed, 0 pending
 """)
 
+test_s1_a_session_id_makes_no_new_page = example("S1", """
+    crawl: /
+
+    /
+        HTTP/1.1 200 OK
+
+        <a href="/page?PHPSESSID=0123456789abcdef0123456789abcdef"></a>
+        <a href="/page?PHPSESSID=fedcba9876543210fedcba9876543210"></a>
+
+    log:
+        0 s  GET /robots.txt                                       404
+        1 s  GET /                                                 200
+        2 s  GET /page?PHPSESSID=0123456789abcdef0123456789abcdef  200
+        2 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
 test_s3_spare_slots_do_not_overspend_a_hosts_budget = example("S3", """
     crawl: /1 /2 /3 /4 /5
     set: pages_per_host=3 delay=0.1 spacing=sent per_host=5
@@ -204,4 +220,26 @@ test_l1_a_link_that_is_disallowed_for_its_tracking_is_fetched_without_it = examp
         1 s  GET /            200
         2 s  GET /page        200
         2 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+test_s7_a_retry_and_a_hosts_spent_budget_outlive_the_process = example("S7", """
+    crawl: /flaky /2 /3
+    # The backoff is drawn from 10 to 20 s.
+    set: pages_per_host=2 backoff=20
+    at 1.5 s: kill and resume
+    show: items
+
+    /flaky
+        HTTP/1.1 500 Internal Server Error
+
+        HTTP/1.1 200 OK
+
+    log:
+            0 s  GET /robots.txt  404
+            1 s  GET /flaky       500
+          2.5 s  GET /robots.txt  404
+          3.5 s  GET /2           200
+        19.44 s  GET /flaky       200
+        19.44 s  finished: 2 fetched, 0 failed, 0 pending
+        items: /2 /flaky
 """)

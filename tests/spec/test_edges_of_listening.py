@@ -104,6 +104,68 @@ test_s10_an_outage_behind_proxies_leaves_its_work_pending = example("S10", """
         23 s  parked: 1 fetched, 0 failed, 3 pending
 """)
 
+test_s10_a_500_is_forgiven_too_if_the_probe_fails = example("S10", """
+    crawl: /home /page
+    set: retries=4 backoff=0.1
+
+    /home
+        HTTP/1.1 200 OK
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 200 OK
+
+    /page
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 200 OK
+
+    log:
+        0 s  GET /robots.txt  404
+        1 s  GET /home        200
+        2 s  GET /page        500
+        3 s  GET /page        500
+        4 s  GET /page        500
+        5 s  GET /page        500
+        6 s  GET /page        500
+        7 s  GET /home        500
+        8 s  GET /page        200
+        8 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+test_s10_an_outage_of_dns_fails_no_page = example("S10", """
+    crawl: /1 /2
+    set: delay=100 retries=0
+    at 150 s: DNS fails
+    at 250 s: DNS recovers
+
+    log:
+          0 s  GET /robots.txt  404
+        100 s  GET /1           200
+        300 s  GET /2           200
+        300 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+test_s10_nor_does_an_outage_of_a_robots_txt_that_has_answered = example("S10", """
+    crawl: /1 /2
+    set: retries=0
+    at 1.5 s: kill and resume
+
+    /robots.txt
+        HTTP/1.1 404 Not Found
+        (reset)
+        HTTP/1.1 404 Not Found
+
+    log:
+          0 s  GET /robots.txt  404
+          1 s  GET /1           200
+        2.5 s  GET /robots.txt  -
+        3.5 s  GET /robots.txt  404
+        4.5 s  GET /2           200
+        4.5 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
 test_p14_the_gap_stops_at_max_backoff_and_follows_a_slow_error_too = example("P14", """
     crawl: /slower /error /last
     set: max_backoff=5 retries=0
@@ -120,6 +182,26 @@ test_p14_the_gap_stops_at_max_backoff_and_follows_a_slow_error_too = example("P1
         14 s  GET /error       404
         17 s  GET /last        200
         17 s  finished: 3 fetched, 0 failed, 0 pending
+""")
+
+test_p14_a_crawl_delay_is_a_delay_too = example("P14", """
+    crawl: /slow /next
+    set: delay=0
+
+    /robots.txt
+        HTTP/1.1 200 OK
+
+        User-agent: *
+        Crawl-delay: 1
+
+    /slow
+        HTTP/1.1 200 OK (after 5 s)
+
+    log:
+         0 s  GET /robots.txt  200
+         1 s  GET /slow        200
+        11 s  GET /next        200
+        11 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
 test_p15_a_unix_time_is_read_against_the_servers_clock = example("P15", """

@@ -211,6 +211,20 @@ test_p1_a_hosts_own_delay_counts_for_it_alone = example("P1", """
         7 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
+test_p1_a_redirect_of_robots_txt_waits_too = example("P1", """
+    crawl: /
+
+    /robots.txt
+        HTTP/1.1 301 Moved Permanently
+        Location: /rules.txt
+
+    log:
+        0 s  GET /robots.txt  301
+        1 s  GET /rules.txt   200
+        2 s  GET /            200
+        2 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
 test_p2_a_hosts_own_limit_counts = example("P2", """
     crawl: /1 /2 https://b.example/1 https://b.example/2
     set: delay=0 per_host=2
@@ -251,6 +265,28 @@ test_p2_the_ports_of_a_host_share_its_limit_and_robots_txt_takes_a_place = examp
         2 s  GET https://a.example:8443/robots.txt  404
         2 s  GET https://a.example:8443/            200
         3 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+test_p2_a_redirected_robots_txt_waits_for_a_slot = example("P2", """
+    crawl: / https://b.example/
+    set: concurrency=1
+
+    /robots.txt
+        HTTP/1.1 301 Moved Permanently
+        Location: /rules.txt
+
+    https://b.example/robots.txt
+        HTTP/1.1 404 Not Found (after 0.9 s) (the body takes 5 s)
+
+        Not found.
+
+    log:
+          0 s  GET /robots.txt                   301
+          0 s  GET https://b.example/robots.txt  404
+        5.9 s  GET /rules.txt                    200
+        5.9 s  GET https://b.example/            200
+        6.9 s  GET /                             200
+        6.9 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
 test_p6_the_longer_of_a_retry_after_and_a_quota_counts = example("P6", """
@@ -515,4 +551,37 @@ test_p12_a_pause_outlives_two_processes = example("P12", """
           0 s  GET /busy  429
         100 s  GET /busy  200
         100 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
+test_p12_a_pause_is_saved_before_its_body_has_come = example("P12", """
+    crawl: /busy
+    at 10 s: kill and resume
+
+    /busy
+        HTTP/1.1 429 Too Many Requests (the body takes 20 s)
+        Retry-After: 100
+
+        Slow down.
+
+        HTTP/1.1 200 OK
+
+    log:
+          0 s  GET /robots.txt  404
+          1 s  GET /busy        429
+        101 s  GET /robots.txt  404
+        102 s  GET /busy        200
+        102 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
+test_p12_the_requests_of_middleware_are_paced_too = example("P12", """
+    crawl: /1 /2
+    middleware fetches: /token
+
+    log:
+        0 s  GET /robots.txt  404
+        1 s  GET /token       200
+        2 s  GET /1           200
+        3 s  GET /token       200
+        4 s  GET /2           200
+        4 s  finished: 2 fetched, 0 failed, 0 pending
 """)

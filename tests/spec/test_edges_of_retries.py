@@ -219,3 +219,56 @@ test_p8_a_backoff_that_has_grown_holds_after_a_crash = example("P8", """
         55.21 s  GET /  500
         55.21 s  finished: 1 fetched, 0 failed, 0 pending
 """)
+
+test_p8_a_failed_robots_txt_is_not_asked_for_again_with_each_page = example("P8", """
+    crawl: /1 /2
+    set: delay=5 retries=0 robots_unreachable=allow
+
+    /robots.txt
+        HTTP/1.1 500 Internal Server Error
+
+    log:
+         0 s  GET /robots.txt  500
+         5 s  GET /1           200
+        10 s  GET /2           200
+        10 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+test_p8_a_robots_txt_in_an_outage_is_asked_for_at_gaps_that_double = example("P8", """
+    crawl: /1 /2
+    set: retries=0 backoff=10
+    # The first run learns that the origin answers, so the second takes its failures for an outage.
+    at 1.5 s: kill and resume
+
+    /robots.txt
+        HTTP/1.1 404 Not Found
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 404 Not Found
+
+    log:
+           0 s  GET /robots.txt  404
+           1 s  GET /1           200
+         2.5 s  GET /robots.txt  500
+        12.5 s  GET /robots.txt  500
+        32.5 s  GET /robots.txt  404
+        33.5 s  GET /2           200
+        33.5 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+test_p12_a_crash_gives_back_no_retry_and_cuts_no_backoff = example("P12", """
+    crawl: /broken
+    # The backoff is drawn from 10 to 20 s.
+    set: retries=1 backoff=20 adaptive=false
+    at 5 s: kill and resume
+
+    /broken
+        HTTP/1.1 500 Internal Server Error
+
+    log:
+            0 s  GET /robots.txt  404
+            1 s  GET /broken      500
+        19.44 s  GET /robots.txt  404
+        20.44 s  GET /broken      500
+        20.44 s  finished: 1 fetched, 0 failed, 0 pending
+""")

@@ -123,6 +123,22 @@ test_p3_five_redirects_are_followed_and_not_a_sixth = example("P3", """
         1 s  finished: 1 fetched, 0 failed, 0 pending
 """)
 
+test_p3_so_has_each_port = example("P3", """
+    crawl: /page https://a.example:8443/page
+
+    https://a.example:8443/robots.txt
+        HTTP/1.1 200 OK
+
+        User-agent: *
+        Disallow: /
+
+    log:
+        0 s  GET /robots.txt                        404
+        1 s  GET /page                              200
+        2 s  GET https://a.example:8443/robots.txt  200
+        2 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
 test_p4_a_probe_obeys_the_newer_rules = example("P4", """
     crawl: /home /1 /2 /3 /4 /5 /6
     # After five failures in a row, /home would be asked for again.
@@ -160,13 +176,13 @@ test_p4_a_probe_obeys_the_newer_rules = example("P4", """
 """)
 
 test_p4_a_byte_order_mark_and_comments_hide_no_rule = example("P4", """
-    crawl: /no /yes
+    crawl: /no /nor /yes
 
     /robots.txt
         HTTP/1.1 200 OK
 
         \ufeffUser-agent: * # everyone
-        Disallow: /no # private
+        Disallow: /no$ # a bare CR ends this line\rDisallow: /nor
 
     log:
         0 s  GET /robots.txt  200
@@ -330,6 +346,39 @@ test_p4_any_2xx_has_rules_and_the_longest_decides = example("P4", """
         3 s  finished: 3 fetched, 0 failed, 0 pending
 """)
 
+test_p4_the_rules_stay_in_force_while_robots_txt_fails = example("P4", """
+    crawl: /1 /2 /3 /4 /private
+    set: delay=300 retries=0 max_wait=100000
+
+    /robots.txt
+        HTTP/1.1 200 OK
+
+        User-agent: *
+        Disallow: /private
+
+        HTTP/1.1 500 Internal Server Error
+
+    /3
+        HTTP/1.1 429 Too Many Requests
+        Retry-After: 90000
+
+    /4
+        HTTP/1.1 200 OK
+
+        <a href="/private/room"></a> <a href="/5"></a>
+
+    log:
+            0 s  GET /robots.txt  200
+          300 s  GET /1           200
+          600 s  GET /2           200
+          900 s  GET /3           429
+        90900 s  GET /robots.txt  500
+        91200 s  GET /4           200
+        91500 s  GET /robots.txt  500
+        91800 s  GET /5           200
+        91800 s  finished: 5 fetched, 0 failed, 0 pending
+""")
+
 test_p5_every_kind_of_failure_keeps_the_crawler_out = example("P5", """
     crawl: https://429.example/ https://520.example/ https://999.example/ https://challenge.example/
     crawl: https://cut.example/ https://silent.example/ https://tls.example/ https://moved.example/
@@ -467,4 +516,31 @@ test_p18_a_refusal_holds_at_the_end_of_a_redirect = example("P18", """
         3 s  GET /reserved     200
         3 s  finished: 2 fetched, 0 failed, 0 pending
         items:
+""")
+
+test_p18_a_refusal_wins_a_tie_and_a_spiders_item_is_withheld_and_counted = example("P18", """
+    crawl: /tie /reserved
+    set: purpose=ai-train spider=true
+    show: items skipped
+
+    /robots.txt
+        HTTP/1.1 200 OK
+
+        User-agent: *
+        Content-Usage: /tie train-ai=y
+        Content-Usage: /tie train-ai=n
+
+    /reserved
+        HTTP/1.1 200 OK
+        TDM-Reservation: 1
+
+        <a href="/free">Its links are still followed.</a>
+
+    log:
+        0 s  GET /robots.txt  200
+        1 s  GET /reserved    200
+        2 s  GET /free        200
+        2 s  finished: 2 fetched, 0 failed, 0 pending
+        skipped: purpose=2
+        items: /free
 """)

@@ -174,6 +174,28 @@ test_p9_a_nofollow_link_is_no_shorter_path = example("P9", """
         2 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
+test_p9_so_does_a_nofollow_that_names_our_agent = example("P9", """
+    crawl: /header /meta
+    set: user_agent=bot/1
+
+    /header
+        HTTP/1.1 200 OK
+        X-Robots-Tag: bot: nofollow
+
+        <a href="/1"></a>
+
+    /meta
+        HTTP/1.1 200 OK
+
+        <meta name="bot" content="nofollow"><a href="/2"></a>
+
+    log:
+        0 s  GET /robots.txt  404
+        1 s  GET /header      200
+        2 s  GET /meta        200
+        2 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
 test_p10_a_requests_own_secrets_stay_behind_at_another_port_scheme_or_host = example("P10", """
     set: robots=false
     show: Authorization X-Api-Key Cookie

@@ -139,7 +139,7 @@ def test_p2_holds_in_any_world(recipe):
 #     from P3, P4, P9 and S1.
 
 test_p3_pages_wait_for_a_slow_robots_txt = example("P3", """
-    crawl: /1
+    crawl: /1 /2
     set: delay=0 per_host=4
 
     /robots.txt
@@ -148,7 +148,8 @@ test_p3_pages_wait_for_a_slow_robots_txt = example("P3", """
     log:
          0 s  GET /robots.txt  404
         20 s  GET /1           200
-        20 s  finished: 1 fetched, 0 failed, 0 pending
+        20 s  GET /2           200
+        20 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
 test_p3_it_is_fetched_again_after_a_day = example("P3", """

@@ -58,6 +58,12 @@ test_s1_two_redirects_to_one_page_fetch_it_once = example("S1", """
 """)
 
 
+def test_s1_pages_that_meet_a_lapse_together_wait_for_one_login():
+    for refusal in "to the login", "a form in place":
+        club = Club(rows=12, visits=5, refusal=refusal, latency=0.2)
+        check_logins(club, CrawlOptions(politeness=Politeness(delay=0, per_host=4)), seed=0)
+
+
 @for_any_world()
 def test_s1_holds_in_any_world(recipe):
     check_rule("S1", recipe)
@@ -98,6 +104,30 @@ test_s2_the_report_counts_what_the_log_shows_and_what_is_left = example("S2", ""
         2 s  GET /reset       -
         3 s  GET /busy        429
         3 s  parked: 3 fetched, 1 failed, 1 pending
+""")
+
+test_s2_each_url_that_is_set_aside_is_counted_under_its_reason = example("S2", """
+    crawl: /
+    set: exclude=["/logout"]
+    show: skipped
+
+    /robots.txt
+        HTTP/1.1 200 OK
+
+        User-agent: *
+        Disallow: /private
+
+    /
+        HTTP/1.1 200 OK
+
+        <a href="/private"></a> <a href="/logout"></a> <a href="/ad" rel="nofollow"></a>
+        <a href="https://b.example/"></a> <a href="https://c.example/"></a>
+
+    log:
+        0 s  GET /robots.txt  200
+        1 s  GET /            200
+        1 s  finished: 1 fetched, 0 failed, 0 pending
+        skipped: excluded=1 nofollow=1 robots=1 scope=2
 """)
 
 
@@ -196,6 +226,18 @@ test_s6_the_page_after_a_bad_body_and_a_bug_is_fetched = example("S6", """
         2 s  GET /bug         200
         3 s  GET /fine        200
         3 s  finished: 3 fetched, 2 failed, 0 pending
+""")
+
+test_s6_so_is_the_page_after_a_bug_in_a_spider = example("S6", """
+    crawl: /bug /fine
+    set: spider=true
+    raise on: /bug
+
+    log:
+        0 s  GET /robots.txt  404
+        1 s  GET /bug         200
+        2 s  GET /fine        200
+        2 s  finished: 2 fetched, 1 failed, 0 pending
 """)
 
 
