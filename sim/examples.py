@@ -37,7 +37,7 @@ from .cluster import Link
 from .crashes import MortalTransport
 from .notation import HOME, BadExample, Example, read, whole
 from .redis import Server
-from .stand_ins import Browser, ExampleSpider, UnluckyLink, fetching_first
+from .stand_ins import Browser, ExampleSpider, UnluckyLink, also_fetching
 from .wire import Line, Wire
 
 _MOST_REQUESTS = 100  # so that a crawl that never ends gives a wrong log
@@ -172,7 +172,7 @@ class _Stage:
         settings = dict(written.settings)
         self._sizes = {name: settings.pop(name) for name in ("window", "buffer") if name in settings}
         self._has_spider = settings.pop("spider", False) or "setup" in written.lists["hang on"]
-        settings["middleware"] = [fetching_first(whole(url)) for url in written.lists["middleware fetches"]]
+        settings["middleware"] = [also_fetching(whole(url)) for url in written.lists["middleware fetches"]]
         if settings.get("cache"):
             settings["cache"] = folder / "cache"
         self._options = _options(settings, written.host_settings)

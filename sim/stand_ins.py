@@ -56,13 +56,14 @@ class ExampleSpider(Spider):
             yield page.follow(link)
 
 
-def fetching_first(url: str):
-    """Middleware that asks for a URL of its own before each request."""
+def also_fetching(url: str):
+    """Middleware that asks for a URL of its own after each request."""
 
     def wrap(fetch):
         async def wrapped(request):
+            response = await fetch(request)
             await fetch(Request(url))
-            return await fetch(request)
+            return response
 
         return wrapped
 

@@ -262,7 +262,7 @@ class Stream:
 
 
 class PlainStream(Stream):
-    """For the examples: its server does only what its replies say. A quick answer comes in one piece."""
+    """For the examples: its server does only what its replies say. Half a quick body comes with its head."""
 
     def _drops(self) -> bool:
         return False
@@ -274,9 +274,10 @@ class PlainStream(Stream):
         return True
 
     def _pieces(self, answer: Answer, back: float, transfer: float) -> list[tuple[float, int]]:
-        return (
-            super()._pieces(answer, back, transfer) if transfer else [(back, len(answer.head + answer.body))]
-        )
+        if transfer:
+            return super()._pieces(answer, back, transfer)
+        ends = {len(answer.head) + size for size in (len(answer.body) // 2, len(answer.body))}
+        return [(back, end) for end in sorted(ends)]
 
     def _keep_alive(self, reply: Reply) -> float:
         return 0 if getattr(reply, "quirk", "") == "then the server hangs up" else math.inf

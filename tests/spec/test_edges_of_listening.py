@@ -104,36 +104,6 @@ test_s10_an_outage_behind_proxies_leaves_its_work_pending = example("S10", """
         23 s  parked: 1 fetched, 0 failed, 3 pending
 """)
 
-test_s10_a_500_is_forgiven_too_if_the_probe_fails = example("S10", """
-    crawl: /home /page
-    set: retries=4 backoff=0.1
-
-    /home
-        HTTP/1.1 200 OK
-        HTTP/1.1 500 Internal Server Error
-        HTTP/1.1 200 OK
-
-    /page
-        HTTP/1.1 500 Internal Server Error
-        HTTP/1.1 500 Internal Server Error
-        HTTP/1.1 500 Internal Server Error
-        HTTP/1.1 500 Internal Server Error
-        HTTP/1.1 500 Internal Server Error
-        HTTP/1.1 200 OK
-
-    log:
-        0 s  GET /robots.txt  404
-        1 s  GET /home        200
-        2 s  GET /page        500
-        3 s  GET /page        500
-        4 s  GET /page        500
-        5 s  GET /page        500
-        6 s  GET /page        500
-        7 s  GET /home        500
-        8 s  GET /page        200
-        8 s  finished: 2 fetched, 0 failed, 0 pending
-""")
-
 test_s10_an_outage_of_dns_fails_no_page = example("S10", """
     crawl: /1 /2
     set: delay=100 retries=0
@@ -164,6 +134,35 @@ test_s10_nor_does_an_outage_of_a_robots_txt_that_has_answered = example("S10", "
         3.5 s  GET /robots.txt  404
         4.5 s  GET /2           200
         4.5 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
+test_s10_pages_that_failed_before_the_probe_did_are_all_tried_again = example("S10", """
+    crawl: /home /1 /2 /3 /4 /5
+    set: retries=0
+
+    /home
+        HTTP/1.1 200 OK
+        HTTP/1.1 500 Internal Server Error
+
+    /*
+        HTTP/1.1 500 Internal Server Error
+        HTTP/1.1 200 OK
+
+    log:
+         0 s  GET /robots.txt  404
+         1 s  GET /home        200
+         2 s  GET /1           500
+         3 s  GET /2           500
+         4 s  GET /3           500
+         5 s  GET /4           500
+         6 s  GET /5           500
+         7 s  GET /home        500
+         9 s  GET /2           200
+        10 s  GET /1           200
+        11 s  GET /3           200
+        12 s  GET /4           200
+        13 s  GET /5           200
+        13 s  finished: 6 fetched, 0 failed, 0 pending
 """)
 
 test_p14_the_gap_stops_at_max_backoff_and_follows_a_slow_error_too = example("P14", """

@@ -579,9 +579,9 @@ test_p12_the_requests_of_middleware_are_paced_too = example("P12", """
 
     log:
         0 s  GET /robots.txt  404
-        1 s  GET /token       200
-        2 s  GET /1           200
-        3 s  GET /token       200
-        4 s  GET /2           200
+        1 s  GET /1           200
+        2 s  GET /token       200
+        3 s  GET /2           200
+        4 s  GET /token       200
         4 s  finished: 2 fetched, 0 failed, 0 pending
 """)

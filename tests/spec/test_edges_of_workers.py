@@ -133,14 +133,12 @@ test_s8_a_commit_that_comes_after_its_lease_is_refused = example("S8", """
     crawl: /1
     set: lease=10
     at the commit of /1: hold it up for two leases
-    at 2 s: start a second worker
-    show: worker items
+    show: items
 
     log:
-         0.02 s  GET /robots.txt  404  from worker 1
-         1.02 s  GET /1           200  from worker 1
-        12.02 s  GET /robots.txt  404  from worker 2
-        13.02 s  GET /1           200  from worker 2
+         0.02 s  GET /robots.txt  404
+         1.02 s  GET /1           200
+        22.04 s  GET /1           200
         items: /1
 """)
 

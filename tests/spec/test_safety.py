@@ -58,10 +58,14 @@ test_s1_two_redirects_to_one_page_fetch_it_once = example("S1", """
 """)
 
 
-def test_s1_pages_that_meet_a_lapse_together_wait_for_one_login():
-    for refusal in "to the login", "a form in place":
-        club = Club(rows=12, visits=5, refusal=refusal, latency=0.2)
-        check_logins(club, CrawlOptions(politeness=Politeness(delay=0, per_host=4)), seed=0)
+def test_s1_pages_that_are_sent_to_the_login_together_share_one():
+    club = Club(rows=12, visits=5, refusal="to the login", latency=0.2)
+    check_logins(club, CrawlOptions(politeness=Politeness(delay=0, per_host=4)), seed=0)
+
+
+def test_s1_no_page_is_fetched_while_the_login_is_renewed():
+    club = Club(rows=12, visits=8, refusal="a form in place", latency=0.2)
+    check_logins(club, CrawlOptions(politeness=Politeness(delay=0, per_host=2)), seed=0)
 
 
 @for_any_world()
