@@ -22,7 +22,7 @@ from typing import Any
 import httpx
 import trio
 
-from trio_crawl import Budget, Http, Politeness, Request, Retry, Scope, Spider
+from trio_crawl import Budget, CrawlError, Http, Politeness, Request, Retry, Scope, Spider
 from trio_crawl._api.options import CrawlOptions
 from trio_crawl._engine.crawl import open_with
 from trio_crawl._engine.internals import Internals
@@ -240,8 +240,9 @@ class _Stage:
                         items.append(item["url"])
                         if item["url"] in lists["stop reading after"]:
                             await trio.sleep_forever()
-        except _Bug:
-            self.endings.append("the callback's exception ended the crawl")
+        except (_Bug, CrawlError) as error:
+            self.endings.append(f"{_time(trio.current_time())} the crawl raised {error!r}")
+            return
         if transport.is_dead or self._redis:  # which worker notices the end first means nothing
             return
         if scope.cancel_called and not scope.cancelled_caught:

@@ -216,6 +216,9 @@ class Stream:
     def _frame(self, exchange: Exchange, reply: Reply, is_reused: bool) -> Answer:
         return frame(exchange, reply, is_reused, self._random)
 
+    def _ending(self) -> bytes | OSError:
+        return self._random.choice([b"", ConnectionResetError()])
+
     def _joins_stray_bytes(self) -> bool:
         """Whether they come in the answer's last piece."""
         return self._random.random() < 0.5
@@ -228,12 +231,12 @@ class Stream:
 
     def _hang_up(self, use: Use, seconds: float, is_reused: bool) -> Iterator[_Arrival]:
         self._ends_at = trio.current_time() + seconds
-        yield _Arrival(self._ends_at, self._random.choice([b"", ConnectionResetError()]))
+        yield _Arrival(self._ends_at, self._ending())
         use.was_dropped = is_reused
         _end(self._web, use.exchange)
 
     def _write(self, use: Use, answer: Answer, reply: Reply, back: float) -> Iterator[_Arrival]:
-        exchange, random, began = use.exchange, self._random, trio.current_time()
+        exchange, began = use.exchange, trio.current_time()
         message, start = answer.head + answer.body, 0
         is_joined = self._joins_stray_bytes()
         for seconds, end in self._pieces(answer, back, reply.transfer):
@@ -244,7 +247,7 @@ class Stream:
             start = end
         if reply.fault == "cut" and answer.framing != "none":
             self._ends_at = began + back + reply.transfer
-            yield _Arrival(self._ends_at, random.choice([b"", ConnectionResetError()]))
+            yield _Arrival(self._ends_at, self._ending())
             exchange.was_lost = reply.status < 300  # of any other, the status may be all that matters
             _end(self._web, exchange)
             return
@@ -269,6 +272,9 @@ class PlainStream(Stream):
 
     def _frame(self, exchange: Exchange, reply: Reply, is_reused: bool) -> Answer:
         return frame_as_written(exchange, reply, self._random)
+
+    def _ending(self) -> bytes | OSError:
+        return b""
 
     def _joins_stray_bytes(self) -> bool:
         return True

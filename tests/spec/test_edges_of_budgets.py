@@ -1,4 +1,4 @@
-"""The edges of S1, S3 and L1: which URLs are asked for, and how many."""
+"""The edges of S1, S3, S7 and L1: which URLs are asked for, and how many."""
 
 from sim.examples import example
 

@@ -1,4 +1,4 @@
-"""The edges of P1, P2, P6 and P7: delays, limits and pauses, where two of them meet."""
+"""The edges of P1, P2, P6, P7 and P12: delays, limits and pauses, where two of them meet."""
 
 from sim.examples import example
 

@@ -1,4 +1,4 @@
-"""The edges of P8: what is tried again, how often and when."""
+"""The edges of P8 and P12: what is tried again, how often and when."""
 
 from sim.examples import example
 

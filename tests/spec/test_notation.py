@@ -38,6 +38,7 @@ def test_a_route_is_its_responses_in_turn():
     [
         ("fetch: /", "no setting, event or URL"),
         ("at 5 s: explode", "no setting, event or URL"),
+        ("at the commit of /: explode", "no setting, event or URL"),
         ("set: delay", "name=value"),
         ("set: dealy=1", "no setting dealy"),
         ("set: delay=1\n  jitter=1", "nothing belongs under"),

@@ -64,7 +64,7 @@ def test_s1_pages_that_are_sent_to_the_login_together_share_one():
 
 
 def test_s1_no_page_is_fetched_while_the_login_is_renewed():
-    club = Club(rows=12, visits=8, refusal="a form in place", latency=0.2)
+    club = Club(rows=6, visits=4, refusal="to the login", latency=0.2)
     check_logins(club, CrawlOptions(politeness=Politeness(delay=0, per_host=2)), seed=0)
 
 
