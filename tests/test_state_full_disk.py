@@ -20,7 +20,8 @@ def page(seen):
 
 
 def crawl(site, folder, *words, limit=None):
-    command = [sys.executable, "-m", "trio_crawl", "crawl", site.url(), "--delay=0", "--ignore-robots", "-q"]
+    python = [sys.executable, "-B"]  # or it would leave bytecode that the limit has cut short
+    command = [*python, "-m", "trio_crawl", "crawl", site.url(), "--delay=0", "--ignore-robots", "-q"]
     command += ["--per-host=4", "--content=text", "--report=report.json", *words]
     restrict = limit and partial(resource.setrlimit, resource.RLIMIT_FSIZE, (limit, limit))
     done = subprocess.run(

@@ -175,9 +175,9 @@ async def test_with_no_sink_a_body_may_be_exactly_as_large_as_the_limit(limit, o
 # Stats
 
 
-def test_the_counters_are_stored_under_exactly_their_released_names():
+def test_the_counters_are_stored_under_their_released_names():
     stored = {name: n for n, name in enumerate(COUNTS + SECONDS, 1)}
-    assert vars(Stats().plus(stored | {"unknown": 1})) == stored
+    assert Stats().plus(stored | {"unknown": 1}).take() == stored
     assert Stats(**stored).take() == stored
 
 

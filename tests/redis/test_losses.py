@@ -178,7 +178,8 @@ def test_a_larger_budget_reads_the_rest_and_the_same_one_none(crawl, limit):
     routes = many_sitemaps(A, 0) | {f"{A}/m/59": urlset(f"{A}/last")}
     first, same, larger = (crawl(routes, f"{A}/", budget=Budget(**{limit: n})) for n in (2, 2, 40))
     assert (same.log, same.report.stop_reason) == ([], first.report.stop_reason)
-    assert asked(first, larger) == Counter(["/", "/sitemap.xml", "/last", *(f"/m/{n}" for n in range(60))])
+    guesses = ["/sitemap.xml", "/sitemap_index.xml"]
+    assert asked(first, larger) == Counter(["/", *guesses, "/last", *(f"/m/{n}" for n in range(60))])
     assert (larger.report.stop_reason, larger.report.pending, larger.report.skipped) == ("finished", 0, {})
 
 
