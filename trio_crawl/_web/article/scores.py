@@ -21,6 +21,8 @@ _BIAS = 0.3
 # How many characters of evidence it takes to treat a box otherwise than the one around it.
 _NAMED, _PLAIN, _RUNNING = 3, 15, 60
 _TEXT = HEADINGS | {"p", "ul", "ol", "li", "dl", "dt", "dd", "blockquote", "table"}
+_OF_TEXT = {"<table>", "<blockquote>", "<details>", "<figure>", "body", "content", "note", "quote", "post"}
+_BARS = frozenset({"advert", "menu", "related", "share", "signup", "trail"})
 _CELLS = frozenset({"tr", "td", "th"})
 
 
@@ -34,6 +36,8 @@ def choose(boxes: list[Box]) -> list[bool]:
     weight = _weights().__getitem__
     scores = {box: sum(map(weight, found)) for box, found in features.describe(boxes)}
     kept = _agree(boxes, _gains(boxes, scores))
+    _fill_gaps(boxes, kept)
+    _drop_link_bars(boxes, kept)
     _keep_headline(boxes, kept)
     return kept
 
@@ -87,6 +91,31 @@ def _is_part_of_parent(box: Box) -> bool:
     """Code stays with the text around it, and a list or a table of data stays whole."""
     is_item = box.tag in ("li", "dt", "dd") or (box.tag in _CELLS and box.size < 500)
     return box.has_code or (is_item and not box.names)
+
+
+def _fill_gaps(boxes: list[Box], kept: list[bool]) -> None:
+    """Keep the lists, tables and headings among kept paragraphs, unless they are named as something else."""
+    spans: dict[Box | None, tuple[int, int]] = {}
+    for box in boxes:
+        if box.tag in ("p", "pre") and kept[box.start] and box.size - box.linked >= _RUNNING:
+            spans[box.parent] = spans.get(box.parent, (box.start,))[0], box.start
+    filled: set[Box | None] = set()
+    for box in boxes:
+        if box.parent in filled or box.parent in spans:
+            first, last = spans.get(box.parent, (0, 0))
+            is_among = first < box.start < last or (box.tag in HEADINGS and first - 3 < box.start < first)
+            is_text = box.tag in _TEXT or box.linked < box.size / 2
+            if (box.parent in filled or (is_among and is_text)) and box.names <= _OF_TEXT:
+                filled.add(box)
+                kept[box.start] = True
+
+
+def _drop_link_bars(boxes: list[Box], kept: list[bool]) -> None:
+    """Rows of share buttons and their like have too few words for a score to tell."""
+    for box in boxes:
+        is_bar = kept[box.start] and not box.names.isdisjoint(_BARS) and not box.has_code
+        if is_bar and box.size - box.linked < 30 and box.size < 0.2 * boxes[0].size:
+            kept[box.start : box.end] = [False] * (box.end - box.start)
 
 
 def _keep_headline(boxes: list[Box], kept: list[bool]) -> None:
