@@ -169,6 +169,11 @@ def test_a_page_that_is_not_html_gives_itself():
     assert page.main() is page
 
 
+def test_a_huge_page_loses_only_its_frame():
+    found = main("<nav>Noise</nav><div class=share>Share</div>" + "<br>" * 150_001 + "Hello")
+    assert found.text() == "Share Hello"
+
+
 def test_markup_past_the_limits_is_refused():
     with pytest.raises(FetchError, match="500,000 tags"):
         main("<p>" * 500_001)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 from html import escape
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import urls
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from trio_crawl._web.html import Document
 
 _ABOUT = 'meta[name], meta[property], link[rel~=canonical], script[type="application/ld+json"]'
+MOST_ELEMENTS = 150_000  # past this, boxes would take seconds and hundreds of MiB
 _LEAST = 200  # characters: with less, the page is short or is a list of links
 
 
@@ -40,6 +42,9 @@ def main_markup(document: Document) -> str:
 def _content(original: turbohtml.Element) -> turbohtml.Element:
     """A copy of the body with only the main content, or with everything if that would leave no text."""
     body, is_manual = cleaned(original)
+    if next(islice(body.iter_elements(), MOST_ELEMENTS, None), None) is not None:
+        clutter.remove_frame(body)
+        return body
     found = boxes.read(body)
     kept = landmarks.choose(found) if is_manual else scores.choose(found)
     if not is_manual and (size := _size(found, kept)) < _LEAST:

@@ -32,7 +32,7 @@ def remove_permalinks(body: turbohtml.Element) -> bool:
     for link in body.select('a[href*="#"]'):
         text, parent = link.text.strip(_MARKS), link.parent
         is_in_heading = getattr(parent, "tag", None) in HEADINGS
-        if parent and is_in_heading and text and text == parent.text.strip(_MARKS):
+        if parent and is_in_heading and text and len(parent) <= 3 and text == parent.text.strip(_MARKS):
             if (link.attr("href") or "").startswith("#"):  # the heading is its own permalink
                 link.unwrap()
         elif is_in_heading and text.lower() in _MARK_WORDS:
