@@ -28,16 +28,18 @@ LAYOUTS = {
     "no names": f"<div>{MENU}</div><div>{{}}</div><div>{MENU}</div>",
     "no wrapper": f"<nav>{MENU}</nav>{{}}<footer>Noise</footer>",
     "a layout table": f"<table><tr><td>{MENU}</td><td>{{}}</td></tr></table>",
-    "a wrapper named for its sidebar": f'<div class="sidebar-layout"><div>{{}}</div><aside>{MENU}</aside></div>',
+    "a misleading name": f'<div class="sidebar-layout"><div>{{}}</div><aside>{MENU}</aside></div>',
     "a form around everything": f"<form><div class=menu>{MENU}</div><div>{{}}</div></form>",
     "a menu that is never closed": f"<nav>{MENU}<div>{{}}</div>",
     "a shadow root": f"<nav>{MENU}</nav><x-page><template shadowrootmode=open>{{}}</template></x-page>",
     "a banner": '<div>{}</div><div class="cookie-banner"><p>Noise: this site keeps cookies.</p></div>',
     "a blog": f"""<a href="#main">Noise</a><main><article>{{}}<div class="share">{MENU}</div></article>
         <div id="comments"><p>Noise from a reader.</p></div><div class="related-posts">{MENU}</div></main>""",
-    "MkDocs Material": f"""<header class="md-header">Noise</header><main class="md-main">
-        <div class="md-sidebar"><nav><a href="../a/">Noise</a><a href="../b/">b</a><a href="..">c</a></nav></div>
-        <div class="md-content"><article class="md-typeset">{{}}</article></div></main><footer>Noise</footer>""",
+    "MkDocs Material": """<header class="md-header">Noise</header><main class="md-main">
+        <div class="md-sidebar"><nav><a href="../a/">Noise</a>
+        <a href="../b/">b</a><a href="..">c</a></nav></div>
+        <div class="md-content"><article class="md-typeset">{}</article></div></main>
+        <footer>Noise</footer>""",
     "Docusaurus": f"""<nav class="navbar">{MENU}</nav><aside>{MENU}</aside><main><article>
         <nav class="theme-doc-breadcrumbs">{MENU}</nav><div class="theme-doc-markdown markdown">{{}}</div>
         <footer><a href="/edit">Noise</a></footer></article><nav class="pagination-nav">{MENU}</nav>
@@ -48,7 +50,8 @@ LAYOUTS = {
     "Hugo": f"""<main><aside class="book-menu">{MENU}</aside><div><article class="markdown">{{}}</article>
         <footer>Noise</footer></div><aside><nav id="TableOfContents">{MENU}</nav></aside></main>""",
 }
-PARTS = f"""<p>{FIRST}</p><h2 id="comments">Ranges</h2><table><tr><th>Port<th>Range<tr><td>Dover<td>6</table>
+PARTS = f"""<p>{FIRST}</p><h2 id="comments">Ranges</h2>
+    <table><tr><th>Port<th>Range<tr><td>Dover<td>6</table>
     <ul><li><a href="/neaps">Neaps</a><li><a href="/springs">Springs</a></ul><p>Mind.</p>
     <div class="highlight">{CODE}</div><p><img src="/chart.png" alt="Chart"></p><p>{SECOND}</p><p>{THIRD}</p>"""
 
@@ -77,7 +80,8 @@ def test_permalink_marks_go(heading):
 
 def test_a_copy_button_goes_and_a_tab_keeps_its_label():
     tabs = "<div role=tablist><button role=tab>Linux</button><button role=tab>Windows</button></div>"
-    tabs += "<div role=tabpanel><pre>ls</pre><button>Copy</button></div><div role=tabpanel hidden><pre>dir</pre></div>"
+    tabs += "<div role=tabpanel><pre>ls</pre><button>Copy</button></div>"
+    tabs += "<div role=tabpanel hidden><pre>dir</pre></div>"
     assert f"{FIRST} Linux ls Windows dir {SECOND}" == main(f"<p>{FIRST}</p>{tabs}<p>{SECOND}</p>").text()
 
 
@@ -100,13 +104,15 @@ def test_every_post_of_a_thread_is_kept():
 def test_a_table_of_contents_is_its_page_s_content(folder):
     links = "".join(f'<li><a href="{folder}{n}.html">Chapter {n}</a></li>' for n in range(40))
     found = main(f"<nav>{MENU}</nav><main><h1>Contents</h1><ul>{links}</ul></main><footer>Noise</footer>")
-    assert len(found.links()) == 40 and "Noise" not in found.text()
+    assert len(found.links()) == 40
+    assert "Noise" not in found.text()
 
 
 def test_a_manual_keeps_its_notes_and_a_section_named_like_a_banner():
     links = "".join(f'<a href="{name}.html">Noise</a>' for name in "abc")
     content = f"""<h1>HTTP</h1><nav class="contents"><a href="#cookies">Here</a></nav>{TEXT}
-        <div class="section" id="cookies"><h2>Cookies</h2><p>Short.</p></div><aside class="footnote">Note</aside>"""
+        <div class="section" id="cookies"><h2>Cookies</h2><p>Short.</p></div>
+        <aside class="footnote">Note</aside>"""
     found = main(f'<div class="navheader">{links}</div><div>{content}</div>')
     assert found.text() == Page(URL, content).text()
 
@@ -194,7 +200,8 @@ def test_each_page_of_a_manual_keeps_its_words_and_code(name):
     pages = {file: kept for file in files if (kept := manuals.compare(file, manual)).words}
     assert len(pages) > 100
     for file, kept in pages.items():
-        assert kept.words_kept >= 0.98 * kept.words and kept.blocks_kept == kept.blocks, file
+        assert kept.words_kept >= 0.98 * kept.words, file
+        assert kept.blocks_kept == kept.blocks, file
     assert sum(kept.words_added for kept in pages.values()) < 0.01 * sum(
         kept.words for kept in pages.values()
     )

@@ -1,7 +1,7 @@
 """A page's main content, chosen on its tree.
 
-`clutter` removes what is never content, and `boxes` reads the rest as nested blocks. `landmarks` chooses among
-them on a manual's page, and `scores` on any other.
+`clutter` removes what is never content, and `boxes` reads the rest as nested blocks. `landmarks` chooses
+among them on a manual's page, and `scores` on any other.
 """
 
 from __future__ import annotations

@@ -24,7 +24,8 @@ _DOUBTFUL = frozenset(
     | {"comment", "review"}
 )
 _CLOSING = re.compile(
-    r"(?i)related|(you (may|might)|(people|customers) also)|recommended|more (from|on|in|stories|like|articles)"
+    r"(?i)related|(you (may|might)|(people|customers) also)|recommended"
+    r"|more (from|on|in|stories|like|articles)"
     r"|(recent|latest|popular|similar|other|featured) (post|art|news|stor|blog|thread|topic|product)"
     r"|about the author|leave a |(\d+ )?(comments?|responses?|thoughts?)\b|subscribe|share (this|on)"
     r"|(read|up) next|(keep|continue) reading|(customer )?reviews"
@@ -41,7 +42,8 @@ def _bands(name: str) -> tuple[str, ...]:
 _LENGTH, _LINKED, _STYLE, _PASSED = map(_bands, ("length", "linked", "style", "passed"))
 
 
-# The features that a box has from those around it: their names, its near and far groups, and the former's end.
+# What a box has from those around it: the features of their names, of its near group and of its far group,
+# and where the near group ends.
 _Setting = tuple[frozenset[str], tuple[str, ...], tuple[str, ...], int]
 
 
@@ -127,7 +129,7 @@ def _settings(boxes: list[Box], prose: list[float], headline: Box | None) -> lis
 
 
 def _prose(boxes: list[Box]) -> tuple[list[float], list[float]]:
-    """How much running text each box has of its own, and in all. That in comments and their like counts little."""
+    """Each box's running text, its own and in all. That in comments and their like counts for little."""
     own = [0.0] * len(boxes)
     doubted_until = 0
     for box in boxes:
