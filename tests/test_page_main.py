@@ -53,7 +53,8 @@ LAYOUTS = {
 PARTS = f"""<p>{FIRST}</p><h2 id="comments">Ranges</h2>
     <table><tr><th>Port<th>Range<tr><td>Dover<td>6</table>
     <ul><li><a href="/neaps">Neaps</a><li><a href="/springs">Springs</a></ul><p>Mind.</p>
-    <div class="highlight">{CODE}</div><p><img src="/chart.png" alt="Chart"></p><p>{SECOND}</p><p>{THIRD}</p>"""
+    <div class="highlight">{CODE}</div><p><img src="/chart.png" alt="Chart"></p>
+    <p>{SECOND}</p><p>{THIRD}</p>"""
 
 
 @pytest.mark.parametrize("mark", ["", '<a class="headerlink" href="#tides">¶</a>'])
