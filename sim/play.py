@@ -11,7 +11,7 @@ from trio_crawl.testing._clockwork import run_seeded
 from trio_crawl.testing._simulate import FOR_EVER, case_of, fake_wall_clock
 from trio_crawl.testing._web import SimulatedTransport
 
-from .cluster import share_the_crawl
+from .cluster import LEASE, share_the_crawl
 from .crashes import crash_and_resume
 from .outcome import Outcome, Steps
 from .worlds import World
@@ -53,6 +53,9 @@ def play(world: World) -> Outcome:
     outcome.case = case_of(log, world.spider or world.seeds, world.seeds, outcome.options)
     outcome.case.idempotent = {request.url for request in world.requests if request.idempotent}
     outcome.case.has_state = bool(world.crashes) or world.workers > 1
+    outcome.case.lapses = [
+        (who, first) for who, first, last in outcome.silences if last - first > 0.9 * LEASE
+    ]
     return outcome
 
 

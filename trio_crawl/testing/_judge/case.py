@@ -48,6 +48,7 @@ class Case:
     only_follows_links: bool = False  # no user's code chose or repeated a request
     is_resumed: bool = False  # it may have begun from a state
     has_state: bool = False
+    lapses: Collection[tuple[int, float]] = ()  # each process that fell silent for a whole lease, and when
     idempotent: Collection[str] = ()  # the URLs whose requests may be repeated, whatever their method
     own_referers: Collection[str] = ()  # those that the seeds were given
 
@@ -163,12 +164,16 @@ class Case:
 
     def may_be_uncommitted(self, earlier: Exchange, later: Exchange) -> bool:
         """Whether a page's end may have been lost between two runs: it was in doubt, or in a callback."""
-        if earlier.process == later.process:
+        # A worker whose lease lapses forgets its doubts, as a run that ends does.
+        lapses = [at for who, at in self.lapses if who == earlier.process and earlier.ended < at < later.sent]
+        has_failed = is_failure(earlier) and not is_challenge(earlier)
+        if earlier.process == later.process and not (lapses and has_failed):
             return False
-        if not is_failure(earlier) or is_challenge(earlier):
+        if not has_failed:
             return not self.only_follows_links and earlier.location is None
         # An answer to a later request shows its host to be well, and so ends the doubt.
-        since = (e for e in self.by_host[earlier.host] if earlier.ended < e.sent and e.ended < later.sent)
+        until = min(lapses, default=later.sent)
+        since = (e for e in self.by_host[earlier.host] if earlier.ended < e.sent and e.ended < until)
         is_settled = any(
             e.process == earlier.process and not (is_failure(e) or e.forgotten or e.ended_unsaved)
             for e in since
