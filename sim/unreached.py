@@ -38,12 +38,10 @@ UNREACHED = {
         "_engine/admit/scope.py ScopeFilter.has_host": 1,
         "_engine/admit/scope.py ScopeFilter.skip_state": 1,
     },
-    "It routes a spider's callbacks, meta and priorities, or refuses a bad Request. No rule covers those.": {
+    "It routes a spider's callbacks and meta, or refuses a bad Request. No rule covers those.": {
         "_engine/schedule/jobs.py Jobs.finish": 1,
-        "_engine/schedule/scheduler.py Scheduler.make_way": 1,
         "_engine/admit/entries.py Entries.from_request": 1,
         "_engine/admit/entries.py Entries.invalid": 1,
-        "_engine/admit/entries.py Entries.hop": 1,
         "_engine/admit/entries.py Entries.stored_form": 1,
         "_engine/admit/entries.py Entries._role": 2,
     },
@@ -52,11 +50,8 @@ UNREACHED = {
         "_engine/admit/entries.py Entries._offer": 1,
         "_engine/schedule/jobs.py Jobs._admit": 1,
     },
-    "The judge knows no streamed seeds, logins in URLs or site-local addresses.": {
+    "The judge knows no site-local addresses.": {
         "_fetch/trust.py is_private": 1,
-        "_fetch/trust.py Trust.before_the_seeds": 1,
-        "_fetch/trust.py Trust.note_asked": 2,
-        "_fetch/trust.py Trust.add_seed": 1,
     },
     "It needs a request's own agent where there are no rules, or a second proxy that also refuses.": {
         "_fetch/robots_rules.py Robots.for_agent": 1,
