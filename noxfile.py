@@ -24,6 +24,7 @@ ACCEPTANCE_FILES = [
     "test_listening.py",
     "test_faults.py",
     "test_exam.py",
+    "test_refresh.py",
     "test_spiders.py",
     "test_content.py",
 ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ._api.client import Client, open_client
     from ._api.events import Event, Failed, Fetched, Retried, Skipped
-    from ._api.items import Record
+    from ._api.items import Change, Record
     from ._api.report import Report
     from ._api.spider import Spider, callback
     from ._engine.crawl import Crawl, open_crawl, run
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "TRACKING_PARAMS",
     "Budget",
+    "Change",
     "Client",
     "Crawl",
     "CrawlError",

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, ForwardRef, TypedDict, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ForwardRef, Generic, Literal, TypedDict, TypeVar, get_args, get_origin
 
-from .spider import Spider
+from .spider import ItemT, Spider
 
 if TYPE_CHECKING:
     from .._stores.item_type import ItemType
@@ -41,6 +41,18 @@ class Record(TypedDict):
     redirected_from: list[str]
     location: str | None
     error: RecordError | None
+
+
+class Change(TypedDict, Generic[ItemT]):
+    """What a crawl with `refresh` yields in place of each item. It is a plain dict.
+
+    Attributes:
+        change: `"new"`, `"changed"` or `"gone"`, since the round before.
+        item: The item as it is now, or for one that is gone, as it was last known.
+    """
+
+    change: Literal["new", "changed", "gone"]
+    item: ItemT
 
 
 def item_type_of(spider: Spider | None) -> ItemType | None:

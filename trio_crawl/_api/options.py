@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, TypeAlias, TypedDict
 from .._analysis.pool import _cores
 from .._fetch import open_files
 from .._fetch.session import FetchOptions
-from .._frontier.opening import check_state
+from .._frontier.opening import check_state, is_shared
 from .._model import Fetcher, Middleware
 from .._page import PARSERS, Page
 from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count, check_seconds
@@ -57,6 +57,7 @@ class ItemlessKeywords(ClientKeywords, total=False):
     sitemaps: bool
     state: StrPath | None
     retry_failed: bool
+    trust_lastmod: bool
     lease: float
     report_path: StrPath | None
 
@@ -66,6 +67,7 @@ class CrawlKeywords(ItemlessKeywords, total=False):
 
     extract: Callable[[Page], Any] | None
     stores: Sequence[StrPath | Store]
+    refresh: bool
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -150,6 +152,8 @@ class CrawlOptions(ClientOptions):
     sitemaps: bool = False
     state: StrPath | None = None
     retry_failed: bool = False
+    refresh: bool = False
+    trust_lastmod: bool = False
     lease: float = 30.0
     report_path: StrPath | None = None
 
@@ -167,12 +171,26 @@ class CrawlOptions(ClientOptions):
             raise ValueError(f"lease must be at least 1 second, not {self.lease!r}")
         if self.state is None and self.retry_failed:
             raise ValueError("retry_failed needs a state, which is what remembers the failures")
+        self._check_refresh()
         if self.report_path is not None:
             check_writable(self.report_path)
         paths = [path for path in (*self.stores, self.report_path) if isinstance(path, str | os.PathLike)]
         check_distinct(paths)
         if self.state is not None:
             check_state(self.state, paths)
+
+    def _check_refresh(self) -> None:
+        self._check_types(refresh=bool, trust_lastmod=bool)
+        if self.refresh and self.state is None:
+            raise ValueError(
+                "refresh needs a folder as its state (--state DIR), which remembers the last round"
+            )
+        if self.refresh and is_shared(self.state):
+            raise ValueError("refresh does not work on Redis; give a folder as its state (--state DIR)")
+        if self.trust_lastmod and not self.refresh:
+            raise ValueError("trust_lastmod needs refresh (--refresh), which remembers each page's lastmod")
+        if self.trust_lastmod:
+            object.__setattr__(self, "sitemaps", True)
 
     def _files_kept(self) -> int:
         return super()._files_kept() + _DATABASE_FILES * (len(self.stores) + (self.state is not None))

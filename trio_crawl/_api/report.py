@@ -77,6 +77,8 @@ class Report:
         store: How often a full buffer held up the crawl (`waits`) and for how many seconds (`waiting`),
             and the seconds spent inside stores (`writing`).
         recovered: The URLs `queued` and `seen` in the state as this run began.
+        changes: With `refresh`, how many items the round has found `new`, `changed`, the `same` and `gone`.
+            Every total is then of the round, and `items` counts its changes. Otherwise it is empty.
     """
 
     version: int = FORMAT_VERSION
@@ -98,9 +100,11 @@ class Report:
     timings: dict[str, float] = field(default_factory=dict)
     store: dict[str, float] = field(default_factory=dict)
     recovered: dict[str, int] = field(default_factory=dict)
+    changes: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        totals = [counted(self.pages, "page"), counted(self.items, "item"), counted(self.requests, "request")]
+        items = counted(self.items, "change" if self.changes else "item")
+        totals = [counted(self.pages, "page"), items, counted(self.requests, "request")]
         if self.retries:
             totals.append(f"{self.retries:,} retried")
         if self.cache_hits:
@@ -114,6 +118,8 @@ class Report:
         if self.duplicate_items:
             totals.append(f"{counted(self.duplicate_items, 'duplicate item')} dropped")
         lines = [f"{self.stop_reason}: {', '.join(totals)} in {self.seconds:.1f} s"]
+        if self.changes:
+            lines.append("  items: " + ", ".join(f"{n:,} {change}" for change, n in self.changes.items()))
         for name in ("statuses", "errors", "skipped"):
             if counts := getattr(self, name):
                 lines.append(f"  {name}: " + ", ".join(f"{key} ({n:,})" for key, n in counts.items()))

@@ -52,6 +52,12 @@ def configure(parser: ArgumentParser) -> None:
         "--state", metavar="DIR|redis://...", help="keep the crawl here; the same command resumes or joins it"
     )
     add("--retry-failed", action="store_true", help="queue the state's failed pages again")
+    add("--refresh", action="store_true", help="crawl the state again, and give what is new, changed or gone")
+    add(
+        "--trust-lastmod",
+        action="store_true",
+        help="with --refresh, ask only for what a sitemap says has moved",
+    )
     add(
         "--lease", type=values.positive_duration, metavar="TIME", help="a silent worker keeps its hosts (30s)"
     )
@@ -77,7 +83,7 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
         **own,
         **options.client_options(arguments, own),
         **options.given(arguments, "state", "lease", report_path="report"),
-        **options.turned_on(arguments, "sitemaps", "retry_failed"),
+        **options.turned_on(arguments, "sitemaps", "retry_failed", "refresh", "trust_lastmod"),
         "scope": options.scope(arguments, own.get("scope")),
         "budget": options.budget(arguments, own.get("budget")),
     }
@@ -130,6 +136,9 @@ async def _crawl(
     terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
     terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
+    if chosen.refresh and summary.is_unanswered(crawl.report, stats_of(crawl)):
+        terminal.say(summary.unanswered(stats_of(crawl)))
+        return interruption.exit_code or 1
     return interruption.exit_code or summary.exit_code(
         crawl.report, int(stats_of(crawl).mishandled), raised.is_set()
     )

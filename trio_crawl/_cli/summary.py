@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from .._api.report import Report
+from .._fetch.stats import Stats
 from .._model import is_parked, is_slowed
 from .._printable import counted
 
@@ -77,7 +78,7 @@ def _only_raised(report: Report, has_raised: bool) -> bool:
 
     `has_raised` is of this run. It covers a `failed` that raises for a page which has another error.
     """
-    return (has_raised or "callback" in report.errors) and not report.items
+    return (has_raised or "callback" in report.errors) and not (report.items or report.changes.get("same"))
 
 
 def exit_code(report: Report, mishandled: int, has_raised: bool = False) -> int:
@@ -87,10 +88,21 @@ def exit_code(report: Report, mishandled: int, has_raised: bool = False) -> int:
     return int(_only_raised(report, has_raised) or (got_nothing(report) and not mishandled))
 
 
+def is_unanswered(report: Report, stats: Stats) -> bool:
+    """Of a round. A budget that ended it before any page is not to blame."""
+    tried = report.pages > 0 or report.stop_reason in ("finished", *_ENDED_EARLY)
+    return tried and not stats.seed_answers and report.stop_reason != "interrupted"
+
+
+def unanswered(stats: Stats) -> str:
+    outputs = "" if stats.answers else ", and the outputs were left as they were"
+    return f"No seed answered in this round, so no page that it missed counts as gone{outputs}."
+
+
 def resumption(report: Report) -> list[str]:
     queued, seen = report.recovered["queued"], report.recovered["seen"]
-    items = counted(report.items, "item")
-    if queued:
+    items = counted(report.items, "change" if report.changes else "item")
+    if queued or (seen and report.changes):
         return [f"resuming: recovered {queued:,} queued URLs of {seen:,} seen, and {items}"]
     if seen:
         return [f"the state's crawl is already finished ({seen:,} URLs seen); only new seeds are fetched"]

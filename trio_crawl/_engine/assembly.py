@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import trio
 
@@ -52,6 +53,10 @@ from .visit.parsers import PageParser, RecordParser, SpiderParser
 from .visit.refresh import Refreshes
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
 from .visit.worker import Worker
+
+if TYPE_CHECKING:
+    from .._frontier.rounds import RoundFrontier
+    from .refresh.parts import RoundParts
 
 
 class Assembly:
@@ -97,6 +102,13 @@ class Assembly:
             self._will_render |= request is not None and request.render
             if request is not None and options.state is not None:
                 pack(request, spider, options.http.secret_headers)
+        self._rounds: RoundParts | None = None
+        if options.refresh:
+            from .refresh import parts
+
+            self._rounds = parts.RoundParts(
+                options, scope, spider, self._item_type, self._shape, internals.describe, session, self._sites
+            )
         self._began = trio.current_time()
         self._reporter: Reporter | None = None
 
@@ -107,6 +119,8 @@ class Assembly:
             await self._rendering.check()
         config = frontier_config(options, self._scope, self._spider)
         opener = self._internals.open_frontier or partial(open_frontier, options.state)
+        if self._rounds is not None:
+            opener = self._rounds.open_frontier
         async with open_pool(options.processes), AsyncExitStack() as stack:
             try:
                 engine = await self._build(await stack.enter_async_context(opener(config)), stack)
@@ -121,7 +135,7 @@ class Assembly:
         options, internals, session, sites = self._options, self._internals, self._session, self._sites
         hosts, gate, stats, rendering = session.hosts, session.gate, session.stats, self._rendering
         recovered, wakeup, emit = frontier.recovered, Wakeup(), emitter(options.on_event)
-        if recovered.states or SET_UP in recovered.notes:
+        if recovered.states or SET_UP in recovered.notes or (options.refresh and recovered.hosts):
             hosts.resume(recovered.hosts, trio.current_time())
         sites.learn(recovered.notes, rescope=False)
 
@@ -132,10 +146,11 @@ class Assembly:
             stored=frontier.durable,
             secret_headers=options.http.secret_headers,
             on_links=internals.on_links,
+            sitemaps_first=options.trust_lastmod,
         )
-        committer = Committer(
-            frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer, self._item_type
-        )
+        rounds = self._rounds
+        loader = self._item_type if rounds is None else rounds.loader
+        committer = Committer(frontier, hosts, stats, sites.take_notes, wakeup, internals.buffer, loader)
         jobs = Jobs(
             session,
             gate,
@@ -156,7 +171,12 @@ class Assembly:
             from .stopwatch import RenewingParser, Stopwatch
 
             parser = RenewingParser(parser, stopwatch := Stopwatch(options.lease), committer)
-        handler_for = self._handlers(jobs, entries, parser, logins, emit)
+        if rounds is not None:
+            parser = rounds.parser(parser, entries)
+        handler_for, pages = self._handlers(jobs, entries, parser, logins, emit)
+        if rounds is not None:
+            revisits = rounds.revisits(cast("RoundFrontier", frontier), jobs, entries, handler_for, pages)
+            handler_for = revisits.handler_for
         refreshes = Refreshes(session.agents, options.http.max_redirects, entries.key)
         worker = Worker(
             session,
@@ -175,6 +195,8 @@ class Assembly:
             None if self._shape is None else self._shape.timer(options.wall_clock),
         )
         handle: Callable[[Job, Reservation | None], Awaitable[None]] = worker.handle
+        if rounds is not None:
+            handle = partial(revisits.handle, handle)
         if logins is not None:
             handle = partial(logins.handle, handle)
         if isinstance(frontier, SharedFrontier):
@@ -229,13 +251,30 @@ class Assembly:
                 options.lease,
             )
             survey = cluster.survey
+        round_, stores = None, self._stores
+        if rounds is not None:
+            from .refresh.round import Round
+
+            round_ = Round(cast("RoundFrontier", frontier), committer, stores, options.budget)
+            stores = round_.stores()
+        changes = dict if round_ is None else round_.changes
         self._reporter = reporter = Reporter(
-            committer, hosts, sites, options.budget, self._began, options.report_path, survey
+            committer, hosts, sites, options.budget, self._began, options.report_path, survey, changes
         )
-        writers = await open_writers(self._stores, frontier, committer, stats, stack)
+        writers = await open_writers(stores, frontier, committer, stats, stack)
         deadline = None if options.budget.seconds is None else self._began + options.budget.seconds
         return Engine(
-            session, rendering, committer, jobs, dispatcher, seeder, cluster, reporter, writers, deadline
+            session,
+            rendering,
+            committer,
+            jobs,
+            dispatcher,
+            seeder,
+            cluster,
+            reporter,
+            writers,
+            deadline,
+            round_,
         )
 
     def _parser(self, entries: Entries, *, needs_json: bool) -> PageParser:
@@ -269,15 +308,18 @@ class Assembly:
 
     def _handlers(
         self, jobs: Jobs, entries: Entries, parser: PageParser, logins: Logins | None, emit: Emit | None
-    ) -> Callable[[Job], JobHandler]:
-        """A new kind of job gets its handler here."""
+    ) -> tuple[Callable[[Job], JobHandler], PageHandler]:
+        """A new kind of job gets its handler here. That of plain pages is returned too."""
         options, internals, session, spider = self._options, self._internals, self._session, self._spider
         hosts, stats, sites, rendering = session.hosts, session.stats, self._sites, self._rendering
         pages = PageHandler(
             jobs, entries, sites, hosts, stats, parser, rendering, logins, options, emit, internals.on_error
         )
         has_page_budget = options.budget.pages is not None or options.budget.pages_per_host is not None
-        sitemaps = SitemapHandler(jobs, entries, sites, session.robots, has_page_budget)
+        if self._rounds is None:
+            sitemaps = SitemapHandler(jobs, entries, sites, session.robots, has_page_budget, False)
+        else:
+            sitemaps = self._rounds.sitemaps(jobs, entries, has_page_budget)
         either = PageOrSitemapHandler(pages, sitemaps, options.sitemaps)
 
         def handler_for(job: Job) -> JobHandler:
@@ -285,4 +327,4 @@ class Assembly:
                 return sitemaps
             return either if options.sitemaps or (spider is None and job.is_seed) else pages
 
-        return handler_for
+        return handler_for, pages

@@ -145,6 +145,10 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
         state: A folder, or a redis:// URL, that keeps the crawl. The same call then resumes it, or on
             Redis joins it. The default keeps it in memory.
         retry_failed: With a `state`, queue its failed pages again.
+        refresh: With a folder as the `state`, crawl again if the last round is over, asking conditionally.
+            The stores and `async for` then get a `Change` for each item that is new, changed or gone.
+        trust_lastmod: With `refresh`, leave a page unasked while its sitemap's `lastmod` has not moved.
+            It turns on `sitemaps`.
         lease: On Redis, the seconds for which a silent worker keeps its hosts. The default is 30.
         report_path: A file that gets the `Report` as JSON, every 30 seconds and at the end.
 

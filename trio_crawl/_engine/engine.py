@@ -30,6 +30,7 @@ from .seeds import Seeder
 
 if TYPE_CHECKING:
     from .cluster import ClusterMember
+    from .refresh.round import Round
 
 GRACE = 30.0  # how long stores get to take their last items, once the work has been cut short
 
@@ -54,11 +55,13 @@ class Engine:
     _reporter: Reporter
     _writers: list[StoreWriter]
     _deadline: float | None
+    _round: Round | None
     _ended: trio.Event = field(default_factory=trio.Event)  # the work is over and the stores are flushed
     _left: trio.Event = field(default_factory=trio.Event)
     _work_scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     _setup_scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     _is_set_up: bool = False
+    _was_read: bool = False  # the caller left after the end, and had taken the items or declined them
     _error: BaseException | None = None
 
     def __post_init__(self) -> None:
@@ -92,6 +95,7 @@ class Engine:
 
     def leave(self, reason: StopReason, grace: float) -> None:
         """The caller's block has ended. Flushing may take `grace` seconds more."""
+        self._was_read = self._ended.is_set() and not self.items.behind
         self._abort(reason, grace)
         self.items.detach()
         self._left.set()
@@ -110,6 +114,7 @@ class Engine:
                 if self._error is None:
                     await self._finish()
                     await self._left.wait()
+                    self._close_round()
                 await self._committer.flush()  # how far each reader came
                 services.cancel_scope.cancel()
         if behind := max((writer.behind for writer in self._writers), default=0):
@@ -132,10 +137,19 @@ class Engine:
             await self._committer.flush()
             while not self._committer.is_settled() and self._error is None:
                 await self._committer.flush()  # leases that were on their way are returned in turn
+            if self._round is not None and self._stop_reason() == "finished":
+                await self._guarded(self._round.sweep)
             for writer in self._writers:
                 writer.close()
             if self._error is None and self._cluster is not None:
                 await self._guarded(self._cluster.survey)
+        if self._round is not None and self._error is None:
+            await self._guarded(partial(self._round.complete_outputs, self._stop_reason()))
+
+    def _close_round(self) -> None:
+        is_delivered = self._was_read and not any(writer.was_left_behind for writer in self._writers)
+        if self._round is not None and self._error is None and is_delivered:
+            self._round.close(self._stop_reason())
 
     async def _crawl(self) -> None:
         async with self._session.running(), aclosing(self._rendering), trio.open_nursery() as helpers:
@@ -194,5 +208,7 @@ class Engine:
         if self._error is not None:
             return "interrupted" if isinstance(self._error, KeyboardInterrupt) else "error"
         reason, committer = self._dispatcher.stop_reason or "stopped", self._committer
+        if reason == "finished" and committer.withheld_items:  # what is gone has passed the budget
+            return "max_items"
         cut_short = pending(committer.states) or committer.withheld_items or self._seeder.is_open()
         return "finished" if reason in _BUDGETS and self._is_set_up and not cut_short else reason

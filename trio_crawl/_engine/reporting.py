@@ -41,6 +41,7 @@ class Reporter:
     _began: float
     _path: StrPath | None
     _survey: Callable[[], Awaitable[None]] | None  # of the hosts that other processes hold
+    _changes: Callable[[], dict[str, int]] = dict
     final: Report | None = None
 
     def __post_init__(self) -> None:
@@ -108,6 +109,7 @@ class Reporter:
             pending=pending(states),
             duplicate_requests=self._committer.duplicates,
             duplicate_items=self._committer.duplicate_items,
+            changes=self._changes(),
             skipped=by_detail(SKIP, states),
             statuses=by_detail(STATUS, states),
             errors=by_detail(ERROR, states),

@@ -34,7 +34,7 @@ class Prober:
 
     def note(self, host: Host, request: Request, context: FetchContext, response: Response) -> None:
         """Remember a job's request that worked. A URL that middleware made up may be secret."""
-        is_a_page = 200 <= response.status < 300
+        is_a_page = 200 <= response.status < 300 or response.status == 304
         is_wanted = is_a_page or (response.status in _WILL_DO and not (host.probe and host.probe.is_a_page))
         if is_wanted and context.reservation is not None and context.is_page and request.method in _SAFE:
             headers, referer = request.headers or _NO_HEADERS, context.referer(request.url)

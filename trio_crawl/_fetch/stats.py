@@ -20,6 +20,10 @@ class Stats:
     noindex: int = 0  # pages that `--unique` left out for that
     unmatched: int = 0  # pages in which `--within` found nothing
     store_waits: int = 0
+    # In a round:
+    answers: int = 0  # pages that were read, unchanged or missing
+    seed_answers: int = 0
+    lost_leads: int = 0  # the stored requests of failed pages that could not be made again
     # In seconds:
     fetching: float = 0.0
     parsing: float = 0.0

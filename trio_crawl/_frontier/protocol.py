@@ -5,11 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from .._attempt import Attempt
 from .._model import HostState
 from .states import QUEUED
+
+if TYPE_CHECKING:
+    from .history import Memo
 
 _T = TypeVar("_T")
 
@@ -99,6 +102,7 @@ class Finish:
     items: list[Any] = field(default_factory=list)  # JSON texts if the frontier is durable
     duplicates: int = 0  # requests that were found to be so before this commit
     identities: list[str | None] = field(default_factory=list)  # one for each item, or empty if none has one
+    memo: Memo | None = None  # in a round, which has its items there
 
 
 Activity: TypeAlias = Literal["busy", "idle", "parked"]
@@ -156,6 +160,7 @@ class Batch:
     wants: dict[str, int] = field(default_factory=dict)  # how many entries to lease, by host
     busy: set[str] = field(default_factory=set)  # those of them whose `LISTED` entries must wait
     claim: Claim | None = None
+    sweeps: bool = False  # a round is complete, so what it has not reached is gone
 
 
 class Lease(NamedTuple):

@@ -33,6 +33,7 @@ CREATE TABLE facts (fact TEXT NOT NULL);
 CREATE TABLE totals (totals TEXT NOT NULL);
 INSERT INTO totals VALUES ('{{"items": 0, "counts": {{}}, "cursors": {{}}, "settings": {{}}}}');
 """
+ROUND = "round"  # among the totals of a state that is refreshed
 _CACHE_KIB = 64 * 1024
 _REVISIT_BATCH = 5000
 _MOST_PARAMETERS = 999  # before SQLite 3.32
@@ -95,7 +96,7 @@ class SqliteFrontier(_Database):
             self._database.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_CACHE_KIB};")
             if (verdict := self._value("PRAGMA quick_check(1)")) != "ok":
                 raise ValueError(" ".join(verdict.split()))
-            self._table = SqliteTable(self._database)
+            self._table = self._new_table()
             self._ledger = Ledger(self._table, config)
             self._database.execute("BEGIN")
             self._database.execute(sqlite_table.IDENTITIES)
@@ -103,7 +104,18 @@ class SqliteFrontier(_Database):
             folders.upgrade(folder, resume.manifest(config))
             self._commit()
 
+    def _new_table(self) -> SqliteTable:
+        return SqliteTable(self._database)
+
     def _recover(self, config: FrontierConfig) -> Recovered:
+        if ROUND in self._totals:
+            raise CrawlError(
+                f"the state {self._folder} is crawled in rounds; add --refresh (refresh=True), "
+                "or use a new state"
+            )
+        return self._recover_entries(config)
+
+    def _recover_entries(self, config: FrontierConfig) -> Recovered:
         ledger, totals, query = self._ledger, self._totals, self._database.execute
         hosts = {name: rows.host_from(text) for name, text in query("SELECT name, state FROM hosts")}
         if "seeds" not in totals:  # no commit of version 2 yet, whatever the manifest says
@@ -169,7 +181,7 @@ class SqliteFrontier(_Database):
             self._table.load_identities(
                 [one for each in identities for one in each.split(BETWEEN_IDENTITIES)]
             )
-            grant = self._ledger.apply(batch)
+            grant = self._apply(batch)
             self._table.end_transaction()
             items = [item for finish in batch.finishes for item in finish.items]
             self._append("items (item)", kept(items, grant))
@@ -180,6 +192,9 @@ class SqliteFrontier(_Database):
             self._totals["cursors"] |= batch.cursors
             self._commit()
             return grant
+
+    def _apply(self, batch: Batch) -> Grant:
+        return self._ledger.apply(batch)
 
     def _append(self, table: str, values: list[str]) -> None:
         """As parameters, not as JSON, from which an old SQLite stores an emoji's two halves apart."""
@@ -200,20 +215,54 @@ class SqliteFrontier(_Database):
         self._database.execute("COMMIT")
 
 
+class StandingItems:
+    """Reads a refreshed state's items as they stand, once and in order."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._last = 0
+
+    def count(self) -> int:
+        return int(self._database.execute("SELECT count(*) FROM standing").fetchone()[0])
+
+    def read(self, count: int) -> list[str]:
+        query = "SELECT id, item FROM standing_items WHERE id > ? ORDER BY id LIMIT ?"
+        with closing(self._database.execute(query, (self._last, count))) as found:
+            batch, _ = next(batches(found, lambda row: len(row[1])), ([], 0))
+        if not batch:
+            raise ValueError("items are missing")
+        self._last = batch[-1][0]
+        return [item for _, item in batch]
+
+
 class _Items(_Database):
     """A state's items, which can be read while its crawl runs, and with no right to write."""
 
     _takes_locks = False
     _stamp: object = None
+    _standing: StandingItems | None = None
 
     def open(self) -> int:
         with folders.naming_failures(self._folder):
             if not folders.holds_a_state(self._folder, None):
                 raise CrawlError(f"there is no state in {self._folder}")
-            return self._steadily(lambda: int(self._totals["items"]))
+            return self._steadily(self._count)
+
+    def _count(self) -> int:
+        self._standing = StandingItems(self._database) if ROUND in self._totals else None
+        if self._standing is None:
+            return int(self._totals["items"])
+        self._database.execute("BEGIN")  # unlike a log they change, so all are read as of one moment
+        return self._standing.count()
 
     def _read_items(self, start: int, count: int) -> list[str]:
-        return self._steadily(partial(super()._read_items, start, count))
+        if self._standing is None:
+            return self._steadily(partial(super()._read_items, start, count))
+        texts = self._standing.read(count)
+        if not self._is_steady():
+            raise CrawlError(f"a round began while the state {self._folder} was being read; try again")
+        resume.check_items(texts, start, str(self._folder))
+        return texts
 
     def _steadily(self, read: Callable[[], _T]) -> _T:
         """Read again, on a new connection, if a crawl has started under one that takes no locks."""
@@ -240,7 +289,7 @@ class _Items(_Database):
 
 
 @asynccontextmanager
-async def _closing(database: _Database) -> AsyncIterator[None]:
+async def closing_database(database: _Database) -> AsyncIterator[None]:
     try:
         yield
     finally:
@@ -250,12 +299,12 @@ async def _closing(database: _Database) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def open_sqlite(folder: Path, config: FrontierConfig) -> AsyncIterator[SqliteFrontier]:
-    async with _closing(frontier := SqliteFrontier(folder)):
+    async with closing_database(frontier := SqliteFrontier(folder)):
         await in_thread(frontier.open, config)
         yield frontier
 
 
 @asynccontextmanager
 async def open_sqlite_items(folder: Path) -> AsyncIterator[ItemLog]:
-    async with _closing(items := _Items(folder)):
+    async with closing_database(items := _Items(folder)):
         yield ItemLog(await in_thread(items.open), items.items)

@@ -24,8 +24,18 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def cells_of(text: str) -> Cells:
+    return _cells(json.loads(text))
+
+
+def cells_of_change(text: str) -> Cells:
+    """`change`, and then the item's own cells. One of that name becomes `item.change`."""
+    change = json.loads(text)
+    cells = {"item.change" if key == "change" else key: cell for key, cell in _cells(change["item"]).items()}
+    return {"change": change["change"], **cells}
+
+
+def _cells(item: Any) -> Cells:
     """One cell a key, so that the columns do not depend on whether a nested value happens to be null."""
-    item = json.loads(text)
     if not isinstance(item, dict) or not item:
         return {"value": item}
     if isinstance(fields := item.get("fields"), dict) and fields:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from .._files import sync_folder
 from .._model import ItemLog
-from .columns import ROW_END, Columns, cells_of
+from .columns import ROW_END, Cells, Columns, cells_of, cells_of_change
 from .file import FileStore, write_all
 from .locks import replace_locked
 from .resume import count_leading
@@ -39,7 +39,7 @@ class CsvStore(FileStore):
         columns = Columns()
 
         def header_goes_on(text: str) -> bool:
-            if columns.fit(cells := cells_of(text)):
+            if columns.fit(cells := self._cells(text)):
                 return True
             columns.admit(cells)
             header = columns.header()
@@ -55,11 +55,14 @@ class CsvStore(FileStore):
         await count_leading(log, header_goes_on)
         return bool(self._columns) or reader.tell() == 0
 
+    def _cells(self, text: str) -> Cells:
+        return cells_of_change(text) if self.holds_changes else cells_of(text)
+
     def _record(self, text: str) -> bytes | None:
-        return self._columns.row(cells) if self._columns.fit(cells := cells_of(text)) else None
+        return self._columns.row(cells) if self._columns.fit(cells := self._cells(text)) else None
 
     def _append(self, texts: Sequence[str]) -> None:
-        columns, rows = self._columns, [cells_of(text) for text in texts]
+        columns, rows = self._columns, [self._cells(text) for text in texts]
         width = len(columns)
         for cells in rows:
             columns.admit(cells)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -16,6 +16,7 @@ from .unique import Canonicals, Fingerprint, digest_of
 
 Fate: TypeAlias = Literal["kept", "duplicate", "noindex", "failed", "empty"]
 
+_BATCH = 256
 _FRONT_MATTER = ("title", "canonical", "language", "description", "published")
 
 
@@ -41,10 +42,45 @@ class FolderStore(TextStore):
         return 0
 
     async def write(self, texts: Sequence[str], /) -> None:
-        await in_thread(lambda: self.fates.update(self._take(json.loads(text)) for text in texts))
+        take = self._take_change if self.holds_changes else self._take
+        await in_thread(lambda: self.fates.update(filter(None, (take(json.loads(text)) for text in texts))))
+
+    async def mirror(self, standing: ItemLog, former_urls: Iterable[str]) -> None:
+        """Have a file for just those of a refreshed state's items that earn one.
+
+        Changes alone cannot tell: a page that is gone may leave its place to an unchanged duplicate.
+        """
+        self.fates, self._seen, done = Counter(), set(), 0
+        while done < standing.length:
+            texts = await standing.read(done, min(_BATCH, standing.length - done))
+            await in_thread(self._mirror, texts)
+            done += len(texts)
+        for url in former_urls:
+            await in_thread(self._remove_unless_kept, url)
 
     def close(self) -> None:
         pass
+
+    def _take_change(self, change: Any) -> Fate | None:
+        match change:
+            case {"change": "gone", "item": {"url": str(url)}}:
+                self._remove_unless_kept(url)
+            case {"change": "new" | "changed", "item": item}:
+                return self._take(item)
+        return None
+
+    def _mirror(self, texts: Sequence[str]) -> None:
+        for item in map(json.loads, texts):
+            if isinstance(item, dict) and "content" not in item:  # not read since the folder was asked for
+                self.fates["empty"] += 1
+                continue
+            self.fates[fate := self._take(item)] += 1
+            if fate != "kept" and (url := _text(item, "url")) is not None:
+                self._remove_unless_kept(url)
+
+    def _remove_unless_kept(self, url: str) -> None:
+        if _mark(url) not in self._seen:
+            self._files.remove(url)
 
     def _take(self, item: Any) -> Fate:
         if isinstance(item, dict) and _has_failed(item):
@@ -57,9 +93,7 @@ class FolderStore(TextStore):
         page = Fingerprint(url, _text(item, "canonical"), _text(item, "digest") or digest_of(content))
         self.canonicals.note(page)
         # With its own URL too, as two of a spider's items must not take turns in one file.
-        marks = {
-            hashlib.sha256(each.encode(errors="replace")).digest()[:16] for each in (*page.identities(), url)
-        }
+        marks = set(map(_mark, (*page.identities(), url)))
         if not self._seen.isdisjoint(marks):
             return "duplicate"
         self._files.put(url, {key: item.get(key) for key in _FRONT_MATTER}, content)
@@ -78,6 +112,10 @@ class FolderStore(TextStore):
         raise CrawlError(
             f"cannot write to {self.name}: an item for a folder needs a url and a content, as text"
         )
+
+
+def _mark(identity: str) -> bytes:
+    return hashlib.sha256(identity.encode(errors="replace")).digest()[:16]
 
 
 def _has_failed(item: dict[str, Any]) -> bool:

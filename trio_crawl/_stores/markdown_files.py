@@ -43,6 +43,15 @@ class MarkdownFiles:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._replace(path, data)
 
+    def remove(self, url: str) -> None:
+        """Remove a URL's file, unless it was edited, and the folders that this leaves empty."""
+        for path in (self._folder / path_for(url, ".md"), self._folder / tagged_name(url, ".md")):
+            if self._is_reachable(path) and _is_ours(path, url):
+                path.unlink()
+                with suppress(OSError):
+                    for folder in path.relative_to(self._folder).parents[:-1]:
+                        (self._folder / folder).rmdir()
+
     def _place(self, url: str) -> Path:
         """The URL's usual path or, if something else is there, its tagged name at the top of the folder."""
         usual, aside = self._folder / path_for(url, ".md"), self._folder / tagged_name(url, ".md")

@@ -56,6 +56,7 @@ class TextStore:
     """A built-in store. It takes items as JSON texts, which are made once for all stores."""
 
     name: str
+    holds_changes = False  # each text is that of a `Change`
 
     async def claim(self) -> None:
         """Take the output, or refuse it, without touching what it holds. Then `close` is owed."""

@@ -11,13 +11,16 @@ import re
 import sys
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
 from itertools import chain, islice
 from typing import NamedTuple
 
 from trio_crawl._web import encoding
+from trio_crawl._web.lastmod import Lastmods
 from trio_crawl._web.patterns import many
 
 MAX_SITEMAP_BYTES = 50 * 2**20
@@ -43,11 +46,8 @@ _HTML = (b"html", b"head", b"body", b"pre", b"textarea")
 _NAMES = b"|".join(
     [*_ENTRIES, b"url", b"sitemap", b"item", b"entry", b"loc", b"link", b"guid", *_ASIDES, *_HTML]
 )
-_TOKEN = re.compile(
-    rb"<(?:(!--|!\[CDATA\[)|(/?)([\w.-]{1,64}:|!doctype\s)?(%b)(?=[\s/>])([^<>]{0,%d})>)"
-    % (_NAMES, _LONGEST_TAG - 100),
-    re.IGNORECASE,
-)
+_DATES = (b"lastmod", b"updated")  # a feed's `pubDate` does not move with an edit
+_LONGEST_DATE = 100
 _PROLOG = many(r"[\s\0]+|\xef\xbb\xbf|<\?[^>]*>|<!--.*?-->|<!doctype[^>\[]*(?:\[[^\]]*\]\s*)?>").encode()
 _XML_SITEMAP = re.compile(
     _PROLOG + rb"<(?:[\w.-]+:)?(?:urlset|sitemapindex)[\s/>]", re.IGNORECASE | re.DOTALL
@@ -65,11 +65,14 @@ class Sitemap:
     Attributes:
         urls, sitemaps: Its pages, and the further sitemaps of an index, as written.
         truncated: Whether it passed a limit, such as 50,000 URLs or 50 MiB.
+        lastmod: For each of `urls` that has one, its `lastmod` or Atom's `updated`, as a `datetime`. One
+            with no zone is in UTC. It plays no part when results are compared.
     """
 
     urls: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     truncated: bool = False
+    lastmod: Mapping[str, datetime] = field(default_factory=dict, compare=False, repr=False, kw_only=True)
 
 
 def parse_sitemap(content: bytes) -> Sitemap:
@@ -77,20 +80,30 @@ def parse_sitemap(content: bytes) -> Sitemap:
 
     The result has `urls`, the pages, and `sitemaps`, those of an index, both as written. Its `truncated`
     says that a limit was passed, such as 50,000 URLs or 50 MiB. This never raises: a cut file gives the URLs
-    before the cut, and HTML gives none.
+    before the cut, and HTML gives none. Its `lastmod` has the pages' dates, by URL.
     """
+    return read_sitemap(content, wants_lastmod=True)
+
+
+def read_sitemap(content: bytes, wants_lastmod: bool) -> Sitemap:
+    dates: dict[str, str] = {}
+    lastmod = Lastmods(dates)
     urls: list[str] = []
     sitemaps: list[str] = []
     memory = 0
     try:
-        for url, is_sitemap in _locations(content):
+        for url, is_sitemap, date in _locations(content, _token(wants_lastmod)):
+            if date:
+                if urls and urls[-1] == url:
+                    dates[urls[-1]] = date.decode("latin-1")
+                continue
             memory += sys.getsizeof(url)
             if len(urls) + len(sitemaps) == MAX_SITEMAP_URLS or memory > MAX_MEMORY:
                 raise _PastLimit
             (sitemaps if is_sitemap else urls).append(url)
     except _CutShort as cut:
-        return Sitemap(urls, sitemaps, truncated=isinstance(cut, _PastLimit))
-    return Sitemap(urls, sitemaps)
+        return Sitemap(urls, sitemaps, truncated=isinstance(cut, _PastLimit), lastmod=lastmod)
+    return Sitemap(urls, sitemaps, lastmod=lastmod)
 
 
 def is_xml_sitemap(first_bytes: bytes) -> bool:
@@ -110,15 +123,24 @@ class _PastLimit(_CutShort):
     """The stream is ended by one of our limits, so the result is `truncated`."""
 
 
-def _locations(content: bytes) -> Iterator[tuple[str, bool]]:
-    """Each URL, and whether it is a sitemap's."""
+@cache
+def _token(with_dates: bool) -> re.Pattern[bytes]:
+    return re.compile(
+        rb"<(?:(!--|!\[CDATA\[)|(/?)([\w.-]{1,64}:|!doctype\s)?(%b)(?=[\s/>])([^<>]{0,%d})>)"
+        % (b"|".join([_NAMES, *_DATES]) if with_dates else _NAMES, _LONGEST_TAG - 100),
+        re.IGNORECASE,
+    )
+
+
+def _locations(content: bytes, token: re.Pattern[bytes]) -> Iterator[tuple[str, bool, bytes]]:
+    """Each URL, and whether it is a sitemap's. One with a date comes a second time, with that."""
     head, chunks = _peek(_unpacked(content))
     declared = encoding.declared(head[max(0, head.find(b"<?xml")) :])
     decoder = encoding.UrlDecoder(_evidence(content), declared)
-    if _unpadded(head).startswith(b"<") or _TOKEN.search(head):
-        yield from _in_markup(_tags(chunks), decoder)
+    if _unpadded(head).startswith(b"<") or _token(False).search(head):
+        yield from _in_markup(_tags(chunks, token), decoder)
     else:
-        yield from ((decoder.decode(line).strip(), False) for line in _in_text(chunks))
+        yield from ((decoder.decode(line).strip(), False, b"") for line in _in_text(chunks))
 
 
 def _evidence(content: bytes) -> Iterator[bytes]:
@@ -209,7 +231,7 @@ class _Tag(NamedTuple):
     attributes: bytes
 
 
-def _tags(chunks: Iterable[bytes]) -> Iterator[_Tag]:
+def _tags(chunks: Iterable[bytes], pattern: re.Pattern[bytes]) -> Iterator[_Tag]:
     buffer = text = terminator = b""
     for chunk, margin in _with_margins(chunks):
         buffer += chunk
@@ -221,7 +243,7 @@ def _tags(chunks: Iterable[bytes]) -> Iterator[_Tag]:
                 if terminator == b"]]>":
                     text += buffer[at : safe if end < 0 else end].replace(b"&", b"&amp;")
                 at, terminator = (safe, terminator) if end < 0 else (end + 3, b"")
-            elif token := _TOKEN.search(buffer, at):
+            elif token := pattern.search(buffer, at):
                 text += buffer[at : token.start()]
                 at = token.end()
                 section, slash, prefix, name, attributes = token.groups()
@@ -254,12 +276,46 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
     yield bytes(pending), 0
 
 
-def _in_markup(tags: Iterator[_Tag], decoder: encoding.UrlDecoder) -> Iterator[tuple[str, bool]]:
+def _in_markup(tags: Iterator[_Tag], decoder: encoding.UrlDecoder) -> Iterator[tuple[str, bool, bytes]]:
     root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
-    for value, is_sitemap in _entries(tags, root) if root in _ENTRIES else ():
+    if root not in _ENTRIES:
+        return
+    dates = _Dates(_ENTRIES[root])
+    for value, is_sitemap in _entries(dates.taken_from(tags), root):
         url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), decoder.decode(value)).strip()
         if url:
-            yield url, is_sitemap
+            yield from dates.take()
+            yield url, is_sitemap, b""
+            dates.url = "" if is_sitemap else url
+    yield from dates.take()
+
+
+class _Dates:
+    """Picks the dates out of a stream of tags. One may come before or after its entry's location."""
+
+    def __init__(self, entries: tuple[bytes, ...]) -> None:
+        self._entries = entries
+        self.url = ""  # of the entry that is open
+        self._found: list[tuple[str, bool, bytes]] = []
+
+    def taken_from(self, tags: Iterable[_Tag]) -> Iterator[_Tag]:
+        date, prefix, is_aside = b"", None, False
+        for tag in tags:
+            if tag.name in _DATES:
+                if tag.closes and not is_aside and tag.prefix in (prefix, None):
+                    date = text if len(text := tag.before.strip()) <= _LONGEST_DATE else b""
+                continue
+            yield tag
+            if tag.name in self._entries:
+                if date and self.url:
+                    self._found.append((self.url, False, date))
+                date, prefix, is_aside, self.url = b"", tag.prefix, False, ""
+            elif tag.name == b"source":
+                is_aside = not (tag.closes or tag.attributes.endswith(b"/"))
+
+    def take(self) -> list[tuple[str, bool, bytes]]:
+        found, self._found = self._found, []
+        return found
 
 
 def _entries(tags: Iterable[_Tag], root: bytes) -> Iterator[tuple[bytes, bool]]:

@@ -30,6 +30,7 @@ from .stored_requests import pack, unpack
 from .traps import Traps
 
 _RECENT_LINKS = 50_000
+_FIRST_PRIORITY = 10**9 + 100  # above that of any `Request`, at every level of sitemaps
 _SOURCES = {"seed": Source("seed"), "added": Source("added")}  # shared, as there may be millions
 
 
@@ -48,7 +49,9 @@ class Entries:
         stored: bool,
         secret_headers: Iterable[str] = (),
         on_links: LinksListener | None = None,
+        sitemaps_first: bool = False,
     ) -> None:
+        self._sitemaps_first = sitemaps_first
         self._spider = spider
         self._stored = stored
         self._secret_headers = tuple(secret_headers)
@@ -132,7 +135,9 @@ class Entries:
     def sitemap_source(self, referrer: str | None, seed: str, level: int) -> Source:
         """A lower priority at each level has pages fetched before more sitemaps are, and counts nesting."""
         listed = LAST_PRIORITY if level and self._spider is not None else 0
-        return Source("sitemap", referrer, seed, listed - level)
+        return Source(
+            "sitemap", referrer, seed, (_FIRST_PRIORITY if self._sitemaps_first else listed) - level
+        )
 
     def _as_listed(self, source: Source) -> Source:
         """A spider's requests go first, as they may name the same page with a callback."""
@@ -196,4 +201,6 @@ class Entries:
 
 def sitemap_level(source: Source) -> int:
     """The level that `Entries.sitemap_source` was given."""
+    if source.priority > 0:
+        return _FIRST_PRIORITY - source.priority
     return (LAST_PRIORITY if source.priority < LAST_PRIORITY else 0) - source.priority

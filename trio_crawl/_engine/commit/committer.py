@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 from ..._fetch.hosts import Hosts
 from ..._fetch.stats import Stats
 from ..._frontier.protocol import Batch, Claim, Entry, Finish, Frontier, Grant, Move, SharedFrontier, kept
+from ..._model import CrawlError
 from ..._tasks import Wakeup
-from .cursors import Item, ItemCursor
+from .cursors import Item, ItemCursor, Loader
 from .portions import Portions
-
-if TYPE_CHECKING:
-    from ..._stores.item_type import ItemType
 
 _Sealed: TypeAlias = tuple[Batch, list[Item], list[Callable[[Grant], None]]]
 
@@ -46,7 +44,7 @@ class Committer:
     _take_notes: Callable[[], tuple[list[str], list[str]]]
     _dispatcher_wakeup: Wakeup
     _buffer: int
-    _item_type: ItemType | None = None
+    _item_type: Loader | None = None
     withheld_items: bool = False  # past the item budget
     uncommitted: int = 0  # pages that a crash would repeat
     is_partial: bool = False  # the commit under way, or else the last, is of a portion
@@ -130,6 +128,19 @@ class Committer:
     def save_number(self, name: str, number: int) -> None:
         """The next run finds it among its cursors."""
         self._batch.cursors[name] = number
+        self.wake()
+
+    async def commit_number(self, name: str, number: int) -> None:
+        """As `save_number`, for a caller that must not go on without it."""
+        grants: list[Grant] = []
+        self.save_number(name, number)
+        self.after_commit(grants.append)
+        await self.flush()
+        if not grants:
+            raise CrawlError("the state can no longer be written")
+
+    def sweep(self) -> None:
+        self._batch.sweeps = True
         self.wake()
 
     def void(self) -> None:

@@ -7,7 +7,7 @@ import sys
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import trio
 
@@ -16,11 +16,17 @@ from ..._frontier.protocol import Frontier
 from ..._model import CrawlError
 from ..._tasks import Wakeup
 
-if TYPE_CHECKING:
-    from ..._stores.item_type import ItemType
-
 _REPLAY_BATCH = 1000
 _BUFFER_BYTES = 4 * BATCH_BYTES
+
+
+class Loader(Protocol):
+    """Makes typed items again from their JSON."""
+
+    @property
+    def name(self) -> str: ...
+
+    def load(self, text: str) -> Any: ...
 
 
 class Item(NamedTuple):
@@ -55,7 +61,7 @@ class ItemCursor:
     _room: Wakeup  # for whoever waits while it is full
     _as_text: bool
     _own_items_only: bool  # it leaves out what other processes commit
-    _item_type: ItemType | None = None
+    _item_type: Loader | None = None
     _detached: bool = False
     _chunks: deque[_Chunk] = field(default_factory=deque)
     _size: int = 0  # of the chunks
@@ -72,6 +78,11 @@ class ItemCursor:
     @property
     def behind(self) -> int:
         return 0 if self._detached else self._end - self.position
+
+    @property
+    def was_left_behind(self) -> bool:
+        """Whether its reader went away, or has yet to take some items."""
+        return self._detached or self.behind > 0
 
     def is_full(self) -> bool:
         # Pages count too, or a spider that seldom yields would run on for ever past a stalled reader.

@@ -59,6 +59,10 @@ class StoreWriter:
     def behind(self) -> int:
         return self._cursor.behind
 
+    @property
+    def was_left_behind(self) -> bool:
+        return self._cursor.was_left_behind
+
     def close(self) -> None:
         """No more items will come, so `run` ends once it has written the rest."""
         self._cursor.close()

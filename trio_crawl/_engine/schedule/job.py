@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,7 +30,7 @@ class Doubt(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Job:
-    """One URL's next exchange. `Jobs` writes it, but for `since`, the scheduler's, and `timing`."""
+    """One URL's next exchange. `Jobs` writes it, but for `since`, the scheduler's, and its worker's own."""
 
     entry: Entry
     attempt: Attempt | None  # None until its first exchange has ended
@@ -45,6 +46,7 @@ class Job:
     since: float = 0.0  # when it began to wait for its host
     timing: Timing | None = None  # of its last exchange, if its record is to tell
     doubt: Doubt | None = None
+    before_commit: Callable[[Finish], None] | None = None  # a round adds what it has learnt of the page
     was_spared: bool = False  # it has had the benefit of a doubt, which a broken page must not have for ever
 
     @property

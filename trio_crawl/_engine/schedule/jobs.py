@@ -174,6 +174,8 @@ class Jobs:
         self._resume_listed(job.host)
 
     def finish(self, job: Job, finish: Finish, items: list[Item]) -> None:
+        if job.before_commit is not None:
+            job.before_commit(finish)
         if is_page(finish.state):
             self._count_page(job)
             self.errors += is_error(finish.state)

@@ -17,7 +17,7 @@ from ..._tasks import in_thread, log
 from ..._web import mime, urls
 from ..._web.folders import folder_of
 from ..._web.robots import RobotsTxt
-from ..._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, parse_sitemap
+from ..._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, read_sitemap
 from ..admit.entries import Entries, sitemap_level
 from ..admit.guesses import ROBOTS, is_guess, note_find, note_guess, usual_places
 from ..admit.sites import Sites
@@ -46,6 +46,10 @@ class SitemapHandler:
     _sites: Sites
     _robots: RobotsCache
     _has_page_budget: bool
+    _wants_lastmod: bool
+
+    async def read(self, body: bytes) -> Sitemap:
+        return await in_thread(read_sitemap, body, self._wants_lastmod)
 
     def end_early(self, job: Job) -> bool:
         if job.target != ROBOTS or (robots := self._robots.known(job.origin, trio.current_time())) is None:
@@ -65,7 +69,7 @@ class SitemapHandler:
             case Answer(Response() as response) if response.status < 300 and job.target == ROBOTS:
                 self._finish(job, SITEMAP, Sitemap([], RobotsTxt.parse(response.body).sitemaps))
             case Answer(Response() as response) if response.status < 300:
-                self._finish(job, SITEMAP, await in_thread(parse_sitemap, response.body))
+                self._finish(job, SITEMAP, await self.read(response.body))
             case Answer(result):
                 if not is_guess(job.entry):
                     why = result if isinstance(result, FetchError) else f"the server answered {result.status}"
@@ -156,14 +160,14 @@ class PageOrSitemapHandler:
         match outcome:
             case Answer(Response(status, headers, body)) if 200 <= status < 300 and body:
                 if is_xml_sitemap(body[:4096]):
-                    return await in_thread(parse_sitemap, body)
+                    return await self._sitemaps.read(body)
                 if self._discover and job.is_seed and not mime.is_html(headers, body):
-                    sitemap = await in_thread(parse_sitemap, body)  # a feed or a plain list
+                    sitemap = await self._sitemaps.read(body)  # a feed or a plain list
                     return sitemap if sitemap.urls else None
         return None
 
     def _looks_like_one(self, job: Job, response: Response) -> bool:
         if not response.body:
             return any(kind in (mime.media_type(response.headers) or "xml") for kind in _TYPES)
-        is_list = self._discover and job.is_seed and bool(parse_sitemap(response.body).urls)
+        is_list = self._discover and job.is_seed and bool(read_sitemap(response.body, False).urls)
         return is_list or is_xml_sitemap(response.body[:4096])

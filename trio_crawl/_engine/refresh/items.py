@@ -1,0 +1,115 @@
+"""Which item is which from round to round, and when it counts as changed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..._api.spider import Spider
+from ..._frontier.history import BY_VALUE, Yield, split_change
+from ..._frontier.protocol import BETWEEN_IDENTITIES
+from ..._frontier.states import is_skip
+from ..._model import Headers
+from ..._page import Page, is_html
+from ..._stores.items import identity_text
+from ..._stores.unique import digest_of
+from ..._web import mime
+from ..commit.cursors import Item
+from .basis import digest
+
+if TYPE_CHECKING:
+    from ..._stores.item_type import ItemType
+
+BY_URL, _BY_SPIDER = "url ", "id "  # how an identity begins, which is stored
+
+# The keys of a record that tell how and when its page was fetched, and not what it says.
+_CIRCUMSTANCES = frozenset(
+    {"url", "depth", "seed", "referrer", "redirected_from", "content_type"}
+    | {"headers", "bytes", "seconds", "fetched_at"}
+)
+
+
+def is_text(headers: Headers) -> bool:
+    return (mime.media_type(headers) or "").startswith("text/")
+
+
+@dataclass(eq=False, repr=False)
+class Items:
+    """Gives items their identities and digests. It is the frontier's `Comparer`, and holds no state."""
+
+    are_records: bool
+    _spider: Spider | None
+    _item_type: ItemType | None
+    _key: Callable[[str], str]
+
+    def yielded(self, item: Item, key: str, page: Page | None) -> Yield:
+        """`key` is that of the page's URL."""
+        assert item.text is not None
+        if not self.are_records:
+            return _of_a_spider(item.text, item.identity)
+        record = item.value
+        said = {name: None if name in _CIRCUMSTANCES else value for name, value in record.items()}
+        has_text = record.get("content") is not None or record.get("fields") or record.get("digest")
+        compared = digest(identity_text([said, None if has_text or page is None else _main_text(page)]))
+        marks = item.identity.split(BETWEEN_IDENTITIES) if item.identity else []
+        return Yield(BY_URL + key, compared, item.text, *marks)
+
+    def inherit(self, item: str, identity: str | None, state_of: Callable[[str], str | None]) -> Yield | None:
+        if not self.are_records:
+            return _of_a_spider(item, identity or self._identity_now(item))
+        match json.loads(item):
+            case {"url": str(url), "status": int(status), "error": None, "location": location}:
+                if status < 400 and (location is None or is_skip(state_of(self._key(location)))):
+                    return Yield(BY_URL + self._key(url), None, item)
+                return None
+            case {"url": _, "status": _, "error": _}:
+                return None
+        return _of_a_spider(item, None)  # `extract` made it
+
+    def is_like(self, old: str, new: str) -> bool:
+        """As far as the old record can tell."""
+        before, now = json.loads(old), json.loads(new)
+        if "fields" in before and "fields" in now:
+            shared = before["fields"].keys() & now["fields"].keys()
+            if any(before["fields"][name] != now["fields"][name] for name in shared):
+                return False
+        shared = (before.keys() & now.keys()) - _CIRCUMSTANCES - {"fields"}
+        return all(before[name] == now[name] for name in shared)
+
+    def _identity_now(self, item: str) -> str | None:
+        """A spider that wants its own class cannot tell from JSON. The item is then matched by value."""
+        with suppress(Exception):
+            value = json.loads(item) if self._item_type is None else self._item_type.load(item)
+            if self._spider is not None and (identity := self._spider.item_identity(value)) is not None:
+                return identity_text(identity)
+        return None
+
+
+@dataclass(eq=False, repr=False)
+class TypedChanges:
+    """Makes a `Change` again from its JSON, with an item of the spider's type."""
+
+    _item_type: ItemType
+
+    @property
+    def name(self) -> str:
+        return self._item_type.name
+
+    def load(self, text: str) -> dict[str, Any]:
+        change, item = split_change(text)
+        return {"change": change, "item": self._item_type.load(item)}
+
+
+def _of_a_spider(text: str, identity: str | None) -> Yield:
+    compared = digest(identity_text(json.loads(text)))
+    return Yield(BY_VALUE + compared if identity is None else _BY_SPIDER + identity, compared, text)
+
+
+def _main_text(page: Page) -> str | None:
+    """Of a file that is not read, only the length is known."""
+    if is_html(page):
+        return digest_of(page.main().text() or "")
+    return digest_of(page.html) if is_text(page.headers) else page.headers.get("content-length")
