@@ -26,6 +26,7 @@ ACCEPTANCE_FILES = [
     "test_exam.py",
     "test_refresh.py",
     "test_spiders.py",
+    "test_files.py",
     "test_content.py",
 ]
 # What leans most on the libraries and on Python itself, and takes under a minute.

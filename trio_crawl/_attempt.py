@@ -41,6 +41,10 @@ class StaleConnection(FetchError):
     """A kept-alive connection was closed just as it was reused, which is no fault of the page."""
 
 
+class StaleRange(StaleConnection):
+    """What was saved of a file cannot be gone on with. To ask for all of it is as free as to reconnect."""
+
+
 @dataclass(frozen=True, slots=True)
 class Attempt:
     """How far a page has come. A state stores it as JSON, by these field names."""

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 from urllib.parse import unquote_plus, urlencode
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from ._page import Page
 
 HeaderFields: TypeAlias = (
@@ -195,6 +197,30 @@ class Request:
         object.__setattr__(self, name, None)
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Download(Request):
+    """A `Request` whose body goes to a file, as `Page.download` makes it. A redirect keeps its `path`."""
+
+    folder: str  # as it was given
+    name: str  # within that
+
+    @property
+    def path(self) -> Path:
+        """Where the file will be."""
+        from pathlib import Path  # which is slow to import
+
+        return Path(self.folder, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A download that is whole and on disk: its `path`, its `size` in bytes, and its `sha256` in hex."""
+
+    path: Path
+    size: int
+    sha256: str
+
+
 def _with_query(url: str, fields: Mapping[str, Any] | Iterable[tuple[str, Any]], option: str) -> str:
     try:
         if isinstance(fields, str | bytes):
@@ -264,7 +290,7 @@ class FetchError(Exception):
 
     Attributes:
         kind: A stable word, such as `dns`, `connect`, `tls`, `timeout`, `protocol`, `decode`, `too_large`,
-            `redirect`, `private`, `robots`, `purpose`, `blocked`, `parked`, `render` or `callback`.
+            `redirect`, `private`, `robots`, `purpose`, `blocked`, `parked`, `render`, `file` or `callback`.
             More may be added.
         message: What happened, for a person to read.
         status: That of the page's last response, if one began, or else None. It is no argument.

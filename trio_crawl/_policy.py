@@ -305,8 +305,10 @@ class Http:
         proxies: One or several of `scheme://user:password@host:port`, which take turns. The scheme is
             http, https, socks5 or socks5h. None, the default, means those of the environment, and `()`
             none. A crawl or client refuses them together with a `transport` or a `fetcher`.
-        timeout: The seconds for one exchange, from DNS to the last byte, 30 by default.
+        timeout: The seconds for one exchange, from DNS to the last byte, 30 by default. Once a download
+            has begun, it bounds only a silence.
         max_bytes: The largest body, once decompressed, 16 MiB by default. A larger one fails its page.
+        max_file_bytes: The same for a download, 4 GiB by default.
         max_redirects: The most hops for one page, 10 by default.
         cookies: Whether to keep cookies, in memory and for one run. The default is True.
         verify: Whose TLS certificates to trust. True, the default, means the authorities in
@@ -342,6 +344,7 @@ class Http:
     contact: str | None = None
     secret_headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
     referer: bool = True
+    max_file_bytes: int = 4 * 2**30
 
     def __post_init__(self) -> None:
         headers = checked_headers(self.headers)
@@ -370,6 +373,7 @@ class Http:
             raise ValueError(f"cache must be the path of a folder, not {self.cache!r}")
         check_seconds("timeout", self.timeout, positive=True)
         check_count("max_bytes", self.max_bytes, 1)
+        check_count("max_file_bytes", self.max_file_bytes, 1)
         check_count("max_redirects", self.max_redirects)
         check_choice("cookies", self.cookies, (True, False))
         check_choice("referer", self.referer, (True, False))

@@ -70,7 +70,7 @@ class Sink:
     def __init__(self, room=100):
         self.room, self.kept = room, b""
 
-    async def __call__(self, exchange, chunks):
+    async def __call__(self, exchange, codings, chunks):
         self.status, self.coding = exchange.status, exchange.headers.get("content-encoding")
         async for chunk in chunks:
             await trio.lowlevel.checkpoint()

@@ -16,7 +16,7 @@ from .._fetch.context import FetchContext
 from .._fetch.session import Session
 from .._fetch.trust import Privileges, basic_authorization
 from .._foreign import explaining_asyncio, require_trio
-from .._model import FetchError, Request
+from .._model import Download, FetchError, Request
 from .._page import Page, refusal_in
 from .._tasks import Halted, lone_exception
 from .._web import urls
@@ -103,6 +103,8 @@ class Client:
 
 
 def _normalised(request: Request) -> Request:
+    if isinstance(request, Download):
+        raise TypeError("a Client saves no files; yield the download from a callback, or add it to a crawl")
     url = urls.parse_seed(request.url)
     headers = dict(request.headers)
     if (login := urls.userinfo(url)) and "authorization" not in map(str.lower, headers):

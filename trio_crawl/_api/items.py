@@ -3,7 +3,18 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, ForwardRef, Generic, Literal, TypedDict, TypeVar, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ForwardRef,
+    Generic,
+    Literal,
+    NotRequired,
+    TypedDict,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
 from .spider import ItemT, Spider
 
@@ -18,6 +29,14 @@ class RecordError(TypedDict):
     message: str
 
 
+class RecordFile(TypedDict):
+    """Where a record's body was saved."""
+
+    path: str
+    size: int
+    sha256: str
+
+
 class Record(TypedDict):
     """What a crawl with no spider and no `extract` yields for each page. It is a plain dict.
 
@@ -29,6 +48,7 @@ class Record(TypedDict):
         redirected_from: The URLs that redirected to `url`, in order.
         location: The target of a redirect that was not followed.
         error: None for any complete response, even a 404. Otherwise its `kind` and `message`.
+        file: Only with `downloads`: the `path`, `size` and `sha256` of what was saved, or None.
     """
 
     url: str
@@ -41,6 +61,7 @@ class Record(TypedDict):
     redirected_from: list[str]
     location: str | None
     error: RecordError | None
+    file: NotRequired[RecordFile | None]
 
 
 class Change(TypedDict, Generic[ItemT]):

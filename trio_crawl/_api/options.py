@@ -16,7 +16,7 @@ from .._frontier.opening import check_state, is_shared
 from .._model import Fetcher, Middleware
 from .._page import PARSERS, Page
 from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count, check_seconds
-from .._stores.paths import check_distinct, check_writable
+from .._stores.paths import check_distinct, check_folder, check_writable
 from .._stores.protocol import Store
 from .._tasks import is_simulated, log
 from .events import Event
@@ -60,6 +60,7 @@ class ItemlessKeywords(ClientKeywords, total=False):
     trust_lastmod: bool
     lease: float
     report_path: StrPath | None
+    downloads: StrPath | None
 
 
 class CrawlKeywords(ItemlessKeywords, total=False):
@@ -156,6 +157,7 @@ class CrawlOptions(ClientOptions):
     trust_lastmod: bool = False
     lease: float = 30.0
     report_path: StrPath | None = None
+    downloads: StrPath | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -172,6 +174,8 @@ class CrawlOptions(ClientOptions):
         if self.state is None and self.retry_failed:
             raise ValueError("retry_failed needs a state, which is what remembers the failures")
         self._check_refresh()
+        if self.downloads is not None:
+            check_folder(self.downloads, "downloads")
         if self.report_path is not None:
             check_writable(self.report_path)
         paths = [path for path in (*self.stores, self.report_path) if isinstance(path, str | os.PathLike)]

@@ -43,6 +43,8 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     options.add_outputs(add)
     records.add_options(add)
+    add("--download", metavar="DIR", help="save each 2xx body that is not HTML in this folder")
+    add("--max-file-bytes", type=values.size, metavar="SIZE", help="of a decoded download (4GiB)")
     add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
     options.add_crawling(parser)
     options.add_permissions(parser)
@@ -81,7 +83,7 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
     keywords = {
         **own,
         **options.client_options(arguments, own),
-        **options.given(arguments, "state", "lease", report_path="report"),
+        **options.given(arguments, "state", "lease", report_path="report", downloads="download"),
         **options.turned_on(arguments, "sitemaps", "retry_failed", "refresh", "trust_lastmod"),
         "scope": options.scope(arguments, own.get("scope")),
         "budget": options.budget(arguments, own.get("budget")),

@@ -128,7 +128,7 @@ def pacing_fields(arguments: Namespace) -> dict[str, Any]:
 
 def client_options(arguments: Namespace, own: Mapping[str, Any] = {}) -> dict[str, Any]:
     """The keywords of `open_client`. Each option replaces just its field of `own`, a spider's keywords."""
-    http = given(arguments, "user_agent", "timeout", "max_bytes", "cache", proxies="proxy")
+    http = given(arguments, "user_agent", "timeout", "max_bytes", "max_file_bytes", "cache", proxies="proxy")
     http |= given(arguments, "contact", "referer") | _headers(arguments, own.get("http", Http()))
     http |= turned_on(arguments, "allow_private")
     if arguments.insecure:

@@ -72,6 +72,8 @@ class Assembly:
         self._spider = spider = target if isinstance(target, Spider) else None
         if spider is not None and options.extract is not None:
             raise ValueError("extract is for a crawl of URLs; a Spider yields its items itself")
+        if spider is not None and options.downloads is not None:
+            raise ValueError("downloads (--download) is for a crawl of URLs; a Spider yields page.download()")
         if spider is not None:
             warn_of_ignored_attributes(spider, options)
         self._item_type = item_type_of(spider)

@@ -148,6 +148,8 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
         retry_failed: With a `state`, queue its failed pages again.
         refresh: With a folder as the `state`, crawl again if the last round is over, asking conditionally.
             The stores and `async for` then get a `Change` for each item that is new, changed or gone.
+        downloads: A folder in which a crawl of URLs saves each 2xx body that is not HTML. Its records gain
+            `file`. A spider uses `Page.download` instead.
         trust_lastmod: With `refresh`, leave a page unasked while its sitemap's `lastmod` has not moved.
             It turns on `sitemaps`.
         lease: On Redis, the seconds for which a silent worker keeps its hosts. The default is 30.

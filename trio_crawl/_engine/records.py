@@ -104,6 +104,8 @@ class Reading:
     def size(self) -> int | None:
         """A body that was not wanted may not have been read, and then only its headers can tell."""
         page = self.page
+        if page.file is not None:
+            return page.file.size
         if is_html(page) or self.shape.wants_text(page.headers):
             return len(page.body)
         stated = page.headers.get("content-length", "")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import NamedTuple, TypeAlias
 
-from .._model import FetchError, Response
+from .._model import FetchError, Headers, Response
 from .exchange import Exchange
 
-# It takes a wanted body as it comes, still encoded, at its own pace and within its own limit. It reads to
+# It takes a body's content codings and its chunks, at its own pace and within its own limit. It reads to
 # the end or raises `FetchError`, and returns what the response is to hold in the body's place.
-BodySink: TypeAlias = Callable[[Exchange, AsyncIterator[bytes]], Awaitable[bytes]]
+BodySink: TypeAlias = Callable[[Exchange, list[bytes], AsyncIterator[bytes]], Awaitable[bytes]]
 
 
 class BodyPolicy(NamedTuple):
@@ -20,6 +20,12 @@ class BodyPolicy(NamedTuple):
     wants: Callable[[Response], bool] | None = None  # asked at the headers, and of a long body's beginning
     truncate: bool = False  # keep the first `limit` bytes of a longer body, instead of failing
     sink: BodySink | None = None  # in place of memory and the cache; a user's fetcher has no use for one
+    diverts: Callable[[Response], bool] | None = (
+        None  # at the headers: which bodies the sink takes, if not all
+    )
+
+    def is_diverted(self, status: int, headers: Headers) -> bool:
+        return self.sink is not None and (self.diverts is None or self.diverts(Response(status, headers)))
 
     def is_wanted(self, response: Response) -> bool:
         return self.wants is None or self.wants(response)

@@ -68,7 +68,7 @@ class Cache:
         self._may_be_logged_in |= request.method not in _SAFE_METHODS or "cookie" in Headers(request.headers)
         choices = self._network.headers_for(request, context)
         wishes = directives(choices[0])
-        if "no-store" in wishes or context.body.sink or not _is_plain_get(request, choices[0]):
+        if "no-store" in wishes or not _is_plain_get(request, choices[0]):
             if (response := await send(request, context)) is None:
                 return None
             if request.method not in _SAFE_METHODS and response.status < 400:
@@ -81,6 +81,8 @@ class Cache:
             )
         if known is not None and known.stored.response.status in self._retry.statuses:
             known = None  # or each retry would get the same answer
+        if known is not None and _is_diverted(known.stored, context):
+            known = None
         if known is not None and context.attempt.afresh:  # it may be the very page that asked for a login
             await self._change(self._files.remove, request.url, known.name)
             known = None
@@ -101,7 +103,8 @@ class Cache:
             got = await self._ask(request, context, send)
         if got is None:
             return None
-        await self._keep(request.url, *got, known)
+        if not _is_diverted(got[0], context):
+            await self._keep(request.url, *got, known)
         return Answer(got[0].response)
 
     async def _ask(self, request: Request, context: FetchContext, send: Send) -> tuple[Stored, _Sent] | None:
@@ -164,6 +167,11 @@ class Cache:
             if not self._has_warned:
                 self._has_warned = True
                 log.warning("the cache in %s cannot be written: %s", self._files.folder, error.strerror)
+
+
+def _is_diverted(stored: Stored, context: FetchContext) -> bool:
+    """What a sink takes is neither kept nor served."""
+    return context.body.is_diverted(stored.response.status, stored.response.headers)
 
 
 def _is_plain_get(request: Request, sent: Mapping[str, str]) -> bool:

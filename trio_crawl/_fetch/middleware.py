@@ -64,10 +64,16 @@ class MiddlewareChain:
             result, call.from_cache = await self._inner(request, context)
         elif (url := urls.resolve(request.url)) is not None:
             # What the page's parser wants of the page's body says nothing of this one.
-            context = context._replace(body=BodyPolicy(context.body.limit))
+            if not (context.body.sink and _adds_to_the_query(url, context.attempt.url)):
+                context = context._replace(body=BodyPolicy(context.body.limit))
             result, _ = await self._inner(replace(request, url=urls.bare(url)), context)
         else:
             raise ValueError(f"middleware asked for {request.url!r}, which is not an http or https URL")
         if isinstance(result, FetchError):
             raise result
         return result
+
+
+def _adds_to_the_query(url: str, own: str) -> bool:
+    """As middleware does with a key or a signature. It is still the same file, which may be large."""
+    return url.startswith(own + ("&" if "?" in own else "?"))

@@ -82,7 +82,8 @@ class FetcherNetwork:
             exchange.answer(response.status, response.headers)
             exchange.receive(response.body)
             exchange.is_whole = True
-            context.body.check(exchange.size)
+            if not context.body.is_diverted(response.status, response.headers):
+                context.body.check(exchange.size)
             return response
         raise FetchError("timeout", f"no complete answer within {self._timeout:g} s")
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 import json
+import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from trio_crawl import _analysis
-from trio_crawl._model import Callback, HeaderFields, Headers, Request
+from trio_crawl._model import Callback, Download, File, HeaderFields, Headers, Request
 from trio_crawl._page import element, queries, requests
 from trio_crawl._page.element import Element
 from trio_crawl._page.requests import Fields, FollowKeywords, SubmitKeywords
@@ -34,7 +35,8 @@ class Page:
     though `body` and `html` still work. A selector that is not valid raises `ValueError`. A feed or other
     XML is queried as XML, with its names as they are written.
 
-    Each argument but `parser` is also an attribute.
+    Each argument but `parser` is also an attribute. In the callback of a `download`, the body is empty and
+    `file` has the `path`, `size` and `sha256` of what was saved. Elsewhere it is None.
 
     Args:
         url: Where it came from, after any redirects.
@@ -53,6 +55,8 @@ class Page:
         TypeError: If `body` is neither bytes nor a string.
         ValueError: If `parser` is unknown.
     """
+
+    file: File | None = None
 
     def __init__(
         self,
@@ -221,6 +225,30 @@ class Page:
             raise TypeError(f"url must be a string, not {url!r}")
         document = self._document
         return Request(urls.resolve(url, document.base, document.encoding) or url, callback, **fields)
+
+    def download(
+        self,
+        url: str,
+        into: str | os.PathLike[str],
+        callback: Callback | None = None,
+        **fields: Unpack[FollowKeywords],
+    ) -> Download:
+        """A `Request` that streams a link's body to a file. Nothing is fetched until a callback yields it.
+
+            manual = page.download("manual.pdf", "files")
+            yield manual
+            yield {"name": page.title, "manual": manual.path}
+
+        Its `path` begins with the folder, and the rest depends only on the URL. The file is fetched once,
+        however many pages ask for it, and gets that name only when it is whole.
+
+        Args:
+            url: The link, as for `follow`. One outside the scope is skipped, unless `outside` is True.
+            into: The folder, which is made if need be.
+            callback: What is told of the file, in `page.file`. With None, the default, nothing is.
+            **fields: Any other options of `Request`, but for `render` and the method HEAD.
+        """
+        return requests.download(self.follow(url, callback, **fields), into)
 
     def submit(
         self,

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
-from trio_crawl._model import Callback, Request
+from trio_crawl._model import Callback, Download, Request
 from trio_crawl._page.queries import naming
 
 if TYPE_CHECKING:
@@ -32,6 +34,22 @@ class FollowKeywords(SubmitKeywords, total=False):
     body: bytes | str | None
     form: Fields | None
     json: Any
+
+
+def download(request: Request, into: str | os.PathLike[str]) -> Download:
+    from trio_crawl._web import filenames, urls
+
+    if not isinstance(into, str | os.PathLike) or not isinstance(folder := os.fspath(into), str):
+        raise TypeError(f"into must be the path of a folder, not {into!r}")
+    if not folder or "\0" in folder:
+        raise ValueError(f"into must be the path of a folder, not {into!r}")
+    if request.render or request.method == "HEAD" or "range" in map(str.lower, request.headers):
+        raise ValueError("a download is of a whole body as it is sent, so it takes no render, HEAD or Range")
+    # A link that is no URL is skipped, as in any request. Its path is only there to be named.
+    named = dataclasses.replace(request, url=urls.resolve(request.url) or "http://invalid/")
+    name = filenames.download_name(named, frozenset(urls.TRACKING_PARAMS))
+    given = {field.name: getattr(request, field.name) for field in dataclasses.fields(request)}
+    return Download(**given, folder=folder, name=name)
 
 
 def submit(

@@ -37,6 +37,12 @@ def replace_locked(file: FileIO, path: Path, draft: Path, name: str) -> FileIO:
         return _open_locked(path, name)
 
 
+def move_locked(file: FileIO, path: Path, target: Path) -> None:
+    with _folder_locked(path.parent):
+        file.close()
+        path.replace(target)
+
+
 def remove_locked(file: FileIO, path: Path) -> None:
     with _folder_locked(path.parent):
         file.close()

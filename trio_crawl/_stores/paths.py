@@ -13,6 +13,17 @@ from .jsonl import JsonlStore
 from .protocol import TextStore
 
 
+def check_folder(path: str | os.PathLike[str], option: str) -> None:
+    """Name a folder that cannot be made or written to, without making it."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise ValueError(f"{option} must be the path of a folder, not {path!r}")
+    nearest = next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each))
+    if not nearest.is_dir():
+        raise ValueError(f"cannot write to {os.fspath(path)}: {nearest} is not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise ValueError(f"cannot write to {os.fspath(path)}: permission denied")
+
+
 def check_writable(path: str | os.PathLike[str]) -> Path:
     """Name a bad output path before any request is made, without touching the file."""
     path = Path(path)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from .._model import FetchError
 from .decompressors import Decompressor, decompressor_for
@@ -27,6 +28,31 @@ _LARGE = 2 * 2**20  # a decoding that has handled more is not kept between chunk
 _INPUT_STEP = 16 * 1024
 
 
+def codings_in(content_encodings: list[bytes]) -> list[str]:
+    labels = (label.strip(b' \t"') for label in b",".join(content_encodings).lower().split(b","))
+    return [_LABELS[label] for label in labels if label in _LABELS][: MAX_CODINGS + 1]
+
+
+class StreamDecoder:
+    """Decodes a body that is not kept. `limit` bounds each coding's input, and the caller the output."""
+
+    def __init__(self, codings: list[str], limit: int) -> None:
+        if len(codings) > MAX_CODINGS:
+            raise _too_many_codings()
+        self._stages = [_Stage(coding, limit) for coding in reversed(codings)]
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        """Pieces of bounded size, each decoded only as it is taken."""
+        pieces: Iterator[bytes] = iter([chunk])
+        for stage in self._stages:
+            pieces = chain.from_iterable(map(stage.feed, pieces))
+        return pieces
+
+    def check_whole(self) -> None:
+        for stage in self._stages:
+            stage.check_whole()
+
+
 class BodyReader:
     """Collects one body, raising a `too_large` or `decode` FetchError.
 
@@ -39,10 +65,7 @@ class BodyReader:
 
     def __init__(self, content_encodings: list[bytes], limit: int) -> None:
         self._limit = limit
-        self._codings: list[str] = []
-        if content_encodings:
-            labels = (label.strip(b' \t"') for label in b",".join(content_encodings).lower().split(b","))
-            self._codings = [_LABELS[label] for label in labels if label in _LABELS][: MAX_CODINGS + 1]
+        self._codings = codings_in(content_encodings) if content_encodings else []
         self._spool = Spool()
         self._decoding: _Decoding | None = _Decoding(self._codings, limit)
         self._next_check = 0
@@ -100,7 +123,7 @@ class _Decoding:
 
     def feed(self, chunk: bytes) -> None:
         if chunk and len(self._stages) > MAX_CODINGS:
-            raise FetchError("decode", f"the body has more than {MAX_CODINGS} content codings")
+            raise _too_many_codings()
         self._push(chunk, 0)
 
     def finish(self) -> bytes:
@@ -133,6 +156,10 @@ class _Decoding:
 def _most_encoded(limit: int) -> int:
     """Compression adds a little to what it cannot shrink, and that must not fail a body that fits."""
     return limit + limit // 256 + 1024
+
+
+def _too_many_codings() -> FetchError:
+    return FetchError("decode", f"the body has more than {MAX_CODINGS} content codings")
 
 
 def _too_large(limit: int) -> FetchError:

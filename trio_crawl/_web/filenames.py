@@ -15,6 +15,9 @@ from pathlib import PurePosixPath
 from unicodedata import ucd_3_2_0 as unicode  # frozen, so that a name is the same in every Python
 from urllib.parse import quote, unquote
 
+from .._model import Request, payload
+from . import urls
+
 # In bytes. Most systems allow 255 for a name, and Windows 260 for a path with the folder that it is in.
 _LONGEST_STEM, _LONGEST_HOST, _LONGEST_PATH = 100, 60, 200
 _INDEX = "index"
@@ -42,6 +45,14 @@ def path_for(url: str, suffix: str = "") -> PurePosixPath:
     while not _fits(host, *folders, name):
         folders.pop()
     return PurePosixPath(host, *folders, name)
+
+
+def download_name(request: Request, strip_params: frozenset[str]) -> str:
+    """The path of a request's body. What looks like a session's id stays, as it may be the file's."""
+    url = urls.without_params(urls.identity(urls.bare(request.url), frozenset()), strip_params)
+    if (body := payload(request)[0]) or request.method != "GET":
+        url += f"#{request.method}-{hashlib.sha256(body or b'').hexdigest()[:32]}"
+    return str(path_for(url))
 
 
 def tagged_name(url: str, suffix: str = "") -> str:

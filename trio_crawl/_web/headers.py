@@ -62,3 +62,10 @@ def wait_until(value: str, now: float) -> float | None:
         return _wall_time(datetime.fromisoformat(value)) - now  # not HTTP's form, but some APIs send it
     except ValueError:
         return None
+
+
+def declared_length(headers: Headers) -> int | None:
+    values = headers.raw("content-length")
+    if values and values[0].isdigit() and len(values[0]) < 20 and not headers.raw("transfer-encoding"):
+        return int(values[0])
+    return None

@@ -253,12 +253,17 @@ def identity(url: str, strip_params: frozenset[str]) -> str:
     if strip_params and ("=" in key or "(" in key):
         key = without_session(key)
     if strip_params and "?" in key:
-        path, _, query = key.partition("?")
-        has_stripped = _param_finder(strip_params)
-        if has_stripped(f"&{query}"):
-            query = "&".join(param for param in query.split("&") if not has_stripped(f"&{param}"))
-            key = f"{path}?{query}" if query else path
+        key = without_params(key, strip_params)
     return url if key == url else key
+
+
+def without_params(url: str, names: frozenset[str]) -> str:
+    path, _, query = url.partition("?")
+    has_stripped = _param_finder(names)
+    if not (names and has_stripped(f"&{query}")):
+        return url
+    query = "&".join(param for param in query.split("&") if not has_stripped(f"&{param}"))
+    return f"{path}?{query}" if query else path
 
 
 def _usual_escape(escape: re.Match[str]) -> str:

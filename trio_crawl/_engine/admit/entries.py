@@ -20,7 +20,7 @@ from ..._frontier.protocol import (
     Source,
 )
 from ..._frontier.states import INVALID, NOFOLLOW, QUEUED, REFETCH
-from ..._model import Request, payload
+from ..._model import Download, Request, payload
 from ..._policy import Scope
 from ..._web import urls
 from ..internals import LinksListener
@@ -68,6 +68,10 @@ class Entries:
         if body:
             return f"{key} {method} {hashlib.blake2b(body, digest_size=16).hexdigest()}"
         return key if method == "GET" else f"{key} {method}"
+
+    @property
+    def strip_params(self) -> frozenset[str]:
+        return self._strip
 
     def seed(self, url: str, request: Request | None, kind: Kind) -> Entry:
         """The entry for a seed or an added URL. `url` has been resolved."""
@@ -189,6 +193,8 @@ class Entries:
         stored = self.stored_form(request)
         source = source._replace(priority=request.priority, request=stored, role=self._role(request))
         key = self.key(url, request.method, payload(request)[0])
+        if isinstance(request, Download):  # each path is fetched once, whatever else is made of its URL
+            key += f" file {hashlib.blake2b(bytes(request.path), digest_size=16).hexdigest()}"
         return Entry(key, url, host, depth, source, REFETCH if request.refetch else QUEUED)
 
     def _role(self, request: Request) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..._api.spider import Spider, is_marked
-from ..._model import CREDENTIAL_HEADERS, Request, payload
+from ..._model import CREDENTIAL_HEADERS, Download, Request, payload
 from ..._stores.protocol import to_json
 
 
@@ -34,6 +34,7 @@ def pack(request: Request, spider: Spider | None, secret: Iterable[str] = ()) ->
         "outside": request.outside or None,
         "render": request.render or None,
         "idempotent": request.idempotent or None,
+        "download": [request.folder, request.name] if isinstance(request, Download) else None,
     }
     try:
         return to_json({name: value for name, value in fields.items() if value not in (None, {})})
@@ -46,7 +47,10 @@ def unpack(text: str, url: str, priority: int, spider: Spider | None) -> Request
     if "body" in fields:
         fields["body"] = base64.b64decode(fields["body"])
     name = fields.pop("callback", None)
-    return Request(url, name and _method_named(name, spider), priority=priority, **fields)
+    kind: type[Request] = Request
+    if "download" in fields:
+        kind, (fields["folder"], fields["name"]) = Download, fields.pop("download")
+    return kind(url, name and _method_named(name, spider), priority=priority, **fields)
 
 
 def _name_of(callback: Callable[..., Any], spider: Spider | None) -> str:

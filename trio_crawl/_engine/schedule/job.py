@@ -16,6 +16,7 @@ from ..._page import Page
 
 if TYPE_CHECKING:
     from ..records import Timing
+    from ..transfer import Transfer
 
 _USUAL, _NONE = Privileges(), Privileges(as_seed=False)
 
@@ -45,6 +46,7 @@ class Job:
     running: bool = False  # a worker has it
     since: float = 0.0  # when it began to wait for its host
     timing: Timing | None = None  # of its last exchange, if its record is to tell
+    transfer: Transfer | None = None  # of its last exchange, if that may have brought a file
     doubt: Doubt | None = None
     before_commit: Callable[[Finish], None] | None = None  # a round adds what it has learnt of the page
     was_spared: bool = False  # it has had the benefit of a doubt, which a broken page must not have for ever

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import trio
 
@@ -20,7 +20,7 @@ from ..._fetch.hosts import Hosts
 from ..._fetch.stats import Stats
 from ..._frontier.protocol import Finish, Source
 from ..._frontier.states import DISALLOWED, HOST_BUDGET, LANDED, PURPOSE, is_failure, page_state
-from ..._model import FetchError, Request, Response, is_repeatable
+from ..._model import Download, FetchError, Request, Response, is_repeatable
 from ..._page import Page, refusal_in
 from ..._policy import user_agents
 from ..._web import urls
@@ -34,6 +34,9 @@ from ..schedule.jobs import Jobs
 from .handler import Outcome, Skip, Unfollowed, blame, page_of
 from .logins import Logins
 from .parsers import PageParser, PageResult, Parsed
+
+if TYPE_CHECKING:
+    from ..transfer import Transfer
 
 _USUAL_BODY = 256 * 1024  # every worker may hold one this large while it waits its turn
 _MOST_RENDERS = 8  # for a page whose own requests may be what brings its host down
@@ -97,6 +100,9 @@ class PageHandler:
                 result = await self._result(job, first, outcome)
         if job.is_seed and self._has_come_to_rest(result):
             self._sites.join_folder(job.origin, job.host.name, folder_of(result.url, result.chain))
+        result.tells_of_files = job.transfer is not None or self._options.downloads is not None
+        if job.transfer is not None and result.page is not None and not result.is_withheld:
+            await self._publish(job.transfer, result, result.page)
         result.is_list = extra is not None and extra.is_list
         if result.page is not None and len(result.page.body) <= _USUAL_BODY:
             # The answers that came together are all received, and then all read. Running the same code
@@ -139,7 +145,7 @@ class PageHandler:
         try:
             if (purpose := job.host.policy.purpose) is not None:
                 result.is_withheld = self._refuses(page, purpose)
-            if first.render or self._options.render is not None:
+            if (first.render or self._options.render is not None) and not isinstance(first, Download):
                 page, fetched = await self._rendered(page, result, response), page
                 if purpose is not None and page is not fetched:  # a script may add a refusal, but lifts none
                     result.is_withheld |= self._refuses(page, purpose)
@@ -147,6 +153,18 @@ class PageHandler:
         except FetchError as error:
             result.error = error
         return result
+
+    async def _publish(self, transfer: Transfer, result: PageResult, page: Page) -> None:
+        """After the page has proved to be no login form, and before its callback and its commit."""
+        try:
+            file = await transfer.publish()
+        except FetchError as error:
+            result.page, result.error = None, error
+            return
+        if file is not None and isinstance(result.request, Download):  # any body was only for those tests
+            head = Response(page.status, page.headers)
+            result.page = page = page_of(result.job, result.request, head, self._options.parser)
+        page.file = file
 
     def _has_come_to_rest(self, result: PageResult) -> bool:
         """A seed whose failure may pass could yet redirect, so its folder is not known."""
@@ -159,7 +177,11 @@ class PageHandler:
     def _is_lapse(self, logins: Logins, result: PageResult, outcome: Outcome) -> bool:
         end = outcome.attempt if isinstance(outcome, Unfollowed) else result.page
         try:
-            if end is not None and result.status != 304 and logins.takes_back(result.job, result.request, end):
+            if (
+                end is not None
+                and result.status != 304
+                and logins.takes_back(result.job, result.request, end)
+            ):
                 return True
         except Exception as error:
             result.page, result.error = None, blame(error, "is_logged_out", result.url, self._on_error)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import trio
 
 from ..._api.spider import Spider, own_method
-from ..._model import Failure, FetchError, Request, Response
+from ..._model import Download, Failure, FetchError, Request, Response
 from ..._page import Page, is_html, outlinks
 from ..._stores.items import identity_text, item_json
 from ..._web import mime
@@ -43,6 +43,7 @@ class PageResult:
     was_rendered: bool = False  # or failed in the browser
     is_list: bool = False  # it only lists URLs, which are already taken care of
     is_withheld: bool = False  # P18: it refuses the purpose, so only its links are wanted
+    tells_of_files: bool = False  # its record has the key `file`
 
     def cause(self) -> tuple[str, str]:
         """The kind and message of a failed page."""
@@ -119,7 +120,7 @@ class RecordParser(_Parser):
 
     def _record(self, result: PageResult, page: Page | None) -> dict[str, Any]:
         entry, error = result.job.entry, result.error
-        return {
+        record: dict[str, Any] = {
             "url": entry.url if error else result.url,
             "status": result.status,
             "title": page.title if page else None,
@@ -131,6 +132,10 @@ class RecordParser(_Parser):
             "location": result.location,
             "error": {"kind": error.kind, "message": error.message} if error else None,
         }
+        if result.tells_of_files:
+            file = page and page.file
+            record["file"] = file and {"path": str(file.path), "size": file.size, "sha256": file.sha256}
+        return record
 
     def _described(self, page: Page | None) -> dict[str, Any]:
         describe = self._internals.describe
@@ -160,6 +165,8 @@ class SpiderParser(_Parser):
         if result.location is not None or (result.is_list and result.request.callback is None):
             return Parsed()
         if page is not None and page.status < 400:
+            if isinstance(result.request, Download) and not (page.file and result.request.callback):
+                return Parsed()
             parsed = await self._run(result.request.callback or self._spider.parse, page, result)
             if parsed is not None:
                 return parsed

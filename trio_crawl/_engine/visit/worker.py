@@ -20,7 +20,7 @@ from ..._fetch.probes import Prober
 from ..._fetch.retrying import Retrier
 from ..._fetch.session import Session
 from ..._frontier.states import HOP, HOST_BUDGET, refusal_state
-from ..._model import Disallowed, FetchError, Request, Response
+from ..._model import Disallowed, Download, FetchError, Request, Response
 from ..._tasks import Halted
 from ..._web import urls
 from ..admit.entries import Entries
@@ -33,6 +33,7 @@ from .meta_refresh import MetaRefreshes
 
 if TYPE_CHECKING:
     from ..records import Timing
+    from ..transfer import Transfer
 
 
 @dataclass(eq=False, repr=False)
@@ -58,6 +59,7 @@ class Worker:
     _new_timing: Callable[[], Timing] | None
 
     async def handle(self, job: Job, reservation: Reservation | None) -> None:
+        transfer = None
         try:
             if reservation is not None and job.host.server is None:
                 await self._gate.find_server(job.host, job.url)
@@ -67,12 +69,21 @@ class Worker:
                 self._jobs.put_back(job)  # as when a pause began just after it was handed out
             else:
                 handler, first = self._handler_for(job), self._entries.request(job.entry)
+                if isinstance(first, Download) or (self._options.downloads is not None and job.is_page):
+                    transfer = job.transfer = self._new_transfer(job, first)
                 if (outcome := await self._visit(job, first, handler, reservation)) is not None:
                     await handler.end(job, first, outcome)
         except* Halted:  # the job is still held, and will be returned as pending
             pass
         finally:
             self._gate.release(reservation)
+            if transfer is not None:
+                await transfer.close()
+
+    def _new_transfer(self, job: Job, first: Request) -> Transfer:
+        from ..transfer import Transfer
+
+        return Transfer(first, job.host, self._session, self._options, self._entries.strip_params)
 
     async def _visit(
         self, job: Job, first: Request, handler: JobHandler, reservation: Reservation | None
@@ -103,11 +114,17 @@ class Worker:
         context = FetchContext(
             job.since, job.privileges, reservation, observers, attempt, body, job.is_page, referrer=referrer
         )
-        try:
-            answer = await self._session.fetch(request, context)
-        except Exception as error:
-            answer = Answer(blame(error, "middleware or the fetcher", request.url, self._on_error))
+        if job.transfer is None:
+            answer = await self._fetch(request, context)
+        else:
+            answer = await job.transfer.fetch(self._fetch, request, context)
         return self._next_step(job, first, attempt, answer) if self._jobs.holds(job) else None
+
+    async def _fetch(self, request: Request, context: FetchContext) -> Answer:
+        try:
+            return await self._session.fetch(request, context)
+        except Exception as error:
+            return Answer(blame(error, "middleware or the fetcher", request.url, self._on_error))
 
     async def _probe(self, job: Job, attempt: Attempt, reservation: Reservation) -> None:
         """P13: the job's turn goes to a probe, and the job waits for the next one in the scheduler."""

@@ -6,6 +6,7 @@ decompress without a bound, and time each read instead of the whole exchange.
 
 from __future__ import annotations
 
+import math
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from functools import lru_cache
@@ -22,6 +23,7 @@ from ..._web import urls
 from ..._web.challenges import challenge
 from ..._web.codings import ACCEPT_ENCODING, BodyReader
 from ..._web.cookies import CookieJar
+from ..._web.headers import declared_length
 from ..body import BodyPolicy
 from ..context import FetchContext
 from ..exchange import Exchange
@@ -161,6 +163,9 @@ class HttpNetwork:
                     if has_body and is_redirect(status, headers):  # read only to keep the connection
                         with trio.move_on_after(min(_REDIRECT_BODY_WAIT, self._http.timeout / 2)):
                             body, exchange.is_whole = await _read(reply, exchange, context.body)
+                    elif has_body and context.body.is_diverted(status, headers):
+                        body = await _divert(reply, exchange, context.body, scope, self._http.timeout)
+                        exchange.is_whole = True
                     elif has_body:
                         body, exchange.is_whole = await _read(reply, exchange, context.body)
                     return Response(status, headers, body)
@@ -168,6 +173,8 @@ class HttpNetwork:
                     self._keep_cookies(exchange, body)
                     await _close(reply)
             what = "no answer" if exchange.status is None else "the body was not complete"
+            if exchange.status is not None and context.body.is_diverted(exchange.status, exchange.headers):
+                what = "no more of the body came"
             raise FetchError("timeout", f"{what} within {self._http.timeout:g} s")
         except FetchError as error:
             error.status = exchange.status
@@ -251,17 +258,12 @@ class HttpNetwork:
 async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -> tuple[bytes, bool]:
     """The body, and whether that is all of it."""
     status, headers = reply.status_code, exchange.headers
-    length, small = _declared_length(headers), min(policy.limit, SMALL_BODY)
+    length, small = declared_length(headers), min(policy.limit, SMALL_BODY)
     redirects = is_redirect(status, headers)
     wanted = not redirects and policy.is_wanted(Response(status, headers))
     if not wanted and (length is None or length > small):
         return b"", False
-    codings = headers.raw("content-encoding")
-    if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
-        codings, reply.stream = [], httpx.ByteStream(reply.content)
-    if wanted and policy.sink is not None:
-        async with aclosing(_chunks(reply, exchange)) as chunks:
-            return await policy.sink(exchange, chunks), True
+    codings = _codings(reply, headers)
     if type(reply.stream) is httpx.ByteStream and not codings:
         body = b"".join(reply.stream)
         if len(body) <= small:
@@ -288,6 +290,33 @@ async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -
         reader.close()
 
 
+async def _divert(
+    reply: httpx.Response, exchange: Exchange, policy: BodyPolicy, scope: trio.CancelScope, silence: float
+) -> bytes:
+    """Give the body to the sink. From here on, `scope` times only each wait for the server."""
+
+    async def timed() -> AsyncGenerator[bytes, None]:
+        scope.deadline = trio.current_time() + silence
+        async with aclosing(_chunks(reply, exchange)) as chunks:
+            async for chunk in chunks:
+                scope.deadline = math.inf
+                yield chunk
+                scope.deadline = trio.current_time() + silence
+        scope.deadline = math.inf
+
+    assert policy.sink is not None
+    scope.deadline = math.inf
+    async with aclosing(timed()) as chunks:
+        return await policy.sink(exchange, _codings(reply, exchange.headers), chunks)
+
+
+def _codings(reply: httpx.Response, headers: Headers) -> list[bytes]:
+    if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
+        reply.stream = httpx.ByteStream(reply.content)
+        return []
+    return headers.raw("content-encoding")
+
+
 async def _chunks(reply: httpx.Response, exchange: Exchange) -> AsyncGenerator[bytes, None]:
     assert isinstance(reply.stream, httpx.AsyncByteStream)
     async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
@@ -302,13 +331,6 @@ async def _close(reply: httpx.Response) -> None:
         await reply.stream.aclose()
     except httpx.TransportError:  # the answer is already in hand, or has failed by itself
         return
-
-
-def _declared_length(headers: Headers) -> int | None:
-    values = headers.raw("content-length")
-    if values and values[0].isdigit() and len(values[0]) < 20 and not headers.raw("transfer-encoding"):
-        return int(values[0])
-    return None
 
 
 def _merge_cookies(given: bytes, stored: bytes) -> bytes:
