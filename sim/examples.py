@@ -175,6 +175,8 @@ class _Stage:
         settings["middleware"] = [also_fetching(whole(url)) for url in written.lists["middleware fetches"]]
         if settings.get("cache"):
             settings["cache"] = folder / "cache"
+        if settings.get("downloads"):
+            settings["downloads"] = folder / "files"
         self._options = _options(settings, written.host_settings)
         self._is_wired = "connections" in written.lists["show"]
         if self._is_wired and self._options.http.proxies:

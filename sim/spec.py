@@ -11,6 +11,7 @@ from trio_crawl.testing._judge import rules as politeness
 from trio_crawl.testing._judge.case import Breach
 
 from . import blocking, cluster, detours, liveness, outages, purposes, rendering, safety, wire_rules, worlds
+from .downloads import f1, with_files
 from .outcome import Outcome
 from .play import play
 from .recipes import Recipe
@@ -107,6 +108,8 @@ RULES = {
     "D3": Rule(detours.d3, "robots", build=detours.detoured),
     "D4": Rule(detours.d4, build=detours.detoured),
     "D5": Rule(detours.d5, build=detours.denied),
+    "F1": Rule(f1, build=with_files),
+    "P12-files": Rule(p12, build=with_files),
     "B1": Rule(rendering.b1, "delay robots redirects", build=rendering.rendered),
     "B2": Rule(rendering.b2, build=rendering.rendered),
 }
@@ -163,6 +166,7 @@ KINDS = [
     Kind(15, ["S10-outages", *_ALWAYS], is_focused=True),
     Kind(16, ["S10-broken", *_ALWAYS], is_focused=True),
     Kind(17, ["L6", *_ALWAYS]),
+    Kind(31, ["F1", "P12-files", "S5", "S6", "L2"]),
     Kind(18, ["P18", *_ALWAYS]),
     Kind(21, ["P3-days", *_ALWAYS]),
     Kind(22, ["D5", *_ALWAYS]),

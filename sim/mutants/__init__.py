@@ -5,6 +5,7 @@ A patch is a file, a function, the code to replace in it, and its replacement: s
 
 from . import (
     detours,
+    downloads,
     edges,
     listening,
     liveness,
@@ -36,5 +37,6 @@ _TOPICS = (
     parsing,
     pages,
     transport,
+    downloads,
 )
 MUTANTS: list[Mutant] = [mutant for topic in _TOPICS for mutant in topic.MUTANTS]

@@ -1,16 +1,16 @@
-"""A response's body on its way into a file. Only a crawl that downloads imports this."""
+"""What a job that may bring a file asks for, and makes of the answer. Only such a job imports this."""
 
 from __future__ import annotations
 
 import hashlib
 import math
 import os
-import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import trio
 
@@ -21,106 +21,87 @@ from .._fetch.context import Answer, FetchContext
 from .._fetch.exchange import Exchange
 from .._fetch.host import Host
 from .._fetch.session import Session
-from .._model import CrawlError, Download, FetchError, File, Headers, Request, Response
+from .._model import Download, FetchError, File, Headers, Request, Response
 from .._page import Page, refusal_in
 from .._stores.part_files import Bookmark, PartFile, Version
 from .._tasks import Halted, in_thread
 from .._web import mime, ranges
-from .._web.codings import StreamDecoder, codings_in
+from .._web.codings import codings_in
 from .._web.filenames import download_name
 from .._web.headers import declared_length
 from .._web.ranges import Span
+from .saving import Disk, Saving
 
-_T = TypeVar("_T")
 Chunks: TypeAlias = AsyncIterator[bytes]
-
-_BEGINNING = 64 * 1024  # as much as `BodyPolicy.wants` is shown of any long body
-_WRITE_STEP = 4 * 2**20  # a thread cannot be cancelled, and one chunk may decode to gigabytes
-_GZIP = b"\x1f\x8b"
+Send: TypeAlias = Callable[[Request, FetchContext], Awaitable[Answer]]
 
 
 class Transfer:
-    """One exchange of a job whose body may be a file: `fetch`, then perhaps `publish`, and always `close`.
+    """One exchange whose body may be a file: `fetch`, then perhaps `publish`, and always `close`.
 
-    A `Download` saves any 2xx body. For a page of the built-in spider, one that is HTML stays a page.
+    A `Download` saves any 2xx body, and the built-in spider one that is not HTML. A failure of the disk is
+    no fault of the job's, so it is raised as a `CrawlError` and the job stays pending.
     """
 
     def __init__(
-        self, first: Request, host: Host, session: Session, options: CrawlOptions, strip: frozenset[str]
+        self, request: Request, host: Host, session: Session, options: CrawlOptions, strip: frozenset[str]
     ) -> None:
-        self._download = first if isinstance(first, Download) else None
-        self._host, self._session, self._options, self._strip = host, session, options, strip
-        self._part: PartFile | None = None
+        if isinstance(request, Download):
+            folder, name = request.folder, request.name
+        else:
+            assert options.downloads is not None
+            folder, name = os.fspath(options.downloads), download_name(request, strip)
+        self._request, self._host, self._session, self._options = request, host, session, options
+        self._is_download = isinstance(request, Download)
+        self._source = hashlib.sha256(request.url.encode()).hexdigest()[:32]
+        self._part, self._disk = PartFile(Path(folder), name), Disk(folder)
+        self._as_a_page = BodyPolicy(options.http.max_bytes, lambda response: response.status >= 300)
         self._bookmark: Bookmark | None = None  # that the request goes on from
         self._turn = trio.Lock()  # middleware may ask twice
         self._was_streamed = False
         self._is_whole = False
-        self._may_go_on = True
-        self._failure: CrawlError | None = None
+        self._is_worth_keeping = True  # the part, for another try
         self._gives_up_at = math.inf
 
-    async def fetch(
-        self,
-        send: Callable[[Request, FetchContext], Awaitable[Answer]],
-        request: Request,
-        context: FetchContext,
-    ) -> Answer:
-        """Raises `CrawlError` if the disk fails, which is no fault of the job's."""
+    async def fetch(self, send: Send, request: Request, context: FetchContext) -> Answer:
         if request.method == "HEAD":
             return await send(request, context)
-        self._request, self._usual = request, context.body
-        if (download := self._download) is not None:
-            self._folder, self._name = download.folder, download.name
-            self._usual = BodyPolicy(context.body.limit, lambda response: response.status >= 300)
-        else:
-            assert self._options.downloads is not None
-            self._folder, self._name = os.fspath(self._options.downloads), download_name(request, self._strip)
-        self._part = PartFile(Path(self._folder), self._name)
+        if not self._is_download:
+            self._as_a_page = context.body
         try:
-            bookmark = await self._on_disk(self._part.recall) if request.method == "GET" else None
-            self._bookmark = bookmark if bookmark and bookmark.version.source == self._source() else None
-            body = self._usual._replace(sink=self._stream, diverts=self._is_file)
+            bookmark = await self._disk.run(self._part.recall)
+            self._bookmark = bookmark if bookmark and bookmark.version.source == self._source else None
+            body = self._as_a_page._replace(sink=self._stream, diverts=self._is_file)
             answer = await send(self._asking(request), context._replace(body=body))
             if isinstance(answer.result, Response):
                 answer = answer._replace(result=await self._completed(answer.result))
         except FetchError as error:
             answer = Answer(error)
-        if self._failure is not None:
-            raise self._failure
-        self._is_whole &= isinstance(answer.result, Response) and 200 <= answer.result.status < 300
+        self._disk.check()
+        self._is_whole &= isinstance(answer.result, Response)
         if not self._is_whole:  # now, as a retry may begin before this turn has ended
             await self.close()
         return answer
 
     async def publish(self) -> File | None:
         """Give the file its name, if there is one. A `FetchError` fails this file alone."""
-        if not self._is_whole:
-            return None
-        assert self._part is not None
         try:
-            return await self._on_disk(self._part.publish)
+            return await self._disk.run(self._part.publish) if self._is_whole else None
         except FetchError:
-            if self._failure is not None:
-                raise self._failure from None
+            self._disk.check()
             raise
 
     async def close(self) -> None:
-        if self._part is not None and self._part.is_open:
-            part, may_go_on = (
-                self._part,
-                self._failure is not None or (self._may_go_on and not self._is_whole),
-            )
+        if self._part.is_open:
+            keep = self._is_worth_keeping or self._disk.failure is not None
             with trio.CancelScope(shield=True):
-                await in_thread(lambda: part.close(may_go_on=may_go_on))
+                await in_thread(partial(self._part.close, keep=keep))
 
     # The request and its answer
 
-    def _source(self) -> str:
-        return hashlib.sha256(self._request.url.encode()).hexdigest()[:32]
-
     def _asking(self, request: Request) -> Request:
         """A range counts encoded bytes, so only a body with no coding can be carried on with."""
-        usual = {} if self._download is None else {"Accept": "*/*", "Accept-Encoding": "identity"}
+        usual = {"Accept": "*/*", "Accept-Encoding": "identity"} if self._is_download else {}
         given = {name.lower() for name in (*request.headers, *self._options.http.headers)}
         added = {name: value for name, value in usual.items() if name.lower() not in given}
         if (bookmark := self._bookmark) is not None:
@@ -129,14 +110,14 @@ class Transfer:
         return replace(request, headers={**request.headers, **added}) if added else request
 
     def _is_file(self, head: Response) -> bool:
-        """P18: a body that refuses the purpose is not read."""
+        """As far as its headers show. P18: one that refuses the purpose is not worth reading."""
         if not 200 <= head.status < 300:
             return False
         if (purpose := self._host.policy.purpose) is not None:
             page = Page(self._request.url, headers=head.headers)
             if refusal_in(page, purpose, self._session.agents) is not None:
                 return False
-        if self._download is not None or (head.status == 206 and self._bookmark is not None):
+        if self._is_download or (head.status == 206 and self._bookmark is not None):
             return True
         return head.status not in (204, 205) and not mime.is_html(head.headers, b"")
 
@@ -147,28 +128,32 @@ class Transfer:
             raise self._misfit(status, "the server has no more of the file than was saved")
         if not self._is_file(response):
             self._is_whole = False
-            self._may_go_on &= status >= 300 and status not in (304, 404, 410)  # any other may pass
-            if self._download and 300 <= status < 400 and status != 304 and not is_redirect(status, headers):
+            self._is_worth_keeping &= status >= 300 and status not in (304, 404, 410)  # any other may pass
+            if (
+                self._is_download
+                and 300 <= status < 400
+                and status != 304
+                and not is_redirect(status, headers)
+            ):
                 raise self._misfit(status, f"the server answered {status}, with no file and no Location")
             return response
         if not self._was_streamed:  # a fetcher or middleware has given it
             async with aclosing(_once(body)) as chunks:
                 body = await self._take(status, headers, [], chunks)
         elif not self._is_whole and not body:
-            raise FetchError("protocol", "middleware returned a response whose body was not kept")
+            raise PermanentError("file", "middleware returned a response whose body was not kept")
         if status == 206:
-            assert self._part is not None
-            status, headers = 200, self._whole_headers(headers, self._part.size)
+            status, headers = 200, self._as_if_whole(headers, self._part.size)
         return Response(status, headers, body)
 
-    def _whole_headers(self, headers: Headers, size: int) -> Headers:
+    def _as_if_whole(self, headers: Headers, size: int) -> Headers:
         whole = [pair for pair in headers.pairs() if pair[0] not in (b"content-range", b"content-length")]
         if "content-type" not in headers and self._bookmark and self._bookmark.version.content_type:
             whole.append((b"content-type", self._bookmark.version.content_type.encode()))
         return Headers([*whole, (b"content-length", b"%d" % size)])
 
     def _span(self, status: int, headers: Headers, is_coded: bool) -> Span:
-        """Which bytes are coming. It raises unless they begin the file, or go on from the bookmark."""
+        """F1: which bytes are coming. It raises unless they begin the file, or continue the same version."""
         if status != 206:
             length = declared_length(headers) if self._was_streamed and not is_coded else None
             return Span(0, length, length)
@@ -177,16 +162,23 @@ class Transfer:
             if span.start == 0 and span.total is not None:
                 return span
             if bookmark and span.start == bookmark.size:
-                version = bookmark.version
-                totals = {span.total, version.total} - {None}
-                if len(totals) == 1 and ranges.is_same_version(headers, version.validator):
+                totals = {span.total, bookmark.version.total} - {None}
+                if len(totals) == 1 and ranges.is_same_version(headers, bookmark.version.validator):
                     return span._replace(total=totals.pop())
         raise self._misfit(status, "the server sent a range that does not continue the file")
+
+    def _version(self, span: Span, headers: Headers) -> Version | None:
+        if span.start and self._bookmark is not None:
+            return self._bookmark.version
+        validator = ranges.strong_validator(headers, self._options.wall_clock())
+        if validator is None or self._request.method != "GET":
+            return None
+        return Version(self._source, validator, span.total, headers.get("content-type"))
 
     def _misfit(self, status: int, message: str) -> FetchError:
         """With the part gone, the next request asks for all of the file."""
         error = (PermanentError if self._bookmark is None else StaleRange)("protocol", message)
-        error.status, self._may_go_on = status, False
+        error.status, self._is_worth_keeping = status, False
         return error
 
     # The body
@@ -198,123 +190,64 @@ class Transfer:
             return await self._take(exchange.status, exchange.headers, codings_in(content_encodings), paced)
 
     async def _paced(self, chunks: Chunks, exchange: Exchange) -> AsyncGenerator[bytes, None]:
-        """P19: no more is read until what has come is paid for. L2: it does not outlast a crawl that stops."""
+        """P19: no more is read until what has come is paid for. L2: once the crawl stops, so does this."""
         length, timeout = declared_length(exchange.headers), self._options.http.timeout
         async for chunk in chunks:
             yield chunk
             paid_at = self._host.paid_until
             while exchange.size != length:
                 now = trio.current_time()
-                if self._session.is_halted:
+                if self._session.is_halted:  # one that is nearly done may yet finish
                     self._gives_up_at = min(self._gives_up_at, now + timeout / 2)
                 if now >= self._gives_up_at:
                     raise Halted
                 if now >= paid_at:
                     break
-                await trio.sleep_until(min(paid_at, now + timeout / 4))
+                await trio.sleep_until(min(paid_at, now + timeout / 8))
 
     async def _take(self, status: int, headers: Headers, codings: list[str], chunks: Chunks) -> bytes:
         """Save a body, and return as much of it as its page is to hold."""
         async with self._turn:
             self._is_whole = False
             try:
-                return await self._save(status, headers, codings, chunks)
+                span = self._span(status, headers, bool(codings))
+                whole = self._as_if_whole(headers, span.total or 0) if status == 206 else headers
+                beginning = await self._save(span, whole, codings, chunks)
             except FetchError as error:
                 error.status = status
-                self._may_go_on &= error.kind not in ("too_large", "decode")
+                self._is_worth_keeping &= error.kind not in ("too_large", "decode")
                 raise
+            self._is_whole, self._is_worth_keeping = not self._is_page(whole, beginning), False
+            return await self._body_for_its_page(Response(200, whole, beginning))
 
-    async def _save(self, status: int, headers: Headers, codings: list[str], chunks: Chunks) -> bytes:
-        part = self._part
-        assert part is not None
-        span = self._span(status, headers, bool(codings))
-        self._headers = self._whole_headers(headers, span.total or 0) if status == 206 else headers
-        self._total, self._beginning = span.total, b""
-        self._version = None if codings else self._version_of(span, headers)
-        await self._on_disk(part.begin, span.start)
-        if span.start:
-            await self._check_what_was_kept(part)
-        decoder = None
-        async for chunk in chunks:
-            if decoder is None:
-                is_archive = codings == ["gzip"] and _is_mislabelled(self._name, chunk)
-                decoder = StreamDecoder([] if is_archive else codings, self._largest())
-            pieces = decoder.feed(chunk)
-            while await self._on_disk(self._write_some, part, pieces):
-                pass
-        if decoder is not None:
-            decoder.check_whole()
-        if span.total not in (None, part.size):
-            self._may_go_on &= part.size <= (span.end or 0)
-            raise FetchError("protocol", f"the server sent {part.size:,} of the file's {span.total:,} bytes")
-        return await self._body_for_its_page(part)
-
-    def _version_of(self, span: Span, headers: Headers) -> Version | None:
-        if span.start and self._bookmark is not None:
-            return self._bookmark.version
-        validator = ranges.strong_validator(headers, self._options.wall_clock())
-        if validator is None or self._request.method != "GET":
-            return None
-        return Version(self._source(), validator, span.total, headers.get("content-type"))
-
-    async def _check_what_was_kept(self, part: PartFile) -> None:
-        while await self._on_disk(part.read_again):
-            pass
-        if self._bookmark is None or not part.is_at(self._bookmark):
+    async def _save(self, span: Span, headers: Headers, codings: list[str], chunks: Chunks) -> bytes:
+        part, version = self._part, None if codings else self._version(span, headers)
+        saving = Saving(part, self._disk, span.total, version, partial(self._limit_for, headers))
+        if not await saving.begin(self._bookmark if span.start else None):
             raise self._misfit(206, "what was saved of the file is damaged")
-        self._beginning = await self._on_disk(part.read, _BEGINNING)
+        await saving.write(chunks, codings, max(self._as_a_page.limit, self._options.http.max_file_bytes))
+        if span.total not in (None, part.size):
+            self._is_worth_keeping &= part.size <= (span.end or 0)
+            raise FetchError("protocol", f"the server sent {part.size:,} of the file's {span.total:,} bytes")
+        return saving.beginning
 
-    def _write_some(self, part: PartFile, pieces: Iterator[bytes]) -> bool:
-        """In a thread. It says whether there may be more."""
-        until = part.size + _WRITE_STEP
-        for piece in pieces:
-            self._beginning += piece[: _BEGINNING - len(self._beginning)]
-            limit = self._usual.limit if self._is_page() else self._options.http.max_file_bytes
-            if max(part.size + len(piece), self._total or 0) > limit:
-                what = "body" if self._is_page() else "file"
-                raise FetchError("too_large", f"the {what} is larger than {limit:,} bytes")
-            part.write(piece)
-            if part.size >= until:
-                return True
-        # Never at the very end, as no range can begin there.
-        if self._version is not None and 0 < part.size < (self._total or math.inf):
-            part.mark_place(self._version)
-        return False
-
-    def _largest(self) -> int:
-        return max(self._usual.limit, self._options.http.max_file_bytes)
-
-    def _is_page(self) -> bool:
+    def _is_page(self, headers: Headers, beginning: bytes) -> bool:
         """A body of no declared type may turn out to be HTML."""
-        return self._download is None and mime.is_html(self._headers, self._beginning)
+        return not self._is_download and mime.is_html(headers, beginning)
 
-    async def _body_for_its_page(self, part: PartFile) -> bytes:
-        """A file may be read too, as a sitemap is. HTML may be a login page, or refuse the purpose."""
-        self._is_whole, self._may_go_on = not self._is_page(), False
-        if self._download is not None:
-            return self._beginning if mime.is_html(self._headers, self._beginning) else b""
-        is_wanted = self._usual.is_wanted(Response(200, self._headers, self._beginning))
+    def _limit_for(self, headers: Headers, beginning: bytes) -> int:
         return (
-            await self._on_disk(part.read, part.size) if is_wanted and part.size <= self._usual.limit else b""
+            self._as_a_page.limit if self._is_page(headers, beginning) else self._options.http.max_file_bytes
         )
 
-    async def _on_disk(self, function: Callable[..., _T], *arguments: object) -> _T:
-        """The failure is kept, as the network and middleware would take it for the page's own."""
-        try:
-            return await in_thread(function, *arguments)
-        except OSError as error:
-            self._failure = CrawlError(f"cannot write to {self._folder}: {error.strerror or error}")
-            raise PermanentError("file", str(self._failure)) from error
+    async def _body_for_its_page(self, start: Response) -> bytes:
+        """A file may be read too, as a sitemap is. HTML in a file's place may be a login form."""
+        if self._is_download:
+            return start.body if mime.is_html(start.headers, start.body) else b""
+        if self._part.size <= self._as_a_page.limit and self._as_a_page.is_wanted(start):
+            return await self._disk.run(self._part.read, self._part.size)
+        return b""
 
 
 async def _once(body: bytes) -> AsyncGenerator[bytes, None]:
     yield body
-
-
-def _is_mislabelled(name: str, start: bytes) -> bool:
-    """Whether `Content-Encoding: gzip` only tells of the file's own format, as it often does of a .tar.gz."""
-    if not name.lower().endswith((".gz", ".tgz", ".svgz")):
-        return False
-    with suppress(zlib.error):
-        return zlib.decompressobj(wbits=31).decompress(start, len(_GZIP)) != _GZIP
-    return False

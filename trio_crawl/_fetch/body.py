@@ -20,9 +20,7 @@ class BodyPolicy(NamedTuple):
     wants: Callable[[Response], bool] | None = None  # asked at the headers, and of a long body's beginning
     truncate: bool = False  # keep the first `limit` bytes of a longer body, instead of failing
     sink: BodySink | None = None  # in place of memory and the cache; a user's fetcher has no use for one
-    diverts: Callable[[Response], bool] | None = (
-        None  # at the headers: which bodies the sink takes, if not all
-    )
+    diverts: Callable[[Response], bool] | None = None  # which bodies the sink takes, if not all
 
     def is_diverted(self, status: int, headers: Headers) -> bool:
         return self.sink is not None and (self.diverts is None or self.diverts(Response(status, headers)))

@@ -1,7 +1,7 @@
 """A download on disk, from its first byte to its name. Every call blocks.
 
 It grows in a hidden *part* at the top of its folder. A *bookmark* beside that says how far it has come,
-with a digest of those bytes, so nothing needs a sync until the end: what a power cut has damaged is found out.
+with a digest of those bytes. That shows any damage from a power cut, so nothing is synced until the end.
 
 A finished file has a mark, in that the microseconds of its modification time come from its digest. So
 the file itself shows that a crawl wrote it and that nobody has changed it, and the folder needs no list.
@@ -47,7 +47,7 @@ class PartFile:
     """Owns one path's part and bookmark, under a lock. It replaces no file that a crawl did not write."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self.size = 0
+        self.name, self.size = name, 0
         self._folder, self._target = folder, folder / name
         self._stem = ".trio-crawl-" + hashlib.sha256(name.encode()).hexdigest()[:24]
         self._path = folder / f"{self._stem}.part"
@@ -64,7 +64,7 @@ class PartFile:
 
     def recall(self) -> Bookmark | None:
         """Where an earlier try has left off, unless another is at it now."""
-        if not self._bookmark.is_file() or not self._lock():
+        if not self._path.is_file() or not self._lock():
             return None
         try:
             version, size, sha256 = json.loads(self._bookmark.read_bytes().partition(b"\n")[0])
@@ -115,7 +115,7 @@ class PartFile:
         return data
 
     def publish(self) -> File:
-        """Give the whole file its name, for good. A `FetchError` is about that name alone."""
+        """F1: give the whole file its name, for good. A `FetchError` is about that name alone."""
         sha256 = self._digest.hexdigest()
         try:
             self._make_way()
@@ -129,13 +129,13 @@ class PartFile:
             raise FetchError("file", f"{self._target} cannot be made: {error.strerror}") from None
         return File(self._target, self.size, sha256)
 
-    def close(self, *, may_go_on: bool) -> None:
-        """With no bookmark, or if it is not to go on, nothing is left."""
+    def close(self, *, keep: bool) -> None:
+        """Only a part with a bookmark is kept."""
         if (file := self._file) is None:
             return
         self._file = None
         with file, suppress(OSError):
-            if not (may_go_on and self._bookmark.exists()):
+            if not (keep and self._bookmark.exists()):
                 self._bookmark.unlink(missing_ok=True)
                 remove_locked(file, self._path)
 
@@ -173,9 +173,7 @@ class PartFile:
 
 
 def _taken(path: Path) -> FetchError:
-    return FetchError(
-        "file", f"{path} was edited or is not the crawl's, so it was left as it is; move it away"
-    )
+    return FetchError("file", f"{path} was edited or is not the crawl's, and was left; move it away")
 
 
 def _digest_of(path: Path) -> str | None:

@@ -129,6 +129,10 @@ SENTENCES = {
     "D5": (
         "A proxy's refusal hides no robots.txt from the others. No other refused request goes another way."
     ),
+    "F1": (
+        "A file has its name only when it is whole, and all of one version. One that was cut is carried on "
+        "with if it has a strong validator. A range that does not fit is dropped, which once costs no retry."
+    ),
     "B1": "The rules of politeness, but for P8 and P9, hold for a browser's requests and their redirects.",
     "B2": "Open pages are bounded, and the crawl closes its browser however it is stopped.",
 }

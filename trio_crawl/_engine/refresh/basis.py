@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import inspect
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -43,6 +44,7 @@ def basis_of(
         options.middleware,
         options.sitemaps,
         options.trust_lastmod,
+        options.downloads and os.fspath(options.downloads),
         http.user_agent,
         {name: value for name, value in http.headers.items() if name.lower() not in CREDENTIAL_HEADERS},
         {name: (each.purpose, each.nofollow) for name, each in {"": politeness, **politeness.hosts}.items()},

@@ -121,6 +121,8 @@ class RoundParser:
         if result.was_rendered or result.is_withheld:  # a 304 says nothing of what scripts would fetch
             visit.headers = None
         visit.leads.links, visit.leads.nofollow = parsed.links, parsed.nofollow
+        if result.page is not None and result.page.file is not None:
+            visit.leads.file = str(result.page.file.path)
         stored = self._entries.stored_form
         visit.leads.requests = [(each.url, each.priority, str(stored(each))) for each in parsed.requests]
 

@@ -52,7 +52,7 @@ class Items:
             return _of_a_spider(item.text, item.identity)
         record = item.value
         said = {name: None if name in _CIRCUMSTANCES else value for name, value in record.items()}
-        has_text = record.get("content") is not None or record.get("fields") or record.get("digest")
+        has_text = record.get("content") is not None or any(map(record.get, ("fields", "digest", "file")))
         compared = digest(identity_text([said, None if has_text or page is None else _main_text(page)]))
         marks = item.identity.split(BETWEEN_IDENTITIES) if item.identity else []
         return Yield(BY_URL + key, compared, item.text, *marks)

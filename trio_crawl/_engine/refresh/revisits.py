@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +19,7 @@ from ..._frontier.protocol import Finish
 from ..._frontier.rounds import RoundFrontier
 from ..._frontier.states import QUEUED
 from ..._model import Request, Response
+from ..._tasks import in_thread
 from ..._web import urls
 from ..admit.entries import Entries
 from ..schedule.job import Job
@@ -58,6 +60,8 @@ class Revisits:
             known, lastmod = await self._frontier.recall(names, job.at.partition("#")[0])
             known = {name: known[name] for name in names if name in known}
             visit = self._visits[job] = Visit(first, names[0], self._basis_for(job, first), known, lastmod)
+            if (file := visit.former_file()) is not None and not await in_thread(os.path.isfile, file):
+                visit.last = None  # a 304 would not bring it back
             job.before_commit = partial(self._end, job, visit)
             if turn is not None and visit.is_unmoved() and self._may_stay_unasked(job):
                 self._session.gate.release(turn)

@@ -42,6 +42,7 @@ class Leads:
     lastmods: dict[str, tuple[float, float]] = field(default_factory=dict)  # as `Lastmods.spans` has them
     own_sitemaps: list[tuple[str, str | None]] = field(default_factory=list)  # a seed's, and what named each
     redirect: str | None = None
+    file: str | None = None  # where its body was saved
 
     def packed(self) -> bytes:
         given = {name: value for name, value in vars(self).items() if value}
@@ -114,6 +115,9 @@ class Visit:
 
     def is_unmoved(self) -> bool:
         return self.last is not None and self.lastmod is not None and self.last.lastmod == self.lastmod
+
+    def former_file(self) -> str | None:
+        return None if self.last is None else self._leads[self.name].file
 
     def was_a_sitemap(self) -> bool:
         return self.name in self.known and self._leads[self.name].is_sitemap

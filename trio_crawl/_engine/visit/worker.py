@@ -83,7 +83,8 @@ class Worker:
     def _new_transfer(self, job: Job, first: Request) -> Transfer:
         from ..transfer import Transfer
 
-        return Transfer(first, job.host, self._session, self._options, self._entries.strip_params)
+        request = request_for(job.attempt, first) if job.attempt else first
+        return Transfer(request, job.host, self._session, self._options, self._entries.strip_params)
 
     async def _visit(
         self, job: Job, first: Request, handler: JobHandler, reservation: Reservation | None

@@ -187,12 +187,17 @@ class Case:
             return False
         if exchange.heard is None or exchange.status in self.retry.statuses:
             return True
+        if "if-range" in exchange.headers and (exchange.status == 416 or not _ends_its_file(exchange)):
+            return True
         # A body that was left unread is no failure, nor is a redirect's.
         is_cut = exchange.was_lost or (exchange.status or 0) >= 300
         return not exchange.complete and exchange.location is None and is_cut
 
     def may_be_stale(self, exchange: Exchange) -> bool:
         """Its loss may be put down to its way and not its page, which then has one try for free."""
+        is_unused = exchange.status == 416 or (exchange.status == 206 and not exchange.complete)
+        if is_unused and "if-range" in exchange.headers and not exchange.was_lost:  # F1
+            return True
         return exchange.heard is None and self.takes_turns
 
     def may_be_uncommitted(self, earlier: Exchange, later: Exchange) -> bool:
@@ -291,3 +296,10 @@ def asked_pause(exchange: Exchange, statuses: Collection[int] = (429, 503)) -> f
         return max(0.0, parsedate_to_datetime(value).timestamp() - server_time(exchange))
     except ValueError:
         return None
+
+
+def _ends_its_file(exchange: Exchange) -> bool:
+    """F1: a 206 does not if it was left unread, or stops short."""
+    found = re.search(r"-(\d+)/(\d+)", exchange.response_headers.get("content-range", ""))
+    is_short = found is not None and int(found[1]) + 1 < int(found[2])
+    return exchange.status != 206 or (exchange.complete and not is_short)

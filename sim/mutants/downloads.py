@@ -1,0 +1,16 @@
+"""Faults in saving files."""
+
+from .planting import mutant
+
+TRANSFER = "_engine/transfer.py"
+
+# fmt: off
+MUTANTS = [
+    mutant("F1", "a cut file starts again",
+           (TRANSFER, "Transfer.close", "self._is_worth_keeping or self._disk.failure is not None", "False")),
+    mutant("F1", "a range of another version is added on",
+           (TRANSFER, "Transfer._span", "ranges.is_same_version(headers, bookmark.version.validator)", "True")),
+    mutant("F1", "a weak ETag is trusted",
+           ("_web/ranges.py", "strong_validator", "_STRONG_ETAG.fullmatch(etag)", "True")),
+]
+# fmt: on
