@@ -1,6 +1,6 @@
 """F1: files, in the worlds of `sim/downloads.py`. The rules of politeness hold there too."""
 
-from worlds import for_any_world
+from spec.worlds import for_any_world
 
 from sim import downloads
 from sim.examples import example

@@ -1,0 +1,491 @@
+"""Downloads, on the simulated web."""
+
+import gzip
+import hashlib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import httpx
+import pytest
+import trio
+
+from trio_crawl import (
+    Budget,
+    CrawlError,
+    Http,
+    Page,
+    Politeness,
+    Request,
+    Response,
+    Retry,
+    Spider,
+    callback,
+    open_client,
+    open_crawl,
+)
+from trio_crawl.testing import Reply, Web, simulate
+
+HOME = "https://a.example/"
+URL = HOME + "a.pdf"
+PATH = Path("files/a.example/a.pdf")
+BODY = bytes(range(200))
+OLD, DATE = "Mon, 01 Jan 2024 00:00:00 GMT", "Tue, 02 Jan 2024 00:00:00 GMT"
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def pdf(body=BODY, status=200, fault=None, **headers):
+    named = {name.replace("_", "-"): value for name, value in headers.items()}
+    return Reply(body, status=status, fault=fault, headers={"content-type": "application/pdf"} | named)
+
+
+def rest(start=100, end=200, total=200, body=BODY, **headers):
+    return pdf(body[start:end], 206, content_range=f"bytes {start}-{end - 1}/{total}", **headers)
+
+
+def links(*targets):
+    return Reply("".join(f'<a href="{target}">x</a>' for target in targets))
+
+
+def held(folder="files"):
+    """Every file, hidden ones too."""
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def save(*replies, **options):
+    run = simulate(Web({URL: list(replies)}), URL, downloads="files", **options)
+    run.check()
+    return run
+
+
+def asked(run, header, url=URL):
+    return [each.headers.get(header) for each in run.log if each.url == url]
+
+
+def described(body, path=PATH):
+    return {"path": str(path), "size": len(body), "sha256": hashlib.sha256(body).hexdigest()}
+
+
+class Shop(Spider):
+    start_urls = (HOME,)
+
+    def __init__(self, folders=("files",), tells=False, **options):
+        self.folders, self.tells, self.options = folders, tells, options
+
+    async def parse(self, page):
+        for link in page.links():
+            for folder in self.folders:
+                yield (
+                    download := page.download(
+                        link, folder, self.saved if self.tells else None, **self.options
+                    )
+                )
+                yield {"named": str(download.path)}
+
+    @callback
+    def saved(self, page):
+        file = page.file
+        yield {"path": str(file.path), "size": file.size, "sha256": file.sha256, "body": len(page.body)}
+        assert file.path.stat().st_size == file.size
+
+    def failed(self, failure):
+        yield {"failed": failure.kind, "said": failure.page and failure.page.html}
+
+
+# page.download
+
+
+def test_a_path_is_known_at_once_and_begins_with_the_folder_as_given():
+    page = Page(HOME + "shop/")
+    assert page.download("../a.pdf#page=2", "files").path == PATH
+    assert page.download("/a.pdf?utm_source=x", Path("files")).path == PATH
+    assert isinstance(page.download("/a.pdf", "files"), Request)
+    assert not Path("files").exists()
+
+
+def test_requests_for_different_bodies_have_different_paths():
+    page = Page(HOME)
+    downloads = [
+        page.download(url, "files") for url in ("a", "A", "a/", "a?x", f"a?sid={'1' * 32}", "mailto:a")
+    ]
+    downloads += [page.download("a", "files", params={"y": 1})]
+    downloads += [page.download("a", "files", form={"year": year}) for year in (1, 2)]
+    assert len({str(each.path).lower() for each in downloads}) == len(downloads)
+
+
+@pytest.mark.parametrize("bad", [{"render": True}, {"method": "HEAD"}, {"headers": {"Range": "bytes=1-"}}])
+def test_a_download_is_of_a_whole_body(bad):
+    with pytest.raises(ValueError, match="whole body"):
+        Page(HOME).download("a", "files", **bad)
+
+
+def test_bad_folders_are_named_before_any_request():
+    Path("taken").touch()
+    with pytest.raises(TypeError, match="into must be"):
+        Page(HOME).download("a", print)
+    with pytest.raises(ValueError, match="taken is not a folder"):
+        simulate(Web({}), HOME, downloads="taken/files")
+    with pytest.raises(ValueError, match=r"page\.download"):
+        simulate(Web({}), Shop(), downloads="files")
+
+
+async def test_a_client_refuses_a_download():
+    async with open_client(http=Http(transport=Web({}).transport)) as client:
+        with pytest.raises(TypeError, match="saves no files"):
+            await client.request(Page(HOME).download("a", "files"))
+
+
+@pytest.mark.parametrize("state", [None, "state"])
+def test_a_url_is_fetched_once_for_each_folder(state):
+    web = Web({HOME: links("a.pdf", "a.pdf?utm_source=x"), URL + "*": pdf()})
+    run = simulate(web, Shop(["files", "./files/", "other"]), state=state)
+    assert sum("a.pdf" in each.url for each in run.log) == 2
+    assert {Path(item["named"]) for item in run.items} == {*held(), *held("other")}
+    assert held() == {PATH: BODY}
+    assert not PATH.stat().st_mode & 0o111
+
+
+def test_a_pending_download_keeps_its_path_and_callback_in_a_state():
+    web = Web({HOME: links("a.pdf"), URL: Reply(status=302, headers={"Location": "/b"}), HOME + "b": pdf()})
+    simulate(web, Shop(tells=True), state="state", budget=Budget(pages=1))
+    assert held() == {}
+    assert simulate(web, Shop(tells=True), state="state").items[-1] == described(BODY) | {"body": 0}
+
+
+def test_downloads_that_redirect_to_one_page_each_get_their_file():
+    home = Reply(status=302, headers={"Location": "/"})
+    run = simulate(Web({HOME: links("x.txt", "y.txt"), HOME + "*": home}), Shop())
+    assert held() == {Path(item["named"]): links("x.txt", "y.txt").body.encode() for item in run.items}
+    assert len(held()) == 2
+
+
+@pytest.mark.parametrize(("outside", "saved"), [(False, 0), (True, 1)])
+def test_a_download_keeps_to_the_scope_unless_told(outside, saved):
+    web = Web({HOME: links("https://cdn.example/a.pdf"), "https://cdn.example/a.pdf": pdf()})
+    run = simulate(web, Shop(outside=outside))
+    assert (len(held()), run.report.skipped.get("scope", 0)) == (saved, 1 - saved)
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "said"),
+    [(pdf(b"no such", 404), "status", "no such"), (pdf(status=300), "protocol", None)],
+)
+def test_an_answer_that_is_no_file_goes_to_failed(reply, kind, said):
+    run = simulate(Web({HOME: links("a.pdf"), URL: reply}), Shop(tells=True))
+    assert (run.items[-1], held()) == ({"failed": kind, "said": said}, {})
+
+
+@pytest.mark.parametrize("status", [200, 204])
+def test_an_empty_body_is_an_empty_file(status):
+    simulate(Web({HOME: links("a.pdf"), URL: pdf(b"", status)}), Shop())
+    assert held() == {PATH: b""}
+
+
+def test_a_login_form_is_not_saved_in_a_files_place():
+    class Member(Shop):
+        async def setup(self, client):
+            assert held() == {}
+
+        def is_logged_out(self, page):
+            return page.get("form") is not None
+
+    run = simulate(Web({HOME: links("a.pdf"), URL: [Reply("<form></form>"), pdf()]}), Member(tells=True))
+    assert (run.items[1:], held()) == ([described(BODY) | {"body": 0}], {PATH: BODY})
+
+
+@pytest.mark.parametrize("reply", [pdf(tdm_reservation="1"), Reply('<meta name="robots" content="noai">')])
+def test_a_file_that_refuses_the_purpose_is_not_saved(reply):
+    web = Web({HOME: links("a.pdf"), URL: reply})
+    run = simulate(web, Shop(tells=True), politeness=Politeness(purpose="ai-train"))
+    assert (held(), run.report.skipped) == ({}, {"purpose": 1})
+
+
+# The built-in spider
+
+
+def test_every_2xx_body_that_is_not_html_is_saved():
+    untyped = {"content-type": ""}
+    routes = {
+        HOME: links("a.pdf", "gone", "page", "data.bin"),
+        HOME + "page": Reply("<html><title>Untyped</title>", headers=untyped),
+        HOME + "data.bin": Reply(BODY, headers=untyped),
+        URL: pdf(),
+    }
+    run = simulate(Web(routes), HOME, downloads="files", http=Http(max_bytes=150))
+    data = PATH.with_name("data.bin")
+    assert [(record["title"], record["file"]) for record in run.items] == [
+        *[(None, None), (None, described(BODY)), (None, None)],
+        *[("Untyped", None), (None, described(BODY, data))],
+    ]
+    assert held() == {PATH: BODY, data: BODY}
+
+
+def test_a_sitemap_that_is_a_seed_is_saved_and_still_read():
+    sitemap = pdf(f"<urlset><url><loc>{URL}</loc></url></urlset>".encode())
+    sitemap = replace(sitemap, headers={"content-type": "application/xml"})
+    simulate(Web({HOME + "map.xml": sitemap, URL: pdf()}), HOME + "map.xml", downloads="files")
+    assert sorted(path.name for path in held()) == ["a.pdf", "map.xml"]
+
+
+@pytest.mark.parametrize(
+    "reply", [pdf(BODY + b"!", etag='"1"'), pdf(gzip.compress(bytes(10**7)), content_encoding="gzip")]
+)
+def test_a_file_past_the_limit_fails_alone_and_leaves_nothing(reply):
+    web = Web({HOME: links("big", "a.pdf"), HOME + "big": reply, URL: pdf()})
+    run = simulate(web, HOME, downloads="files", http=Http(max_file_bytes=len(BODY)))
+    assert (run.report.errors, held()) == ({"too_large": 1}, {PATH: BODY})
+
+
+def test_a_coding_is_undone_but_an_archive_is_not_unpacked():
+    archive = gzip.compress(BODY)
+    sent = {
+        "a.pdf": archive,
+        "once.tar.gz": archive,
+        "twice.tar.gz": gzip.compress(archive),
+        "cut": archive[:-9],
+    }
+    web = Web({HOME + name: pdf(body, content_encoding="gzip") for name, body in sent.items()})
+    run = simulate(web, [HOME + name for name in sent], downloads="files")
+    saved = {path.name: body for path, body in held().items()}
+    assert saved == {"a.pdf": BODY, "once.tar.gz": archive, "twice.tar.gz": archive}
+    assert run.report.errors == {"decode": 1}
+
+
+# Carrying on
+
+CUT = pdf(fault="cut", etag='"1"')
+
+
+@pytest.mark.parametrize(
+    ("headers", "validator"),
+    [
+        ({"etag": '"1"'}, '"1"'),
+        ({"last_modified": OLD, "date": DATE}, OLD),
+        ({"last_modified": OLD}, OLD),
+        ({"last_modified": DATE, "date": DATE}, None),
+        ({"etag": 'W/"1"', "last_modified": OLD, "date": DATE}, None),
+        ({}, None),
+    ],
+)
+def test_only_a_strong_validator_lets_a_file_go_on(headers, validator):
+    run = save(pdf(fault="cut", **headers), rest(**headers) if validator else pdf())
+    assert asked(run, "if-range") == [None, validator]
+    assert (run.items[0]["status"], run.items[0]["file"], held()) == (200, described(BODY), {PATH: BODY})
+
+
+def test_a_coded_body_starts_again():
+    coded = pdf(gzip.compress(BODY), etag='"1"', content_encoding="gzip")
+    assert asked(save(replace(coded, fault="cut"), coded), "range") == [None, None]
+    assert held() == {PATH: BODY}
+
+
+def test_a_file_may_come_in_many_ranges_that_name_no_type():
+    last = Reply(BODY[170:], status=206, headers={"content-range": "bytes 170-199/*"})
+    run = save(CUT, replace(rest(), fault="cut"), rest(150, 170), last)
+    assert asked(run, "range") == [None, "bytes=100-", "bytes=150-", "bytes=170-"]
+    assert (asked(run, "accept-encoding")[1:], held()) == (["identity"] * 3, {PATH: BODY})
+
+
+@pytest.mark.parametrize("whole", [pdf(b"new", etag='"2"'), rest(0, 3, 3, b"new")])
+def test_a_whole_body_in_place_of_a_range_replaces_what_was_saved(whole):
+    assert (save(CUT, whole).items[0]["file"], held()) == (described(b"new"), {PATH: b"new"})
+
+
+@pytest.mark.parametrize(
+    "misfit",
+    [
+        *(pdf(b"", 416), rest(99), rest(101), rest(total=300), rest(etag='"2"')),
+        *(rest(content_encoding="gzip"), pdf(BODY[100:], 206)),
+    ],
+)
+def test_a_range_that_does_not_fit_is_dropped_at_no_cost(misfit):
+    run = save(CUT, misfit, pdf(b"new"), retry=Retry(retries=1))
+    assert (asked(run, "range"), held()) == ([None, "bytes=100-", None], {PATH: b"new"})
+
+
+def test_a_range_that_nobody_asked_for_is_no_file():
+    assert (save(rest()).report.errors, held()) == ({"protocol": 1}, {})
+
+
+def test_a_range_is_asked_only_of_the_url_that_sent_the_beginning():
+    web = Web(
+        {HOME: links("a.pdf"), URL: [CUT, Reply(status=302, headers={"Location": "/b"})], HOME + "b": pdf()}
+    )
+    assert (asked(simulate(web, Shop()), "range", HOME + "b"), held()) == ([None], {PATH: BODY})
+
+
+def test_a_later_run_goes_on_with_a_file_that_failed():
+    assert save(CUT, retry=Retry(retries=0)).items[0]["file"] is None
+    assert not PATH.exists()
+    assert (asked(save(rest()), "range"), held()) == (["bytes=100-"], {PATH: BODY})
+
+
+@pytest.mark.parametrize(("suffix", "damage"), [("part", bytes(100)), ("part", BODY[:50]), ("json", b"[[")])
+def test_what_a_power_cut_has_damaged_is_fetched_again(suffix, damage):
+    save(CUT, retry=Retry(retries=0))
+    next(Path("files").glob(f".*.{suffix}")).write_bytes(damage)
+    web = Web({URL: lambda request: rest() if "range" in request.headers else pdf()})
+    simulate(web, URL, downloads="files", retry=Retry(retries=0))
+    assert held() == {PATH: BODY}
+
+
+@pytest.mark.parametrize("replies", [(CUT, pdf(status=404)), (pdf(fault="cut"),)])
+def test_a_part_that_is_of_no_use_is_removed(replies):
+    save(*replies, retry=Retry(retries=1))
+    assert held() == {}
+
+
+# What is in the folder
+
+
+def test_a_later_run_replaces_only_its_own_file():
+    save(pdf(b"old"))
+    save(pdf(b"new"))
+    assert held() == {PATH: b"new"}
+    PATH.write_bytes(b"mine")
+    [record] = save(pdf(b"newer")).items
+    assert (record["error"]["kind"], record["file"], held()) == ("file", None, {PATH: b"mine"})
+    assert save(pdf(b"mine")).items[0]["file"] == described(b"mine")
+
+
+@pytest.mark.parametrize("link", [PATH, PATH.parent])
+def test_a_link_in_the_folder_is_not_followed(link):
+    Path("elsewhere").mkdir()
+    link.parent.mkdir(parents=True)
+    link.symlink_to(Path("elsewhere" if link != PATH else "elsewhere/a.pdf").resolve())
+    assert (save(pdf()).report.errors, held("elsewhere"), link.is_symlink()) == ({"file": 1}, {}, True)
+
+
+def test_two_fetches_of_one_file_at_once_do_not_mix():
+    web = Web({HOME: links("a.pdf"), URL: [replace(pdf(b"slow"), transfer=5), pdf(b"quick")]})
+    run = simulate(web, Shop(["files"] * 2, refetch=True), politeness=Politeness(delay=0, per_host=2))
+    assert (run.report.errors, held()) == ({}, {PATH: b"slow"})
+
+
+def test_a_folder_that_cannot_be_written_ends_the_run_and_the_file_stays_pending():
+    Path("files").touch()
+    web = Web({HOME: links("a.pdf"), URL: pdf()})
+    with pytest.raises(CrawlError, match="cannot write to files"):
+        simulate(web, Shop(), state="state")
+    os.remove("files")
+    assert (simulate(web, Shop(), state="state").report.errors, held()) == ({}, {PATH: BODY})
+
+
+# Rounds
+
+
+@pytest.mark.parametrize("target", [lambda: HOME, lambda: Shop(tells=True)], ids=["records", "a spider"])
+def test_a_round_fetches_a_file_only_if_it_changed_or_was_deleted(target):
+    now = {"body": BODY}
+
+    def answer(request, reply):
+        etag = f'"{len(reply.body)}"'
+        is_same = request.headers.get("if-none-match") == etag
+        return replace(reply, status=304 if is_same else 200, headers={**(reply.headers or {}), "etag": etag})
+
+    web = Web({HOME: lambda r: answer(r, links("a.pdf")), URL: lambda r: answer(r, pdf(now["body"]))})
+
+    def next_round():
+        options = {"downloads": "files"} if target() == HOME else {}
+        run = simulate(web, target(), state="state", refresh=True, **options)
+        return [each.status for each in run.log if each.url == URL], bool(run.items), held()
+
+    assert next_round() == ([200], True, {PATH: BODY})
+    assert next_round() == ([304], False, {PATH: BODY})
+    PATH.unlink()
+    assert next_round() == ([200], False, {PATH: BODY})
+    assert next_round() == ([304], False, {PATH: BODY})
+    now["body"] = b"new"
+    assert next_round() == ([200], True, {PATH: b"new"})
+
+
+# The cache, middleware and a fetcher
+
+
+def test_the_cache_keeps_pages_and_stands_in_for_no_file():
+    fresh = {"cache-control": "max-age=9999"}
+    web = Web({HOME: replace(links("a.pdf"), headers=fresh), URL: pdf(**fresh)})
+    for downloads, hits in [("files", 0), (None, 1), ("other", 1)]:
+        assert simulate(web, HOME, downloads=downloads, http=Http(cache="cache")).report.cache_hits == hits
+    assert list(held("other").values()) == [BODY]
+
+
+def wrapping(function):
+    return [lambda fetch: lambda request: function(fetch, request)]
+
+
+def test_middleware_may_sign_a_download_ask_twice_and_fetch_a_token():
+    async def signed(fetch, request):
+        token = (await fetch(Request(HOME + "token"))).body.decode()
+        await fetch(request := replace(request, params={"token": token}))
+        return await fetch(request)
+
+    web = Web({HOME + "token": pdf(b"sesame"), URL + "?token=sesame": pdf()})
+    simulate(web, URL, downloads="files", middleware=wrapping(signed), http=Http(max_bytes=10))
+    assert held() == {PATH: BODY}
+
+
+def test_what_middleware_answers_by_itself_is_saved():
+    async def canned(fetch, request):
+        return Response(200, {"content-type": "application/pdf"}, BODY)
+
+    simulate(Web({}), URL, downloads="files", middleware=wrapping(canned))
+    assert held() == {PATH: BODY}
+
+
+async def crawl(target=URL, **options):
+    options = {"politeness": Politeness(robots=False), "retry": Retry(retries=0)} | options
+    async with open_crawl(target, **options) as running:
+        return [item async for item in running], running.report
+
+
+async def test_a_fetchers_body_is_saved_under_the_limit_for_files(autojump_clock):
+    async def fetcher(request):
+        return Response(200, {"content-type": "application/pdf", "content-encoding": "gzip"}, BODY)
+
+    await crawl(fetcher=fetcher, downloads="files", http=Http(max_bytes=10))
+    assert held() == {PATH: BODY}
+
+
+# Time
+
+
+class Trickle(httpx.AsyncBaseTransport, httpx.AsyncByteStream):
+    """Sends a thousand bytes after each of its gaps."""
+
+    def __init__(self, gaps):
+        self.gaps, self.sent_at = gaps, []
+
+    async def handle_async_request(self, request):
+        return httpx.Response(200, headers={"content-type": "a/b", "etag": '"1"'}, stream=self)
+
+    async def __aiter__(self):
+        for gap in self.gaps:
+            await trio.sleep(gap)
+            self.sent_at.append(trio.current_time())
+            yield bytes(1000)
+
+
+@pytest.mark.parametrize(("gaps", "errors"), [([9] * 50, {}), ([9, 11], {"timeout": 1})])
+async def test_the_timeout_bounds_a_silence(autojump_clock, gaps, errors):
+    _, report = await crawl(downloads="files", http=Http(transport=Trickle(gaps), timeout=10))
+    assert (report.errors, PATH.exists()) == (errors, not errors)
+
+
+async def test_bandwidth_holds_while_a_file_streams_and_its_waits_are_no_silence(autojump_clock):
+    server, politeness = Trickle([0] * 4), Politeness(robots=False, bandwidth=10)
+    await crawl(downloads="files", http=Http(transport=server, timeout=10), politeness=politeness)
+    assert [round(at, -1) for at in server.sent_at] == [0, 100, 200, 300]
+    assert held() == {PATH: bytes(4000)}
+
+
+async def test_a_crawl_that_stops_leaves_a_long_download_pending_with_its_part(autojump_clock, caplog):
+    http = Http(transport=Trickle([1] * 1000), timeout=10)
+    _, report = await crawl(downloads="files", http=http, budget=Budget(seconds=20))
+    assert (report.stop_reason, report.pending, caplog.messages) == ("max_duration", 1, [])
+    assert trio.current_time() < 30
+    assert sorted(path.suffix for path in held()) == [".json", ".part"]
