@@ -37,6 +37,7 @@ BAD = {
         "headers": [{"a b": "c"}, {"X": "a\r\nb"}, {"X": 1}, {"Content-Length": "1"}, "X: 1"],
         "timeout": [0, None],
         "max_bytes": [0],
+        "max_file_bytes": [0],
         "max_redirects": [-1],
         "cookies": [{"id": "7"}],
         "verify": ["no-such-file.pem"],

@@ -137,20 +137,23 @@ class Transfer:
             ):
                 raise self._misfit(status, f"the server answered {status}, with no file and no Location")
             return response
-        if not self._was_streamed:  # a fetcher or middleware has given it
+        if not (self._is_whole or self._is_page(headers, body)):  # a fetcher or middleware has given it
+            if self._was_streamed and not body:
+                raise PermanentError("file", "middleware returned a response whose body was not kept")
+            self._was_streamed = False
             async with aclosing(_once(body)) as chunks:
                 body = await self._take(status, headers, [], chunks)
-        elif not self._is_whole and not body:
-            raise PermanentError("file", "middleware returned a response whose body was not kept")
         if status == 206:
             status, headers = 200, self._as_if_whole(headers, self._part.size)
         return Response(status, headers, body)
 
     def _as_if_whole(self, headers: Headers, size: int) -> Headers:
-        whole = [pair for pair in headers.pairs() if pair[0] not in (b"content-range", b"content-length")]
-        if "content-type" not in headers and self._bookmark and self._bookmark.version.content_type:
-            whole.append((b"content-type", self._bookmark.version.content_type.encode()))
-        return Headers([*whole, (b"content-length", b"%d" % size)])
+        """Those of a 206. One that continues a file need not repeat its type."""
+        own = {b"content-range": None, b"content-length": str(size)}
+        if self._bookmark is not None and (span := ranges.span_of(headers)) is not None and span.start:
+            own[b"content-type"] = self._bookmark.version.content_type
+        others = [(name, value) for name, value in headers.pairs() if name not in own]
+        return Headers([*others, *((name, value) for name, value in own.items() if value is not None)])
 
     def _span(self, status: int, headers: Headers, is_coded: bool) -> Span:
         """F1: which bytes are coming. It raises unless they begin the file, or continue the same version."""
