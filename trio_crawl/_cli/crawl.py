@@ -15,9 +15,8 @@ import trio
 
 from .._api.options import CrawlOptions
 from .._api.spider import Spider
-from .._engine.admit.outsiders import Outsiders
 from .._engine.commit.writers import resolve_stores
-from .._engine.crawl import Crawl, open_with, progress_of, stats_of
+from .._engine.crawl import Crawl, open_with, outsiders_of, progress_of, stats_of
 from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
 from .._policy import Scope
@@ -105,12 +104,12 @@ async def _crawl(
     shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
     chosen = replace(chosen, stores=stores)
     floods, raised = Floods(), trio.Event()
-    outsiders, scope = Outsiders(), chosen.scope or Scope()
+    scope = chosen.scope or Scope()
     internals = Internals(
         shape=shape,
         describe=records.fields(arguments),
         on_links=None if terminal.quiet else floods.note,
-        outsiders=None if terminal.quiet else outsiders,
+        counts_outsiders=not terminal.quiet,
         on_error=lambda _: raised.set(),
     )
     crawl: Crawl | None = None
@@ -134,7 +133,8 @@ async def _crawl(
     terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
     terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl)), *records.folder_summary(stores))
     terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
-    terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
+    if (outsiders := outsiders_of(crawl)) is not None:
+        terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
     if chosen.refresh and summary.is_unanswered(crawl.report, stats_of(crawl)):
         terminal.say(summary.unanswered(stats_of(crawl)))

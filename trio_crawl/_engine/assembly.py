@@ -34,6 +34,7 @@ from .._stores.paths import folders_among
 from .._tasks import Wakeup
 from .admit.config import frontier_config
 from .admit.entries import Entries
+from .admit.outsiders import Outsiders
 from .admit.scope import ScopeFilter
 from .admit.sites import Sites
 from .admit.stored_requests import pack
@@ -48,9 +49,9 @@ from .schedule.jobs import Jobs
 from .seeds import SET_UP, Seeder, Target, listed_seeds, resolved, run_setup
 from .visit.handler import JobHandler
 from .visit.logins import Logins, watches_its_login
+from .visit.meta_refresh import MetaRefreshes
 from .visit.pages import PageHandler
 from .visit.parsers import PageParser, RecordParser, SpiderParser
-from .visit.refresh import Refreshes
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
 from .visit.worker import Worker
 
@@ -84,8 +85,6 @@ class Assembly:
 
             self._shape = (self._shape or RecordShape()).for_a_folder()
         self._scope_filter = ScopeFilter(scope)
-        if internals.outsiders is not None:
-            internals.outsiders.watch(self._scope_filter)
         # The engine's one cycle: the fetch path tells the dispatcher, which is built on top of it.
         listener = HostListener(
             lambda host: self._dispatcher.host_changed(host),
@@ -162,7 +161,7 @@ class Assembly:
             internals.window,
             emit,
             self._watches_login,
-            internals.outsiders,
+            Outsiders(self._scope_filter) if internals.counts_outsiders else None,
         )
         logins = self._logins(jobs, entries, committer, is_shared=isinstance(frontier, SharedFrontier))
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)
@@ -177,7 +176,7 @@ class Assembly:
         if rounds is not None:
             revisits = rounds.revisits(cast("RoundFrontier", frontier), jobs, entries, handler_for, pages)
             handler_for = revisits.handler_for
-        refreshes = Refreshes(session.agents, options.http.max_redirects, entries.key)
+        refreshes = MetaRefreshes(session.agents, options.http.max_redirects, entries.key)
         worker = Worker(
             session,
             gate,

@@ -49,7 +49,7 @@ class Jobs:
     _window: int
     _emit: Emit | None
     _watches_login: bool = False
-    _outsiders: Outsiders | None = None
+    outsiders: Outsiders | None = None
     errors: int = 0  # in this run
     _held: dict[str, Job] = field(default_factory=dict)
     _begun: Counter[str] = field(default_factory=Counter)
@@ -259,8 +259,8 @@ class Jobs:
         if self._emit is not None:
             for entry in grant.skipped:
                 self._emit(Skipped(url=entry.url, host=entry.host, reason=detail(entry.state)))
-        if self._outsiders is not None:
-            self._outsiders.note(grant.skipped)
+        if self.outsiders is not None:
+            self.outsiders.note(grant.skipped)
         for key, depth in grant.lowered.items():
             for job in self._at_hop.get(key) or filter(None, [self._held.get(key)]):
                 job.depth = min(job.depth, depth)
@@ -297,6 +297,11 @@ class Jobs:
             skip = self._entries.skip_now(entry)
             if skip or (job.host.state.pages == self._budget.pages_per_host and not job.is_paid):
                 return self.finish(job, job.ending(skip or HOST_BUDGET), [])
+        elif attempt is not None and attempt.afresh and not attempt.chain and job.is_link:
+            # Excluding it is the remedy for a page that is logged out every time.
+            skip = self._entries.skip_state(entry.url, self._entries.request(entry))
+            if skip is not None:
+                return self.finish(job, job.ending(skip), [])
         if attempt is None:
             if not job.is_page and (end := self._sitemap_budget.refusal(entry, self._committer.states)):
                 return self.finish(job, job.ending(end), [])
