@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any, Generic, Self, Unpack, overload
+from typing import Any, Generic, Literal, Self, Unpack, overload
 
 import trio
 
-from .._api.items import Record
+from .._api.items import Change, Record
 from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPath
 from .._api.report import Report, StopReason
 from .._api.spider import ItemT, Spider
@@ -105,6 +105,25 @@ class Crawl(Generic[ItemT]):
 def open_crawl(
     target: Spider[ItemT],
     *,
+    refresh: Literal[True],
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[Change[ItemT]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[Change[ItemT]]]: ...
+@overload
+def open_crawl(
+    target: Seeds,
+    *,
+    refresh: Literal[True],
+    extract: None = ...,
+    stores: Sequence[StrPath | Store[Change[Record]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[Change[Record]]]: ...
+@overload
+def open_crawl(
+    target: Spider[ItemT],
+    *,
+    refresh: bool = ...,
     extract: Callable[[Page], Any] | None = ...,
     stores: Sequence[StrPath | Store[ItemT]] = ...,
     **options: Unpack[ItemlessKeywords],
@@ -207,6 +226,17 @@ def progress_of(crawl: Crawl) -> Report:
 def run(
     target: Spider[ItemT],
     *,
+    refresh: Literal[True],
+    clock: trio.abc.Clock | None = ...,
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[Change[ItemT]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> Report: ...
+@overload
+def run(
+    target: Spider[ItemT],
+    *,
+    refresh: bool = ...,
     clock: trio.abc.Clock | None = ...,
     extract: Callable[[Page], Any] | None = ...,
     stores: Sequence[StrPath | Store[ItemT]] = ...,

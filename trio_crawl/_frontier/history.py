@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 # A round's marks, which a state stores among its cursors.
 FINISHED, AT_MAX_PAGES, AT_MAX_ITEMS = "round finished", "round at max_pages", "round at max_items"
 OUTPUTS_EMPTIED = "outputs emptied"
+STALLED = "round stalled"  # its last run ended no page, as all that are left are on parked hosts
 
 BY_VALUE = "value "  # then its digest: the identity of an item that has no other
 

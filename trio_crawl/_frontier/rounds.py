@@ -14,7 +14,7 @@ from .._model import ItemLog
 from .._tasks import in_thread
 from . import folder as folders
 from . import resume, rows, sqlite_reading, standing
-from .history import AT_MAX_ITEMS, AT_MAX_PAGES, FINISHED, Comparer, KnownPage, Memo, change_text
+from .history import AT_MAX_ITEMS, AT_MAX_PAGES, FINISHED, STALLED, Comparer, KnownPage, Memo, change_text
 from .protocol import Batch, Entry, FrontierConfig, Grant, Recovered
 from .sqlite import ROUND, SqliteFrontier, StandingItems, closing_database
 from .sqlite_table import SqliteTable, from_json
@@ -29,7 +29,8 @@ _SCHEMA = (
     "CREATE TABLE lastmods (key TEXT PRIMARY KEY, lastmod REAL NOT NULL) WITHOUT ROWID",
     *standing.SCHEMA,
 )
-_OF_ONE_ROUND = ("entries", "edges", "identities", "facts", "lastmods", "former_urls")
+_OF_ONE_ROUND = ("entries", "edges", "identities", "facts", "lastmods")
+_LONGEST_STALL = 2 * 24 * 3600
 _CHANGES = ("new", "changed", "same", "gone")
 
 
@@ -58,10 +59,11 @@ class _SitemapsFirst(SqliteTable):
     def heads(self, wants: dict[str, int]) -> dict[str, list[Entry]]:
         found, busy = super().heads(wants), set(self._reading.values())
         for host, entries in found.items():
-            if host in busy or any(entry.source.kind == "sitemap" for entry in entries):
-                found[host] = list(takewhile(lambda e: e.source.kind != "link" or e.attempt, entries))
-                if len(found[host]) < len(entries):
-                    self._waiting.add(host)
+            ahead = list(takewhile(lambda entry: entry.source.kind != "link" or entry.attempt, entries))
+            has_sitemaps = host in busy or any(entry.source.kind == "sitemap" for entry in ahead)
+            if has_sitemaps and len(ahead) < len(entries):
+                found[host] = ahead
+                self._waiting.add(host)
         return found
 
     def take_freed(self) -> set[str]:
@@ -85,13 +87,15 @@ class RoundFrontier(SqliteFrontier):
     # As the state opens
 
     def _recover(self, config: FrontierConfig) -> Recovered:
-        totals = self._totals
+        totals, now = self._totals, config.wall_clock()
         if ROUND not in totals:
             self._take_over()
-            self._begin(1)
+            self._begin(now)
         elif _is_over(totals["cursors"], config):
-            self._begin(totals[ROUND] + 1)
-        for mark in (AT_MAX_PAGES, AT_MAX_ITEMS):
+            self._begin(now)
+        elif STALLED in totals["cursors"] and now - totals["began"] > _LONGEST_STALL:
+            self._start_over(now)  # or one dead host would keep every other from being looked at again
+        for mark in (AT_MAX_PAGES, AT_MAX_ITEMS, STALLED):
             totals["cursors"].pop(mark, None)
         self._round: int = totals[ROUND]
         self._standing = Standing(self._database, self._round, self._comparer, totals["changes"], self._log)
@@ -126,22 +130,29 @@ class RoundFrontier(SqliteFrontier):
         found = self._database.execute("SELECT state FROM entries WHERE key = ?", (key,)).fetchall()
         return str(found[0][0]) if found else None
 
-    def _begin(self, number: int) -> None:
-        """Hosts keep their pace (P12), and changes that the item budget held back go first in the log."""
+    def _begin(self, now: float) -> None:
+        """Changes that the item budget held back go first in the new round's log."""
         query, totals = self._database.execute, self._totals
-        for table in _OF_ONE_ROUND:
-            query(f"DELETE FROM {table}")
+        query("DELETE FROM former_urls")
         query("DELETE FROM items WHERE id <= ?", (totals["items"],))
         query("UPDATE items SET id = ? - id", (totals["items"],))  # by way of ids that none can have
         query("UPDATE items SET id = -id")
+        totals |= {"items": 0, "cursors": {}, "changes": dict.fromkeys(_CHANGES, 0)}
+        self._start_over(now)
+
+    def _start_over(self, now: float) -> None:
+        """Go back to the seeds, and leave the log as it is. Hosts keep their pace (P12)."""
+        query, totals = self._database.execute, self._totals
+        for table in _OF_ONE_ROUND:
+            query(f"DELETE FROM {table}")
         hosts = {name: rows.host_from(text) for name, text in query("SELECT name, state FROM hosts")}
         for host in hosts.values():
             host.requests = host.pages = host.errors = 0
             host.paused, host.waited, host.problem = 0.0, 0.0, None
         self._save_hosts(Batch(hosts=hosts))
-        totals.clear()
-        totals |= {"items": 0, "counts": {}, "cursors": {}, "settings": {}, "seeds": 0}
-        totals |= {ROUND: number, "changes": dict.fromkeys(_CHANGES, 0)}
+        totals |= {"counts": {}, "settings": {}, "seeds": 0, "duplicates": 0, "duplicate_items": 0}
+        totals |= {ROUND: totals.get(ROUND, 0) + 1, "began": now}
+        totals["changes"]["same"] = 0
 
     # During the round
 
@@ -208,10 +219,12 @@ class RoundFrontier(SqliteFrontier):
 
     def _sweep(self) -> None:
         query = self._database.execute
-        query("DELETE FROM leads WHERE id IN (SELECT id FROM pages WHERE round < ?)", (self._round,))
-        query("DELETE FROM pages WHERE round < ?", (self._round,))
         # A page that has failed ever since a crawl without rounds read it may lead to any item of that crawl.
-        is_blind = self._value("SELECT count(*) FROM pages WHERE id NOT IN (SELECT id FROM leads)") > 0
+        unread = "SELECT count(*) FROM pages WHERE round = ? AND id NOT IN (SELECT id FROM leads)"
+        is_blind = self._value(unread, self._round) > 0
+        unreached = "FROM pages WHERE round < ? AND (round > 0 OR NOT ?)"
+        query(f"DELETE FROM leads WHERE id IN (SELECT id {unreached})", (self._round, is_blind))
+        query(f"DELETE {unreached}", (self._round, is_blind))
         passed = self._standing.sweep(spares_inherited=is_blind)
         self._ledger.duplicate_items = max(0, self._ledger.duplicate_items - passed)
 

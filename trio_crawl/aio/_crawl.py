@@ -9,11 +9,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Generic, Self, TypeVar, Unpack, overload
+from typing import Any, Generic, Literal, Self, TypeVar, Unpack, overload
 
 import trio
 
-from .._api.items import Record
+from .._api.items import Change, Record
 from .._api.options import CrawlKeywords, ItemlessKeywords, StrPath
 from .._api.report import Report
 from .._api.spider import ItemT, Spider
@@ -156,6 +156,25 @@ class Crawl(Generic[ItemT]):
 def open_crawl(
     target: Spider[ItemT],
     *,
+    refresh: Literal[True],
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[Change[ItemT]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[Change[ItemT]]]: ...
+@overload
+def open_crawl(
+    target: Seeds,
+    *,
+    refresh: Literal[True],
+    extract: None = ...,
+    stores: Sequence[StrPath | Store[Change[Record]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[Change[Record]]]: ...
+@overload
+def open_crawl(
+    target: Spider[ItemT],
+    *,
+    refresh: bool = ...,
     extract: Callable[[Page], Any] | None = ...,
     stores: Sequence[StrPath | Store[ItemT]] = ...,
     **options: Unpack[ItemlessKeywords],

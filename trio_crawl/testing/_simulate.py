@@ -6,11 +6,11 @@ import os
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Unpack, overload
+from typing import Any, Generic, Literal, Unpack, overload
 
 import trio
 
-from .._api.items import Record
+from .._api.items import Change, Record
 from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPath
 from .._api.report import Report
 from .._api.spider import ItemT, Spider
@@ -76,6 +76,29 @@ def simulate(
     web: Web,
     target: Spider[ItemT],
     *,
+    refresh: Literal[True],
+    clock: trio.abc.Clock | None = ...,
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[Change[ItemT]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> Run[Change[ItemT]]: ...
+@overload
+def simulate(
+    web: Web,
+    target: Seeds,
+    *,
+    refresh: Literal[True],
+    clock: trio.abc.Clock | None = ...,
+    extract: None = ...,
+    stores: Sequence[StrPath | Store[Change[Record]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> Run[Change[Record]]: ...
+@overload
+def simulate(
+    web: Web,
+    target: Spider[ItemT],
+    *,
+    refresh: bool = ...,
     clock: trio.abc.Clock | None = ...,
     extract: Callable[[Page], Any] | None = ...,
     stores: Sequence[StrPath | Store[ItemT]] = ...,

@@ -102,7 +102,7 @@ def _classes(kind: type) -> list[object]:
 
 
 def _enclosed(function: FunctionType) -> dict[str, object]:
-    found = {}
+    found: dict[str, object] = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # it has no value yet
             if isinstance(cell.cell_contents, (FunctionType, *_SETTINGS)):

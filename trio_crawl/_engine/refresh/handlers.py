@@ -91,6 +91,8 @@ class RoundParser:
 
     async def parse(self, result: PageResult) -> Parsed:
         visit = self._visits[result.job]
+        if result.job.taken:  # it may have been fetched all the same, to see whether it asks for a login
+            visit.fate = Fate.ELSEWHERE
         if visit.fate is Fate.UNCHANGED:
             assert visit.last is not None
             parsed, result.status = Parsed(), visit.last.status

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import trio
 
 from ..._api.report import StopReason
-from ..._frontier.history import AT_MAX_ITEMS, AT_MAX_PAGES, FINISHED, OUTPUTS_EMPTIED
+from ..._frontier.history import AT_MAX_ITEMS, AT_MAX_PAGES, FINISHED, OUTPUTS_EMPTIED, STALLED
 from ..._frontier.rounds import RoundFrontier
-from ..._frontier.states import HOST_BUDGET
+from ..._frontier.states import HOST_BUDGET, pages
 from ..._model import ItemLog
 from ..._policy import Budget
 from ..._stores.paths import folders_among
@@ -86,6 +86,8 @@ class Round:
         """Every reader has had the round's changes."""
         if reason == "finished":
             self._committer.save_number(FINISHED, 1)
+        elif reason == "parked" and pages(self._committer.states) == pages(self._frontier.recovered.states):
+            self._committer.save_number(STALLED, 1)
         elif reason == "max_pages" and self._budget.pages is not None:
             self._committer.save_number(AT_MAX_PAGES, self._budget.pages)
         elif reason == "max_items" and self._budget.items is not None:

@@ -159,7 +159,11 @@ class PageHandler:
     def _is_lapse(self, logins: Logins, result: PageResult, outcome: Outcome) -> bool:
         end = outcome.attempt if isinstance(outcome, Unfollowed) else result.page
         try:
-            if end is not None and result.status != 304 and logins.takes_back(result.job, result.request, end):
+            if (
+                end is not None
+                and result.status != 304
+                and logins.takes_back(result.job, result.request, end)
+            ):
                 return True
         except Exception as error:
             result.page, result.error = None, blame(error, "is_logged_out", result.url, self._on_error)
