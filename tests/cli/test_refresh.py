@@ -131,7 +131,7 @@ def test_the_nightly_job_on_a_manual(crawl, stack, tmp_path):
     assert night("dated", "--trust-lastmod")[0] == first
 
     edit("tutorial-join.html", "Thus far, our queries", "So far, our queries")
-    edit("tutorial-agg.html", "Like most other", "Like many other")
+    edit("tutorial-agg.html", "computes a single result", "computes one result")
     edit("tutorial-views.html", "Refer back to", '<a href="added.html">More on views.</a> Refer back to')
     write("added.html", "<title>Added</title><p>More on views")
     (site / "tutorial-fk.html").unlink()

@@ -148,7 +148,9 @@ class LinkCheck:
     async def _crawl(self, serves: Callable[[str], bool], seeds: list[str], **options: Any) -> Report:
         spider = LinkSpider(self._survey, serves, audit=self._audit)
         spider.start_urls = [spider.seed(url) for url in seeds]  # type: ignore[misc]
-        async with open_crawl(spider, on_event=self._note, **self._options | options) as self.crawl:
+        async with open_crawl(
+            spider, refresh=False, on_event=self._note, **self._options | options
+        ) as self.crawl:
             return await self.crawl.wait()
 
     def _note(self, event: Event) -> None:
