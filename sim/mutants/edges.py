@@ -42,7 +42,7 @@ MUTANTS = [
     mutant("P8", "a POST is retried",
            (ATTEMPT, "next_step", "attempt.is_repeatable", "True")),
     mutant("P8", "a PATCH is retried",
-           (ATTEMPT, "next_step", "attempt.is_repeatable", "attempt.method != 'POST'")),
+           (ATTEMPT, "next_step", "attempt.is_repeatable", "... or attempt.method == 'PATCH'")),
     mutant("P8", "a stored backoff is cut to the first one",
            (JOBS, "Jobs._admit", "self._options.retry.max_backoff", "self._options.retry.backoff")),
     mutant("P8", "a lost robots.txt is asked for again through each proxy",
