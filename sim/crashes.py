@@ -24,7 +24,7 @@ from trio_crawl.testing._web import SimulatedTransport
 from .outcome import Outcome, Steps
 from .sites import LONGEST_TRIP
 
-_IN_MEMORY = "/dev/shm" if os.path.isdir("/dev/shm") else None
+IN_MEMORY = "/dev/shm" if os.path.isdir("/dev/shm") else None
 _OUTPUTS = ("items.jsonl", "items.csv", "items.db")
 
 
@@ -53,7 +53,7 @@ class MortalTransport(SimulatedTransport):
 
 async def crash_and_resume(outcome: Outcome, steps: Steps) -> None:
     random = outcome.world.recipe.random("crashes")
-    with tempfile.TemporaryDirectory(dir=_IN_MEMORY) as root:
+    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as root:
         (folder := Path(root) / "0").mkdir()
         for process, lifetime in enumerate([*outcome.world.crashes, None]):
             heir = Path(root) / str(process + 1)

@@ -14,6 +14,8 @@ from trio_crawl.testing._web import SimulatedTransport
 from .cluster import share_the_crawl
 from .crashes import crash_and_resume
 from .outcome import Outcome, Steps
+from .rounds.nightly import run_nightly
+from .rounds.world import ChangingWorld
 from .worlds import World
 
 _MOST_STEPS = 2_000_000
@@ -32,6 +34,8 @@ def play(world: World) -> Outcome:
             try:
                 if world.workers > 1:
                     await share_the_crawl(outcome)
+                elif isinstance(world, ChangingWorld):
+                    await run_nightly(outcome, steps)
                 else:
                     await (crash_and_resume if world.crashes else _crawl)(outcome, steps)
             except Exception as error:
@@ -52,7 +56,7 @@ def play(world: World) -> Outcome:
     log = [exchange for exchange in world.web.log if exchange.sent_step not in dropped]
     outcome.case = case_of(log, world.spider or world.seeds, world.seeds, outcome.options)
     outcome.case.idempotent = {request.url for request in world.requests if request.idempotent}
-    outcome.case.has_state = bool(world.crashes) or world.workers > 1
+    outcome.case.has_state = bool(world.crashes) or world.workers > 1 or bool(outcome.runs)
     return outcome
 
 

@@ -14,6 +14,8 @@ from . import blocking, cluster, detours, liveness, outages, purposes, rendering
 from .outcome import Outcome
 from .play import play
 from .recipes import Recipe
+from .rounds import rules as rounds
+from .rounds.world import changing
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ RULES = {
     "P12": Rule(p12, "crashes"),
     "P12-middleware": Rule(p12, "middleware"),
     "P12-workers": Rule(p12, "retry_after", build=worlds.shared),
+    "P12-rounds": Rule(rounds.p12, build=changing),
     "P13": Rule(_from_log(listening.p13), "outages", "not_adaptive"),
     "P13-resumed": Rule(_from_log(listening.p13), "outages crashes", build=outages.interrupted),
     "P14": Rule(_from_log(listening.p14), "strain", "not_adaptive"),
@@ -109,6 +112,8 @@ RULES = {
     "D5": Rule(detours.d5, build=detours.denied),
     "B1": Rule(rendering.b1, "delay robots redirects", build=rendering.rendered),
     "B2": Rule(rendering.b2, build=rendering.rendered),
+    "R1": Rule(rounds.r1, build=changing),
+    "R2": Rule(rounds.r2, build=changing),
 }
 # What a mixed world is judged by. S9 needs other processes, which would cost more than the world.
 GENERAL = [
@@ -148,6 +153,7 @@ _ALWAYS = ["P1", "P2", "P3", "P4", "P6", "P13", "P14", "S5", "S6"]
 # The first that fits a number counts. Any other world is mixed.
 KINDS = [
     Kind(19, ["P16-workers", "P12-workers", "S7-workers"], of_every=500),
+    Kind(223, ["R1", "R2", "P12-rounds"], of_every=250),
     Kind(0, ["L4", *_ALWAYS]),
     Kind(1, ["L5", *_ALWAYS]),
     Kind(2, ["L5", *_ALWAYS]),

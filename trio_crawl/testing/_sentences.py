@@ -131,6 +131,16 @@ SENTENCES = {
     ),
     "B1": "The rules of politeness, but for P8 and P9, hold for a browser's requests and their redirects.",
     "B2": "Open pages are bounded, and the crawl closes its browser however it is stopped.",
+    "R1": (
+        "After each complete round, the changes applied in order give exactly what a fresh crawl would, but"
+        " that a page that fails keeps its items and its links. Nothing is gone or changed because of an"
+        " outage, a budget, a parked host or a kill, and each change reaches each output exactly once."
+    ),
+    "R2": (
+        "A page with validators that has not changed is not sent again, and with `trust_lastmod` one whose"
+        " `lastmod` has not moved is not asked for. Budgets count by round, and a round in which nothing"
+        " changed does not grow the state."
+    ),
 }
 
 
