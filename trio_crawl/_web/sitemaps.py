@@ -92,7 +92,7 @@ def read_sitemap(content: bytes, wants_lastmod: bool) -> Sitemap:
     sitemaps: list[str] = []
     memory = 0
     try:
-        for url, is_sitemap, date in _locations(content, _token(wants_lastmod)):
+        for url, is_sitemap, date in _locations(content, wants_lastmod):
             if date:
                 if urls and urls[-1] == url:
                     dates[urls[-1]] = date.decode("latin-1")
@@ -132,13 +132,13 @@ def _token(with_dates: bool) -> re.Pattern[bytes]:
     )
 
 
-def _locations(content: bytes, token: re.Pattern[bytes]) -> Iterator[tuple[str, bool, bytes]]:
+def _locations(content: bytes, with_dates: bool) -> Iterator[tuple[str, bool, bytes]]:
     """Each URL, and whether it is a sitemap's. One with a date comes a second time, with that."""
     head, chunks = _peek(_unpacked(content))
     declared = encoding.declared(head[max(0, head.find(b"<?xml")) :])
     decoder = encoding.UrlDecoder(_evidence(content), declared)
     if _unpadded(head).startswith(b"<") or _token(False).search(head):
-        yield from _in_markup(_tags(chunks, token), decoder)
+        yield from _in_markup(_tags(chunks, _token(with_dates)), decoder, with_dates)
     else:
         yield from ((decoder.decode(line).strip(), False, b"") for line in _in_text(chunks))
 
@@ -276,12 +276,14 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
     yield bytes(pending), 0
 
 
-def _in_markup(tags: Iterator[_Tag], decoder: encoding.UrlDecoder) -> Iterator[tuple[str, bool, bytes]]:
+def _in_markup(
+    tags: Iterator[_Tag], decoder: encoding.UrlDecoder, with_dates: bool
+) -> Iterator[tuple[str, bool, bytes]]:
     root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
     if root not in _ENTRIES:
         return
     dates = _Dates(_ENTRIES[root])
-    for value, is_sitemap in _entries(dates.taken_from(tags), root):
+    for value, is_sitemap in _entries(dates.taken_from(tags) if with_dates else tags, root):
         url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), decoder.decode(value)).strip()
         if url:
             yield from dates.take()
