@@ -473,7 +473,7 @@ class Trickle(httpx.AsyncBaseTransport, httpx.AsyncByteStream):
 @pytest.mark.parametrize(("gaps", "errors"), [([9] * 50, {}), ([9, 11], {"timeout": 1})])
 async def test_the_timeout_bounds_a_silence(autojump_clock, gaps, errors):
     _, report = await crawl(downloads="files", http=Http(transport=Trickle(gaps), timeout=10))
-    assert (report.errors, PATH.exists()) == (errors, not errors)
+    assert (report.errors, PATH in held()) == (errors, not errors)
 
 
 async def test_bandwidth_holds_while_a_file_streams_and_its_waits_are_no_silence(autojump_clock):

@@ -1,6 +1,6 @@
 """Faults in saving files."""
 
-from .planting import mutant
+from .planting import HOSTS, mutant
 
 TRANSFER = "_engine/transfer.py"
 
@@ -12,5 +12,7 @@ MUTANTS = [
            (TRANSFER, "Transfer._span", "ranges.is_same_version(headers, bookmark.version.validator)", "True")),
     mutant("F1", "a weak ETag is trusted",
            ("_web/ranges.py", "strong_validator", "_STRONG_ETAG.fullmatch(etag)", "True")),
+    mutant("P12-files", "the rest of a file leaves no mark",
+           (HOSTS, "Hosts.set_gap", "host.mark = now", "if exchange.status != 206: ...")),
 ]
 # fmt: on

@@ -95,6 +95,30 @@ test_f1_a_file_with_a_weak_etag_starts_again = example("F1", """
         10 s  finished: 1 fetched, 0 failed, 0 pending
 """)
 
+test_p12_files_the_delay_follows_a_range_as_it_does_any_answer = example("P12-files", """
+    crawl: /a.pdf /next
+    set: downloads=true delay=5
+
+    /a.pdf
+        HTTP/1.1 200 OK (cut short)
+        Content-Type: application/pdf
+        ETag: "1"
+
+        12345678
+
+        HTTP/1.1 206 Partial Content
+        Content-Range: bytes 4-7/8
+
+        5678
+
+    log:
+         0 s  GET /robots.txt  404
+         5 s  GET /a.pdf       200
+        10 s  GET /a.pdf       206
+        15 s  GET /next        200
+        15 s  finished: 2 fetched, 0 failed, 0 pending
+""")
+
 # fmt: on
 
 
@@ -104,7 +128,7 @@ def test_f1_holds_in_any_world(recipe):
 
 
 @for_any_world()
-def test_p12_holds_in_any_world_with_files(recipe):
+def test_p12_files_holds_in_any_world(recipe):
     check_rule("P12-files", recipe)
 
 

@@ -9,15 +9,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+import trio
+
 from .._attempt import PermanentError
 from .._model import CrawlError, FetchError
 from .._stores.part_files import Bookmark, PartFile, Version
-from .._tasks import in_thread
+from .._tasks import in_thread, lone_exception
 from .._web.codings import StreamDecoder
 
 _T = TypeVar("_T")
 
 _BEGINNING = 64 * 1024  # as much as `BodyPolicy.wants` is shown of any long body
+_CHUNKS_AHEAD = 8
 _WRITE_STEP = 4 * 2**20  # a thread cannot be cancelled, and one chunk may decode to gigabytes
 _GZIP = b"\x1f\x8b"
 
@@ -43,7 +46,7 @@ class Disk:
 
 @dataclass(eq=False, repr=False)
 class Saving:
-    """Owns the body's `beginning`. Each chunk is on disk, with its bookmark, before the next is read."""
+    """Owns the body's `beginning`. The bookmark follows each write, so a kill loses little."""
 
     _part: PartFile
     _disk: Disk
@@ -51,6 +54,7 @@ class Saving:
     _version: Version | None  # None if it could not be carried on with
     _limit_for: Callable[[bytes], int]  # by its beginning, which may show it to be a page
     beginning: bytes = b""
+    _decoder: StreamDecoder | None = None
 
     async def begin(self, bookmark: Bookmark | None) -> bool:
         """From nothing, or from a bookmark. It says whether what was kept is sound."""
@@ -63,16 +67,35 @@ class Saving:
         return self._part.is_at(bookmark)
 
     async def write(self, chunks: AsyncIterator[bytes], codings: list[str], largest: int) -> None:
-        decoder = None
+        """Reading goes on during a write, and what gathers meanwhile makes the next one."""
+        send, receive = trio.open_memory_channel[bytes](_CHUNKS_AHEAD)
+        cut = None
+        with lone_exception():
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._write_all, receive, codings, largest)
+                with send:
+                    try:
+                        async for chunk in chunks:
+                            await send.send(chunk)
+                    except Exception as error:  # what came before it is still worth writing
+                        cut = error
+        if cut is not None:
+            raise cut
+        if self._decoder is not None:
+            self._decoder.check_whole()
+
+    async def _write_all(
+        self, chunks: trio.MemoryReceiveChannel[bytes], codings: list[str], largest: int
+    ) -> None:
         async for chunk in chunks:
-            if decoder is None:
-                is_mislabelled = codings == ["gzip"] and _is_own_format(self._part.name, chunk)
-                decoder = StreamDecoder([] if is_mislabelled else codings, largest)
-            pieces = decoder.feed(chunk)
+            waiting = range(chunks.statistics().current_buffer_used)
+            data = b"".join([chunk, *(chunks.receive_nowait() for _ in waiting)])
+            if self._decoder is None:
+                is_mislabelled = codings == ["gzip"] and _is_own_format(self._part.name, data)
+                self._decoder = StreamDecoder([] if is_mislabelled else codings, largest)
+            pieces = self._decoder.feed(data)
             while await self._disk.run(self._write_some, pieces):
                 pass
-        if decoder is not None:
-            decoder.check_whole()
 
     def _write_some(self, pieces: Iterator[bytes]) -> bool:
         """In a thread. It says whether there may be more."""
