@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trio_crawl._web import urls
+from trio_crawl._web.css import references
 from trio_crawl._web.patterns import many
-from trio_crawl.check._css import references
 
 ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]", re.DOTALL)
 

@@ -4,7 +4,9 @@ import needs
 import pytest
 
 from trio_crawl import Page
-from trio_crawl.check import _content, _css, _srcset
+from trio_crawl._web import css as _css
+from trio_crawl._web import srcset as _srcset
+from trio_crawl.check import _content
 
 BASE = "https://site.example/"
 

@@ -55,6 +55,7 @@ class ItemlessKeywords(ClientKeywords, total=False):
     budget: Budget
     keep_open: bool
     sitemaps: bool
+    requisites: bool
     state: StrPath | None
     retry_failed: bool
     trust_lastmod: bool
@@ -150,6 +151,7 @@ class CrawlOptions(ClientOptions):
     stores: Sequence[StrPath | Store] = ()
     keep_open: bool = False
     sitemaps: bool = False
+    requisites: bool = False
     state: StrPath | None = None
     retry_failed: bool = False
     refresh: bool = False
@@ -159,7 +161,7 @@ class CrawlOptions(ClientOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_types(budget=Budget, **({} if self.scope is None else {"scope": Scope}))
+        self._check_types(budget=Budget, requisites=bool, **({} if self.scope is None else {"scope": Scope}))
         self._check_functions("extract")
         is_one = isinstance(self.stores, str | os.PathLike) or hasattr(self.stores, "write")
         object.__setattr__(self, "stores", (self.stores,) if is_one else tuple(self.stores))

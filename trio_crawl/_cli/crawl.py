@@ -38,6 +38,7 @@ def configure(parser: ArgumentParser) -> None:
     add("urls", nargs="*", metavar="URL", help="where to start; a bare example.com means https")
     add("-i", "--input", action="append", metavar="FILE", help="read URLs from a list or a table; - is stdin")
     add("--sitemaps", action="store_true", help="also crawl what each site's sitemaps list")
+    add("--requisites", action="store_true", help="also fetch each page's images, styles, scripts and fonts")
     add("--spider", metavar="FILE.py[:Class]", help="run your own spider")
     add("-a", dest="spider_arguments", action="append", metavar="NAME=VALUE", help="for its constructor")
     add = parser.add_argument_group("output").add_argument
@@ -82,7 +83,7 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
         **own,
         **options.client_options(arguments, own),
         **options.given(arguments, "state", "lease", report_path="report"),
-        **options.turned_on(arguments, "sitemaps", "retry_failed", "refresh", "trust_lastmod"),
+        **options.turned_on(arguments, "sitemaps", "requisites", "retry_failed", "refresh", "trust_lastmod"),
         "scope": options.scope(arguments, own.get("scope")),
         "budget": options.budget(arguments, own.get("budget")),
     }

@@ -52,6 +52,7 @@ from .visit.logins import Logins, watches_its_login
 from .visit.meta_refresh import MetaRefreshes
 from .visit.pages import PageHandler
 from .visit.parsers import PageParser, RecordParser, SpiderParser
+from .visit.requisites import Requisites
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
 from .visit.worker import Worker
 
@@ -165,6 +166,8 @@ class Assembly:
         )
         logins = self._logins(jobs, entries, committer, is_shared=isinstance(frontier, SharedFrontier))
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)
+        if options.requisites:
+            parser = requisites = Requisites(parser, jobs, gate, self._spider is not None)
         if isinstance(frontier, SharedFrontier):
             from .lapses import Lapses
             from .stopwatch import RenewingParser, Stopwatch
@@ -194,6 +197,8 @@ class Assembly:
             None if self._shape is None else self._shape.timer(options.wall_clock),
         )
         handle: Callable[[Job, Reservation | None], Awaitable[None]] = worker.handle
+        if options.requisites:
+            handle = partial(requisites.handle, handle)
         if rounds is not None:
             handle = partial(revisits.handle, handle)
         if logins is not None:
@@ -324,6 +329,8 @@ class Assembly:
         def handler_for(job: Job) -> JobHandler:
             if not job.is_page:
                 return sitemaps
+            if job.entry.is_requisite:
+                return pages
             return either if options.sitemaps or (spider is None and job.is_seed) else pages
 
         return handler_for, pages

@@ -143,6 +143,7 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
             A path that ends in / is a folder, which gets a Markdown file for each distinct page.
         keep_open: Wait for `Crawl.add` when the work runs out, until `Crawl.close_input` is called.
         sitemaps: Also crawl what the seeds' sitemaps list.
+        requisites: Also fetch what each page needs in order to show, even from outside the scope.
         state: A folder, or a redis:// URL, that keeps the crawl. The same call then resumes it, or on
             Redis joins it. The default keeps it in memory.
         retry_failed: With a `state`, queue its failed pages again.

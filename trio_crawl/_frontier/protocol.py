@@ -27,6 +27,7 @@ PARTICULAR = 3  # a request with another callback, or with `meta`
 LAST_PRIORITY = -(10**9) - 1  # below that of any `Request`
 BUILT_IN = "(built-in)"  # the name that a state stores for a crawl with no spider
 SECOND_VISIT = "#again"  # added to the key of a request whose page a sitemap has had first
+AS_REQUISITE = "#requisite"  # added to the key of a URL that a page needs in order to show
 NEVER_COUNTED = -1  # the `order` of an offer that is no duplicate, however often it is made
 
 
@@ -63,6 +64,10 @@ class Entry:
     # Of discovery, once the frontier has set it. A seed is offered with its place in the input, which
     # every run and process gives again, so that each place is counted as a duplicate at most once.
     order: int = 0
+
+    @property
+    def is_requisite(self) -> bool:
+        return self.key.endswith(AS_REQUISITE)
 
     def __lt__(self, other: Entry) -> bool:
         """The order within a host: started work, then by priority, then first come."""

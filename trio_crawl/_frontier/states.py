@@ -6,7 +6,7 @@ The frontier has one entry for every URL that was ever discovered, and each entr
     started    waiting too, but part of the way through its retries or redirects
     leased     handed to the scheduler
     hop        the target of another page's redirect
-    landed     the same, and that page ended here
+    landed     the same, and that page ended here; or a requisite that was fetched as a page, or the reverse
     sitemap    read as a sitemap
     unread     a sitemap that could not be had
     unasked    a sitemap past those that the page budget allows, which is pending until that changes

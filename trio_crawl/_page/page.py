@@ -130,6 +130,16 @@ class Page:
             return self._document.links()
         return self._document.links_within(place.node for place in queries.select(self._document, css))
 
+    def assets(self) -> list[str]:
+        """The http(s) URLs of what the page needs in order to show: images, styles, scripts, fonts and media.
+
+            pictures = [url for url in page.assets() if url.endswith(".jpg")]
+
+        They are absolute and in document order, without fragments or repeats. A style sheet gives what it
+        imports or names in `url()`, and any other page that is not HTML gives none.
+        """
+        return self._document.requisites()
+
     def text(self, css: str | None = None) -> str | None:
         """The visible text of the page, or of the first match of `css`, with white space collapsed.
 

@@ -146,6 +146,17 @@ class Document:
         marked = self._resolve(found.hrefs[position] for position in sorted(found.nofollow))
         return follow, [url for url in marked if url not in followed]
 
+    def requisites(self) -> list[str]:
+        """What a page or a style sheet needs in order to show."""
+        from trio_crawl._web import css, mentions
+
+        if self.is_html:
+            return mentions.requisites(mentions.in_markup(self.tree), self.base, self.encoding)
+        if mime.media_type(self._headers) != mime.CSS:
+            return []
+        text = self.text if self.from_text else css.decode(self._body, mime.charset(self._headers))
+        return mentions.requisites(mentions.in_css(text), self.base, "utf-8")
+
     def moved_to(self) -> str | None:
         """Where a refresh with no delay leads. One in `noscript` is no move, as most visitors stay."""
         if not self.is_html:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from trio_crawl._model import Headers
 
+CSS = "text/css"
 XHTML = "application/xhtml+xml"
 SNIFFED_BYTES = 1445
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._page import Page, is_html
-from .._web import outline, urls
+from .._web import outline, srcset, urls
 from .._web.html import Document
-from . import _css, _srcset
 from ._report import Note
 
 if TYPE_CHECKING:
@@ -90,7 +89,7 @@ def _loaded_by(element: Element) -> Iterator[tuple[int, str]]:
     if element.tag != "link" or not _LOADING_RELS.isdisjoint((element.attr("rel") or "").lower().split()):
         for name in _LOADED.get(element.tag, ()):
             value = element.attr(name) or ""
-            links = _srcset.candidates(value) if name.endswith("srcset") else [value]
+            links = srcset.candidates(value) if name.endswith("srcset") else [value]
             yield from ((0, link) for link in links)
     css = element.text if element.tag == "style" else element.attr("style") or ""
-    yield from ((lines_down, link) for link, lines_down in _css.references(css))
+    yield from ((lines_down, link) for link, lines_down in css.references(css))

@@ -11,7 +11,7 @@ import trio
 
 from .. import FetchError, Request, Response
 from .._web import mime, urls
-from ._content import CSS
+from .._web.mime import CSS
 
 _NO_ADDRESS = "https://folder.invalid/"
 _TYPES = {".html": "text/html", ".htm": "text/html", ".xhtml": mime.XHTML, ".css": CSS}

@@ -11,9 +11,10 @@ from typing import Literal
 
 from .. import Failure, Page, Request, Response, Spider
 from .._web import mime
+from .._web.mime import CSS
 from .._web.sessions import guesses
 from . import _content, _verdicts
-from ._content import CSS, Content, Link
+from ._content import Content, Link
 from ._report import Note
 from ._survey import Survey, Target
 

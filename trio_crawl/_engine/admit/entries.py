@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ..._api.spider import Spider
 from ..._frontier.protocol import (
+    AS_REQUISITE,
     FOR_PARSE,
     LAST_PRIORITY,
     LISTED,
@@ -87,7 +88,8 @@ class Entries:
 
     def skip_now(self, entry: Entry) -> str | None:
         """Asked of each link as it is leased. The scope may have changed since it was queued."""
-        self._traps.trace(entry)
+        if not entry.is_requisite:
+            self._traps.trace(entry)
         return self._scope_filter.skip_state(entry.url, entry.source.request and self.request(entry))
 
     def invalid(self, text: str, depth: int, source: Source) -> Entry:
@@ -102,6 +104,9 @@ class Entries:
             source = self._as_listed(source)
         plain = page.source.request is None
         hop = self._entry(request.url, None if plain else replace(request, refetch=False), depth, source)
+        if page.is_requisite:
+            hop.key += AS_REQUISITE
+            return hop
         return follow(page, hop)
 
     def stored_form(self, request: Request) -> Request | str:
@@ -148,6 +153,11 @@ class Entries:
         entry = self._entry(url, None, 0, source)
         entry.state = self._scope_filter.exclusion(url) or QUEUED
         return entry
+
+    def is_news(self, name: str) -> bool:
+        """Whether this has not been offered lately. It is then taken to have been."""
+        is_news, self._recent[name] = name not in self._recent, 0
+        return is_news
 
     def forget_recent(self) -> None:
         self._recent.clear()

@@ -42,6 +42,7 @@ def basis_of(
         options.render,
         options.middleware,
         options.sitemaps,
+        options.requisites,
         options.trust_lastmod,
         http.user_agent,
         {name: value for name, value in http.headers.items() if name.lower() not in CREDENTIAL_HEADERS},

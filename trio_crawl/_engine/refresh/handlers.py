@@ -121,6 +121,7 @@ class RoundParser:
         if result.was_rendered or result.is_withheld:  # a 304 says nothing of what scripts would fetch
             visit.headers = None
         visit.leads.links, visit.leads.nofollow = parsed.links, parsed.nofollow
+        visit.leads.requisites = list(parsed.requisites)
         stored = self._entries.stored_form
         visit.leads.requests = [(each.url, each.priority, str(stored(each))) for each in parsed.requests]
 
@@ -135,6 +136,7 @@ class RoundParser:
                 self._sites.join_folder(origin, host, folder_of(rest, chain))
             parsed.links = parsed.links + leads.links
             parsed.nofollow = parsed.nofollow + leads.nofollow
+            parsed.requisites = [*parsed.requisites, *leads.requisites]
             for url, priority, stored in leads.requests:
                 try:
                     self._entries.stored_form(request := unpack(stored, url, priority, self._spider))

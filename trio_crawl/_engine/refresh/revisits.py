@@ -14,7 +14,7 @@ from ..._fetch.context import Answer
 from ..._fetch.host import Reservation
 from ..._fetch.session import Session
 from ..._frontier.history import KnownPage, Memo
-from ..._frontier.protocol import Finish
+from ..._frontier.protocol import AS_REQUISITE, Finish
 from ..._frontier.rounds import RoundFrontier
 from ..._frontier.states import QUEUED
 from ..._model import Request, Response
@@ -114,7 +114,8 @@ class Revisits:
         """Note where each URL on the way led, and return the name of the page at which the job ended."""
         if job.attempt is None or not job.attempt.chain or visit.first.callback is not None:
             return visit.name
-        keys = [job.entry.key, *map(self._entries.key, job.attempt.chain[1:])]
+        role = AS_REQUISITE if job.entry.is_requisite else ""
+        keys = [job.entry.key, *(self._entries.key(url) + role for url in job.attempt.chain[1:])]
         names = [name_of(key, visit.first, job.entry.source.request) for key in keys]
         is_unfollowed = visit.fate is Fate.READ and visit.status is None
         end = names.pop() if is_unfollowed else visit.name

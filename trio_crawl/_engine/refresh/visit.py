@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._frontier.history import KnownPage, Yield
-from ..._frontier.protocol import SECOND_VISIT
+from ..._frontier.protocol import AS_REQUISITE, SECOND_VISIT
 from ..._model import Headers, Request
 from ..._web.headers import http_date
 from ..schedule.job import Job
@@ -37,6 +37,7 @@ class Leads:
     links: list[str] = field(default_factory=list)
     nofollow: list[str] = field(default_factory=list)
     requests: list[tuple[str, int, str]] = field(default_factory=list)  # URL, priority and the stored form
+    requisites: list[str] = field(default_factory=list)
     listed: list[str] = field(default_factory=list)  # if it is a sitemap
     nested: list[str] = field(default_factory=list)
     lastmods: dict[str, tuple[float, float]] = field(default_factory=dict)  # as `Lastmods.spans` has them
@@ -61,7 +62,7 @@ def name_of(key: str, first: Request, stored: object) -> str:
     """A key without the number that `refetch` gives it, which differs from round to round."""
     if first.refetch:
         return f"{key.partition('#')[0]}#{digest(str(stored))}"
-    return key if key.endswith(SECOND_VISIT) else key.partition("#")[0]
+    return key if key.endswith((SECOND_VISIT, AS_REQUISITE)) else key.partition("#")[0]
 
 
 def names_for(job: Job, first: Request) -> list[str]:

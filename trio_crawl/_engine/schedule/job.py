@@ -67,7 +67,8 @@ class Job:
     @property
     def referrer(self) -> str | None:
         """The page whose link or callback led to it. What a sitemap lists is at depth 0, and has none."""
-        return self.entry.source.referrer if self.entry.depth and self.is_link else None
+        is_led = (self.entry.depth and self.is_link) or self.entry.is_requisite
+        return self.entry.source.referrer if is_led else None
 
     @property
     def priority(self) -> int:
@@ -85,6 +86,11 @@ class Job:
     def is_page(self) -> bool:
         """Only pages count toward budgets, pass through middleware and are told to `on_event`."""
         return self.entry.source.kind != "sitemap"
+
+    @property
+    def may_show_a_lapse(self) -> bool:
+        """Whether a spider's `is_logged_out` is asked about it."""
+        return self.is_page and not self.entry.is_requisite
 
     @property
     def privileges(self) -> Privileges:

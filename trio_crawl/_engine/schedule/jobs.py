@@ -289,7 +289,7 @@ class Jobs:
         if lease.taken:  # but a request with a callback, or `refetch`, goes on to a page that has been seen
             request = self._entries.request(entry)
             job.taken = request.callback is None and not request.refetch
-            if job.taken and job.is_page and self._watches_login:
+            if job.taken and self._watches_login and job.may_show_a_lapse:
                 job.taken, job.only_looks = False, True
         if self._closed:
             return self.give_back(job)

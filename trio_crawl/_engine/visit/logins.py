@@ -137,7 +137,12 @@ class Logins:
     def _is_outdated(self, job: Job, first: Request) -> bool:
         """Whether an earlier login was redirected here. A login page sends those who are in elsewhere."""
         attempt = job.attempt
-        if attempt is None or not attempt.chain or not job.is_page or job.entry.key in self._redirected:
+        if (
+            attempt is None
+            or not attempt.chain
+            or not job.may_show_a_lapse
+            or job.entry.key in self._redirected
+        ):
             return False
         if self._is_shared and attempt.afresh and urls.split(job.entry.url)[1] != job.host.name:
             return False  # another member may have begun it, and would again and again

@@ -27,6 +27,7 @@ from ..._web import urls
 from ..._web.folders import folder_of
 from ..._web.mime import media_type
 from ..admit.entries import Entries
+from ..admit.requisites import add_requisites, served_twin
 from ..admit.sites import Sites
 from ..admit.withheld import is_withheld, withheld
 from ..schedule.job import Job
@@ -73,7 +74,8 @@ class PageHandler:
         return True
 
     def prepare(self, job: Job, request: Request) -> tuple[Request, BodyPolicy]:
-        return request, BodyPolicy(self._options.http.max_bytes, partial(self._parser.wants_body, request))
+        wants = None if job.entry.is_requisite else partial(self._parser.wants_body, request)
+        return request, BodyPolicy(self._options.http.max_bytes, wants)
 
     async def end(self, job: Job, first: Request, outcome: Outcome, extra: Extra | None = None) -> None:
         if isinstance(outcome, Skip) and not job.is_seed:  # every seed gets a record
@@ -81,7 +83,7 @@ class PageHandler:
         result = await self._result(job, first, outcome)
         if result.was_rendered and isinstance(outcome, Answer) and self._postpone(result, outcome):
             return None
-        if self._logins is not None:
+        if self._logins is not None and job.may_show_a_lapse:
             if not self._jobs.holds(job) or self._is_lapse(self._logins, result, outcome):
                 return None
             if (
@@ -139,7 +141,7 @@ class PageHandler:
         try:
             if (purpose := job.host.policy.purpose) is not None:
                 result.is_withheld = self._refuses(page, purpose)
-            if first.render or self._options.render is not None:
+            if (first.render or self._options.render is not None) and not job.entry.is_requisite:
                 page, fetched = await self._rendered(page, result, response), page
                 if purpose is not None and page is not fetched:  # a script may add a refusal, but lifts none
                     result.is_withheld |= self._refuses(page, purpose)
@@ -159,7 +161,11 @@ class PageHandler:
     def _is_lapse(self, logins: Logins, result: PageResult, outcome: Outcome) -> bool:
         end = outcome.attempt if isinstance(outcome, Unfollowed) else result.page
         try:
-            if end is not None and result.status != 304 and logins.takes_back(result.job, result.request, end):
+            if (
+                end is not None
+                and result.status != 304
+                and logins.takes_back(result.job, result.request, end)
+            ):
                 return True
         except Exception as error:
             result.page, result.error = None, blame(error, "is_logged_out", result.url, self._on_error)
@@ -212,6 +218,12 @@ class PageHandler:
         """P9: a link that is only ever marked nofollow is counted, and not queued."""
         job = result.job
         source = Source("link", result.url, job.seed)
+        if parsed.requisites:
+            add_requisites(self._entries, finish, job.entry, parsed.requisites, source)
+            for requisite in {each.host: each for each in finish.links}.values():
+                self._jobs.make_way(requisite)
+        if parsed.serves_twin:
+            finish.links.append(served_twin(finish, job.url))
         nofollow = parsed.nofollow if job.host.policy.nofollow else []
         if parsed.requests:
             barred = set(nofollow)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -59,6 +59,8 @@ class Parsed:
     links: list[str] = field(default_factory=list)
     nofollow: list[str] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
+    requisites: Sequence[str] = ()
+    serves_twin: bool = False  # its URL need not be fetched again as a requisite, or as a page
 
 
 class PageParser(Protocol):
@@ -98,9 +100,9 @@ class RecordParser(_Parser):
         return mime.may_be_html(response.headers, response.body)
 
     async def parse(self, result: PageResult) -> Parsed:
-        parsed, page = Parsed(), result.page
+        parsed, page, is_followed = Parsed(), result.page, not result.job.entry.is_requisite
         try:
-            if page is not None and 200 <= page.status < 300 and is_html(page):
+            if page is not None and 200 <= page.status < 300 and is_html(page) and is_followed:
                 parsed.links, parsed.nofollow = outlinks(page, self._agents)
                 if result.is_withheld:
                     return parsed
@@ -157,6 +159,8 @@ class SpiderParser(_Parser):
 
     async def parse(self, result: PageResult) -> Parsed:
         page = result.page
+        if result.job.entry.is_requisite:
+            return Parsed()
         if result.location is not None or (result.is_list and result.request.callback is None):
             return Parsed()
         if page is not None and page.status < 400:

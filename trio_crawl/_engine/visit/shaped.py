@@ -30,7 +30,7 @@ class ShapedParser(RecordParser):
         reading = None if page is None else Reading(shape, page, self._agents)
         is_2xx = page is not None and 200 <= page.status < 300
         if shape.unique:
-            if reading is None or not is_2xx:
+            if reading is None or not is_2xx or result.job.entry.is_requisite:
                 return []
             if reading.noindex:
                 self._stats.noindex += 1

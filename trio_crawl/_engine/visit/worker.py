@@ -143,7 +143,7 @@ class Worker:
 
     def _is_lapse(self, job: Job, first: Request, result: Response | FetchError) -> bool:
         """The 403s of a lapsed login would pass for an outage, which no wait ends."""
-        if self._logins is not None and job.is_page and isinstance(result, Response):
+        if self._logins is not None and job.may_show_a_lapse and isinstance(result, Response):
             with suppress(Exception):  # it is asked again at the page's end, and then fails the page
                 return self._logins.takes_back(job, first, page_of(job, first, result, self._options.parser))
         return False
@@ -176,7 +176,7 @@ class Worker:
         target.state = HOP
         if job.is_seed and _are_related(job.host.name, target.host):  # a stranger must first be landed on
             self._sites.adopt(target.host)
-        if self._logins is not None and job.is_page and len(attempt.chain) == 1:
+        if self._logins is not None and job.may_show_a_lapse and len(attempt.chain) == 1:
             self._logins.note_redirect(job)
         self._jobs.hop(job, attempt, target)
         return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._web.patterns import many
+from trio_crawl._web.patterns import many
 
 _URL = re.compile(r"[\t\n\f\r ,]*([^\t\n\f\r ,][^\t\n\f\r ]*)")
 _DESCRIPTORS = re.compile(many(r"[^,(]+|\([^)]*\)?"))

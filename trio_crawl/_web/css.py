@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._web import encoding
-from .._web.patterns import many
+from trio_crawl._web import encoding
+from trio_crawl._web.patterns import many
 
 _IN_STRING = many(r"""[^"'\\\n]+|\\.|(?!(?P=quote))["']""", "in_string")
 _IN_URL = many(r"[^)\\]+|\\.", "in_url")
