@@ -13,6 +13,7 @@ from trio_crawl.testing._judge.case import TOLERANCE, Breach, Case, asked_pause,
 from trio_crawl.testing._judge.folders import folders_of
 from trio_crawl.testing._judge.links import canonical
 from trio_crawl.testing._judge.listening import quota_pause, time_to_answer
+from trio_crawl.testing._judge.requisites import Requisites
 from trio_crawl.testing._judge.trouble import TO_EASE, is_challenge, is_failure
 
 from .outages import failing_open
@@ -28,10 +29,8 @@ def l1(outcome: Outcome) -> Iterator[Breach]:
     case = outcome.case
     if not (outcome.is_whole or outcome.is_parked):
         return
-    depths = case.graph.depths()
-    if strays := [
-        page for page in case.pages if canonical(page.url) not in depths.keys() | case.graph.sitemaps
-    ]:
+    known = case.graph.depths().keys() | case.graph.sitemaps | case.requisites.all
+    if strays := [page for page in case.pages if canonical(page.url) not in known]:
         yield Breach("nothing leads to this URL", strays[:1])
     yield from never_requested(outcome)
     yield from given_up(outcome)
@@ -65,20 +64,25 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
     remembered = [
         each for each in case.log if not each.forgotten or (each.status == 200 and each.url in kept)
     ]
-    for url, depth in replace(case, log=remembered).graph.depths().items():
+
+    def is_owed(url: str) -> bool:
+        return url not in asked and urlsplit(url).hostname not in excused and is_open_to_us(case, url)
+
+    recalled = replace(case, log=remembered)
+    read: list[str] = []
+    for url, depth in recalled.graph.depths().items():
         is_wanted = case.in_scope(url, sites) and case.is_in_folders(url, folders, case.exempt)
         is_wanted |= url in case.graph.seeds
         hops = case.graph.redirects.get(url, ())
         is_last_hop = url not in case.graph.links and any(canonical(hop.url) in gave_up for hop in hops)
         is_wanted &= not is_last_hop and (limit is None or depth <= limit)
         is_wanted &= steps_into_a_maze(url) <= 1  # no sooner can it be seen to grow
-        if (
-            is_wanted
-            and url not in asked
-            and urlsplit(url).hostname not in excused
-            and is_open_to_us(case, url)
-        ):
+        if is_wanted and is_owed(url):
             yield Breach(f"{url}, at depth {depth}, was never requested")
+        read += [url] * (is_wanted and case.wants_requisites)
+    for url in sorted(Requisites(recalled.pages, read).all):
+        if is_owed(url) and not case.is_excluded(url):
+            yield Breach(f"the requisite {url} was never requested")
 
 
 def _begun(case: Case, parked: set[str]) -> int:

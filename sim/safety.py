@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from trio_crawl.testing import Exchange
-from trio_crawl.testing._judge.case import TOLERANCE, Breach
+from trio_crawl.testing._judge.case import TOLERANCE, Breach, Case
 from trio_crawl.testing._judge.links import canonical, listed_in
 from trio_crawl.testing._judge.tries import Tries
 from trio_crawl.testing._judge.trouble import is_challenge
@@ -26,11 +26,22 @@ def s1(outcome: Outcome) -> Iterator[Breach]:
     # A chain may pass through a URL again, once for each redirect to it, but no page is fetched twice.
     again = {later.sent_step: (earlier, later) for earlier, later in Tries(case).repeats}
     for attempts in case.attempts().values():
-        for earlier, later in pairwise(attempts):
-            if not (case.is_retryable(earlier) or earlier.location or case.met_an_outage(earlier)):
-                again[later.sent_step] = earlier, later
+        repeats = [
+            (earlier, later)
+            for earlier, later in pairwise(attempts)
+            if not (case.is_retryable(earlier) or earlier.location or case.met_an_outage(earlier))
+        ]
+        spared = bool(repeats) and _may_come_twice(case, repeats[0][0])
+        again |= {later.sent_step: (earlier, later) for earlier, later in repeats[spared:]}
     for earlier, later in again.values():
         yield Breach(f"{canonical(later.url)} was requested again", [earlier, later])
+
+
+def _may_come_twice(case: Case, first: Exchange) -> bool:
+    """As a requisite, and then as a page that has links to follow or a callback."""
+    url, is_html = canonical(first.url), "html" in first.response_headers.get("content-type", "")
+    is_both = url in case.requisites.all and url in case.graph.links
+    return is_both and (is_html or not case.only_follows_links)
 
 
 def s2(outcome: Outcome) -> Iterator[Breach]:
@@ -54,6 +65,9 @@ def s2(outcome: Outcome) -> Iterator[Breach]:
     ):
         yield Breach(f"the seeds {sorted(unrecorded)} have no record")
     untouched = {*graph.links, *graph.nofollow, *graph.listed} - asked - recorded
+    if case.wants_requisites:  # the links of a requisite are not read
+        reached = graph.depths().keys() | graph.nofollow.keys()
+        untouched = (untouched & reached) | (case.requisites.named - asked)
     # A redirect's target that was never asked for was either skipped, or failed the page that led there.
     least = len(untouched - graph.redirects.keys()) + report.items - report.pages
     most = least + len(graph.redirects.keys() - asked - recorded)
@@ -61,6 +75,7 @@ def s2(outcome: Outcome) -> Iterator[Breach]:
         most += len(graph.redirects.keys() & asked)
     # A sitemap that was named and never asked for may have been skipped, but only by a host's budget.
     most += min(len(_unread_sitemaps(outcome) - untouched), report.skipped.get("max_pages_per_host", 0))
+    most += len(case.requisites.named & {*graph.links, *graph.redirects})  # it may be skipped in either role
     if not least <= sum(report.skipped.values()) <= most:
         yield Breach(f"{least} to {most} URLs were skipped, but the report has {report.skipped}")
 
@@ -140,12 +155,14 @@ def s6(outcome: Outcome) -> Iterator[Breach]:
     elif outcome.world.spider and outcome.is_whole and not outcome.world.has("middleware", "crashes"):
         pages = (p for p in outcome.case.pages if p.complete and p.status == 200 and MARK not in p.headers)
         pages = (p for p in pages if not (outcome.case.is_probe(p) or is_challenge(p) or p.location))
+        pages = (p for p in pages if canonical(p.url) not in outcome.case.requisites.all)
         served = Counter(p.url for p in pages if ".xml" not in p.url and "/bug" not in p.url)
         served -= Counter(outcome.world.renderer.failed if outcome.world.renderer else ())
         items = Counter(item["url"] for item in outcome.items)
         # S10: a page is rendered again if its host went down meanwhile.
         down = {each.host for each in outcome.case.log if outcome.case.met_an_outage(each)}
         again = {page.url for page in outcome.case.pages if outcome.world.renderer and page.host in down}
+        again |= outcome.case.requisites.all & outcome.case.graph.links.keys()  # either visit may be first
         if any(items[url] != served[url] for url in {*items, *served} - again):
             yield Breach("the items are not exactly those of the callbacks that did not raise")
 
@@ -158,7 +175,8 @@ def s7(outcome: Outcome) -> Iterator[Breach]:
         if urls != held:
             yield Breach(f"the {store} store holds {len(urls)} items, which are not the state's {len(held)}")
     firsts = Counter(canonical([*item.get("redirected_from", []), item["url"]][0]) for item in outcome.items)
-    if repeated := [url for url, count in firsts.items() if count > 1]:
+    both = outcome.case.requisites.all & outcome.case.graph.links.keys()  # a page, and a requisite too
+    if repeated := [url for url, count in firsts.items() if count > 1 + (url in both)]:
         yield Breach(f"{repeated[0]} has more than one item")
     budget = outcome.options.budget
     # A seed that is skipped has a record, and is no page.
@@ -187,7 +205,7 @@ def _without_items(outcome: Outcome) -> Iterator[Breach]:
         if url in held or url in case.graph.sitemaps or page.location or page.forgotten or page.ended_unsaved:
             continue
         if page.status == 200 and page.complete and not is_challenge(page):
-            is_due = case.only_follows_links or "/p" in url
+            is_due = case.only_follows_links or ("/p" in url and url not in case.requisites.all)
         else:
             is_due = case.only_follows_links and url not in failed and page.host not in excused
             is_due &= is_open_to_us(case, url)

@@ -10,7 +10,19 @@ from trio_crawl.testing._judge import listening
 from trio_crawl.testing._judge import rules as politeness
 from trio_crawl.testing._judge.case import Breach
 
-from . import blocking, cluster, detours, liveness, outages, purposes, rendering, safety, wire_rules, worlds
+from . import (
+    blocking,
+    cluster,
+    detours,
+    liveness,
+    outages,
+    purposes,
+    rendering,
+    requisites,
+    safety,
+    wire_rules,
+    worlds,
+)
 from .outcome import Outcome
 from .play import play
 from .recipes import Recipe
@@ -61,6 +73,7 @@ RULES = {
     "P8": Rule(_from_log(politeness.p8), "errors posts", "middleware"),
     "P9": Rule(_from_log(politeness.p9), "outside nofollow directives include", "middleware"),
     "P9-folders": Rule(_from_log(politeness.p9), "no_parent", "middleware"),
+    "P9-requisites": Rule(_from_log(politeness.p9), excludes="middleware", build=requisites.illustrated),
     "P10": Rule(_from_log(politeness.p10), "credentials own_credentials cookies"),
     "P11": Rule(_from_log(politeness.p11), "private"),
     "P12": Rule(p12, "crashes"),
@@ -90,6 +103,7 @@ RULES = {
     "S10-outages": Rule(outages.s10, "outages", build=outages.interrupted),
     "S10-broken": Rule(outages.s10_broken, excludes="outages", build=outages.interrupted),
     "L1": Rule(liveness.l1, "latency grammar directives refresh", "middleware budget crashes"),
+    "L1-requisites": Rule(liveness.l1, excludes="middleware budget crashes", build=requisites.illustrated),
     "L2": Rule(liveness.l2, "errors"),
     "L2-traps": Rule(liveness.l2_traps, "mazes"),
     "L3": Rule(wire_rules.with_drops(liveness.l3), "latency", _HOLDING_BACK),
@@ -166,6 +180,7 @@ KINDS = [
     Kind(18, ["P18", *_ALWAYS]),
     Kind(21, ["P3-days", *_ALWAYS]),
     Kind(22, ["D5", *_ALWAYS]),
+    Kind(27, ["P9-requisites", *GENERAL]),
 ]
 
 

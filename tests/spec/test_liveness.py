@@ -14,6 +14,29 @@ from sim.spec import check_rule
 
 # L1. The URLs requested are exactly those that an independent search finds reachable, allowed and in scope.
 
+test_l1_a_requisite_that_is_linked_to_is_still_a_page = example("L1", """
+    crawl: /
+    set: requisites=true
+
+    /
+        HTTP/1.1 200 OK
+
+        <object data="/map"></object> <a href="/map">the map alone</a>
+
+    /map
+        HTTP/1.1 200 OK
+
+        <a href="/behind">a link</a>
+
+    log:
+        0 s  GET /robots.txt  404
+        1 s  GET /            200
+        2 s  GET /map         200
+        3 s  GET /map         200
+        4 s  GET /behind      200
+        4 s  finished: 4 fetched, 0 failed, 0 pending
+""")
+
 test_l1_a_shorter_path_that_is_found_late_still_counts = example("L1", """
     crawl: / https://b.example/
     set: max_depth=2
@@ -70,6 +93,11 @@ test_l1_pages_behind_a_parked_robots_txt_leave_the_budget_to_other_hosts = examp
         3 s  GET https://b.example/3           200
         3 s  max_pages: 3 fetched, 0 failed, 3 pending
 """)
+
+
+@for_any_world(examples=5)
+def test_l1_holds_with_requisites(recipe):
+    check_rule("L1-requisites", recipe)
 
 
 @for_any_world()

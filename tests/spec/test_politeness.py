@@ -375,7 +375,8 @@ def test_p8_holds_in_any_world(recipe):
 
 
 # P9. Nothing is requested out of scope, too deep, or through a nofollow link alone. With `no_parent`, the
-#     scope on a seed's site is the folder where the seed comes to rest. Sitemaps may lie outside the scope.
+#     scope on a seed's site is the folder where the seed comes to rest. Sitemaps may lie outside the scope,
+#     and so may requisites, unless they are excluded.
 
 test_p9_only_one_of_these_links_is_followed = example("P9", """
     crawl: /
@@ -399,6 +400,42 @@ test_p9_only_one_of_these_links_is_followed = example("P9", """
         2 s  GET /near        200
         2 s  finished: 2 fetched, 0 failed, 0 pending
 """)
+
+test_p9_requisites_may_lie_outside_but_lead_nowhere = example("P9", """
+    crawl: /
+    set: requisites=true exclude=["ad"] max_depth=1
+
+    /
+        HTTP/1.1 200 OK
+
+        <link rel="stylesheet" href="https://cdn.example/site.css">
+        <img src="/ad.png"> <object data="/map"></object>
+
+    /map
+        HTTP/1.1 200 OK
+
+        <a href="/behind">a requisite's link</a>
+
+    https://cdn.example/site.css
+        HTTP/1.1 200 OK
+        Content-Type: text/css
+
+        @font-face { src: url(serif.woff2) }
+
+    log:
+        0 s  GET /robots.txt                      404
+        1 s  GET /                                200
+        1 s  GET https://cdn.example/robots.txt   404
+        2 s  GET /map                             200
+        2 s  GET https://cdn.example/site.css     200
+        3 s  GET https://cdn.example/serif.woff2  200
+        3 s  finished: 4 fetched, 0 failed, 0 pending
+""")
+
+
+@for_any_world(examples=5)
+def test_p9_holds_with_requisites(recipe):
+    check_rule("P9-requisites", recipe)
 
 
 @for_any_world()

@@ -16,7 +16,8 @@ from trio_crawl._api.options import CrawlOptions
 # fmt: off
 
 # S1. A URL is requested once, except for retries, probes, attempts that met an outage, `refetch`, the
-#     revisits allowed to redirect chains, pages that met a lapsed login, and work uncommitted at a crash.
+#     revisits allowed to redirect chains, pages that met a lapsed login, a page that is also a requisite, and
+#     work uncommitted at a crash.
 
 test_s1_four_spellings_are_one_request = example("S1", """
     crawl: / /page#seed

@@ -42,13 +42,13 @@ _ENDS = {STATUS, ERROR, SITEMAP, UNREAD, UNASKED, UNTRIED, DISALLOWED, PURPOSE, 
 # From each state, the states that may follow. STATUS and ERROR stand for all of their kind, and None for
 # a URL that is new. The frontiers' contract test holds all three to this table.
 TRANSITIONS: Mapping[str | None, set[str]] = {
-    None: {QUEUED, HOP, INVALID, PURPOSE, *SET_ASIDE},
+    None: {QUEUED, HOP, LANDED, INVALID, PURPOSE, *SET_ASIDE},
     QUEUED: {LEASED, TOO_DEEP, HOP},  # the last only for a page that a sitemap lists
     STARTED: {LEASED},
-    LEASED: {STARTED, *_ENDS, *_AGAIN, *_OUTSIDE},
+    LEASED: {STARTED, LANDED, *_ENDS, *_AGAIN, *_OUTSIDE},
     HOP: {LANDED, DISALLOWED, PURPOSE},
     # A better offer, a wider scope, or a run with other options:
-    NOFOLLOW: {HOP, *_AGAIN, *_OUTSIDE},
+    NOFOLLOW: {HOP, LANDED, *_AGAIN, *_OUTSIDE},
     TOO_DEEP: {HOP, QUEUED},
     **{state: {HOP, *_AGAIN} for state in _OUTSIDE},
     # Named as a seed, a run with other options, or `retry_failed`:

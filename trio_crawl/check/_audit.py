@@ -91,5 +91,5 @@ def _loaded_by(element: Element) -> Iterator[tuple[int, str]]:
             value = element.attr(name) or ""
             links = srcset.candidates(value) if name.endswith("srcset") else [value]
             yield from ((0, link) for link in links)
-    css = element.text if element.tag == "style" else element.attr("style") or ""
-    yield from ((lines_down, link) for link, lines_down in css.references(css))
+    style = element.text if element.tag == "style" else element.attr("style") or ""
+    yield from ((lines_down, link) for link, lines_down in css.references(style))

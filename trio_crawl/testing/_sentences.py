@@ -34,7 +34,7 @@ SENTENCES = {
     "P9": (
         "Nothing is requested out of scope, too deep, or through a nofollow link alone. With `no_parent`, "
         "the scope on a seed's site is the folder where the seed comes to rest. Sitemaps may lie outside the "
-        "scope."
+        "scope, and so may requisites, unless they are excluded."
     ),
     "P10": (
         "Every request names its agent. Credentials reach seed origins only, and cookies go only where RFC "
@@ -72,7 +72,8 @@ SENTENCES = {
     ),
     "S1": (
         "A URL is requested once, except for retries, probes, attempts that met an outage, `refetch`, the "
-        "revisits allowed to redirect chains, pages that met a lapsed login, and work uncommitted at a crash."
+        "revisits allowed to redirect chains, pages that met a lapsed login, a page that is also a "
+        "requisite, and work uncommitted at a crash."
     ),
     "S2": (
         "Every discovered URL ends fetched, failed, skipped with a reason, or pending. The report agrees "

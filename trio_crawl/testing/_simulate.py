@@ -166,7 +166,7 @@ def case_of(log: list[Exchange], target: Target, seeds: list[str], options: Craw
     is_plain = not isinstance(target, Spider) and not options.middleware
     case = Case(log, options.politeness, options.retry, options.concurrency, seeds, http=options.http)
     case.scope, case.only_follows_links = options.scope or case.scope, is_plain
-    case.sitemaps = options.sitemaps
+    case.sitemaps, case.wants_requisites = options.sitemaps, options.requisites
     case.has_state = options.state is not None
     requests = [each for each in (listed_seeds(target) if is_plain else ()) if isinstance(each, Request)]
     case.idempotent = {urls.bare(urls.parse_seed(each.url)) for each in requests if each.idempotent}

@@ -156,6 +156,8 @@ class Entries:
 
     def is_news(self, name: str) -> bool:
         """Whether this has not been offered lately. It is then taken to have been."""
+        if len(self._recent) > _RECENT_LINKS:
+            self._recent.clear()
         is_news, self._recent[name] = name not in self._recent, 0
         return is_news
 

@@ -218,7 +218,7 @@ class PageHandler:
         """P9: a link that is only ever marked nofollow is counted, and not queued."""
         job = result.job
         source = Source("link", result.url, job.seed)
-        if parsed.requisites:
+        if parsed.requisites and self._options.requisites:  # an earlier round may have found them
             add_requisites(self._entries, finish, job.entry, parsed.requisites, source)
             for requisite in {each.host: each for each in finish.links}.values():
                 self._jobs.make_way(requisite)

@@ -87,10 +87,11 @@ class Requisites:
             return False
         if job.entry.is_requisite and self._has_spider:  # a callback is to have the page
             return False
-        if page is None or page.status >= 400:
-            return result.error is None or result.error.kind != "too_large"
-        if page.status != 200:
-            return False
+        if page is None or page.status != 200:
+            if job.entry.is_requisite:  # any other failure may pass, and leave a page to be read
+                return result.status in (404, 410)
+            has_failed = page is None or page.status >= 400
+            return has_failed and not result.chain and result.cause()[0] != "too_large"
         response = Response(page.status, page.headers, page.body)
         try:
             if job.entry.is_requisite:

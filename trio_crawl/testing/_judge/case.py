@@ -17,6 +17,7 @@ from ..._policy import Http, Politeness, Retry, Scope
 from .._log import EPOCH, Exchange
 from .folders import folders_of, is_within, seeds_ways, with_moves
 from .links import Graph, canonical, listed_in
+from .requisites import Requisites
 from .robots import RobotsHistory
 from .trouble import TO_EASE, Streak, Trouble, is_challenge, is_failure
 
@@ -46,6 +47,7 @@ class Case:
     scope: Scope = field(default_factory=Scope)
     http: Http = field(default_factory=Http)
     sitemaps: bool = False
+    wants_requisites: bool = False
     only_follows_links: bool = False  # no user's code chose or repeated a request
     is_resumed: bool = False  # it may have begun from a state
     has_state: bool = False
@@ -158,6 +160,13 @@ class Case:
         )
 
     @cached_property
+    def requisites(self) -> Requisites:
+        return Requisites(self.pages, self.graph.depths() if self.wants_requisites else ())
+
+    def is_excluded(self, url: str) -> bool:
+        return any(re.search(pattern, url) for pattern in self.scope.exclude)
+
+    @cached_property
     def exempt(self) -> dict[str, int]:
         """The seeds, and wherever they redirect."""
         return self.graph.depths(links=False)
@@ -168,8 +177,7 @@ class Case:
         in_domain = any(host == domain or host.endswith("." + domain) for domain in self.scope.domains)
         is_on_site = parts.netloc in sites or re.sub(r"\.(?=:|$)", "", parts.netloc) in sites
         included = not self.scope.include or any(re.search(pattern, url) for pattern in self.scope.include)
-        excluded = any(re.search(pattern, url) for pattern in self.scope.exclude)
-        return (is_on_site or in_domain) and included and not excluded
+        return (is_on_site or in_domain) and included and not self.is_excluded(url)
 
     def is_in_folders(self, url: str, folders: set[str], confined: Iterable[str]) -> bool:
         """`no_parent` binds the sites of the `confined` URLs, and any other outside the scope's domains."""

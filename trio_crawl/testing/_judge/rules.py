@@ -136,6 +136,8 @@ def p9(case: Case) -> Iterator[Breach]:
     for page in case.pages:
         if (url := canonical(page.url)) in case.exempt or url in graph.sitemaps:
             continue
+        if url in case.requisites.all and not case.is_excluded(url):
+            continue
         if not case.in_scope(url, sites):
             yield Breach(f"{url} is out of scope", [page])
         elif not case.is_in_folders(url, folders, graph.seeds):

@@ -64,7 +64,8 @@ class Tries:
             is_named = url in self._seeds or url in self._case.graph.links or url in self._listed
             # Seeds that differ only in their bodies are different pages.
             own = max(1, self._seeds[url]) if method not in ("GET", "HEAD") else 1
-            for _ in range(own if is_named or not by_redirect else 0):
+            is_needed = url in self._case.requisites.named  # which is a visit of its own
+            for _ in range(max(own * is_named + is_needed, not by_redirect)):
                 stop.arrive(0, self._case.retry.retries)
         return stop
 
