@@ -4,8 +4,7 @@ import needs
 import pytest
 
 from trio_crawl import Page
-from trio_crawl._web import css as _css
-from trio_crawl._web import srcset as _srcset
+from trio_crawl._web import css, srcset
 from trio_crawl.check import _content
 
 BASE = "https://site.example/"
