@@ -67,7 +67,7 @@ def s2(outcome: Outcome) -> Iterator[Breach]:
     untouched = {*graph.links, *graph.nofollow, *graph.listed} - asked - recorded
     if case.wants_requisites:  # the links of a requisite are not read
         reached = graph.depths().keys() | graph.nofollow.keys()
-        untouched = (untouched & reached) | (case.requisites.named - asked)
+        untouched = (untouched & reached) | (case.requisites.named - asked - recorded)
     # A redirect's target that was never asked for was either skipped, or failed the page that led there.
     least = len(untouched - graph.redirects.keys()) + report.items - report.pages
     most = least + len(graph.redirects.keys() - asked - recorded)

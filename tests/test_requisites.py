@@ -120,9 +120,9 @@ def test_the_judge_catches_requisites_that_were_not_asked_for():
 
 def test_an_endless_chain_of_sheets_ends():
     def endless(request):
-        return sheet(f"@import '{int(request.url.path[1:]) + 1}';")
+        return sheet(f"@import '{int(request.url.path[3:]) + 1}';")
 
-    run = crawl({"/": Reply(f"<link rel=stylesheet href={CDN}/1>"), f"{CDN}/*": endless})
+    run = crawl({"/": Reply(f"<link rel=stylesheet href={CDN}/s/1>"), f"{CDN}/s/*": endless})
     assert (len(asked(run)), run.report.skipped) == (11, {"trap": 1})
 
 

@@ -4,7 +4,8 @@ import needs
 import pytest
 
 from trio_crawl import Page
-from trio_crawl._web import css, srcset
+from trio_crawl._web import srcset
+from trio_crawl._web.css import references
 from trio_crawl.check import _content
 
 BASE = "https://site.example/"
@@ -23,7 +24,7 @@ def test_srcset_agrees_with_the_web_platform_tests():
     lines = needs.shared("corpora/links/srcset.jsonl").read_text("utf-8").split("\n")
     cases = [json.loads(line) for line in lines if line]
     assert len(cases) > 200
-    assert [c for c in cases if next(iter(_srcset.candidates(c["input"])), None) != c["expected"]] == []
+    assert [c for c in cases if next(iter(srcset.candidates(c["input"])), None) != c["expected"]] == []
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def test_srcset_agrees_with_the_web_platform_tests():
     ],
 )
 def test_the_urls_in_css(css, expected):
-    assert [href for href, _ in _css.references(css)] == expected
+    assert [href for href, _ in references(css)] == expected
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from trio_crawl._frontier.protocol import Batch, Claim, Finish, FrontierConfig, 
 
 HOST, LAST_HOST = "a.example", "b.example"
 ENDS = ["status:200", *FAILURES, p.SITEMAP, p.UNREAD, p.UNASKED, p.UNTRIED]
-ENDS += [p.DISALLOWED, p.PURPOSE, p.HOST_BUDGET, *OUTSIDE]
+ENDS += [p.DISALLOWED, p.PURPOSE, p.HOST_BUDGET, p.LANDED, *OUTSIDE]
 # The arguments of `entry`. A depth of 2 is too deep for the first run, and 1 for the last.
-OFFERS = [(0, p.QUEUED, 0, "seed"), (1, p.QUEUED), (2, p.QUEUED), (1, p.HOP)]
+OFFERS = [(0, p.QUEUED, 0, "seed"), (1, p.QUEUED), (2, p.QUEUED), (1, p.HOP), (1, p.LANDED)]
 OFFERS += [(2, state) for state in (p.NOFOLLOW, *OUTSIDE)]
 
 BY_REOPENING = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._page import Page, is_html
-from .._web import outline, srcset, urls
+from .._web import css, outline, srcset, urls
 from .._web.html import Document
 from ._report import Note
 
