@@ -189,7 +189,8 @@ def test_extract_and_a_folder_get_only_pages(tmp_path):
         "/s": sheet("a{}"),
     }
     assert crawl(site, extract=lambda page: page.url).items == [f"{A}/"]
-    assert [record["url"] for record in crawl(site, stores=[f"{tmp_path}/out/"]).items] == [f"{A}/"]
+    crawl(site, stores=[f"{tmp_path}/out/"])
+    assert ["home" in each.read_text() for each in tmp_path.rglob("*.md")] == [True]
 
 
 def test_a_round_asks_for_the_requisites_of_an_unchanged_page(tmp_path):

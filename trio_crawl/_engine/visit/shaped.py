@@ -38,6 +38,8 @@ class ShapedParser(RecordParser):
             shape.canonicals.note(fingerprint := reading.fingerprint())
             identity = BETWEEN_IDENTITIES.join(fingerprint.identities())
         record = self._record(result, page) | further_keys(shape, reading, result.job.timing)
+        if result.job.entry.is_requisite and shape.content is not None:
+            record["content"] = None  # which also keeps it out of a folder of Markdown
         item = self._item(record | self._described(page))
         if is_2xx and reading is not None and reading.is_unmatched:
             self._stats.unmatched += 1
