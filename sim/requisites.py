@@ -12,7 +12,7 @@ from trio_crawl.testing._judge.links import canonical
 
 from .recipes import Recipe
 from .sites import INTRANET
-from .worlds import World, mixed
+from .worlds import Builder, World, mixed
 
 CDN, _CLOSED = "https://cdn.example", "https://closed.example"
 _TAGS = [
@@ -78,9 +78,9 @@ def _markup(random: Random) -> str:
     return (_SHEET if url.endswith(".css") else random.choice(_TAGS)).format(url)
 
 
-def illustrated(recipe: Recipe) -> World:
-    """A mixed world, crawled with its requisites."""
-    world = mixed(recipe)
+def illustrated(recipe: Recipe, build: Builder = mixed) -> World:
+    """Another kind of world, crawled with its requisites."""
+    world = build(recipe)
     world.options["requisites"] = True
     world.web = IllustratedWeb(world.web, recipe)
     return world

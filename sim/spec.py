@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from trio_crawl.testing._check import violation
 from trio_crawl.testing._judge import listening
@@ -97,6 +98,7 @@ RULES = {
     "S6-lapses": Rule(blocking.s6_lapses, build=blocking.blocked),
     "S7": Rule(safety.s7, "crashes"),
     "S7-workers": Rule(safety.s7, build=worlds.shared),
+    "S7-requisites": Rule(safety.s7, build=partial(requisites.illustrated, build=worlds.shared)),
     "S8": Rule(cluster.s8, "latency", build=worlds.shared),
     "S9": Rule(safety.s9, "latency jitter", "crashes"),
     "S10": Rule(outages.s10, "outages robots_faults", "middleware"),
@@ -180,6 +182,7 @@ KINDS = [
     Kind(18, ["P18", *_ALWAYS]),
     Kind(21, ["P3-days", *_ALWAYS]),
     Kind(22, ["D5", *_ALWAYS]),
+    Kind(27, ["S7-requisites", "P12-workers", "S8", "S6", "L2"], of_every=500),
     Kind(27, ["P9-requisites", *GENERAL]),
 ]
 

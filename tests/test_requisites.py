@@ -210,3 +210,12 @@ def test_a_round_asks_for_the_requisites_of_an_unchanged_page(tmp_path):
     assert Counter(each["change"] for each in rounds[0].items) == {"new": 5}
     assert [(each["change"], each["item"]["url"]) for each in rounds[1].items] == [("gone", f"{A}/bg")]
     assert (rounds[2].items, rounds[2].report.changes["same"]) == ([], 4)
+
+
+def test_downloads_save_them_and_a_saved_sheet_is_still_read(tmp_path):
+    film = Reply(b"f" * 5000, headers={"Content-Type": "video/mp4"})
+    home = Reply("<link rel=stylesheet href=s.css><a href=f.mp4></a><video src=f.mp4>")
+    site = {"/": home, "/s.css": sheet("a { b: url(i.png) }"), "/i.png": PNG, "/f.mp4": film}
+    run = crawl(site, downloads=tmp_path, http=Http(max_bytes=1000))
+    assert asked(run) == ["/", "/f.mp4", "/i.png", "/s.css"]
+    assert sorted(each.stat().st_size for each in tmp_path.rglob("*") if each.is_file()) == [4, 19, 5000]
