@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ..._frontier.protocol import AS_REQUISITE, Entry, Finish, Source
 from ..._frontier.states import LANDED, QUEUED, TRAP
 from ..._model import Request
@@ -11,7 +13,9 @@ from .entries import Entries
 _MOST_NESTING = 10  # no scope or depth ends a chain of style sheets
 
 
-def add_requisites(entries: Entries, finish: Finish, page: Entry, found: list[str], source: Source) -> None:
+def add_requisites(
+    entries: Entries, finish: Finish, page: Entry, found: Iterable[str], source: Source
+) -> None:
     """Put them in their page's commit. P9: they are at its depth, and only an exclusion rules one out.
 
     A higher priority at each level has a page made whole before the next is begun, and counts nesting.
