@@ -180,7 +180,7 @@ class _Stage:
         if self._is_wired and self._options.http.proxies:
             raise BadExample("connections cannot be shown with proxies")
         events = {event for _, event in written.events}
-        self._has_state = "kill and resume" in events
+        self._has_state = "kill and resume" in events or "refresh" in settings
         self._redis = Server() if "start a second worker" in events or "lease" in settings else None
         self._processes: list[tuple[MortalTransport, trio.CancelScope]] = []
         self._links: list[UnluckyLink] = []
@@ -207,9 +207,10 @@ class _Stage:
         elif event.startswith("DNS"):
             self.web.has_dns = event == "DNS recovers"
         else:
-            if event == "kill and resume":  # the heir gets the disk as it is, with no clean-up
+            if self._has_state:  # the heir gets the disk as it is, with no clean-up
                 old, new = (self._folder / str(transport.process + n) for n in (0, 1))
                 shutil.copytree(old, new, ignore=shutil.ignore_patterns("*-shm"))
+            if event == "kill and resume":
                 transport.die()
                 scope.cancel()
             self._start(nursery)
@@ -226,6 +227,8 @@ class _Stage:
         if self._has_state:
             (folder := self._folder / str(transport.process)).mkdir(exist_ok=True)
             options = replace(options, state=folder / "state", stores=[folder / "items.jsonl"])
+        if "refresh" in self._written.settings:
+            options = replace(options, extract=None)
         opener = partial(self._open_shared, scope) if self._redis else None
         internals = Internals(transport.resolve, browser, open_frontier=opener, **self._sizes)
         target: list[str | Request] | Spider = [*map(whole, lists["crawl"]), *self._written.requests]
@@ -237,8 +240,8 @@ class _Stage:
             with scope:
                 async with open_crawl(target, options, internals) as crawl:
                     async for item in crawl:
-                        items.append(item["url"])
-                        if item["url"] in lists["stop reading after"]:
+                        items.append(url := item.get("url"))
+                        if url in lists["stop reading after"]:
                             await trio.sleep_forever()
         except (_Bug, CrawlError) as error:
             self.endings.append(f"{_time(trio.current_time())} the crawl raised {error!r}")
@@ -257,6 +260,10 @@ class _Stage:
             if self._has_state:
                 items = re.findall(r'"url": ?"([^"]*)"', options.stores[0].read_text())
             self.endings.append(" ".join(["items:", *items]))
+        if "changes" in lists["show"]:
+            changes = map(json.loads, options.stores[0].read_text().splitlines())
+            told = sorted(f"{_short(each['item']['url'])} {each['change']}" for each in changes)
+            self.endings.append(f"changes: {', '.join(told) or 'none'}")
         if self._is_wired:
             self.endings.append(
                 f"connections left open: {sum(line.closed == math.inf for line in self.lines)}"

@@ -24,7 +24,7 @@ class Shopper(Spider):
 
     async def parse(self, page: Page):
         for ware in page.select("li"):
-            sku, price = ware.text().split()
+            sku, price = ware.text.split()
             yield {"sku": sku, "price": int(price)}
         for link in page.links():
             yield page.follow(link)
