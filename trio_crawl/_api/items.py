@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, ForwardRef, TypedDict, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ForwardRef, Generic, Literal, TypedDict, TypeVar, get_args, get_origin
 
-from .spider import Spider
+from .spider import ItemT, Spider
 
 if TYPE_CHECKING:
     from .._stores.item_type import ItemType
@@ -43,6 +43,18 @@ class Record(TypedDict):
     error: RecordError | None
 
 
+class Change(TypedDict, Generic[ItemT]):
+    """What a crawl with `refresh` yields in place of each item. It is a plain dict.
+
+    Attributes:
+        change: `"new"`, `"changed"` or `"gone"`, since the round before.
+        item: The item as it is now, or for one that is gone, as it was last known.
+    """
+
+    change: Literal["new", "changed", "gone"]
+    item: ItemT
+
+
 def item_type_of(spider: Spider | None) -> ItemType | None:
     """The `T` of a `Spider[T]`, if it declares one. Raises `TypeError` for one that items cannot have."""
     declared = Any if spider is None else _declared(getattr(spider, "__orig_class__", type(spider)))
@@ -57,19 +69,28 @@ def _declared(hint: Any) -> Any:
     """Follows type parameters through generic classes, as in `class Books(Shop[Book])`."""
     kind, arguments = get_origin(hint) or hint, get_args(hint)
     if kind is Spider:
+        if len(arguments) > 1:
+            raise TypeError("Spider takes one type of items; for several, write Spider[Book | Author]")
         return arguments[0] if arguments else Any
     if not (isinstance(kind, type) and issubclass(kind, Spider)):
         return Any
     bases = vars(kind).get("__orig_bases__", kind.__bases__)
     found: Any = next((each for each in map(_declared, bases) if each is not Any), Any)
-    if isinstance(found, ForwardRef):
+    if isinstance(found, ForwardRef | str):
+        name = found if isinstance(found, str) else found.__forward_arg__
         try:
-            found = eval(found.__forward_arg__, vars(sys.modules[kind.__module__]))
+            found = eval(name, vars(sys.modules[kind.__module__]))
         except NameError as error:
             raise TypeError(f"{kind.__name__} declares a type of items, but {error}") from None
-    given = dict(zip(getattr(kind, "__parameters__", ()), arguments, strict=False))
+    given = dict(zip(_parameters(kind, bases), arguments, strict=False))
     if isinstance(found, TypeVar):
         return given.get(found, Any)
     if get_origin(found) and (parameters := getattr(found, "__parameters__", ())):
         return found[tuple(given.get(each, Any) for each in parameters)]
     return found
+
+
+def _parameters(kind: type, bases: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Its type variables. Only a subclass of `typing.Generic` lists them itself."""
+    of_bases = (each for base in bases if get_origin(base) for each in base.__parameters__)
+    return vars(kind).get("__parameters__") or tuple(dict.fromkeys(of_bases))

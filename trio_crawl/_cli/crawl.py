@@ -15,9 +15,8 @@ import trio
 
 from .._api.options import CrawlOptions
 from .._api.spider import Spider
-from .._engine.admit.outsiders import Outsiders
 from .._engine.commit.writers import resolve_stores
-from .._engine.crawl import Crawl, open_with, progress_of, stats_of
+from .._engine.crawl import Crawl, open_with, outsiders_of, progress_of, stats_of
 from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
 from .._policy import Scope
@@ -52,6 +51,12 @@ def configure(parser: ArgumentParser) -> None:
         "--state", metavar="DIR|redis://...", help="keep the crawl here; the same command resumes or joins it"
     )
     add("--retry-failed", action="store_true", help="queue the state's failed pages again")
+    add("--refresh", action="store_true", help="crawl the state again, and give what is new, changed or gone")
+    add(
+        "--trust-lastmod",
+        action="store_true",
+        help="with --refresh, ask only for what a sitemap says has moved",
+    )
     add(
         "--lease", type=values.positive_duration, metavar="TIME", help="a silent worker keeps its hosts (30s)"
     )
@@ -77,7 +82,7 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
         **own,
         **options.client_options(arguments, own),
         **options.given(arguments, "state", "lease", report_path="report"),
-        **options.turned_on(arguments, "sitemaps", "retry_failed"),
+        **options.turned_on(arguments, "sitemaps", "retry_failed", "refresh", "trust_lastmod"),
         "scope": options.scope(arguments, own.get("scope")),
         "budget": options.budget(arguments, own.get("budget")),
     }
@@ -99,12 +104,12 @@ async def _crawl(
     shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
     chosen = replace(chosen, stores=stores)
     floods, raised = Floods(), trio.Event()
-    outsiders, scope = Outsiders(), chosen.scope or Scope()
+    scope = chosen.scope or Scope()
     internals = Internals(
         shape=shape,
         describe=records.fields(arguments),
         on_links=None if terminal.quiet else floods.note,
-        outsiders=None if terminal.quiet else outsiders,
+        counts_outsiders=not terminal.quiet,
         on_error=lambda _: raised.set(),
     )
     crawl: Crawl | None = None
@@ -128,8 +133,12 @@ async def _crawl(
     terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
     terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl)), *records.folder_summary(stores))
     terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
-    terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
+    if (outsiders := outsiders_of(crawl)) is not None:
+        terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
+    if chosen.refresh and summary.is_unanswered(crawl.report, stats_of(crawl)):
+        terminal.say(summary.unanswered(stats_of(crawl)))
+        return interruption.exit_code or 1
     return interruption.exit_code or summary.exit_code(
         crawl.report, int(stats_of(crawl).mishandled), raised.is_set()
     )

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any, Generic, Self, Unpack, overload
+from typing import Any, Generic, Literal, Self, Unpack, overload
 
 import trio
 
-from .._api.items import Record
+from .._api.items import Change, Record
 from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPath
 from .._api.report import Report, StopReason
 from .._api.spider import ItemT, Spider
@@ -20,6 +20,7 @@ from .._model import Request
 from .._page import Page
 from .._stores.protocol import Store
 from .._tasks import lone_exception
+from .admit.outsiders import Outsiders
 from .assembly import Assembly
 from .commit.cursors import ItemCursor
 from .engine import GRACE, Engine
@@ -104,6 +105,25 @@ class Crawl(Generic[ItemT]):
 def open_crawl(
     target: Spider[ItemT],
     *,
+    refresh: Literal[True],
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[Change[ItemT]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[Change[ItemT]]]: ...
+@overload
+def open_crawl(
+    target: Seeds,
+    *,
+    refresh: Literal[True],
+    extract: None = ...,
+    stores: Sequence[StrPath | Store[Change[Record]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> AbstractAsyncContextManager[Crawl[Change[Record]]]: ...
+@overload
+def open_crawl(
+    target: Spider[ItemT],
+    *,
+    refresh: bool = ...,
     extract: Callable[[Page], Any] | None = ...,
     stores: Sequence[StrPath | Store[ItemT]] = ...,
     **options: Unpack[ItemlessKeywords],
@@ -145,6 +165,10 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
         state: A folder, or a redis:// URL, that keeps the crawl. The same call then resumes it, or on
             Redis joins it. The default keeps it in memory.
         retry_failed: With a `state`, queue its failed pages again.
+        refresh: With a folder as the `state`, crawl again if the last round is over, asking conditionally.
+            The stores and `async for` then get a `Change` for each item that is new, changed or gone.
+        trust_lastmod: With `refresh`, leave a page unasked while its sitemap's `lastmod` has not moved.
+            It turns on `sitemaps`.
         lease: On Redis, the seconds for which a silent worker keeps its hosts. The default is 30.
         report_path: A file that gets the `Report` as JSON, every 30 seconds and at the end.
 
@@ -173,6 +197,11 @@ async def open_with(target: Target, options: CrawlOptions, internals: Internals)
             engine.leave("stopped", GRACE)
 
 
+def outsiders_of(crawl: Crawl) -> Outsiders | None:
+    """The hosts that this run's links led to out of scope, if it was asked to count them."""
+    return crawl._engine.outsiders()
+
+
 def stats_of(crawl: Crawl) -> Stats:
     """The counters of all runs, with those that a report leaves out."""
     return crawl._engine.stats()
@@ -197,6 +226,17 @@ def progress_of(crawl: Crawl) -> Report:
 def run(
     target: Spider[ItemT],
     *,
+    refresh: Literal[True],
+    clock: trio.abc.Clock | None = ...,
+    extract: Callable[[Page], Any] | None = ...,
+    stores: Sequence[StrPath | Store[Change[ItemT]]] = ...,
+    **options: Unpack[ItemlessKeywords],
+) -> Report: ...
+@overload
+def run(
+    target: Spider[ItemT],
+    *,
+    refresh: bool = ...,
     clock: trio.abc.Clock | None = ...,
     extract: Callable[[Page], Any] | None = ...,
     stores: Sequence[StrPath | Store[ItemT]] = ...,
