@@ -171,6 +171,7 @@ class _Stage:
         self._written, self._folder = written, folder
         settings = dict(written.settings)
         self._sizes = {name: settings.pop(name) for name in ("window", "buffer") if name in settings}
+        self._rounds = {name: settings.pop(name) for name in ("refresh", "trust_lastmod") if name in settings}
         self._has_spider = settings.pop("spider", False) or "setup" in written.lists["hang on"]
         settings["middleware"] = [also_fetching(whole(url)) for url in written.lists["middleware fetches"]]
         if settings.get("cache"):
@@ -180,7 +181,7 @@ class _Stage:
         if self._is_wired and self._options.http.proxies:
             raise BadExample("connections cannot be shown with proxies")
         events = {event for _, event in written.events}
-        self._has_state = "kill and resume" in events or "refresh" in settings
+        self._has_state = "kill and resume" in events or bool(self._rounds)
         self._redis = Server() if "start a second worker" in events or "lease" in settings else None
         self._processes: list[tuple[MortalTransport, trio.CancelScope]] = []
         self._links: list[UnluckyLink] = []
@@ -227,8 +228,8 @@ class _Stage:
         if self._has_state:
             (folder := self._folder / str(transport.process)).mkdir(exist_ok=True)
             options = replace(options, state=folder / "state", stores=[folder / "items.jsonl"])
-        if "refresh" in self._written.settings:
-            options = replace(options, extract=None)
+        if self._rounds:
+            options = replace(options, extract=None, **self._rounds)
         opener = partial(self._open_shared, scope) if self._redis else None
         internals = Internals(transport.resolve, browser, open_frontier=opener, **self._sizes)
         target: list[str | Request] | Spider = [*map(whole, lists["crawl"]), *self._written.requests]

@@ -69,7 +69,7 @@ class Span:
             kept |= {
                 doc.links[0] for url in kept for doc in self.old(url) if 300 < doc.status < 400
             } - answered
-        if self.world.options["trust_lastmod"]:  # a sitemap that fails says what it last did
+        if self.world.trusts_lastmod:  # a sitemap that fails says what it last did
             kept |= {url for url in self._urls - answered if sitemap_of(origin_of(url)) in self.failed}
         versions = {url: self._now(url) | (self.old(url) if url in kept else set()) for url in self._urls}
         for url in self.failed & self._urls - answered:

@@ -72,6 +72,7 @@ async def _live(outcome: Outcome, steps: Steps, run: Run, lifetime: int | None, 
     last_step = -1 if lifetime is None else steps.count + lifetime
     steps.actions[last_step] = kill
     own = {"state": folder / "state", "stores": [folder / "changes.jsonl", folder / "changes.db"]}
+    own |= {"refresh": True, "trust_lastmod": outcome.world.trusts_lastmod}
     with trio.CancelScope() as scope:
         async with outcome.open_crawl(transport, budget=Budget(pages=run.budget), **own) as crawl:
             async for change in crawl:

@@ -169,7 +169,7 @@ def _waste(earlier: Span, span: Span) -> Iterator[Breach]:
         if url in earlier.failed | span.failed | targets or not each.complete:
             continue
         is_listed = all(url in s.runs[0].night.at(sitemap_of(origin)).links for s in (earlier, span))
-        is_dated = web.lastmods[origin] == "honest" and span.world.options["trust_lastmod"]
+        is_dated = web.lastmods[origin] == "honest" and span.world.trusts_lastmod
         is_old = all(other.docs.get(url) == night.at(url) for other in span.world.nights)
         if each.status == 200 and web.validators[origin]:
             yield Breach(f"{url} has not changed, but was sent again", [each])

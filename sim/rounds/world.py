@@ -35,6 +35,7 @@ class ChangingWorld(World):
     web: ChangingWeb
     spider: Shopper | None = None
     nights: list[Night] = field(default_factory=list)
+    trusts_lastmod: bool = False
 
     @property
     def roots(self) -> list[str]:
@@ -62,9 +63,7 @@ def changing(recipe: Recipe) -> ChangingWorld:
     spider = random.choice([None, Shopper(seeds, "sku"), None, Shopper(seeds, "sku"), Shopper(seeds, None)])
     has_sitemaps = random.random() < 0.5
     options = {
-        "refresh": True,
         "sitemaps": has_sitemaps,
-        "trust_lastmod": has_sitemaps and random.random() < 0.7,
         "politeness": Politeness(delay=random.choice([1, 0, 5]), per_host=random.choice([1, 4]), max_wait=60),
         "retry": Retry(retries=random.choice([1, 0, 3]), backoff=2, max_backoff=10),
         "http": Http(timeout=10),
@@ -75,4 +74,4 @@ def changing(recipe: Recipe) -> ChangingWorld:
     )
     web, nights = ChangingWeb(recipe, origins, spider is not None), draw_nights(recipe, origins, has_sitemaps)
     plain = Recipe(recipe.seed, recipe.hosts, recipe.pages, frozenset(), recipe.dice)
-    return ChangingWorld(plain, web, seeds, options, spider, sizes, nights=nights)
+    return ChangingWorld(plain, web, seeds, options, spider, sizes, nights=nights, trusts_lastmod=has_sitemaps and random.random() < 0.7)
