@@ -15,6 +15,7 @@ from . import (
     resuming,
     retries,
     robots,
+    rounds,
     safety,
     scope,
     transport,
@@ -24,6 +25,7 @@ from .planting import Mutant
 _TOPICS = (
     pacing,
     robots,
+    rounds,
     retries,
     scope,
     resuming,

@@ -38,7 +38,7 @@ def spans_of(outcome: Outcome) -> Iterator[Span]:
 
 @dataclass
 class Span:
-    """The runs up to one that ends as finished. They are one round, unless another ended unseen."""
+    """The runs up to one that completes a round. A kill may hide the end of another among them."""
 
     world: ChangingWorld
     runs: list[Run]
@@ -54,9 +54,7 @@ class Span:
         for url in self._urls:
             if any(each.url == f"{origin_of(url)}/robots.txt" and is_failure(each) for each in self.log):
                 failed.add(url)
-        moves = [
-            (url, doc.links[0]) for url in self._urls for doc in self._now(url) if 300 < doc.status < 400
-        ]
+        moves = [(url, doc.links[0]) for url in self._urls for doc in self._now(url) if doc.is_redirect]
         for _ in moves:  # a redirect fails with its target
             failed |= {url for url, target in moves if target in failed}
         return failed
@@ -66,9 +64,7 @@ class Span:
         answered = {each.url for each in self.log if not is_failure(each)}
         kept = set(self.failed)
         for _ in self._urls:  # a page that fails also keeps the item of the page that it redirected to
-            kept |= {
-                doc.links[0] for url in kept for doc in self.old(url) if 300 < doc.status < 400
-            } - answered
+            kept |= {doc.links[0] for url in kept for doc in self.old(url) if doc.is_redirect} - answered
         if self.world.trusts_lastmod:  # a sitemap that fails says what it last did
             kept |= {url for url in self._urls - answered if sitemap_of(origin_of(url)) in self.failed}
         versions = {url: self._now(url) | (self.old(url) if url in kept else set()) for url in self._urls}

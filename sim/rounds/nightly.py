@@ -17,6 +17,7 @@ from typing import Any
 import trio
 
 from trio_crawl import Budget, Report
+from trio_crawl._engine.crawl import stats_of
 
 from ..crashes import IN_MEMORY, MortalTransport
 from ..outcome import Outcome, Steps
@@ -37,10 +38,15 @@ class Run:
     yielded: list[dict[str, Any]] = field(default_factory=list)  # to `async for`
     outputs: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     rows: int = 0  # in all the state's tables
+    seed_answers: int = 0  # with none, the command exits 1
+
+    @property
+    def is_finished(self) -> bool:
+        return self.report is not None and self.report.stop_reason == "finished"
 
     @property
     def is_complete(self) -> bool:
-        return self.report is not None and self.report.stop_reason == "finished"
+        return self.is_finished and self.seed_answers > 0
 
 
 async def run_nightly(outcome: Outcome, steps: Steps) -> None:
@@ -54,7 +60,7 @@ async def run_nightly(outcome: Outcome, steps: Steps) -> None:
                 outcome.runs.append(run := Run(len(outcome.runs), night, budget))
                 folder = await _live(outcome, steps, run, kills.pop(0) if kills else None, folder)
                 _read(run, folder)
-                if run.is_complete or (night.is_cut_short and not kills):
+                if run.is_finished or (night.is_cut_short and not kills):
                     break
                 budget = None if run.report else budget
                 await trio.sleep(HOUR if run.report and run.report.stop_reason == "parked" else LONGEST_TRIP)
@@ -82,6 +88,7 @@ async def _live(outcome: Outcome, steps: Steps, run: Run, lifetime: int | None, 
     if transport.is_dead:
         return heir
     run.report = outcome.report = crawl.report
+    run.seed_answers = stats_of(crawl).seed_answers
     return folder
 
 

@@ -20,6 +20,10 @@ class Doc:
     links: tuple[str, ...] = ()  # of a page or a sitemap; a redirect has one, its target
     wares: tuple[tuple[str, int], ...] = ()  # each one's SKU and price
 
+    @property
+    def is_redirect(self) -> bool:
+        return self.status in (301, 302)
+
 
 MISSING = Doc(404)
 

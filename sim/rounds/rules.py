@@ -13,7 +13,7 @@ from trio_crawl.testing._judge.case import Breach
 
 from ..outcome import Outcome
 from .expected import Span, spans_of
-from .nights import DAY, origin_of, sitemap_of
+from .nights import origin_of, sitemap_of
 
 Change = dict[str, Any]
 _OF_ITS_WAY = ("referrer", "depth", "seed", "redirected_from")
@@ -21,7 +21,7 @@ _OF_ITS_WAY = ("referrer", "depth", "seed", "redirected_from")
 
 def r1(outcome: Outcome) -> Iterator[Breach]:
     standing: dict[object, Any] = {}
-    left = dict.fromkeys(outcome.runs[0].outputs, list[Change]())
+    left = {name: list[Change]() for name in outcome.runs[0].outputs}
     for span in spans_of(outcome):
         delivered = {name: _delivered(span, name, old) for name, old in left.items()}
         changes, last = delivered["JSONL"], span.runs[-1]
@@ -38,26 +38,25 @@ def r1(outcome: Outcome) -> Iterator[Breach]:
 
 
 def _delivered(span: Span, output: str, old: list[Change]) -> list[Change]:
-    """What a reader got from an output. One that does not go on from its last look holds a new round."""
+    """What a reader got from an output, at the span's end.
+
+    A run may be killed just after it has closed its round. So what a killed run left counts too, if the
+    output does not go on from there.
+    """
     earlier: list[Change] = []
     current: list[Change] = []
+    was_killed = False
     for run in span.runs:
         held = run.outputs[output]
-        if held == old and not _was_begun(span, run):
+        if held == old and not run.is_complete:
             continue
-        if held[: len(current)] == current:
-            current = held
-        elif current[: len(held)] != held:
-            earlier, current = earlier + current, held
+        if current[: len(held)] == held and not run.is_complete:  # it may be in the midst of catching up
+            was_killed |= run.report is None
+            continue
+        if held[: len(current)] != current and was_killed:
+            earlier += current
+        current, was_killed = held, run.report is None
     return earlier + current
-
-
-def _was_begun(span: Span, run) -> bool:
-    """Whether the outputs can no longer be the last round's."""
-    return run.is_complete and any(
-        each.url in span.world.seeds and each.status in (200, 304) and each.complete and not each.forgotten
-        for each in span.log
-    )
 
 
 def _astray(span: Span, delivered: dict[str, list[Change]], old: dict[str, list[Change]]) -> Iterator[str]:
@@ -82,7 +81,7 @@ def _false(span: Span, changes: list[Change], standing: dict[object, Any]) -> It
     world, texts = span.world, set()
     for change in changes:
         kind, item = change["change"], change["item"]
-        key, value = world.entry(item)
+        key, _ = world.entry(item)
         was = standing.pop(key, None)
         if kind != "gone":
             standing[key] = item
@@ -140,45 +139,40 @@ def _stale(span: Span, standing: dict[object, Any]) -> Iterator[str]:
 def r2(outcome: Outcome) -> Iterator[Breach]:
     spans = list(spans_of(outcome))
     for earlier, span in pairwise(spans):
-        if len(earlier.runs) == len(span.runs) == 1:
+        if len(earlier.runs) == len(span.runs) == 1 and not earlier.failed | span.failed:
             yield from _waste(earlier, span)
-            if earlier.is_quiet and span.is_quiet and not (earlier.failed or span.failed):
-                if (growth := span.runs[0].rows - earlier.runs[0].rows) > 0:
-                    yield Breach(f"the state grew by {growth} rows in a round in which nothing changed")
+    for span in spans:
         run = span.runs[0]
-        if run.report and run.budget:
-            asked = {each.url for each in span.log if each.process == run.process}
-            pages = [url for url in asked if not url.endswith((".txt", ".xml"))]
-            if run.report.stop_reason == "max_pages" and not pages:
-                yield Breach(f"a round with a budget of {run.budget} pages asked for none", span.log)
+        asked = [each for each in span.log if each.process == run.process]
+        if run.report and run.report.stop_reason == "max_pages" and not asked:
+            yield Breach(f"a round with a budget of {run.budget} pages asked for none")
+    # Nothing changes in the last two. A round's own rows vary a little, but a leak adds to them in each.
+    rows = [span.runs[-1].rows for span in spans[-3:]]
+    if len(rows) == 3 and rows[0] < rows[1] < rows[2] and all(span.is_quiet for span in spans[-2:]):
+        yield Breach(f"the state had {rows} rows, in rounds in which nothing changed")
 
 
 def _waste(earlier: Span, span: Span) -> Iterator[Breach]:
-    web, night = span.world.web, span.runs[0].night
-    targets = {
-        doc.links[0]
-        for each in (earlier, span)
-        for docs in each.versions.values()
-        for doc in docs
-        if 300 < doc.status < 400
-    }
+    world, night = span.world, span.runs[0].night
+    docs = [(url, doc) for each in (earlier, span) for url, doc in each.runs[0].night.docs.items()]
+    targets = {doc.links[0] for _, doc in docs if doc.is_redirect}
+    # These may come up before their own host's sitemap does.
+    from_abroad = {link for url, doc in docs for link in doc.links if origin_of(link) != origin_of(url)}
     for each in span.log:
-        url, origin = each.url, origin_of(each.url)
-        if url not in span.before or not span.is_untouched(url) or not night.at(url).title:
+        url, origin = each.url, each.origin
+        if not (span.is_untouched(url) and night.at(url).title) or url in targets:
             continue
-        if url in earlier.failed | span.failed | targets or not each.complete:
-            continue
-        is_listed = all(url in s.runs[0].night.at(sitemap_of(origin)).links for s in (earlier, span))
-        is_dated = web.lastmods[origin] == "honest" and span.world.trusts_lastmod
-        is_old = all(other.docs.get(url) == night.at(url) for other in span.world.nights)
-        if each.status == 200 and web.validators[origin]:
+        is_dated = world.trusts_lastmod and world.web.lastmods[origin] == "honest" and url not in from_abroad
+        is_listed = all(url in other.at(sitemap_of(origin)).links for other in world.nights)
+        is_old = all(other.at(url) == night.at(url) for other in world.nights)
+        if each.status == 200 and world.web.validators[origin]:
             yield Breach(f"{url} has not changed, but was sent again", [each])
-        elif is_listed and is_dated and is_old and not (earlier.failed or span.failed):
+        elif is_dated and is_listed and is_old:
             yield Breach(f"{url} was asked for, though its lastmod has not moved", [each])
 
 
 def p12(outcome: Outcome) -> Iterator[Breach]:
-    """A later round repeats every request, and its links are in no body: so P8 is judged by run, and P9 by R1."""
+    """A round repeats every request, so P8 is judged by run. P9 is not judged: a 304 shows no links."""
     whole = replace(outcome.case, only_follows_links=False)
     for name, rule in politeness.rules_for(whole).items():
         for breach in rule(whole):

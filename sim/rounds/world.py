@@ -7,6 +7,7 @@ from typing import Any
 
 from trio_crawl import Http, Page, Politeness, Retry, Spider
 
+from ..notation import HOME
 from ..recipes import Recipe
 from ..worlds import World
 from .nights import Doc, Night, draw_nights, sitemap_of
@@ -74,4 +75,20 @@ def changing(recipe: Recipe) -> ChangingWorld:
     )
     web, nights = ChangingWeb(recipe, origins, spider is not None), draw_nights(recipe, origins, has_sitemaps)
     plain = Recipe(recipe.seed, recipe.hosts, recipe.pages, frozenset(), recipe.dice)
-    return ChangingWorld(plain, web, seeds, options, spider, sizes, nights=nights, trusts_lastmod=has_sitemaps and random.random() < 0.7)
+    return ChangingWorld(
+        plain,
+        web,
+        seeds,
+        options,
+        spider,
+        sizes,
+        nights=nights,
+        trusts_lastmod=has_sitemaps and random.random() < 0.7,
+    )
+
+
+def spelled_out(nights: list[Night], spider: Shopper | None) -> ChangingWorld:
+    """These nights on one site, which has ETags."""
+    recipe = Recipe(0, 1, 1, frozenset(), dice={})
+    web = ChangingWeb(recipe, [HOME], spider is not None)
+    return ChangingWorld(recipe, web, [f"{HOME}/"], {"sitemaps": False}, spider, nights=nights)

@@ -499,7 +499,7 @@ def test_p11_holds_in_any_world(recipe):
     check_rule("P11", recipe)
 
 
-# P12. P1 to P11 hold across a crash and resume and across workers, and all but P8 and P9 under any
+# P12. P1 to P11 hold across a crash and resume, rounds and workers, and all but P8 and P9 under any
 #      middleware. Only a pause or an attempt not yet committed at a crash is excused.
 
 test_p12_a_pause_outlives_the_process = example("P12", """

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 FINISHED, AT_MAX_PAGES, AT_MAX_ITEMS = "round finished", "round at max_pages", "round at max_items"
 OUTPUTS_EMPTIED = "outputs emptied"
 STALLED = "round stalled"  # its last run ended no page, as all that are left are on parked hosts
+IN_VAIN = "round in vain"  # no seed answered, or no page was there, so nobody will have used its outputs
 
 BY_VALUE = "value "  # then its digest: the identity of an item that has no other
 

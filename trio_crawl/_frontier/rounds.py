@@ -14,7 +14,17 @@ from .._model import ItemLog
 from .._tasks import in_thread
 from . import folder as folders
 from . import resume, rows, sqlite_reading, standing
-from .history import AT_MAX_ITEMS, AT_MAX_PAGES, FINISHED, STALLED, Comparer, KnownPage, Memo, change_text
+from .history import (
+    AT_MAX_ITEMS,
+    AT_MAX_PAGES,
+    FINISHED,
+    IN_VAIN,
+    STALLED,
+    Comparer,
+    KnownPage,
+    Memo,
+    change_text,
+)
 from .protocol import Batch, Entry, FrontierConfig, Grant, Recovered
 from .sqlite import ROUND, SqliteFrontier, StandingItems, closing_database
 from .sqlite_table import SqliteTable, from_json
@@ -93,9 +103,11 @@ class RoundFrontier(SqliteFrontier):
             self._begin(now)
         elif _is_over(totals["cursors"], config):
             self._begin(now)
+        elif IN_VAIN in totals["cursors"]:
+            self._start_over(now)
         elif STALLED in totals["cursors"] and now - totals["began"] > _LONGEST_STALL:
             self._start_over(now)  # or one dead host would keep every other from being looked at again
-        for mark in (AT_MAX_PAGES, AT_MAX_ITEMS, STALLED):
+        for mark in (AT_MAX_PAGES, AT_MAX_ITEMS, IN_VAIN, STALLED):
             totals["cursors"].pop(mark, None)
         self._round: int = totals[ROUND]
         self._standing = Standing(self._database, self._round, self._comparer, totals["changes"], self._log)

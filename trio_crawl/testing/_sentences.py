@@ -45,7 +45,7 @@ SENTENCES = {
         "A crawl from public seeds connects to no private address, by link, redirect, sitemap or DNS answer."
     ),
     "P12": (
-        "P1 to P11 hold across a crash and resume and across workers, and all but P8 and P9 under any "
+        "P1 to P11 hold across a crash and resume, rounds and workers, and all but P8 and P9 under any "
         "middleware. Only a pause or an attempt not yet committed at a crash is excused."
     ),
     "P13": (

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import trio
 
 from ..._api.report import StopReason
-from ..._frontier.history import AT_MAX_ITEMS, AT_MAX_PAGES, FINISHED, OUTPUTS_EMPTIED, STALLED
+from ..._frontier.history import AT_MAX_ITEMS, AT_MAX_PAGES, FINISHED, IN_VAIN, OUTPUTS_EMPTIED, STALLED
 from ..._frontier.rounds import RoundFrontier
-from ..._frontier.states import HOST_BUDGET, pages
+from ..._frontier.states import HOST_BUDGET, STATUS, pages
 from ..._model import ItemLog
 from ..._policy import Budget
 from ..._stores.paths import folders_among
@@ -59,7 +59,7 @@ class Round:
                 self._are_emptied = True
 
     async def sweep(self) -> None:
-        """Its work is done, so what it did not reach is gone, unless something kept it from looking."""
+        """R1: its work is done, so what it did not reach is gone, unless something kept it from looking."""
         stats = self._committer.totals()
         if not stats.seed_answers:
             return
@@ -84,7 +84,9 @@ class Round:
 
     def close(self, reason: StopReason) -> None:
         """Every reader has had the round's changes."""
-        if reason == "finished":
+        if reason in ("finished", "max_pages") and self._was_in_vain():
+            self._committer.save_number(IN_VAIN, 1)
+        elif reason == "finished":
             self._committer.save_number(FINISHED, 1)
         elif reason == "parked" and pages(self._committer.states) == pages(self._frontier.recovered.states):
             self._committer.save_number(STALLED, 1)
@@ -92,6 +94,13 @@ class Round:
             self._committer.save_number(AT_MAX_PAGES, self._budget.pages)
         elif reason == "max_items" and self._budget.items is not None:
             self._committer.save_number(AT_MAX_ITEMS, self._budget.items)
+
+    def _was_in_vain(self) -> bool:
+        """R1: such a run exits 1, so its changes must stay in the outputs for the next to add to."""
+        has_page = any(
+            count and state.startswith(f"{STATUS}2") for state, count in self._committer.states.items()
+        )
+        return not (has_page and self._committer.totals().seed_answers)
 
 
 class _Untouched(TextStore):

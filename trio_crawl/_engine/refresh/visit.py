@@ -113,12 +113,14 @@ class Visit:
         return list(self.known) if self.fate is Fate.FAILED else []
 
     def is_unmoved(self) -> bool:
+        """R2: its sitemap says what it did when the page last answered."""
         return self.last is not None and self.lastmod is not None and self.last.lastmod == self.lastmod
 
     def was_a_sitemap(self) -> bool:
         return self.name in self.known and self._leads[self.name].is_sitemap
 
     def conditional(self, request: Request, *, past_a_cache: bool) -> Request:
+        """R2: with the validators of its last answer."""
         if past_a_cache:
             request = replace(request, headers={"Cache-Control": "max-age=0", **request.headers})
         if (last := self.last) is None or any(name.lower().startswith("if-") for name in request.headers):
