@@ -10,15 +10,15 @@ ROUNDS, STANDING = "_frontier/rounds.py", "_frontier/standing.py"
 # fmt: off
 MUTANTS = [
     mutant("R1", "a page that fails is gone",
-           (HANDLERS, "_fate", "Answer(Response(404 | 410))", "Answer(Response(404 | 410 | 500))")),
+           (HANDLERS, "_fate", "status < 400", "status <= 500")),
     mutant("R1", "the links of a page that fails are dropped",
            (HANDLERS, "RoundParser.parse", "visit.kept", "visit.fate is Fate.UNCHANGED")),
     mutant("R1", "the items of an unchanged page are dropped",
-           (ROUNDS, "RoundFrontier._remember", "self._standing.keep(name)", "0")),
+           (ROUNDS, "RoundFrontier._remember", "memo.kept", "[]")),
     mutant("R1", "what is no longer reached stays",
            (ROUND, "Round.sweep", "self._committer.sweep()", "pass")),
     mutant("R1", "what a budget left unreached is gone",
-           ("_engine/engine.py", "Engine._finish", "self._stop_reason() == 'finished'", "True")),
+           ("_engine/engine.py", "Engine._crawl_and_flush", "self._stop_reason() == 'finished'", "True")),
     mutant("R1", "a record is not compared by its text",
            (ITEMS, "Items.yielded", "_main_text(page)", "None")),
     mutant("R1", "a killed round is begun again",

@@ -75,16 +75,8 @@ def changing(recipe: Recipe) -> ChangingWorld:
     )
     web, nights = ChangingWeb(recipe, origins, spider is not None), draw_nights(recipe, origins, has_sitemaps)
     plain = Recipe(recipe.seed, recipe.hosts, recipe.pages, frozenset(), recipe.dice)
-    return ChangingWorld(
-        plain,
-        web,
-        seeds,
-        options,
-        spider,
-        sizes,
-        nights=nights,
-        trusts_lastmod=has_sitemaps and random.random() < 0.7,
-    )
+    trusts = has_sitemaps and random.random() < 0.7
+    return ChangingWorld(plain, web, seeds, options, spider, sizes, nights=nights, trusts_lastmod=trusts)
 
 
 def spelled_out(nights: list[Night], spider: Shopper | None) -> ChangingWorld:

@@ -43,7 +43,7 @@ class _Held(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Standing:
-    """The only writer of its tables. R1: each change to what stands goes to `_log` in the same transaction."""
+    """The only writer of its tables. R1: each change to what stands goes to `_log` in its transaction."""
 
     _database: sqlite3.Connection
     _round: int
