@@ -7,6 +7,7 @@ from typing import Any
 
 from trio_crawl import Http, Page, Politeness, Retry, Spider
 
+from ..notation import HOME
 from ..recipes import Recipe
 from ..worlds import World
 from .nights import Doc, Night, draw_nights, sitemap_of
@@ -24,7 +25,7 @@ class Shopper(Spider):
 
     async def parse(self, page: Page):
         for ware in page.select("li"):
-            sku, price = ware.text().split()
+            sku, price = ware.text.split()
             yield {"sku": sku, "price": int(price)}
         for link in page.links():
             yield page.follow(link)
@@ -35,6 +36,7 @@ class ChangingWorld(World):
     web: ChangingWeb
     spider: Shopper | None = None
     nights: list[Night] = field(default_factory=list)
+    trusts_lastmod: bool = False
 
     @property
     def roots(self) -> list[str]:
@@ -62,9 +64,7 @@ def changing(recipe: Recipe) -> ChangingWorld:
     spider = random.choice([None, Shopper(seeds, "sku"), None, Shopper(seeds, "sku"), Shopper(seeds, None)])
     has_sitemaps = random.random() < 0.5
     options = {
-        "refresh": True,
         "sitemaps": has_sitemaps,
-        "trust_lastmod": has_sitemaps and random.random() < 0.7,
         "politeness": Politeness(delay=random.choice([1, 0, 5]), per_host=random.choice([1, 4]), max_wait=60),
         "retry": Retry(retries=random.choice([1, 0, 3]), backoff=2, max_backoff=10),
         "http": Http(timeout=10),
@@ -75,4 +75,12 @@ def changing(recipe: Recipe) -> ChangingWorld:
     )
     web, nights = ChangingWeb(recipe, origins, spider is not None), draw_nights(recipe, origins, has_sitemaps)
     plain = Recipe(recipe.seed, recipe.hosts, recipe.pages, frozenset(), recipe.dice)
-    return ChangingWorld(plain, web, seeds, options, spider, sizes, nights=nights)
+    trusts = has_sitemaps and random.random() < 0.7
+    return ChangingWorld(plain, web, seeds, options, spider, sizes, nights=nights, trusts_lastmod=trusts)
+
+
+def spelled_out(nights: list[Night], spider: Shopper | None) -> ChangingWorld:
+    """These nights on one site, which has ETags."""
+    recipe = Recipe(0, 1, 1, frozenset(), dice={})
+    web = ChangingWeb(recipe, [HOME], spider is not None)
+    return ChangingWorld(recipe, web, [f"{HOME}/"], {"sitemaps": False}, spider, nights=nights)
