@@ -27,10 +27,10 @@ test_l1_a_refresh_is_a_link_and_another_agents_nofollow_hides_none = example("L1
 
     /
         HTTP/1.1 200 OK
-        Refresh: 0; url=/by-header
+        Refresh: 5; url=/by-header
         X-Robots-Tag: otherbot: nofollow
 
-        <meta http-equiv="refresh" content="0; url=/by-meta">
+        <meta http-equiv="refresh" content="5; url=/by-meta">
 
     log:
         0 s  GET /robots.txt  404
