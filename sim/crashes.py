@@ -23,6 +23,7 @@ from trio_crawl.testing._web import SimulatedTransport
 
 from .outcome import Outcome, Steps
 from .sites import LONGEST_TRIP
+from .worlds import Buggy
 
 IN_MEMORY = "/dev/shm" if os.path.isdir("/dev/shm") else None
 _OUTPUTS = ("items.jsonl", "items.csv", "items.db")
@@ -36,7 +37,7 @@ class MortalTransport(SimulatedTransport):
             await trio.sleep_forever()
         return await super().handle_async_request(request)
 
-    def die(self) -> None:
+    def die(self, callback_time: float = 0.0) -> None:
         self.is_dead = True
         now = trio.current_time()
         for exchange in self._web.log:
@@ -45,7 +46,8 @@ class MortalTransport(SimulatedTransport):
             is_older_pause = (
                 exchange.status in (429, 503) and exchange.heard is not None and exchange.heard < now
             )
-            exchange.ended_unsaved |= exchange.process == self.process and exchange.ended >= now
+            saved = exchange.ended + callback_time * (exchange.status == 200)
+            exchange.ended_unsaved |= exchange.process == self.process and saved >= now
             exchange.forgotten |= (
                 exchange.process == self.process and exchange.ended >= now and not is_older_pause
             )
@@ -73,7 +75,7 @@ async def _live(
 
     def crash() -> None:
         shutil.copytree(folder, heir, ignore=shutil.ignore_patterns("*-shm"))
-        transport.die()
+        transport.die(Buggy.TAKES if isinstance(outcome.world.spider, Buggy) else 0.0)
         scope.cancel()
 
     with trio.CancelScope() as scope:

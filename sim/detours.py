@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import tempfile
 import weakref
@@ -197,8 +198,8 @@ def d4(outcome: Outcome) -> Iterator[Breach]:
     yield from given_up(outcome, had=kept)
     lost = {canonical(each.url) for each in case.log if not each.complete}
     for _, failure in outcome.failures:
-        origin = "/".join(failure.url.split("/")[:3])
-        is_shut = any(answer.failed for answer in case.robots.answers.get(origin, ()))
-        is_explained = is_shut if "/robots.txt" in failure.message else canonical(failure.url) in lost
+        named = re.search(r"(https?://[^/ ]+)/robots\.txt", failure.message)  # it may be a hop's origin
+        is_shut = named and any(answer.failed for answer in case.robots.answers.get(named[1], ()))
+        is_explained = is_shut if named else canonical(failure.url) in lost
         if failure.reason in ("connect", "timeout", "protocol") and not is_explained:
             yield Breach(f"{failure.url} failed as {failure.reason}, though its server lost no request")

@@ -61,8 +61,11 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
     gave_up = {canonical(event.url) for _, event in outcome.failures if event.reason == "redirect"}
     # What a process heard just as it crashed may have been lost with it, unless the page's item was kept.
     kept = {item["url"] for item in outcome.items if item.get("status") == 200 and not item.get("error")}
+    unsaved = {each.sent_step for each in case.pages if each.ended_unsaved and each.status == 200}
     remembered = [
-        each for each in case.log if not each.forgotten or (each.status == 200 and each.url in kept)
+        each
+        for each in case.log
+        if not (each.forgotten or each.sent_step in unsaved) or (each.status == 200 and each.url in kept)
     ]
 
     def is_owed(url: str) -> bool:

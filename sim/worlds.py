@@ -184,12 +184,14 @@ def _greedy(origins: list[str], random: Random):
 
 
 class Buggy(Spider):
+    TAKES = 0.5  # seconds in each callback
+
     def __init__(self, seeds: list[str | Request]) -> None:
         self.start_urls = seeds
 
     async def parse(self, page):
         yield {"url": page.url}
-        await trio.sleep(0.5)
+        await trio.sleep(self.TAKES)
         if "/bug" in page.url:
             raise KeyError("a bug in the spider")
         for link in page.links():

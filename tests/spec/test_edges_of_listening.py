@@ -348,3 +348,22 @@ test_p19_a_debt_outlives_the_process = example("P19", """
         72 s  GET /next    200
         72 s  finished: 2 fetched, 0 failed, 0 pending
 """)
+
+test_p17_a_second_redirect_does_not_ask_for_a_refused_page_again = example("P17", """
+    crawl: /old /older
+
+    /old*
+        HTTP/1.1 301 Moved Permanently
+        Location: /new
+
+    /new
+        HTTP/1.1 403 Forbidden
+        cf-mitigated: challenge
+
+    log:
+        0 s  GET /robots.txt  404
+        1 s  GET /old         301
+        2 s  GET /new         403
+        3 s  GET /older       301
+        3 s  finished: 2 fetched, 1 failed, 0 pending
+""")

@@ -140,7 +140,8 @@ class PageHandler:
             return PageResult(job, first, url, chain, *attempt.redirect, at_state, location=attempt.url)
         response, chain = outcome.result, job.attempt.chain if job.attempt else ()
         if isinstance(response, FetchError):
-            return PageResult(job, first, job.url, chain, response.status, error=response)
+            at_state = LANDED if response.kind == "blocked" else None  # P17: no other redirect asks again
+            return PageResult(job, first, job.url, chain, response.status, at_state=at_state, error=response)
         if job.is_seed and chain:
             self._sites.join(job.origin, job.host.name)
         result = PageResult(job, first, job.url, chain, response.status, media_type(response.headers), LANDED)
@@ -175,7 +176,8 @@ class PageHandler:
         if result.status is None:
             return result.skip is not None
         is_moving = result.location is not None or 300 <= result.status < 400
-        has_answer = result.at_state == LANDED or result.error is None or result.error.kind == "too_large"
+        kind = result.error and result.error.kind
+        has_answer = kind in (None, "too_large") or (result.at_state == LANDED and kind != "blocked")
         return has_answer and not is_moving and result.status not in self._options.retry.statuses
 
     def _is_lapse(self, logins: Logins, result: PageResult, outcome: Outcome) -> bool:
