@@ -16,6 +16,7 @@ from . import (
     resuming,
     retries,
     robots,
+    rounds,
     safety,
     scope,
     transport,
@@ -25,6 +26,7 @@ from .planting import Mutant
 _TOPICS = (
     pacing,
     robots,
+    rounds,
     retries,
     scope,
     resuming,

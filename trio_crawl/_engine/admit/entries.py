@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ..._api.spider import Spider
 from ..._frontier.protocol import (
+    AS_REQUISITE,
     FOR_PARSE,
     LAST_PRIORITY,
     LISTED,
@@ -91,7 +92,8 @@ class Entries:
 
     def skip_now(self, entry: Entry) -> str | None:
         """Asked of each link as it is leased. The scope may have changed since it was queued."""
-        self._traps.trace(entry)
+        if not entry.is_requisite:
+            self._traps.trace(entry)
         return self._scope_filter.skip_state(entry.url, entry.source.request and self.request(entry))
 
     def invalid(self, text: str, depth: int, source: Source) -> Entry:
@@ -106,6 +108,9 @@ class Entries:
             source = self._as_listed(source)
         plain = page.source.request is None
         hop = self._entry(request.url, None if plain else replace(request, refetch=False), depth, source)
+        if page.is_requisite:
+            hop.key += AS_REQUISITE
+            return hop
         return follow(page, hop)
 
     def stored_form(self, request: Request) -> Request | str:
@@ -152,6 +157,13 @@ class Entries:
         entry = self._entry(url, None, 0, source)
         entry.state = self._scope_filter.exclusion(url) or QUEUED
         return entry
+
+    def is_news(self, name: str) -> bool:
+        """Whether this has not been offered lately. It is then taken to have been."""
+        if len(self._recent) > _RECENT_LINKS:
+            self._recent.clear()
+        is_news, self._recent[name] = name not in self._recent, 0
+        return is_news
 
     def forget_recent(self) -> None:
         self._recent.clear()

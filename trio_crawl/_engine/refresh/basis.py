@@ -43,6 +43,7 @@ def basis_of(
         options.render,
         options.middleware,
         options.sitemaps,
+        options.requisites,
         options.trust_lastmod,
         options.downloads and os.fspath(options.downloads),
         http.user_agent,

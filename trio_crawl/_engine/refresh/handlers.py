@@ -125,6 +125,7 @@ class RoundParser:
         visit.leads.links, visit.leads.nofollow = parsed.links, parsed.nofollow
         if result.page is not None and result.page.file is not None:
             visit.leads.file = str(result.page.file.path)
+        visit.leads.requisites = list(parsed.requisites)
         stored = self._entries.stored_form
         visit.leads.requests = [(each.url, each.priority, str(stored(each))) for each in parsed.requests]
 
@@ -139,6 +140,7 @@ class RoundParser:
                 self._sites.join_folder(origin, host, folder_of(rest, chain))
             parsed.links = parsed.links + leads.links
             parsed.nofollow = parsed.nofollow + leads.nofollow
+            parsed.requisites = [*parsed.requisites, *leads.requisites]
             for url, priority, stored in leads.requests:
                 try:
                     self._entries.stored_form(request := unpack(stored, url, priority, self._spider))

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._frontier.history import KnownPage, Yield
-from ..._frontier.protocol import SECOND_VISIT
+from ..._frontier.protocol import AS_REQUISITE, SECOND_VISIT
 from ..._model import Headers, Request
 from ..._web.headers import http_date
 from ..schedule.job import Job
@@ -37,6 +37,7 @@ class Leads:
     links: list[str] = field(default_factory=list)
     nofollow: list[str] = field(default_factory=list)
     requests: list[tuple[str, int, str]] = field(default_factory=list)  # URL, priority and the stored form
+    requisites: list[str] = field(default_factory=list)
     listed: list[str] = field(default_factory=list)  # if it is a sitemap
     nested: list[str] = field(default_factory=list)
     lastmods: dict[str, tuple[float, float]] = field(default_factory=dict)  # as `Lastmods.spans` has them
@@ -62,7 +63,7 @@ def name_of(key: str, first: Request, stored: object) -> str:
     """A key without the number that `refetch` gives it, which differs from round to round."""
     if first.refetch:
         return f"{key.partition('#')[0]}#{digest(str(stored))}"
-    return key if key.endswith(SECOND_VISIT) else key.partition("#")[0]
+    return key if key.endswith((SECOND_VISIT, AS_REQUISITE)) else key.partition("#")[0]
 
 
 def names_for(job: Job, first: Request) -> list[str]:
@@ -114,6 +115,7 @@ class Visit:
         return list(self.known) if self.fate is Fate.FAILED else []
 
     def is_unmoved(self) -> bool:
+        """R2: its sitemap says what it did when the page last answered."""
         return self.last is not None and self.lastmod is not None and self.last.lastmod == self.lastmod
 
     def former_file(self) -> str | None:
@@ -123,6 +125,7 @@ class Visit:
         return self.name in self.known and self._leads[self.name].is_sitemap
 
     def conditional(self, request: Request, *, past_a_cache: bool) -> Request:
+        """R2: with the validators of its last answer."""
         if past_a_cache:
             request = replace(request, headers={"Cache-Control": "max-age=0", **request.headers})
         if (last := self.last) is None or any(name.lower().startswith("if-") for name in request.headers):

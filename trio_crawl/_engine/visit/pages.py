@@ -27,6 +27,7 @@ from ..._web import urls
 from ..._web.folders import folder_of
 from ..._web.mime import media_type
 from ..admit.entries import Entries
+from ..admit.requisites import add_requisites, served_twin
 from ..admit.sites import Sites
 from ..admit.withheld import is_withheld, withheld
 from ..schedule.job import Job
@@ -76,7 +77,9 @@ class PageHandler:
         return True
 
     def prepare(self, job: Job, request: Request) -> tuple[Request, BodyPolicy]:
-        return request, BodyPolicy(self._options.http.max_bytes, partial(self._parser.wants_body, request))
+        is_read_whole = job.entry.is_requisite and self._options.downloads is None  # or it goes to a file
+        wants = None if is_read_whole else partial(self._parser.wants_body, request)
+        return request, BodyPolicy(self._options.http.max_bytes, wants)
 
     async def end(self, job: Job, first: Request, outcome: Outcome, extra: Extra | None = None) -> None:
         if isinstance(outcome, Skip) and not job.is_seed:  # every seed gets a record
@@ -84,7 +87,7 @@ class PageHandler:
         result = await self._result(job, first, outcome)
         if result.was_rendered and isinstance(outcome, Answer) and self._postpone(result, outcome):
             return None
-        if self._logins is not None:
+        if self._logins is not None and job.may_show_a_lapse:
             if not self._jobs.holds(job) or self._is_lapse(self._logins, result, outcome):
                 return None
             if (
@@ -137,7 +140,8 @@ class PageHandler:
             return PageResult(job, first, url, chain, *attempt.redirect, at_state, location=attempt.url)
         response, chain = outcome.result, job.attempt.chain if job.attempt else ()
         if isinstance(response, FetchError):
-            return PageResult(job, first, job.url, chain, response.status, error=response)
+            at_state = LANDED if response.kind == "blocked" else None  # P17: no other redirect asks again
+            return PageResult(job, first, job.url, chain, response.status, at_state=at_state, error=response)
         if job.is_seed and chain:
             self._sites.join(job.origin, job.host.name)
         result = PageResult(job, first, job.url, chain, response.status, media_type(response.headers), LANDED)
@@ -145,7 +149,8 @@ class PageHandler:
         try:
             if (purpose := job.host.policy.purpose) is not None:
                 result.is_withheld = self._refuses(page, purpose)
-            if (first.render or self._options.render is not None) and not isinstance(first, Download):
+            is_file = isinstance(first, Download) or job.entry.is_requisite
+            if (first.render or self._options.render is not None) and not is_file:
                 page, fetched = await self._rendered(page, result, response), page
                 if purpose is not None and page is not fetched:  # a script may add a refusal, but lifts none
                     result.is_withheld |= self._refuses(page, purpose)
@@ -171,7 +176,8 @@ class PageHandler:
         if result.status is None:
             return result.skip is not None
         is_moving = result.location is not None or 300 <= result.status < 400
-        has_answer = result.at_state == LANDED or result.error is None or result.error.kind == "too_large"
+        kind = result.error and result.error.kind
+        has_answer = kind in (None, "too_large") or (result.at_state == LANDED and kind != "blocked")
         return has_answer and not is_moving and result.status not in self._options.retry.statuses
 
     def _is_lapse(self, logins: Logins, result: PageResult, outcome: Outcome) -> bool:
@@ -234,6 +240,12 @@ class PageHandler:
         """P9: a link that is only ever marked nofollow is counted, and not queued."""
         job = result.job
         source = Source("link", result.url, job.seed)
+        if parsed.requisites and self._options.requisites:  # an earlier round may have found them
+            add_requisites(self._entries, finish, job.entry, parsed.requisites, source)
+            for requisite in {each.host: each for each in finish.links}.values():
+                self._jobs.make_way(requisite)
+        if parsed.serves_twin:
+            finish.links.append(served_twin(finish, job.url))
         nofollow = parsed.nofollow if job.host.policy.nofollow else []
         if parsed.requests:
             barred = set(nofollow)

@@ -30,7 +30,7 @@ class ShapedParser(RecordParser):
         reading = None if page is None else Reading(shape, page, self._agents)
         is_2xx = page is not None and 200 <= page.status < 300
         if shape.unique:
-            if reading is None or not is_2xx:
+            if reading is None or not is_2xx or result.job.entry.is_requisite:
                 return []
             if reading.noindex:
                 self._stats.noindex += 1
@@ -38,6 +38,8 @@ class ShapedParser(RecordParser):
             shape.canonicals.note(fingerprint := reading.fingerprint())
             identity = BETWEEN_IDENTITIES.join(fingerprint.identities())
         record = self._record(result, page) | further_keys(shape, reading, result.job.timing)
+        if result.job.entry.is_requisite and shape.content is not None:
+            record["content"] = None  # which also keeps it out of a folder of Markdown
         item = self._item(record | self._described(page))
         if is_2xx and reading is not None and reading.is_unmatched:
             self._stats.unmatched += 1
