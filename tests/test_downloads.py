@@ -224,6 +224,13 @@ def test_every_2xx_body_that_is_not_html_is_saved():
     assert held() == {PATH: BODY, data: BODY}
 
 
+def test_requisites_are_saved_and_a_style_sheet_is_still_read():
+    sheet = Reply("a { background: url(a.pdf) }", headers={"content-type": "text/css"})
+    web = Web({HOME: Reply('<link rel="stylesheet" href="s.css">'), HOME + "s.css": sheet, URL: pdf()})
+    simulate(web, HOME, downloads="files", requisites=True, state="state").check()
+    assert held() == {PATH: BODY, PATH.with_name("s.css"): sheet.body.encode()}
+
+
 def test_a_sitemap_that_is_a_seed_is_saved_and_still_read():
     sitemap = pdf(f"<urlset><url><loc>{URL}</loc></url></urlset>".encode())
     sitemap = replace(sitemap, headers={"content-type": "application/xml"})
