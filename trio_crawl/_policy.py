@@ -236,6 +236,7 @@ class Budget:
         pages_per_host: Skip the rest of a host after this many of its pages. Other hosts go on.
         items: Stop at exactly this many items.
         errors: Start no request once this many pages have ended in an error. A 404 or a 500 is no error.
+            Nor is a HEAD for which `Spider.failed` yields a GET of the same URL.
         seconds: Start no request after this long. Open requests, and callbacks, middleware and renders that
             are running, get `Http.timeout` more. Then they are cancelled, and their pages stay pending.
 

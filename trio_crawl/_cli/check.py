@@ -29,6 +29,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("links").add_argument
     add("targets", nargs="+", metavar="URL|FOLDER", help="where to start, or a built site")
     add("--base-url", metavar="URL", help="the folder's public address")
+    add("--clean-urls", action="store_true", help="in a folder, let /guide find guide.html")
     add("--no-external", action="store_true", help="leave links outside the scope alone")
     add("--external-delay", type=values.duration, metavar="TIME", help="on each outside host (1s)")
     add("--accept", action="extend", type=_statuses, metavar="STATUS", help="count it as working")
@@ -43,10 +44,13 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     targets = arguments.targets
     if len(targets) > 1 and (folder := next(filter(os.path.isdir, targets), None)):
         raise ValueError(f"{folder} is a folder, which is checked alone")
+    if arguments.parser == "html5lib":
+        raise ValueError("check cannot use --parser html5lib, which does not tell the line of a link")
     check = LinkCheck(
         targets[0] if len(targets) == 1 else targets,
         **options.client_options(arguments),
         **options.given(arguments, "base_url", "external_delay", "accept", "audit"),
+        clean_urls=arguments.clean_urls,
         external=not arguments.no_external,
         scope=options.scope(arguments),
         budget=options.budget(arguments),
@@ -75,9 +79,16 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         terminal.say(
             *(f"{each.url} could not be checked: {each.reason}" for each in seeds[:_MOST_SEEDS_SHOWN])
         )
+    _suggest_clean_urls(check, report, terminal)
     if not report.complete:
         terminal.say(f"The check is incomplete ({report.stop_reason}).")
     return interruption.exit_code or _exit_code(report)
+
+
+def _suggest_clean_urls(check: LinkCheck, report: LinkReport, terminal: Terminal) -> None:
+    missing = (finding.url for finding in report.broken if finding.status == 404)
+    if check.folder is not None and (url := next(filter(check.folder.needs_clean_urls, missing), None)):
+        terminal.say(f"{url} lacks only .html. If the site's host adds that, check with --clean-urls.")
 
 
 def _statuses(text: str) -> list[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,11 +18,27 @@ _UNSEEN = frozenset({"head", "iframe", "noembed", "noframes", "noscript", "scrip
 
 def is_shell(document: turbohtml.Document) -> bool:
     length = _text_length(document)
-    if length >= LITTLE_TEXT or not any(map(_runs, document.iter_elements("script"))):
+    if length >= LITTLE_TEXT or next(running_scripts(document), None) is None:
         return False
     return length < ALMOST_NO_TEXT or any(
         _text_length(mount) < ALMOST_NO_TEXT for mount in document.select(_MOUNT_POINTS)[:10]
     )
+
+
+def is_empty_shell(document: turbohtml.Document) -> bool:
+    """A stricter test, for where a mistake would hide a fault. A page with a heading is only short."""
+    return is_shell(document) and any(
+        root.select_one("h1, h2, h3, h4, h5, h6") is None
+        for root in document.select(_MOUNT_POINTS)[:10] or [document]
+    )
+
+
+def has_little_text(document: turbohtml.Document) -> bool:
+    return _text_length(document) < LITTLE_TEXT
+
+
+def running_scripts(document: turbohtml.Document) -> Iterator[turbohtml.Element]:
+    return filter(_runs, document.iter_elements("script"))
 
 
 def _runs(script: turbohtml.Element) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -32,6 +33,7 @@ class CheckKeywords(ClientKeywords, total=False):
     """The only options that a check takes: `LinkCheck` refuses any other name."""
 
     base_url: str | None
+    clean_urls: bool
     external: bool
     external_delay: float
     accept: Collection[int]
@@ -54,6 +56,7 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
         target: A URL, several URLs, or a folder, of which every HTML file is a seed.
         base_url: A folder's public address: links below it are files. With None, the default, the folder
             is the root of a site, and the report shows paths.
+        clean_urls: Whether `/guide` finds a folder's `guide.html`. The default is False.
         external: Whether to check the links outside the scope. The default is True.
         external_delay: The seconds between requests to an outside host. The default is the delay of
             `politeness.outside`, or else 1.
@@ -66,8 +69,9 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
             sites, or the folder.
         budget: When to give up, by default never. Its `pages` and `items` both count each URL requested.
 
-    `retry`, `http`, `concurrency`, `processes`, `fetcher`, `middleware`, `render`, `parser`, `on_event`,
-    `wall_clock` and `random_seed` are as in `open_crawl`, with the same defaults.
+    `retry`, `http`, `concurrency`, `processes`, `fetcher`, `middleware`, `render`, `on_event`, `wall_clock`
+    and `random_seed` are as in `open_crawl`, with the same defaults. `parser` has no effect, and
+    "html5lib" logs a warning.
 
     Raises:
         ValueError: If the target is neither a URL nor a folder with HTML, or an option's value is unusable.
@@ -85,6 +89,8 @@ class LinkCheck:
         options: dict[str, Any] = dict(keywords)
         if unknown := options.keys() - CheckKeywords.__annotations__.keys():
             raise TypeError(f"a link check has no option {min(unknown)!r}")
+        if options.get("parser") == "html5lib":
+            logging.getLogger("trio_crawl").warning("a link check ignores parser='html5lib'")
         self._scope = _taken(options, "scope", Scope)
         self._http = _taken(options, "http", Http)
         budget = _taken(options, "budget", Budget)
@@ -98,7 +104,9 @@ class LinkCheck:
         options["retry"] = replace(retry, statuses=frozenset(retry.statuses) - accept)
         self._audit = options.pop("audit", False)
         self._on_event = options.pop("on_event", None)
-        folder = _folder(target, options.pop("base_url", None), self._http.max_bytes)
+        folder = _folder(
+            target, options.pop("base_url", None), self._http.max_bytes, options.pop("clean_urls", False)
+        )
         bounds = Bounds(self._scope, folder, external=options.pop("external", True))
         if folder is None:
             self._seeds = _seeds(target)
@@ -109,6 +117,8 @@ class LinkCheck:
         seeds = list(dict.fromkeys(map(urls.bare, self._seeds)))
         bounds.join(seeds)
         self._survey = Survey(seeds, bounds, accept)
+        self._survey.renders_shells = options.get("render") in ("auto", "always")
+        self.folder = folder
         self._options = options
         self._is_over = False
         self.seeds_shown = frozenset(map(bounds.shown, seeds))
@@ -120,7 +130,7 @@ class LinkCheck:
         web = {
             "middleware": middleware,
             "politeness": self._politeness,
-            "http": self._http,
+            "http": replace(self._http, referer=False),  # the spider writes each, by its page's policy
             "scope": replace(self._scope, max_depth=None),
         }
         if folder is None:
@@ -146,7 +156,11 @@ class LinkCheck:
         self._is_over = True
 
     async def _crawl(self, serves: Callable[[str], bool], seeds: list[str], **options: Any) -> Report:
-        spider = LinkSpider(self._survey, serves, audit=self._audit)
+        is_web = self.folder is None or (
+            self.folder.has_address and options.get("fetcher") is not self.folder
+        )
+        referer = is_web and _wants_referers(self._http)
+        spider = LinkSpider(self._survey, serves, audit=self._audit, referer=referer)
         spider.start_urls = [spider.seed(url) for url in seeds]  # type: ignore[misc]
         async with open_crawl(
             spider, refresh=False, on_event=self._note, **self._options | options
@@ -197,15 +211,20 @@ def _for_checking(given: Politeness, external_delay: float | None) -> Politeness
     return replace(given, nofollow=False, hosts=hosts, outside=outside)
 
 
+def _wants_referers(http: Http) -> bool:
+    """Not if the user has turned them off, or has given one of their own."""
+    return http.referer and "referer" not in map(str.lower, [*http.headers, *http.secret_headers])
+
+
 def _checked_statuses(accept: Collection[int]) -> frozenset[int]:
     if not isinstance(accept, Iterable) or not all(isinstance(s, int) and 100 <= s <= 999 for s in accept):
         raise ValueError(f"accept must list HTTP statuses, not {accept!r}")
     return frozenset(accept)
 
 
-def _folder(target: Target, base_url: str | None, max_bytes: int) -> Folder | None:
+def _folder(target: Target, base_url: str | None, max_bytes: int, clean_urls: bool) -> Folder | None:
     if isinstance(target, str | os.PathLike) and os.path.isdir(target):
-        return Folder(target, base_url, max_bytes)
+        return Folder(target, base_url, max_bytes, clean_urls)
     if isinstance(target, str | os.PathLike) and os.path.exists(target):
         raise ValueError(f"{os.fspath(target)} is a file; give the folder that holds the site")
     # A mistyped folder must not be looked up as a host.
@@ -214,6 +233,8 @@ def _folder(target: Target, base_url: str | None, max_bytes: int) -> Folder | No
         raise ValueError(f"there is no folder {str(target)!r}; a URL begins with http:// or https://")
     if base_url is not None:
         raise ValueError("a base URL is for a folder, and the target is none")
+    if clean_urls:
+        raise ValueError("clean URLs are for a folder, and the target is none")
     return None
 
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import FetchError, Page
-from .._web import css, limits, mentions, mime, urls
+from .._web import css, limits, mentions, mime, stubs, urls
 from .._web.directives import refresh_target
 from .._web.html import Document
 from .._web.mentions import Mention
 from .._web.mime import CSS
 from .._web.outline import inert_elements
+from .._web.shell import is_empty_shell
+from . import _referers
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 _UNCHECKED: frozenset[mentions.Kind] = frozenset({"lazy", "preview"})
 _OTHER_SCHEME = re.compile(r"(?i)[\x00-\x20]*(?!https?:)[a-z][a-z0-9+.\t\n\r-]*:")
 _LONGEST_TEXT = 200
+
+_Policies = Mapping["Element | None", str]
 
 
 class Link(NamedTuple):
@@ -32,6 +36,7 @@ class Link(NamedTuple):
     line: int | None
     text: str
     is_valid: bool = True
+    policy: str = _referers.NONE  # for its Referer
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +47,17 @@ class Content:
     anchors: frozenset[str] | None = None
     links: list[Link] | None = None
     problem: str | None = None  # why it could not be read
+    moved_to: Link | None = None  # if it is a stub that only redirects
+    is_shell: bool = False
 
 
 def read(page: Page, *, with_links: bool) -> Content:
     try:
         if mime.media_type(page.headers) == CSS:
             found = mentions.in_css(css.decode(page.body, mime.charset(page.headers)))
-            return Content(page.url, links=_resolved(found, page.url, "utf-8") if with_links else None)
+            policies = _referers.policies(page.headers)
+            links = _resolved(found, page.url, "utf-8", policies) if with_links else None
+            return Content(page.url, links=links)
         document = Document(page.url, page.body, page.headers, lines=with_links)
         if not document.is_html:
             return Content(page.url, links=[])
@@ -59,17 +68,30 @@ def read(page: Page, *, with_links: bool) -> Content:
             for element in document.tree.select(selector)
             if element not in inert
         )
-        if not with_links:
-            return Content(page.url, anchors)
-        links = _resolved(mentions.in_markup(document.tree), document.base, document.encoding)
-        return Content(page.url, anchors, _in_headers(page) + links)
+        policies = _referers.policies(page.headers, document.tree)
+        moved_to, links = _moved_to(page, document, policies), None
+        if with_links:
+            found = mentions.in_markup(document.tree)
+            links = _in_headers(page, policies) + _resolved(found, document.base, document.encoding, policies)
+            if moved_to is not None and all(link.url != moved_to.url for link in links):
+                links.append(moved_to)
+        return Content(page.url, anchors, links, moved_to=moved_to, is_shell=is_empty_shell(document.tree))
     except FetchError as error:
         return Content(page.url, links=[], problem=error.message)
 
 
-def _in_headers(page: Page) -> list[Link]:
+def _moved_to(page: Page, document: Document, policies: _Policies) -> Link | None:
+    header = page.headers.get("refresh", "")
+    if (target := stubs.destination(document.tree, header)) is None:
+        return None
+    base = page.url if target == refresh_target(header) else document.base  # a header acts before any tag
+    found = _resolved([Mention("navigation", target, None)], base, document.encoding, policies)
+    return next((link._replace(text="a script's redirect") for link in found if link.is_valid), None)
+
+
+def _in_headers(page: Page, policies: _Policies) -> list[Link]:
     target = refresh_target(page.headers.get("refresh", ""))
-    found = _resolved([Mention("navigation", target, None)] if target else [], page.url, "utf-8")
+    found = _resolved([Mention("navigation", target, None)] if target else [], page.url, "utf-8", policies)
     return [link._replace(text="Refresh header") for link in found]
 
 
@@ -82,10 +104,10 @@ def _text_of(element: Element) -> str:
     return sys.intern(" ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT])
 
 
-def _resolved(found: Iterable[Mention], base: str | None, encoding: str) -> list[Link]:
+def _resolved(found: Iterable[Mention], base: str | None, encoding: str, policies: _Policies) -> list[Link]:
     links: list[Link] = []
     known: dict[str, str | None] = {}  # most of a page's links differ only in their fragments
-    characters = 0
+    characters, usual = 0, policies[None]
     for kind, href, line, element in found:
         if kind in _UNCHECKED:
             continue
@@ -98,7 +120,9 @@ def _resolved(found: Iterable[Mention], base: str | None, encoding: str) -> list
             characters += len(resolved or "")
         limits.check_links(len(links), characters=characters)
         if url := known[address]:
-            links.append(Link(url, _as_in_a_url(fragment) if kind == "navigation" else "", line, text))
+            fragment = _as_in_a_url(fragment) if kind == "navigation" else ""
+            policy = policies.get(element, usual) if len(policies) > 1 else usual
+            links.append(Link(url, fragment, line, text, True, policy))
         elif base is not None and not _OTHER_SCHEME.match(href):
             shown = re.sub(r"//[^/@]*@", "//", href.strip()[:_LONGEST_TEXT], count=1)  # without a password
             links.append(Link(shown, "", line, text, is_valid=False))

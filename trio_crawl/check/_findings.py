@@ -9,7 +9,7 @@ from itertools import chain
 from .._web import urls
 from . import _verdicts
 from ._report import Finding, LinkReport, Referrer
-from ._survey import Mention, Survey, Target
+from ._survey import Landing, Mention, Survey, Target
 from ._trails import Outcome
 from ._verdicts import HOST_BUDGET, NOT_REACHED, Verdict
 
@@ -89,21 +89,34 @@ def _is_loop(outcome: Outcome) -> bool:
 
 
 def _fragment_troubles(survey: Survey, target: Target, outcome: Outcome) -> Iterator[tuple[str, Verdict]]:
-    content = survey.content_at(outcome)
     for fragment in target.mentions:
-        if not (anchor := survey.anchor_sought(fragment, outcome)):
-            continue
-        if content is None:
-            last = survey.trails.follow(outcome.url)
-            why = _verdicts.of_outcome(last, ())
-            yield fragment, Verdict("unchecked", last.status, why.reason if why else NOT_REACHED)
-        elif content.problem is not None:
-            yield fragment, Verdict("unchecked", outcome.status, f"the page was not read: {content.problem}")
-        elif content.anchors is not None and (
-            verdict := _verdicts.of_fragment(anchor, content.anchors, outcome.status)
-        ):
-            way = f"redirects to {outcome.url}: " if outcome.redirects else ""
+        landing = survey.landing(fragment, outcome)
+        if landing.anchor and (verdict := _of_landing(survey, landing)):
+            has_moved = landing.stub or (outcome.redirects and verdict.reason != NOT_REACHED)
+            way = f"redirects to {landing.outcome.url}: " if has_moved else ""
             yield fragment, verdict._replace(reason=way + verdict.reason)
+
+
+def _of_landing(survey: Survey, landing: Landing) -> Verdict | None:
+    outcome = landing.outcome
+    if landing.is_endless:
+        return Verdict("broken", outcome.status, "its pages redirect in a loop, or too many times")
+    if landing.stub is not None and not _verdicts.has_arrived(outcome):
+        if survey.bounds.is_excluded(outcome.url):
+            return None
+        if not survey.bounds.is_checked(outcome.url):
+            return Verdict("unchecked", None, "outside links are left alone")
+        return _verdicts.of_outcome(outcome, survey.accept)
+    if (content := survey.content_at(outcome)) is None:
+        last = survey.trails.follow(outcome.url)
+        why = _verdicts.of_outcome(last, ())
+        return Verdict("unchecked", last.status, why.reason if why else NOT_REACHED)
+    if content.problem is not None:
+        return Verdict("unchecked", outcome.status, f"the page was not read: {content.problem}")
+    if content.anchors is None:
+        return None
+    is_shell = content.is_shell and not survey.renders_shells
+    return _verdicts.of_fragment(landing.anchor, content.anchors, outcome.status, is_shell)
 
 
 def _finding(survey: Survey, target: Target, fragment: str | None, verdict: Verdict) -> Finding:

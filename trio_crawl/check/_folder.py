@@ -23,16 +23,33 @@ _NOT_FOUND = Response(404)
 class Folder:
     """A `Fetcher` of the files below one folder, and of no others."""
 
-    def __init__(self, path: str | os.PathLike[str], base_url: str | None, max_bytes: int) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], base_url: str | None, max_bytes: int, clean_urls: bool
+    ) -> None:
         self._name = os.fspath(path)
         self._root = Path(os.path.realpath(path))
         self._max_bytes = max_bytes
+        self._clean_urls = clean_urls
         self._listings: dict[Path, frozenset[str]] = {}
         self.base = _NO_ADDRESS if base_url is None else _checked_base(base_url)
         self._prefix = urls.identity(self.base, frozenset())
 
     def holds(self, url: str) -> bool:
         return self._below(url) is not None
+
+    @property
+    def has_address(self) -> bool:
+        return self.base != _NO_ADDRESS
+
+    def needs_clean_urls(self, shown: str) -> bool:
+        """Whether this URL, as a report shows it, names an HTML file but for the suffix."""
+        url = shown if self.has_address else _NO_ADDRESS + shown.removeprefix("/")
+        try:
+            return (
+                not self._clean_urls and shown.startswith(self.shown(self.base)) and bool(self._page_for(url))
+            )
+        except (FetchError, OSError):
+            return False
 
     def shown(self, text: str) -> str:
         """With no base URL, a file is known by its path from the folder."""
@@ -69,9 +86,9 @@ class Folder:
     def _answer(self, url: str, *, for_script: bool) -> Response:
         if (below := self._below(url)) is None:
             raise FetchError("unreadable", "it is outside the folder")
-        path: Path | None = self._root
-        for segment in filter(None, below.split("/")):
-            path = path and self._child(path, os.fsdecode(unquote_to_bytes(segment)))
+        path = self._find(below)
+        if self._clean_urls and (path is None or path.is_dir()):
+            path = self._page_for(url) or path
         address, mark, query = url.partition("?")
         if path is not None and path.is_dir():
             if not address.endswith("/"):
@@ -81,6 +98,18 @@ class Folder:
         elif address.endswith("/"):
             return _NOT_FOUND
         return self._file(path, for_script) if path is not None and path.is_file() else _NOT_FOUND
+
+    def _find(self, below: str) -> Path | None:
+        path: Path | None = self._root
+        for segment in filter(None, below.split("/")):
+            path = path and self._child(path, os.fsdecode(unquote_to_bytes(segment)))
+        return path
+
+    def _page_for(self, url: str) -> Path | None:
+        """`guide.html` for `/guide`, but not for `/guide/`, where its relative links would lead elsewhere."""
+        below = self._below(url)
+        path = self._find(f"{below}.html") if below and not below.endswith("/") else None
+        return path if path is not None and path.is_file() else None
 
     def _child(self, folder: Path, name: str) -> Path | None:
         """Only a listed name is one: that rules out `..`, separators, and another case on any file system."""

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ._bounds import Bounds
 from ._content import Content, Link
 from ._report import Note
 from ._trails import Outcome, Trails
-from ._verdicts import fragment_at_the_end, has_arrived
+from ._verdicts import fragment_at_the_end, has_anchor, has_arrived
 
 Mention = tuple[str, Link]  # the page, and the link on it
+
+_MOST_STUBS = 10  # in a row
 
 
 @dataclass(slots=True)
@@ -26,6 +29,19 @@ class Target:
         default_factory=lambda: defaultdict(list)
     )  # by fragment
 
+    @property
+    def first_mention(self) -> Mention | None:
+        return next((each[0] for each in self.mentions.values()), None)
+
+
+class Landing(NamedTuple):
+    """Where a link's fragment is to be looked for."""
+
+    anchor: str  # empty if any page will do
+    outcome: Outcome
+    stub: Mention | None = None  # the last one on the way
+    is_endless: bool = False
+
 
 class Survey:
     """Owns what was answered and what was read, and no verdict: `targets` works the links out afresh."""
@@ -37,6 +53,7 @@ class Survey:
         self.trails = Trails(bounds.identity)
         self.contents: dict[str, Content] = {}  # by identity
         self.warnings: list[Note] = []
+        self.renders_shells = False  # if so, a page that is still empty is known to be
 
     def content_at(self, outcome: Outcome) -> Content | None:
         """What was read at the end of a link. None if it has not been read, or did not arrive."""
@@ -49,6 +66,21 @@ class Survey:
         if fragment or (outcome.redirects and self.bounds.is_inside(outcome.url)):
             return fragment_at_the_end(fragment, outcome)
         return ""
+
+    def landing(self, fragment: str, outcome: Outcome) -> Landing:
+        """Past the redirects, and past the stubs that stand in for them."""
+        anchor, stub = self.anchor_sought(fragment, outcome), None
+        for _ in range(_MOST_STUBS + 1):
+            content = self.content_at(outcome) if anchor else None
+            if (
+                content is None
+                or not (link := content.moved_to)
+                or has_anchor(anchor, content.anchors or frozenset())
+            ):
+                return Landing(anchor, outcome, stub)
+            outcome, stub = self.trails.follow(link.url), (content.url, link)
+            anchor = fragment_at_the_end(link.fragment or anchor, outcome)
+        return Landing(anchor, outcome, stub, is_endless=True)
 
     def targets(self) -> list[Target]:
         """Every link from the seeds on, breadth first, so that the order of the answers does not matter."""

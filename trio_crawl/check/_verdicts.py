@@ -66,6 +66,8 @@ def of_outcome(outcome: Outcome, accept: Collection[int]) -> Verdict | None:
         return Verdict("unchecked", None, _SKIPS.get(outcome.skipped, outcome.skipped))
     if failure is not None and failure.kind == "blocked" and status in accept:
         return None
+    if failure is not None and failure.kind == "too_large" and (status or 0) >= 400:
+        return _of_status(status or 0, accept)  # its body was read only to tell it from a challenge
     if status in _HIDING and failure is None:
         return _of_status(status, accept)
     if outcome.is_doubtful or outcome.is_retrying or needs_a_get(outcome, accept):
@@ -97,11 +99,17 @@ def fragment_at_the_end(fragment: str, outcome: Outcome) -> str:
     return "" if unquote(fragment).lower() == "top" else fragment
 
 
-def of_fragment(fragment: str, anchors: frozenset[str], status: int | None) -> Verdict | None:
+def has_anchor(fragment: str, anchors: frozenset[str]) -> bool:
     if fragment in anchors or (name := unquote(fragment)) in anchors:
+        return True
+    return f"user-content-{name}" in anchors  # GitHub and its like add this prefix, and a script takes it off
+
+
+def of_fragment(fragment: str, anchors: frozenset[str], status: int | None, is_shell: bool) -> Verdict | None:
+    if has_anchor(fragment, anchors):
         return None
-    if f"user-content-{name}" in anchors:  # GitHub and its like add this prefix, and a script takes it off
-        return None
-    if name.startswith(("/", "!")):
+    if is_shell:
+        return Verdict("unchecked", status, "the page is an empty application shell until it is rendered")
+    if unquote(fragment).startswith(("/", "!")):
         return Verdict("unchecked", status, "the fragment is a route, which only a script can follow")
     return Verdict("broken", status, f"the page has no anchor #{fragment}")

@@ -178,7 +178,7 @@ class Jobs:
             job.before_commit(finish)
         if is_page(finish.state):
             self._count_page(job)
-            self.errors += is_error(finish.state)
+            self.errors += is_error(finish.state) and not _gives_way_to_a_get(finish)
         elif finish.state == HOST_BUDGET and is_guess(job.entry):
             finish.state = UNTRIED
         elif finish.state == HOST_BUDGET:
@@ -313,6 +313,11 @@ class Jobs:
         # Another machine's clock, or this one's before a jump, may have set the time.
         wait = min(attempt.not_before - self._options.wall_clock(), self._options.retry.max_backoff)
         return self.scheduler.add(job, now, now + wait)
+
+
+def _gives_way_to_a_get(finish: Finish) -> bool:
+    """Many servers get only HEAD wrong. The GET that a spider sends in its place is the one that counts."""
+    return any(f"{link.key} HEAD" == finish.key for link in finish.links)
 
 
 def _other_visit(job: Job) -> str | None:
