@@ -19,6 +19,7 @@ ACCEPTANCE_FILES = [
     "test_corpora.py",
     "test_durable.py",
     "test_check.py",
+    "test_check_in_ci.py",
     "test_cluster.py",
     "test_browser.py",
     "test_listening.py",
@@ -84,8 +85,8 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def slow(session: nox.Session) -> None:
-    """The tests that crawl and check whole manuals, and those that run Chromium."""
-    install(session, "test")
+    """The tests that crawl and check whole manuals and generated sites, and those that run Chromium."""
+    install(session, "test", "generators")
     run_pytest(session, "-m", "slow")
 
 

@@ -1,5 +1,6 @@
 """What a test needs from outside the project. Lacking it is a skip that says so, unless it was promised."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -24,6 +25,11 @@ def _is_all_installed():
 def program(name):
     search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
     return shutil.which(name, path=search) or _lacking(f"the program {name}", is_promised=_is_all_installed())
+
+
+def module(name):
+    is_there = importlib.util.find_spec(name) is not None
+    return name if is_there else _lacking(f"the Python package {name}", is_promised=_is_all_installed())
 
 
 def path(location, what):

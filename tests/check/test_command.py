@@ -89,3 +89,25 @@ def test_an_interrupted_check_reports_what_it_found():
         server.url("/slow"),
     ]
     assert "incomplete" in err
+
+
+@pytest.mark.parametrize(
+    ("href", "words", "code", "is_suggested"),
+    [
+        ("guide", [], 1, True),
+        ("guide", ["--base-url=https://docs.example/v2/"], 1, True),
+        ("guide", ["--clean-urls"], 0, False),
+        ("guide/", [], 1, False),
+        ("gone", [], 1, False),
+    ],
+)
+def test_clean_urls_are_suggested_if_they_would_mend_a_link(check, tmp_path, href, words, code, is_suggested):
+    (tmp_path / "guide.html").write_text(f'<a href="{href}">')
+    done = check(".", "--no-external", *words)
+    assert (done.returncode, "--clean-urls" in done.stderr) == (code, is_suggested)
+
+
+def test_a_parser_that_it_would_not_use_is_refused(check, tmp_path):
+    (tmp_path / "index.html").touch()
+    done = check(".", "--parser=html5lib")
+    assert (done.returncode, "cannot use --parser html5lib" in done.stderr) == (2, True)

@@ -141,7 +141,7 @@ def test_a_fragment_is_followed_through_a_stub(checked, tmp_path, place, stub):
     report = checked(web, target)
     assert (verdicts(report), report.complete) == (([f"{origin}/old.html#no".removeprefix(SITE)], []), True)
     assert report.broken[0].reason == f"redirects to {origin}/new.html: the page has no anchor #no"
-    check(web.log)
+    check(web)
 
 
 @pytest.mark.parametrize("markup", NO_STUBS)
@@ -210,7 +210,7 @@ def test_every_request_for_a_link_has_its_pages_referer(checked):
     assert (sent["GET", f"{SITE}/"], sent["GET", f"{SITE}/b"]) == (None, f"{SITE}/a?q")
     assert sent["HEAD", "http://plain.example/"] is None
     assert {sent["GET", f"{OTHER}/{name}"] for name in ("head", "late", "end")} == {f"{SITE}/"}
-    check(web.log)
+    check(web)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,4 @@
+import os
+
+project = "Kettles"
+html_baseurl = os.environ["SITE_URL"]
