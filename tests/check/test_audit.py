@@ -7,13 +7,14 @@ TITLE = "<title>Poems</title>"
 
 
 def found(markup, url="https://a.example/", headers=()):
-    return [(note.line, note.kind) for note in audit(Page(url, markup, headers=headers))]
+    return [(note.line, note.kind) for note in audit(Page(url, markup, headers=headers)).notes]
 
 
 def test_each_fault_is_named_with_its_line():
     markup = '\n<head></head>\n<p id=a>\n<img src="x.png">\n<b id=a>\n<script src="http://b.example/s.js"></script>'
     assert [
-        (note.url, note.line, note.kind, note.message) for note in audit(Page("https://a.example/", markup))
+        (note.url, note.line, note.kind, note.message)
+        for note in audit(Page("https://a.example/", markup)).notes
     ] == [
         ("https://a.example/", 2, "missing_title", "the page has no title"),
         ("https://a.example/", 4, "missing_alt", "an image has no alt: x.png"),

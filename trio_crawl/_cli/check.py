@@ -17,6 +17,7 @@ from .._tasks import lone_exception
 from ..check import LinkReport
 from ..check._check import LinkCheck
 from ..check.formats import FORMATS, render
+from ..check.formats._wording import left_alone
 from . import options, values
 from .signals import interruptible
 from .terminal import RunFailed, Terminal
@@ -32,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--no-external", action="store_true", help="leave links outside the scope alone")
     add("--external-delay", type=values.duration, metavar="TIME", help="on each outside host (1s)")
     add("--accept", action="extend", type=_statuses, metavar="STATUS", help="count it as working")
+    add("--sitemaps", action="store_true", help="also check what the site's sitemaps list")
     add("--audit", action="store_true", help="warn of missing titles and alt texts, and the like")
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=FORMATS, help="of the report (by the file's name, or text)")
@@ -47,6 +49,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         targets[0] if len(targets) == 1 else targets,
         **options.client_options(arguments),
         **options.given(arguments, "base_url", "external_delay", "accept", "audit"),
+        **options.turned_on(arguments, "sitemaps"),
         external=not arguments.no_external,
         scope=options.scope(arguments),
         budget=options.budget(arguments),
@@ -69,7 +72,8 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     form = arguments.format or _FORMAT_BY_SUFFIX.get(Path(arguments.output).suffix.lower(), "text")
     _write(report, form, arguments.output)
     if form != "text" or arguments.output != "-":  # else the report has just said so
-        terminal.tell(_totals(report))
+        terminal.tell(*filter(None, [_totals(report), left_alone(report)]))
+    terminal.say(*check.hints(report))
     failures = report.broken + (report.unchecked if report.stop_reason == "unchecked_seed" else [])
     if seeds := [finding for finding in failures if finding.url in check.seeds_shown]:
         terminal.say(

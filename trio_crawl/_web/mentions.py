@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Kind: TypeAlias = Literal[
     "navigation",  # an anchor, a frame or a refresh
-    "related",  # a `link` to what is not shown with the page, such as its feed
+    "related",  # what is not shown with the page, such as its feed or its preview's video
     "image",
     "lazy",  # an image that a script is to load, as from `data-src`
     "preview",  # the image that other sites show for the page
@@ -79,6 +79,10 @@ _HINTS = frozenset({"preconnect", "dns-prefetch", "pingback", "webmention", "pro
 _PREVIEWS = frozenset(
     {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"}
 )
+_PREVIEW_MEDIA = frozenset(
+    {f"og:{medium}{part}" for medium in ("video", "audio") for part in ("", ":url", ":secure_url")}
+    | {"twitter:player", "twitter:player:stream"}
+)
 
 
 def in_css(text: str, first_line: int | None = 1) -> Iterator[Mention]:
@@ -127,6 +131,8 @@ def _in_meta(element: turbohtml.Element) -> Iterator[Mention]:
             yield Mention("navigation", target, element.source_line)
     elif content and not names.isdisjoint(_PREVIEWS):
         yield Mention("preview", content, element.source_line, element)
+    elif content and not names.isdisjoint(_PREVIEW_MEDIA):
+        yield Mention("related", content, element.source_line, element)
 
 
 def _attributes_of(element: turbohtml.Element) -> dict[str, Kind]:

@@ -30,6 +30,7 @@ MAX_MARKS = 3_000_000  # `<` and `&`, which is where the time goes
 MAX_VALUE_BYTES = 32 * 1024
 MAX_GZIP_LAYERS = 3
 MAX_GZIP_MEMBERS = 50_000
+USUAL_PLACES = ("/sitemap.xml", "/sitemap_index.xml")
 
 _STEP = 64 * 1024
 _LONGEST_TAG = 16 * 1024
@@ -104,6 +105,11 @@ def read_sitemap(content: bytes, wants_lastmod: bool) -> Sitemap:
     except _CutShort as cut:
         return Sitemap(urls, sitemaps, truncated=isinstance(cut, _PastLimit), lastmod=lastmod)
     return Sitemap(urls, sitemaps, lastmod=lastmod)
+
+
+def usual_places(folder: str) -> list[str]:
+    """The paths to try for a seed in that folder, the likeliest to list its pages first."""
+    return list(dict.fromkeys([f"{folder}sitemap.xml", *USUAL_PLACES]))
 
 
 def is_xml_sitemap(first_bytes: bytes) -> bool:

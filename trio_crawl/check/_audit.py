@@ -2,41 +2,56 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._page import Page, is_html
-from .._web import css, outline, srcset, urls
+from .._web import mentions, outline, urls
 from .._web.html import Document
+from .._web.metadata import Statements
 from ._report import Note
 
 if TYPE_CHECKING:
     from turbohtml import Element
 
-_LOADED = {
-    **dict.fromkeys(("audio", "embed", "frame", "iframe", "input", "script", "track"), ("src",)),
-    **dict.fromkeys(("img", "source"), ("src", "srcset")),
-    **dict.fromkeys(("image", "use"), ("href", "xlink:href")),
-    "link": ("href", "imagesrcset"),
-    "object": ("data",),
-    "video": ("src", "poster"),
-}
-_LOADING_RELS = {"apple-touch-icon", "icon", "manifest", "modulepreload", "preload", "stylesheet"}
+_FRAMES = ("frame", "iframe")
 _SHOWN = 200  # characters of a value that a message quotes
 
 _Fault = tuple[int | None, str, str]  # its line, kind and message
 
 
-def audit(page: Page) -> list[Note]:
-    """A page's warnings, in order of line. Markup past the limits raises `FetchError`."""
+class Audit(NamedTuple):
+    """A page's warnings in order of line, and what the audit of the whole site needs to know of it."""
+
+    notes: list[Note]
+    title: str | None = None
+    title_line: int | None = None
+    canonical: str | None = None
+    noindex: bool = False
+    has_moved: bool = False  # it only redirects
+    digest: bytes = b""
+
+
+def audit(page: Page) -> Audit:
+    """Markup past the limits raises `FetchError`."""
     if not is_html(page):
-        return []
+        return Audit([])
     document = Document(page.url, page.html.encode(), page.headers, from_text=True, lines=True)
     elements = _written_elements(document)
     found = [*_missing_title(document), *_repeated_ids(elements), *_images_without_alt(elements)]
     if urls.scheme(page.url) == "https":
-        found += _mixed_content(elements, document.base)
-    return [Note(page.url, *fault) for fault in sorted(found, key=lambda fault: fault[0] or 0)]
+        found += _mixed_content(document)
+    said, title = Statements(page.url, page.headers, document), document.tree.select_one("title")
+    return Audit(
+        [Note(page.url, *fault) for fault in sorted(found, key=lambda fault: fault[0] or 0)],
+        title=document.title,
+        title_line=None if title is None else title.source_line,
+        canonical=said.canonical(),
+        noindex=said.noindex(),
+        has_moved=document.moved_to() is not None,
+        digest=hashlib.sha256(page.body).digest(),
+    )
 
 
 def _written_elements(document: Document) -> list[Element]:
@@ -76,20 +91,13 @@ def _images_without_alt(elements: list[Element]) -> Iterator[_Fault]:
             yield element.source_line, "missing_alt", f"an image has no alt{source and ': '}{source}"
 
 
-def _mixed_content(elements: list[Element], base: str | None) -> Iterator[_Fault]:
-    for element in elements:
-        for lines_down, link in dict.fromkeys(_loaded_by(element)):
-            if link.strip() and (url := urls.resolve(link, base)) and url.startswith("http:"):
-                line = element.source_line and element.source_line + lines_down
-                yield line, "mixed_content", f"an https page loads {url[:_SHOWN]}"
-
-
-def _loaded_by(element: Element) -> Iterator[tuple[int, str]]:
-    """What a browser fetches for an element, each with how many lines below its tag it is."""
-    if element.tag != "link" or not _LOADING_RELS.isdisjoint((element.attr("rel") or "").lower().split()):
-        for name in _LOADED.get(element.tag, ()):
-            value = element.attr(name) or ""
-            links = srcset.candidates(value) if name.endswith("srcset") else [value]
-            yield from ((0, link) for link in links)
-    style = element.text if element.tag == "style" else element.attr("style") or ""
-    yield from ((lines_down, link) for link, lines_down in css.references(style))
+def _mixed_content(document: Document) -> Iterator[_Fault]:
+    base = document.base
+    loaded = (
+        (line, href)
+        for kind, href, line, element in mentions.in_markup(document.tree)
+        if kind in mentions.REQUISITES or (element is not None and element.tag in _FRAMES)
+    )
+    for line, href in dict.fromkeys(loaded):
+        if href.partition("#")[0].strip() and (url := urls.resolve(href, base)) and url.startswith("http:"):
+            yield line, "mixed_content", f"an https page loads {url[:_SHOWN]}"

@@ -74,6 +74,14 @@ class Bounds:
         is_included = not self._include or any(pattern.search(self.shown(url)) for pattern in self._include)
         return is_ours and is_included and not self.is_excluded(url)
 
+    def reads_sitemap(self, url: str) -> bool:
+        """A site's sitemap may lie above its scope, or on a CDN. A folder's must be one of its files."""
+        if self.is_excluded(url):
+            return False
+        if self.folder is not None:
+            return self.folder.holds(url)
+        return self.external or self.is_inside(url) or urls.site(*urls.split(url)[:2]) in self._sites
+
     def is_checked(self, url: str) -> bool:
         return self.is_inside(url) or (self.external and not self.is_excluded(url))
 

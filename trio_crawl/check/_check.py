@@ -16,7 +16,8 @@ from .._web import urls
 from ._bounds import Bounds
 from ._findings import report_of
 from ._folder import Folder
-from ._middleware import Neighbours, without_dead_ends
+from ._hints import hints_on
+from ._middleware import Neighbours, revalidating, without_dead_ends
 from ._report import LinkReport
 from ._spider import LinkSpider
 from ._survey import Survey
@@ -36,6 +37,7 @@ class CheckKeywords(ClientKeywords, total=False):
     external_delay: float
     accept: Collection[int]
     audit: bool
+    sitemaps: bool
     scope: Scope | None
     budget: Budget
 
@@ -51,14 +53,16 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
     are checked but not followed. A broken link is a finding, not an exception.
 
     Args:
-        target: A URL, several URLs, or a folder, of which every HTML file is a seed.
+        target: A URL, several URLs, or a folder, of which every HTML file is a seed. A URL may be a
+            sitemap's.
         base_url: A folder's public address: links below it are files. With None, the default, the folder
             is the root of a site, and the report shows paths.
         external: Whether to check the links outside the scope. The default is True.
         external_delay: The seconds between requests to an outside host. The default is the delay of
             `politeness.outside`, or else 1.
         accept: Statuses that count as working, except for a seed. There are none by default.
-        audit: Whether to add `warnings` about the pages' own markup. The default is False.
+        audit: Whether to add `warnings` about the pages and their links. The default is False.
+        sitemaps: Whether to find the site's sitemaps and check what they list too. The default is False.
         politeness: For the site itself, as in `open_crawl`, except that nofollow links are checked too.
             Unless it has an `outside`, other hosts get one request at a time, under their robots.txt.
         scope: What is inside. A URL that `exclude` matches is neither requested nor listed, and one that
@@ -97,6 +101,7 @@ class LinkCheck:
         retry = _taken(options, "retry", Retry)
         options["retry"] = replace(retry, statuses=frozenset(retry.statuses) - accept)
         self._audit = options.pop("audit", False)
+        self._sitemaps = options.pop("sitemaps", False)
         self._on_event = options.pop("on_event", None)
         folder = _folder(target, options.pop("base_url", None), self._http.max_bytes)
         bounds = Bounds(self._scope, folder, external=options.pop("external", True))
@@ -117,6 +122,8 @@ class LinkCheck:
     async def run(self) -> None:
         survey, folder = self._survey, self._survey.bounds.folder
         middleware = [without_dead_ends, *self._options.get("middleware", ())]
+        if self._http.cache is not None:
+            middleware.append(revalidating)
         web = {
             "middleware": middleware,
             "politeness": self._politeness,
@@ -146,7 +153,7 @@ class LinkCheck:
         self._is_over = True
 
     async def _crawl(self, serves: Callable[[str], bool], seeds: list[str], **options: Any) -> Report:
-        spider = LinkSpider(self._survey, serves, audit=self._audit)
+        spider = LinkSpider(self._survey, serves, audit=self._audit, sitemaps=self._sitemaps)
         spider.start_urls = [spider.seed(url) for url in seeds]  # type: ignore[misc]
         async with open_crawl(
             spider, refresh=False, on_event=self._note, **self._options | options
@@ -169,6 +176,9 @@ class LinkCheck:
         budget = "max_duration" if self._budget.pages is None else "max_pages"
         has_budget = self._budget.pages is not None or self._budget.seconds is not None
         return report_of(self._survey, reason, parked, budget if has_budget else "stopped")
+
+    def hints(self, report: LinkReport) -> list[str]:
+        return list(hints_on(self._survey, report, wanted_sitemaps=self._sitemaps))
 
     def _has_inside_work_on(self, hosts: Collection[str]) -> bool:
         ends = (target.outcome.url for target in self._survey.targets() if target.outcome is not None)

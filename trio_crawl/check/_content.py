@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .. import FetchError, Page
 from .._web import css, limits, mentions, mime, urls
@@ -19,7 +19,8 @@ from .._web.outline import inert_elements
 if TYPE_CHECKING:
     from turbohtml import Element
 
-_UNCHECKED: frozenset[mentions.Kind] = frozenset({"lazy", "preview"})
+_InSitemap = Literal["listed", "sitemap"]  # a page, or a further sitemap
+
 _OTHER_SCHEME = re.compile(r"(?i)[\x00-\x20]*(?!https?:)[a-z][a-z0-9+.\t\n\r-]*:")
 _LONGEST_TEXT = 200
 
@@ -32,6 +33,7 @@ class Link(NamedTuple):
     line: int | None
     text: str
     is_valid: bool = True
+    kind: mentions.Kind | _InSitemap = "navigation"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,7 @@ class Content:
     url: str
     anchors: frozenset[str] | None = None
     links: list[Link] | None = None
+    address: str | None = field(default=None, kw_only=True)  # the URL that a page gives as its own
     problem: str | None = None  # why it could not be read
 
 
@@ -61,10 +64,25 @@ def read(page: Page, *, with_links: bool) -> Content:
         )
         if not with_links:
             return Content(page.url, anchors)
-        links = _resolved(mentions.in_markup(document.tree), document.base, document.encoding)
-        return Content(page.url, anchors, _in_headers(page) + links)
+        links = _resolved(mentions.in_markup(document.tree), document.base, document.encoding, page.url)
+        return Content(page.url, anchors, _in_headers(page) + links, address=_address_of(document))
     except FetchError as error:
         return Content(page.url, links=[], problem=error.message)
+
+
+def links_to(hrefs: Iterable[str], base: str, kind: _InSitemap) -> list[Link]:
+    found = _resolved((Mention("related", href, None) for href in hrefs), base, "utf-8")
+    return [link._replace(kind=kind) for link in found]
+
+
+def _address_of(document: Document) -> str | None:
+    head = document.tree.select_one("head")
+    if head is None:
+        return None
+    for selector, name in (('link[rel~="canonical" i]', "href"), ('meta[property="og:url" i]', "content")):
+        if (element := head.select_one(selector)) is not None and (href := element.attr(name)):
+            return (url := urls.resolve(href, document.base, document.encoding)) and urls.bare(url)
+    return None
 
 
 def _in_headers(page: Page) -> list[Link]:
@@ -82,13 +100,13 @@ def _text_of(element: Element) -> str:
     return sys.intern(" ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT])
 
 
-def _resolved(found: Iterable[Mention], base: str | None, encoding: str) -> list[Link]:
+def _resolved(found: Iterable[Mention], base: str | None, encoding: str, page: str = "") -> list[Link]:
     links: list[Link] = []
     known: dict[str, str | None] = {}  # most of a page's links differ only in their fragments
     characters = 0
     for kind, href, line, element in found:
-        if kind in _UNCHECKED:
-            continue
+        if kind == "symbol" and href.lstrip().startswith("#"):  # it is in this page, whatever the base
+            href = page + href.lstrip()
         text = "" if element is None else _text_of(element)
         address, mark, fragment = href.partition("#")
         characters += len(href)
@@ -98,10 +116,11 @@ def _resolved(found: Iterable[Mention], base: str | None, encoding: str) -> list
             characters += len(resolved or "")
         limits.check_links(len(links), characters=characters)
         if url := known[address]:
-            links.append(Link(url, _as_in_a_url(fragment) if kind == "navigation" else "", line, text))
+            sought = _as_in_a_url(fragment) if kind in ("navigation", "symbol") else ""
+            links.append(Link(url, sought, line, text, True, kind))
         elif base is not None and not _OTHER_SCHEME.match(href):
             shown = re.sub(r"//[^/@]*@", "//", href.strip()[:_LONGEST_TEXT], count=1)  # without a password
-            links.append(Link(shown, "", line, text, is_valid=False))
+            links.append(Link(shown, "", line, text, is_valid=False, kind=kind))
     return links
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
 from .._web import urls
-from . import _verdicts
+from . import _symbols, _verdicts
 from ._report import Finding, LinkReport, Referrer
 from ._survey import Mention, Survey, Target
 from ._trails import Outcome
@@ -21,7 +22,8 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
     bounds, checked = survey.bounds, 0
     found: dict[str, list[Finding]] = {"broken": [], "unchecked": [], "redirected": []}
     gaps: set[str] = set()
-    for target in survey.targets():
+    targets = survey.targets()
+    for target in targets:
         is_checked = True
         for fragment, verdict in _judged(survey, target):
             if verdict.reason == NOT_REACHED and target.outcome is not None:
@@ -44,7 +46,15 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
         stop_reason = UNCHECKED_SEED if UNCHECKED_SEED in gaps else min(gaps, default="finished")
     for findings in found.values():
         findings.sort(key=lambda finding: finding.url)
-    warnings = [replace(note, url=bounds.shown(note.url)) for note in survey.warnings]
+    notes = list(survey.warnings)
+    if survey.web_pages:
+        from ._site_audit import audit_site
+
+        is_whole = stop_reason == "finished" and not any(bounds.is_too_deep(each.depth) for each in targets)
+        notes += audit_site(survey, targets, is_whole=is_whole)
+    warnings = [
+        replace(note, url=bounds.shown(note.url), message=bounds.shown(note.message)) for note in notes
+    ]
     return LinkReport(
         checked=checked,
         broken=found["broken"],
@@ -53,7 +63,20 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
         warnings=sorted(warnings, key=lambda note: (note.url, note.line or 0)),
         complete=stop_reason == "finished",
         stop_reason=stop_reason,
+        external_skipped=_left_alone(survey, targets),
     )
+
+
+def _left_alone(survey: Survey, targets: list[Target]) -> dict[str, int]:
+    """How many outside URLs were linked or redirected to, and not asked for. The commonest host is first."""
+    bounds = survey.bounds
+    ends = {each.outcome.url for each in targets if each.outcome and each.outcome.skipped == "scope"}
+    hosts = Counter(
+        urls.split(url)[1] if bounds.shown(url) == url else "(folder)"
+        for url in survey.left_alone.difference(each.url for each in targets) | ends
+        if not (bounds.is_checked(url) or bounds.is_excluded(url))
+    )
+    return dict(sorted(hosts.items(), key=lambda each: (-each[1], each[0])))
 
 
 def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdict]]:
@@ -69,7 +92,7 @@ def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdic
     content = survey.content_at(outcome)
     # An outside link may lead back to a folder's address, and then the live site has answered for it.
     is_ours = bounds.is_inside(outcome.url) and (bounds.folder is None or bounds.folder.holds(target.url))
-    if verdict is None and _verdicts.has_arrived(outcome) and is_ours:
+    if verdict is None and _verdicts.has_arrived(outcome) and (is_ours or target.is_sitemap):
         if content is not None and content.problem is not None:
             verdict = Verdict("unchecked", outcome.status, f"its links were not read: {content.problem}")
         elif content is None and not bounds.is_too_deep(target.depth):
@@ -99,6 +122,10 @@ def _fragment_troubles(survey: Survey, target: Target, outcome: Outcome) -> Iter
             yield fragment, Verdict("unchecked", last.status, why.reason if why else NOT_REACHED)
         elif content.problem is not None:
             yield fragment, Verdict("unchecked", outcome.status, f"the page was not read: {content.problem}")
+        elif content.anchors is None and target.is_symbol(fragment):
+            symbols = survey.symbols.get(survey.bounds.identity(outcome.url))
+            if verdict := _symbols.verdict_on(anchor, symbols, outcome.status):
+                yield fragment, verdict
         elif content.anchors is not None and (
             verdict := _verdicts.of_fragment(anchor, content.anchors, outcome.status)
         ):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mimetypes
 import os
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
@@ -58,9 +59,26 @@ class Folder:
         await trio.lowlevel.checkpoint()
         try:
             # The checker's own requests have no headers. A rendered page's do, and need any file's content.
-            return self._answer(request.url, for_script=bool(request.headers))
+            return self._answer(request.url, for_script=bool(request.headers or request.meta.get("any_file")))
         except OSError as error:
             raise FetchError("unreadable", f"the file cannot be read: {error.strerror}") from None
+
+    def has(self, path: str) -> bool:
+        """Whether a file or a folder is at this path of a URL, which is taken from the base."""
+        found: Path | None = self._root
+        with suppress(OSError, FetchError):
+            for segment in filter(None, path.split("/")):
+                found = found and self._child(found, os.fsdecode(unquote_to_bytes(segment)))
+            return found is not None
+        return False
+
+    def content_of(self, name: str) -> bytes:
+        """That of a file at the top. It is empty if there is none to read."""
+        with suppress(OSError, FetchError):
+            if (path := self._child(self._root, name)) and path.is_file():
+                with path.open("rb") as file:
+                    return file.read(self._max_bytes)
+        return b""
 
     def _below(self, url: str) -> str | None:
         address = urls.identity(url.partition("?")[0], frozenset())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 
 import trio
 
@@ -31,6 +32,16 @@ def without_dead_ends(fetch: Fetcher) -> Fetcher:
         return response
 
     return fetch_once
+
+
+def revalidating(fetch: Fetcher) -> Fetcher:
+    """A cache may spare a body, but never the question whether its page is still there."""
+
+    async def fetch_anew(request: Request, /) -> Response:
+        headers = {name: value for name, value in request.headers.items() if name.lower() != "cache-control"}
+        return await fetch(replace(request, headers=headers | {"Cache-Control": "max-age=0"}))
+
+    return fetch_anew
 
 
 class Neighbours:

@@ -39,13 +39,15 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """A warning about a page's own markup, from `check_links(..., audit=True)`.
+    """A warning about a page, from `check_links(..., audit=True)`.
 
     Attributes:
         url: The page.
         line: Where the fault is, from 1, or None if it has no place.
         kind: `missing_title`, `repeated_id`, `missing_alt`, `mixed_content` for http content on an https
-            page, or `not_audited` if the audit itself failed.
+            page, `repeated_title`, `wrong_type` for an image or other file that is a web page,
+            `long_redirect`, `noindex_in_sitemap`, `orphan` for a page that only a sitemap leads to, or
+            `not_audited` if the audit itself failed.
         message: The fault, for a person to read.
     """
 
@@ -75,6 +77,7 @@ class LinkReport:
         complete: False if the check was cut short, or a seed could not be checked.
         stop_reason: `finished` if it is complete. Otherwise that of a crawl's `Report`,
             `max_pages_per_host` or `unchecked_seed`.
+        external_skipped: How many distinct outside URLs `external=False` left alone, by hostname.
     """
 
     checked: int = 0
@@ -84,3 +87,4 @@ class LinkReport:
     warnings: list[Note] = field(default_factory=list)
     complete: bool = True
     stop_reason: str = "finished"
+    external_skipped: dict[str, int] = field(default_factory=dict)

@@ -10,26 +10,36 @@ from dataclasses import replace
 from typing import Literal
 
 from .. import Failure, Page, Request, Response, Spider
-from .._web import mime
+from .._web import mime, urls
+from .._web.folders import folder_of
 from .._web.mime import CSS
 from .._web.sessions import guesses
-from . import _content, _verdicts
+from . import _content, _symbols, _verdicts
 from ._content import Content, Link
 from ._report import Note
+from ._sitemaps import Search, Sitemaps, may_be_sitemap
 from ._survey import Survey, Target
+from ._trails import Outcome
 
 # `status` is a GET for want of a working HEAD: its body is read only if it lands inside.
-_Purpose = Literal["seed", "read", "status", "head"]
+_Purpose = Literal["seed", "read", "status", "head", "symbols", "sitemap", Search]
+
+_LISTS = ("sitemap", "guess", "robots")
+_ANY_FILE = (*_LISTS, "symbols")  # their bodies are read whatever their type
 
 
 class LinkSpider(Spider):
     """It requests only the URLs that it `serves`, as a folder and the web beyond it are two crawls."""
 
-    def __init__(self, survey: Survey, serves: Callable[[str], bool], *, audit: bool) -> None:
+    def __init__(self, survey: Survey, serves: Callable[[str], bool], *, audit: bool, sitemaps: bool) -> None:
         self._survey = survey
         self._bounds = survey.bounds
         self._serves = serves
         self._audit = audit
+        self._sitemaps = Sitemaps(survey)
+        self._seeks_sitemaps = sitemaps
+        if sitemaps and (folder := survey.bounds.folder) is not None and serves(folder.base):
+            self._sitemaps.look_near(folder.base.removesuffix("/"), "/")
         self._asked: set[str] = set()
         self._asked_again: set[str] = set()
 
@@ -39,8 +49,11 @@ class LinkSpider(Spider):
         return request if self._bounds.folder is None else replace(request, callback=self.parse)
 
     def wants_body(self, request: Request, response: Response) -> bool:
-        if not (200 <= response.status < 300 and self._is_read(request.url, request.meta["purpose"])):
+        purpose = request.meta["purpose"]
+        if not (200 <= response.status < 300 and self._is_read(request.url, purpose)):
             return False
+        if purpose in _ANY_FILE or self._may_be_sitemap(purpose, response):
+            return True
         if mime.media_type(response.headers) == CSS:
             return self._bounds.is_inside(request.url)
         return mime.may_be_html(response.headers, response.body)
@@ -51,9 +64,24 @@ class LinkSpider(Spider):
             return
         if purpose == "seed":
             way = self._survey.trails.follow(page.seed or page.url)
-            bounds.land(page.url, [hop.url for hop in way.redirects])
+            bounds.land(page.url, earlier := [hop.url for hop in way.redirects])
+            if self._seeks_sitemaps and bounds.folder is None:
+                self._sitemaps.look_near(urls.split(page.url)[0], folder_of(page.url, earlier))
         key, is_css = bounds.identity(page.url), mime.media_type(page.headers) == CSS
-        if not (is_css or mime.may_be_html(page.headers)):
+        if self._audit and mime.is_html(page.headers, page.body):
+            self._survey.web_pages.add(key)
+        if purpose == "symbols":
+            self._survey.symbols[key] = _symbols.read(page)
+        if purpose == "robots":
+            self._sitemaps.read_robots(page)
+        elif (sitemap := await self._as_sitemap(page)) is not None:
+            if key not in contents or contents[key].anchors is None or sitemap.links:  # or it led to a page
+                contents[key] = sitemap
+            for request in self._first_requests([k for k in sitemap.links or () if k.kind == "listed"], 1):
+                yield request
+        elif purpose == "guess":
+            return
+        elif not (is_css or mime.may_be_html(page.headers)):
             contents.setdefault(key, Content(page.url, links=[]))
         elif is_css and not bounds.is_inside(page.url):
             contents.setdefault(key, Content(page.url))
@@ -61,7 +89,7 @@ class LinkSpider(Spider):
             follows = self._follows(page.url, is_css)
             content = contents[key] = _content.read(page, with_links=follows)
             if follows and self._audit and content.anchors is not None:
-                self._survey.warnings += await _audited(page)
+                await _audit_into(self._survey, page)
             for request in self._first_requests(content.links or [], page.meta["depth"] + 1):
                 yield request
 
@@ -69,20 +97,38 @@ class LinkSpider(Spider):
         request = failure.request
         if failure.kind != "status":
             self._survey.trails.fail(failure)
+        if request.meta["purpose"] == "guess" and failure.kind == "too_large":  # so it is there
+            self._survey.guessed_sitemaps.append(request.url)
         is_accepted = failure.kind == "status" and failure.status in self._survey.accept
         if request.method == "HEAD" and not is_accepted and _verdicts.is_worth_a_get(failure.kind):
             yield self._request(request.url, "status", request.meta["depth"])
 
     def idle(self) -> Iterator[Request]:
+        for url, search in self._sitemaps.places_to_try():
+            self._asked_again.add(f"sitemap {self._bounds.identity(url)}")
+            yield self._request(url, search, 0, again=True)
         for target in self._survey.targets():
             if target.outcome is None or self._bounds.is_too_deep(target.depth):
                 continue
-            first = self._first_request(target.url, any(target.mentions), target.depth)
+            if target.is_sitemap:
+                yield from filter(None, [self._request_again(target.url, "sitemap", 0)])
+                continue
+            first = self._first_request(target.url, "read" if any(target.mentions) else None, target.depth)
             if request := first or self._second_request(target):
                 yield request
 
     def _is_read(self, url: str, purpose: _Purpose) -> bool:
-        return purpose in ("seed", "read") or (purpose == "status" and self._bounds.is_inside(url))
+        return self._bounds.is_inside(url) if purpose == "status" else purpose != "head"
+
+    def _may_be_sitemap(self, purpose: _Purpose, response: Response) -> bool:
+        return purpose == "seed" and self._bounds.folder is None and may_be_sitemap(response)
+
+    async def _as_sitemap(self, page: Page) -> Content | None:
+        purpose = page.meta["purpose"]
+        is_likely = purpose == "seed" and self._may_be_sitemap(
+            purpose, Response(200, page.headers, page.body)
+        )
+        return await self._sitemaps.read(page) if is_likely or purpose in _LISTS else None
 
     def _follows(self, url: str, is_css: bool) -> bool:
         """A folder's file has many URLs, such as `a/` and `a/index.html?v=1`. Its links count once."""
@@ -93,18 +139,19 @@ class LinkSpider(Spider):
     def _first_requests(self, links: list[Link], depth: int) -> Iterator[Request]:
         if self._bounds.is_too_deep(depth):
             return
-        with_fragments = {link.url for link in links if link.fragment}
+        needs: dict[str, _Purpose] = {link.url: "read" for link in links if link.fragment}
+        needs |= {link.url: "symbols" for link in links if link.kind == "symbol" and link.fragment}
         for url in dict.fromkeys(link.url for link in links if link.is_valid):
-            if request := self._first_request(url, url in with_fragments, depth):
+            if request := self._first_request(url, needs.get(url), depth):
                 yield request
 
-    def _first_request(self, url: str, has_fragment: bool, depth: int) -> Request | None:
+    def _first_request(self, url: str, for_fragment: _Purpose | None, depth: int) -> Request | None:
         bounds = self._bounds
         if url in self._asked or not (self._serves(url) and bounds.is_checked(url)) or bounds.is_seed(url):
             return None
         self._asked.add(url)
-        if has_fragment:
-            return self._request(url, "read", depth)
+        if for_fragment is not None:
+            return self._request(url, for_fragment, depth)
         return self._request(url, "status" if bounds.is_inside(url) else "head", depth)
 
     def _second_request(self, target: Target) -> Request | None:
@@ -114,16 +161,27 @@ class LinkSpider(Spider):
         purpose: _Purpose
         if outcome.is_doubtful or _verdicts.needs_a_get(outcome, survey.accept):
             url, purpose = target.url, "status"
+        elif _verdicts.has_arrived(outcome) and self._lacks_symbols(target, outcome):
+            url, purpose = outcome.url, "symbols"
         elif _verdicts.has_arrived(outcome) and self._is_unread(target):
             url, purpose = outcome.url, "read"
         else:
             return None
-        if (attempt := f"{purpose} {self._bounds.identity(url)}") in self._asked_again or not self._serves(
-            url
-        ):
+        return self._request_again(url, purpose, target.depth)
+
+    def _request_again(self, url: str, purpose: _Purpose, depth: int) -> Request | None:
+        attempt = f"{purpose} {self._bounds.identity(url)}"
+        if attempt in self._asked_again or not self._serves(url):
             return None
         self._asked_again.add(attempt)
-        return self._request(url, purpose, target.depth, again=True)
+        return self._request(url, purpose, depth, again=True)
+
+    def _lacks_symbols(self, target: Target, outcome: Outcome) -> bool:
+        content = self._survey.content_at(outcome)
+        if content is not None and (content.anchors is not None or content.problem is not None):
+            return False
+        is_read = self._bounds.identity(outcome.url) in self._survey.symbols
+        return not is_read and any(map(target.is_symbol, target.mentions))
 
     def _is_unread(self, target: Target) -> bool:
         outcome = target.outcome
@@ -139,16 +197,17 @@ class LinkSpider(Spider):
             url,
             self.parse if again else None,  # with no callback, it stops short of another request's page
             method="HEAD" if purpose == "head" else "GET",
-            meta={"purpose": purpose, "depth": depth},
+            meta={"purpose": purpose, "depth": depth, "asked": url, "any_file": purpose in _ANY_FILE},
             refetch=again or bool(guesses(url)),  # the crawl could take it for another
-            outside=self._bounds.external,
+            outside=self._bounds.external or (purpose in _LISTS and not self._bounds.is_inside(url)),
         )
 
 
-async def _audited(page: Page) -> list[Note]:
+async def _audit_into(survey: Survey, page: Page) -> None:
     from ._audit import audit
 
     try:
-        return await page.analyze(audit)
+        survey.audits[page.url] = found = await page.analyze(audit)
+        survey.warnings += found.notes
     except Exception as error:  # the page's links are still worth checking
-        return [Note(page.url, None, "not_audited", f"the audit failed: {error}")]
+        survey.warnings.append(Note(page.url, None, "not_audited", f"the audit failed: {error}"))

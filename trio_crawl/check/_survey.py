@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ._bounds import Bounds
 from ._content import Content, Link
 from ._report import Note
 from ._trails import Outcome, Trails
 from ._verdicts import fragment_at_the_end, has_arrived
+
+if TYPE_CHECKING:
+    from ._audit import Audit
+    from ._symbols import Symbols
 
 Mention = tuple[str, Link]  # the page, and the link on it
 
@@ -25,6 +30,10 @@ class Target:
     mentions: defaultdict[str, list[Mention]] = field(
         default_factory=lambda: defaultdict(list)
     )  # by fragment
+    is_sitemap: bool = False  # it is to be read as one
+
+    def is_symbol(self, fragment: str) -> bool:
+        return bool(fragment) and any(link.kind == "symbol" for _, link in self.mentions[fragment])
 
 
 class Survey:
@@ -36,7 +45,19 @@ class Survey:
         self.accept = accept
         self.trails = Trails(bounds.identity)
         self.contents: dict[str, Content] = {}  # by identity
+        self.symbols: dict[str, Symbols] = {}  # by identity
+        self.named_sitemaps: list[Mention] = []  # in robots.txt
+        self.guessed_sitemaps: list[str] = []
+        self.left_alone: set[str] = set()  # URLs that were out of bounds when they were met
+        # For an audit only:
         self.warnings: list[Note] = []
+        self.audits: dict[str, Audit] = {}  # by URL
+        self.web_pages: set[str] = set()  # the identities that answered with HTML
+
+    def has_sitemaps(self) -> bool:
+        links = (link for content in self.contents.values() for link in content.links or ())
+        is_found = bool(self.named_sitemaps or self.guessed_sitemaps)
+        return is_found or any(link.kind in ("listed", "sitemap") for link in links)
 
     def content_at(self, outcome: Outcome) -> Content | None:
         """What was read at the end of a link. None if it has not been read, or did not arrive."""
@@ -56,6 +77,11 @@ class Survey:
         targets: dict[str, Target | None] = {
             url: Target(url, 0, self.trails.follow(url)) for url in self.seeds
         }
+        for url in self.guessed_sitemaps:
+            targets.setdefault(url, Target(url, 0, self.trails.follow(url), is_sitemap=True))
+        for page, link in self.named_sitemaps:
+            if (target := targets.setdefault(link.url, self._target(link, 1))) is not None:
+                target.mentions[""].append((page, link))
         waiting = deque(filter(None, targets.values()))
         read: set[str] = set()
         while waiting:
@@ -65,9 +91,13 @@ class Survey:
                 continue
             read.add(content.url)
             for link in content.links or ():
-                if link.url not in targets:
+                if link.url not in targets or (link.kind == "sitemap" and not _is_root(targets[link.url])):
+                    earlier = targets.get(link.url)
                     targets[link.url] = target = self._target(link, source.depth + 1)
-                    waiting.extend(filter(None, [target]))
+                    if target is not None:
+                        if earlier is not None:  # a page links to the sitemap too
+                            target.mentions = earlier.mentions
+                        (waiting.appendleft if target.is_sitemap else waiting.append)(target)
                 if (target := targets[link.url]) is not None:
                     target.mentions[link.fragment].append((content.url, link))
         found = list(filter(None, targets.values()))
@@ -79,8 +109,13 @@ class Survey:
     def _target(self, link: Link, depth: int) -> Target | None:
         if not link.is_valid:
             return None if self.bounds.is_excluded(link.url) else Target(link.url, depth, None)
-        return (
-            Target(link.url, depth, self.trails.follow(link.url))
-            if self.bounds.is_checked(link.url)
-            else None
-        )
+        if link.kind == "sitemap" and self.bounds.reads_sitemap(link.url):  # it stands for a seed
+            return Target(link.url, 0, self.trails.follow(link.url), is_sitemap=True)
+        if self.bounds.is_checked(link.url):
+            return Target(link.url, depth, self.trails.follow(link.url))
+        self.left_alone.add(link.url)
+        return None
+
+
+def _is_root(target: Target | None) -> bool:
+    return target is not None and target.depth == 0

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 from ..._frontier.protocol import Entry
 from ..._web import urls
+from ..._web.sitemaps import USUAL_PLACES
 from .sites import Sites
 
-ROBOTS, _USUAL, _INDEX = "/robots.txt", "/sitemap.xml", "/sitemap_index.xml"
+ROBOTS = "/robots.txt"
 
 # A state stores its notes with these prefixes. The first has a host and that of the seed which led to it.
 _GUESSED, _LISTED = "guessed ", "listed "
-
-
-def usual_places(folder: str) -> list[str]:
-    """The paths to try for a seed in that folder, the likeliest to list its pages first."""
-    return list(dict.fromkeys([folder + _USUAL[1:], _USUAL, _INDEX]))
 
 
 def is_guess(entry: Entry) -> bool:
     """Whether it is a place to look for sitemaps that nothing has named."""
     source = entry.source
     is_unnamed = source.kind == "sitemap" and source.referrer is None
-    return is_unnamed and urls.split(entry.url)[2].endswith((ROBOTS, _USUAL, _INDEX))
+    return is_unnamed and urls.split(entry.url)[2].endswith((ROBOTS, *USUAL_PLACES))
 
 
 def note_guess(sites: Sites, host: str, seed: str) -> None:

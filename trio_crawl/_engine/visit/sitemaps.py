@@ -17,9 +17,9 @@ from ..._tasks import in_thread, log
 from ..._web import mime, urls
 from ..._web.folders import folder_of
 from ..._web.robots import RobotsTxt
-from ..._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, read_sitemap
+from ..._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, read_sitemap, usual_places
 from ..admit.entries import Entries, sitemap_level
-from ..admit.guesses import ROBOTS, is_guess, note_find, note_guess, usual_places
+from ..admit.guesses import ROBOTS, is_guess, note_find, note_guess
 from ..admit.sites import Sites
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs

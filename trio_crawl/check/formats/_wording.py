@@ -5,6 +5,8 @@ from __future__ import annotations
 from ..._printable import counted
 from .._report import Finding, LinkReport, Note, Referrer
 
+_MOST_HOSTS = 3
+
 
 def verdicts(report: LinkReport) -> dict[str, list[Finding]]:
     """The findings, gravest first."""
@@ -22,7 +24,16 @@ def totals(report: LinkReport) -> str:
     parts = [f"{len(findings):,} {verdict}" for verdict, findings in verdicts(report).items()]
     if report.warnings:
         parts.append(counted(len(report.warnings), "warning"))
-    return f"{counted(report.checked, 'link')} checked: {', '.join(parts)}."
+    return f"{counted(report.checked, 'link')} checked: {', '.join(parts)}. {left_alone(report)}".rstrip()
+
+
+def left_alone(report: LinkReport) -> str:
+    """It is empty if no outside link was."""
+    hosts = [f"{count:,} on {host}" for host, count in report.external_skipped.items()]
+    if len(hosts) > _MOST_HOSTS:
+        hosts[_MOST_HOSTS:] = [f"and the rest on {counted(len(hosts) - _MOST_HOSTS, 'other host')}"]
+    total = sum(report.external_skipped.values())
+    return f"{counted(total, 'outside link')} left alone: {', '.join(hosts)}." if total else ""
 
 
 def caveat(report: LinkReport) -> str:
