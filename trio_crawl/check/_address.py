@@ -35,9 +35,10 @@ def base_url_hint(survey: Survey, report: LinkReport) -> str | None:
         if folder.shown(named) != named:
             return _built_for(named, folder)
         is_unknown = folder.shown(folder.base) != folder.base
+        lost = set(missing)
         # A version of a manual may well name another as its canonical one.
-        if is_unknown or _is_linked(survey, named, lambda url: url in missing or not folder.holds(url)):
-            return f"The site gives its address as {named}. To check links to it as files, use --base-url {named}"
+        if is_unknown or _is_linked(survey, named, lambda url: url in lost or not folder.holds(url)):
+            return f"The site gives its address as {named}. To check links to it, use --base-url {named}"
     return _built_for(below, folder) if (below := _sub_path(missing, folder)) else None
 
 

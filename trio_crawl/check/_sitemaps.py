@@ -44,7 +44,7 @@ class Sitemaps:
         self._folders.setdefault(root, {})[folder] = None
 
     def places_to_try(self) -> Iterator[tuple[str, Search]]:
-        """Call it whenever the crawl is idle: robots.txt comes first, and the usual places if it names none."""
+        """For an idle crawl: robots.txt first, and the next time the usual places if it named none."""
         for root, folders in self._folders.items():
             if (robots := f"{root}/robots.txt") not in self._tried:
                 self._tried.add(robots)
