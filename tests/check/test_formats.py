@@ -124,5 +124,5 @@ def test_text_stays_text(text):
 
 
 def test_an_unknown_format_is_refused():
-    with pytest.raises(ValueError, match="text, json, junit, markdown, html, not 'wording'"):
+    with pytest.raises(ValueError, match="text, json, junit, markdown, html, github, not 'wording'"):
         render(REPORT, "wording")

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from pathlib import Path
 
 import trio
 
 from .._api.report import Report
 from .._engine.crawl import progress_of
-from .._model import CrawlError
 from .._tasks import lone_exception
 from ..check import LinkReport
 from ..check._check import LinkCheck
-from ..check.formats import FORMATS, render
+from ..check.formats import FORMATS
+from ..check.formats._wording import verdicts
 from . import options, values
+from .check_output import Output
+from .check_progress import BrokenCount
 from .signals import interruptible
 from .terminal import RunFailed, Terminal
 
-_FORMAT_BY_SUFFIX = {".json": "json", ".xml": "junit", ".md": "markdown", ".html": "html"}
 _MOST_SEEDS_SHOWN = 5
 
 
@@ -34,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--accept", action="extend", type=_statuses, metavar="STATUS", help="count it as working")
     add("--audit", action="store_true", help="warn of missing titles and alt texts, and the like")
     add = parser.add_argument_group("output").add_argument
+    add("--baseline", metavar="FILE", help="an earlier JSON report, whose faults do not fail the check")
     add("--format", choices=FORMATS, help="of the report (by the file's name, or text)")
     add("-o", "--output", type=values.output, default="-", metavar="FILE", help="write the report here")
     options.add_crawling(parser)
@@ -50,7 +50,9 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         external=not arguments.no_external,
         scope=options.scope(arguments),
         budget=options.budget(arguments),
+        baseline=arguments.baseline,
     )
+    output = Output(arguments)
 
     def progress() -> Report:
         return Report() if check.crawl is None else progress_of(check.crawl)
@@ -58,7 +60,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     try:
         with interruptible() as interruption, lone_exception():
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(terminal.show_progress, progress)
+                nursery.start_soon(terminal.show_progress, progress, BrokenCount(check.report))
                 await check.run()
                 nursery.cancel_scope.cancel()
     except Exception as error:
@@ -66,10 +68,11 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
             raise
         raise RunFailed from error
     report = check.report()
-    form = arguments.format or _FORMAT_BY_SUFFIX.get(Path(arguments.output).suffix.lower(), "text")
-    _write(report, form, arguments.output)
-    if form != "text" or arguments.output != "-":  # else the report has just said so
+    output.write(report)
+    if not output.shows_totals:
         terminal.tell(_totals(report))
+    if output.is_baseline and report.broken:
+        terminal.say("The baseline now holds the new broken links, so the next check will let them pass.")
     failures = report.broken + (report.unchecked if report.stop_reason == "unchecked_seed" else [])
     if seeds := [finding for finding in failures if finding.url in check.seeds_shown]:
         terminal.say(
@@ -86,24 +89,8 @@ def _statuses(text: str) -> list[int]:
     return [int(status) for status in text.split(",")]
 
 
-def _write(report: LinkReport, form: str, output: str) -> None:
-    text = render(report, form)
-    try:
-        if output != "-":
-            Path(output).write_text(text, "utf-8", "backslashreplace")
-            return
-        if form != "text" and hasattr(sys.stdout, "reconfigure"):  # they declare UTF-8, whatever the locale
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-        print(text, end="", flush=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        name = "standard output" if output == "-" else output
-        raise CrawlError(f"cannot write {name}: {error.strerror}") from None
-
-
 def _totals(report: LinkReport) -> str:
-    lists = {"broken": report.broken, "unchecked": report.unchecked, "redirected": report.redirected}
+    lists = verdicts(report)
     return ", ".join(
         [f"{report.checked:,} checked", *(f"{len(each):,} {name}" for name, each in lists.items())]
     )

@@ -13,9 +13,11 @@ from .._api.options import ClientKeywords
 from .._model import is_parked
 from .._policy import check_seconds
 from .._web import urls
+from ._baseline import load
 from ._bounds import Bounds
 from ._findings import report_of
 from ._folder import Folder
+from ._known import compared
 from ._middleware import Neighbours, without_dead_ends
 from ._report import LinkReport
 from ._spider import LinkSpider
@@ -37,6 +39,7 @@ class CheckKeywords(ClientKeywords, total=False):
     accept: Collection[int]
     audit: bool
     scope: Scope | None
+    baseline: str | os.PathLike[str] | LinkReport | None
     budget: Budget
 
 
@@ -64,13 +67,16 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
         scope: What is inside. A URL that `exclude` matches is neither requested nor listed, and one that
             `include` misses or `no_parent` rules out is an outside link. By default it is the seeds'
             sites, or the folder.
+        baseline: An earlier report, or the path of one in JSON. Its `broken` and `known` URLs are listed
+            as `known` or `mended`, and not as `broken`. There is none by default.
         budget: When to give up, by default never. Its `pages` and `items` both count each URL requested.
 
     `retry`, `http`, `concurrency`, `processes`, `fetcher`, `middleware`, `render`, `parser`, `on_event`,
     `wall_clock` and `random_seed` are as in `open_crawl`, with the same defaults.
 
     Raises:
-        ValueError: If the target is neither a URL nor a folder with HTML, or an option's value is unusable.
+        ValueError: If the target is neither a URL nor a folder with HTML, or an option's value is unusable,
+            as a damaged baseline is.
         TypeError: If an option is unknown, or it or the target is of the wrong type.
     """
     check = LinkCheck(target, **options)
@@ -98,6 +104,7 @@ class LinkCheck:
         options["retry"] = replace(retry, statuses=frozenset(retry.statuses) - accept)
         self._audit = options.pop("audit", False)
         self._on_event = options.pop("on_event", None)
+        self._baseline = None if (earlier := options.pop("baseline", None)) is None else load(earlier)
         folder = _folder(target, options.pop("base_url", None), self._http.max_bytes)
         bounds = Bounds(self._scope, folder, external=options.pop("external", True))
         if folder is None:
@@ -168,7 +175,8 @@ class LinkCheck:
             reason = "finished"  # a stranger's long pause hides none of our links
         budget = "max_duration" if self._budget.pages is None else "max_pages"
         has_budget = self._budget.pages is not None or self._budget.seconds is not None
-        return report_of(self._survey, reason, parked, budget if has_budget else "stopped")
+        report = report_of(self._survey, reason, parked, budget if has_budget else "stopped")
+        return report if self._baseline is None else compared(report, self._baseline, self._survey)
 
     def _has_inside_work_on(self, hosts: Collection[str]) -> bool:
         ends = (target.outcome.url for target in self._survey.targets() if target.outcome is not None)

@@ -53,7 +53,14 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
         warnings=sorted(warnings, key=lambda note: (note.url, note.line or 0)),
         complete=stop_reason == "finished",
         stop_reason=stop_reason,
+        site=_site(survey),
     )
+
+
+def _site(survey: Survey) -> list[str]:
+    if (folder := survey.bounds.folder) is not None:
+        return [folder.shown(folder.base)]
+    return list(dict.fromkeys(survey.trails.follow(seed).url for seed in survey.seeds))
 
 
 def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdict]]:

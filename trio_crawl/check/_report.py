@@ -75,6 +75,10 @@ class LinkReport:
         complete: False if the check was cut short, or a seed could not be checked.
         stop_reason: `finished` if it is complete. Otherwise that of a crawl's `Report`,
             `max_pages_per_host` or `unchecked_seed`.
+        known: The baseline's faults that are still broken, or could not be checked this time. They are
+            not in `broken`.
+        mended: The baseline's faults that now work or are no longer linked, with their former referrers.
+        site: Where the seeds led, or the folder's address. It lets a baseline match at another address.
     """
 
     checked: int = 0
@@ -84,3 +88,6 @@ class LinkReport:
     warnings: list[Note] = field(default_factory=list)
     complete: bool = True
     stop_reason: str = "finished"
+    known: list[Finding] = field(default_factory=list)
+    mended: list[Finding] = field(default_factory=list)
+    site: list[str] = field(default_factory=list)

@@ -7,17 +7,19 @@ from importlib import import_module
 
 from ..._printable import printable
 from .._report import Finding, LinkReport, Note, Referrer
+from ._setting import Setting
 
-__all__ = ["FORMATS", "render"]
+__all__ = ["FORMATS", "Setting", "render"]
 
-FORMATS = ("text", "json", "junit", "markdown", "html")
+FORMATS = ("text", "json", "junit", "markdown", "html", "github")
 
 
-def render(report: LinkReport, format: str) -> str:
+def render(report: LinkReport, format: str, setting: Setting | None = None) -> str:
     """The whole report in one of `FORMATS`, ending in a newline."""
     if format not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
-    written: str = import_module(f"._{format}", __name__).render(_printable_report(report))
+    module = import_module(f"._{format}", __name__)
+    written: str = module.render(_printable_report(report), setting or Setting())
     return written
 
 
@@ -28,6 +30,9 @@ def _printable_report(report: LinkReport) -> LinkReport:
         broken=list(map(_printable_finding, report.broken)),
         unchecked=list(map(_printable_finding, report.unchecked)),
         redirected=list(map(_printable_finding, report.redirected)),
+        known=list(map(_printable_finding, report.known)),
+        mended=list(map(_printable_finding, report.mended)),
+        site=list(map(printable, report.site)),
         warnings=[
             Note(printable(note.url), note.line, printable(note.kind), printable(note.message))
             for note in report.warnings

@@ -3,38 +3,60 @@
 from __future__ import annotations
 
 import json
+import os
 from base64 import b64encode
+from datetime import UTC, datetime
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from string import Template
 
-from ..._printable import counted
+from ..._printable import counted, printable
 from .._report import LinkReport
 from . import _text
+from ._setting import Setting
 from ._wording import cause, caveat, totals, verdicts
 
+_MOST_SEEDS = 3
 
-def render(report: LinkReport) -> str:
+
+def render(report: LinkReport, setting: Setting) -> str:
     style, script = _asset("page.css"), _asset("page.js")
+    noun = "new broken link" if report.known or report.mended else "broken link"
     if report.broken:
-        mood, headline = "broken", counted(len(report.broken), "broken link")
+        mood, headline = "broken", counted(len(report.broken), noun)
     elif report.complete:
-        mood, headline = "sound", "No broken links"
+        mood, headline = "sound", f"No {noun}s"
     else:
-        mood, headline = "unchecked", "No broken links so far"
+        mood, headline = "unchecked", f"No {noun}s so far"
     page = Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
         style=style,
         script=script,
         mood=mood,
         headline=headline,
+        site=escape(_site(report, setting)),
+        date=_date(setting.date),
         totals=totals(report),
         caveat="" if report.complete else f'<p class="caveat" role="alert">{escape(caveat(report))}</p>',
-        plain=escape(_text.render(report), quote=False),
+        plain=escape(_text.render(report, Setting(), every_place=True), quote=False),
         data=json.dumps(_data(report), separators=(",", ":")).replace("<", "\\u003c"),
     )
     return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _site(report: LinkReport, setting: Setting) -> str:
+    if setting.folder is not None:
+        folder = printable(os.path.basename(os.getcwd()) if setting.folder == "." else setting.folder)
+        return folder if report.site == ["/"] else f"{report.site[0]} (from {folder})"
+    more = len(report.site) - _MOST_SEEDS
+    return ", ".join(report.site[:_MOST_SEEDS]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _date(date: datetime | None) -> str:
+    if date is None:
+        return ""
+    return f'<time datetime="{date.isoformat(timespec="seconds")}">{date.astimezone(UTC):%Y-%m-%d %H:%M} UTC</time>'
 
 
 def _data(report: LinkReport) -> dict[str, object]:

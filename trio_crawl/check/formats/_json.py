@@ -1,4 +1,4 @@
-"""For programs. `version` rises only when a field is removed or changes its meaning."""
+"""For programs, and stored as baselines. `version` rises only when a field is removed or changes its meaning."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import json
 from dataclasses import asdict
 
 from .._report import LinkReport
+from ._setting import Setting
 
 VERSION = 1
 
 
-def render(report: LinkReport) -> str:
+def render(report: LinkReport, setting: Setting) -> str:
     head = {"version": VERSION, "complete": report.complete, "stop_reason": report.stop_reason}
     return json.dumps(head | asdict(report), indent=2) + "\n"

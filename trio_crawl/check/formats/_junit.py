@@ -1,16 +1,17 @@
-"""For a CI server: a broken link fails, an unchecked one is skipped, and an incomplete check is an error."""
+"""For CI: a broken link fails, a known or unchecked one is skipped, and an incomplete check is an error."""
 
 from __future__ import annotations
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from .._report import LinkReport
+from ._setting import Setting
 from ._wording import cause, caveat, place, remark, totals, verdicts, warnings_by_page
 
-_OUTCOMES = {"broken": "failure", "unchecked": "skipped"}
+_OUTCOMES = {"broken": "failure", "known": "skipped", "unchecked": "skipped"}
 
 
-def render(report: LinkReport) -> str:
+def render(report: LinkReport, setting: Setting) -> str:
     root = Element("testsuites", name="trio-crawl check")
     suite = SubElement(root, "testsuite", name="links")
 
@@ -36,7 +37,7 @@ def render(report: LinkReport) -> str:
         "tests": len(suite),
         "failures": len(report.broken),
         "errors": int(not report.complete),
-        "skipped": len(report.unchecked),
+        "skipped": len(report.known) + len(report.unchecked),
     }
     for element in (root, suite):
         element.attrib.update({name: str(count) for name, count in counts.items()})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._report import LinkReport, Referrer
+from ._setting import Setting
 from ._wording import cause, caveat, remark, totals, verdicts, warnings_by_page
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>]+")
@@ -14,7 +15,7 @@ _LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&NoBreak;"})
 
 
-def render(report: LinkReport) -> str:
+def render(report: LinkReport, setting: Setting) -> str:
     lines = ["# Link check", "", totals(report)]
     if not report.complete:
         lines += ["", f"> **{_text(caveat(report))}**"]

@@ -7,8 +7,14 @@ from .._report import Finding, LinkReport, Note, Referrer
 
 
 def verdicts(report: LinkReport) -> dict[str, list[Finding]]:
-    """The findings, gravest first."""
-    return {"broken": report.broken, "unchecked": report.unchecked, "redirected": report.redirected}
+    """The findings, gravest first. Those from a baseline are left out if there are none."""
+    return {
+        "broken": report.broken,
+        **({"mended": report.mended} if report.mended else {}),  # news, so not buried among the known
+        **({"known": report.known} if report.known else {}),
+        "unchecked": report.unchecked,
+        "redirected": report.redirected,
+    }
 
 
 def warnings_by_page(report: LinkReport) -> dict[str, list[Note]]:

@@ -3,10 +3,13 @@ document.documentElement.className = "scripted";
 
 const VERDICTS = {
   broken: ["Broken", "lead nowhere"],
+  mended: ["Mended", "since the baseline"],
+  known: ["Known", "from the baseline"],
   unchecked: ["Unchecked", "we could not tell"],
   redirected: ["Redirected", "work, but have moved"],
   warning: ["Warnings", "from the audit"],
 };
+const ALWAYS_SHOWN = ["broken", "unchecked", "redirected"];
 // Only so much is drawn at a time, which keeps a huge report quick.
 const GROUPS = { first: 50, more: 200 };
 const ROWS = { first: 8, more: 500 };
@@ -47,6 +50,19 @@ function groupBy(rows, key) {
     groups.get(row[key]).push(row);
   }
   return [...groups.values()];
+}
+
+// The rows come in order of verdict, and the sort is stable, so that order settles ties.
+function sortGroups(groups, order, byPage) {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  const url = ([row]) => (byPage ? (row.page ?? "") : row.problem.target);
+  const orders = {
+    verdict: () => 0,
+    count: (a, b) => b.length - a.length,
+    url: (a, b) => compare(url(a), url(b)),
+    cause: ([a], [b]) => compare(a.problem.cause, b.problem.cause),
+  };
+  return groups.sort(orders[order]);
 }
 
 function drawSome(parent, items, draw, { first, more }, start = 0) {
@@ -96,7 +112,7 @@ function pageCard(rows) {
 function drawVerdicts(rows) {
   for (const [verdict, [name, meaning]] of Object.entries(VERDICTS)) {
     const own = rows.filter((row) => row.problem.verdict === verdict);
-    if (verdict === "warning" && !own.length) continue;
+    if (!own.length && !ALWAYS_SHOWN.includes(verdict)) continue;
     const count = verdict === "warning" ? own.length : groupBy(own, "problem").length;
     const box = Object.assign(element("input", ""), { type: "checkbox", value: verdict, checked: true });
     const words = [element("b", "", number(count)), element("span", "", name), element("small", "", meaning)];
@@ -109,7 +125,7 @@ function draw(rows) {
   const wanted = new Set([...document.querySelectorAll("#verdicts :checked")].map((box) => box.value));
   const byPage = document.querySelector("#grouping :checked").value === "page";
   const found = rows.filter((row) => wanted.has(row.problem.verdict) && words.every((w) => row.words.includes(w)));
-  const groups = groupBy(found, byPage ? "page" : "problem");
+  const groups = sortGroups(groupBy(found, byPage ? "page" : "problem"), byId("order").value, byPage);
   const places = found.filter((row) => row.page !== null).length;
   let shown = `${counted(groups.length, byPage ? "page" : "target")}, ${counted(places, "place")}`;
   if (!found.length) shown = rows.length ? "Nothing matches." : "Nothing to report.";
