@@ -1,5 +1,8 @@
 import json
+from dataclasses import replace
+from datetime import UTC, datetime
 from html import unescape
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
@@ -10,7 +13,7 @@ from markdown_it import MarkdownIt
 from trio_crawl import Page
 from trio_crawl._printable import printable
 from trio_crawl.check import Finding, LinkReport, Note, Referrer
-from trio_crawl.check.formats import FORMATS, render
+from trio_crawl.check.formats import FORMATS, Setting, render
 
 HOME = "https://a.example/"
 REPORT = LinkReport(
@@ -34,12 +37,25 @@ PIECES = [
     "]]>",
     "<!--",
 ]
-awkward = st.lists(st.sampled_from([*PIECES, "javascript:go()", "<b>", "$data"]), min_size=1).map("".join)
+awkward = st.lists(
+    st.sampled_from([*PIECES, "javascript:go()", "<b>", "$data", "%0A", "##["]), min_size=1
+).map("".join)
 
 
 def saying(text):
     findings = [Finding(text, None, text, [Referrer(text, 1, text)])]
-    return LinkReport(1, findings, findings, findings, [Note(text, None, text, text)], False, text)
+    return LinkReport(
+        1,
+        findings,
+        findings,
+        findings,
+        [Note(text, None, text, text)],
+        False,
+        text,
+        findings,
+        findings,
+        [text],
+    )
 
 
 def test_text_lists_each_problem_once_with_its_places():
@@ -54,6 +70,40 @@ def test_text_lists_each_problem_once_with_its_places():
         "BROKEN https://dead.example/\n  why: no such host\n\n"
         "1,200 links checked: 2 broken, 1 unchecked, 1 redirected, 1 warning.\n"
     )
+
+
+def test_text_shows_a_few_places_and_counts_the_rest():
+    report = LinkReport(1, [Finding(HOME, 404, "", [Referrer(f"{HOME}{n}", 1, "") for n in range(1003)])])
+    assert f"  in {HOME}2 line 1\n  and 1,000 more places\n" in render(report, "text")
+    assert f"in {HOME}1002 line 1" in render(report, "html")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_known_and_mended_links_are_listed_and_fail_nothing(format):
+    report = LinkReport(2, known=[Finding("/stays", 404, "")], mended=[Finding("/works", None, "it works")])
+    written = render(report, format)
+    assert all(word in written for word in ("known", "/stays", "mended", "/works"))
+    assert not any(word in written for word in ("BROKEN", "<failure", "::error", "## Broken"))
+
+
+def test_github_gives_each_broken_url_a_turn_before_any_has_a_second():
+    assert [line.split(": ")[0] for line in render(REPORT, "github").splitlines()[:5]] == [
+        f"::error title=Broken link::{HOME}gone",
+        "::error title=Broken link::https://dead.example/",
+        f"::warning title=Unchecked link::{HOME}login",
+        f"::notice title=Redirected link::{HOME}old",
+        f"::error title=Broken link::{HOME}gone",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("site", "folder", "name"),
+    [([HOME], None, HOME), (["/"], "<b>", "<b>"), ([HOME], "out", f"{HOME} (from out)")],
+)
+def test_html_names_its_site_and_date(site, folder, name):
+    setting = Setting(folder, datetime(2030, 1, 2, 3, 4, tzinfo=UTC))
+    page = Page(HOME, render(replace(REPORT, site=site), "html", setting))
+    assert (page.text(".site"), page.text("time")) == (name, "2030-01-02 03:04 UTC")
 
 
 def test_json_has_every_field():
@@ -109,13 +159,18 @@ def test_text_stays_text(text):
     shown, written = printable(text), {format: render(saying(text), format) for format in FORMATS}
     for output in written.values():
         assert all(printable(line) == line for line in output.split("\n"))
-    assert f'in {shown} line 1: "{shown}"' in written["text"]
+    assert f'in {shown} line 1: "{shown}"' in written["text"].replace("##\\[", "##[") or "##\\[" in shown
+    assert "##[" not in written["text"]
+    *commands, _ = written["github"].splitlines()
+    assert [line.split()[0] for line in commands].count("::error") == 1
+    assert len(commands) == 7 and all(line.startswith("::") for line in commands)
+    assert f'line 1: "{shown}"' in unquote(commands[1].split("::", 2)[2])
     assert json.loads(written["json"])["broken"][0]["referrers"] == [{"url": shown, "line": 1, "text": shown}]
     assert ElementTree.fromstring(written["junit"].encode()).find(".//failure").get("message") == shown
 
     markup = MarkdownIt().enable(["table", "strikethrough"]).render(written["markdown"])
     tags = [element.html.split(">")[0] for element in Page(HOME, markup).select("body *")]
-    assert tags == ["<h1", "<p", "<blockquote", "<p", "<strong", *["<h2", "<ul", "<li", "<ul", "<li"] * 4]
+    assert tags == ["<h1", "<p", "<blockquote", "<p", "<strong", *["<h2", "<ul", "<li", "<ul", "<li"] * 6]
     assert f'"{shown.strip()}"' in unescape(markup)
 
     page = Page(HOME, written["html"])

@@ -69,6 +69,20 @@ def test_it_is_grouped_and_filtered(show):
     assert page.get_by_role("status").inner_text() == "Nothing matches."
 
 
+def test_it_is_sorted(show):
+    def finding(number, reason, places):
+        return Finding(f"/{number}", None, reason, [Referrer(HOME, line, "") for line in range(places)])
+
+    broken, known = [finding(10, "c", 1), finding(9, "a", 2)], [finding(2, "b", 3)]
+    page = show(LinkReport(3, broken, known=known))
+    orders = {"count": "/2 /9 /10", "cause": "/9 /2 /10", "url": "/2 /9 /10", "verdict": "/10 /9 /2"}
+    for order, expected in orders.items():
+        page.get_by_label("Sort").select_option(order)
+        assert [group[0] for group in groups(page)] == expected.split()
+    page.get_by_label("Known").uncheck()
+    assert len(groups(page)) == 2
+
+
 def test_text_stays_text_and_only_web_addresses_are_links(show):
     text, script = "</script><img src=x onerror=go()><!--<script> é", "javascript:go()"
     broken = [Finding(script, None, text, [Referrer(script, 1, text)]), Finding(GONE, 404, "")]

@@ -20,7 +20,7 @@ class BrokenCount:
 
     def __call__(self) -> str:
         if (start := perf_counter()) >= self._due:
-            self._words = f"{len(self._report().broken):,} broken, "
+            self._words = f", {len(self._report().broken):,} broken"
             end = perf_counter()
             self._due = end + _REST * (end - start)
         return self._words

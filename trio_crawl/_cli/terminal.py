@@ -88,14 +88,14 @@ class Terminal(logging.Handler):
     def is_live(self) -> bool:
         return not self.quiet and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
-    async def show_progress(self, snapshot: Callable[[], Report], prefix: Callable[[], str] = str) -> None:
+    async def show_progress(self, snapshot: Callable[[], Report], suffix: Callable[[], str] = str) -> None:
         """Runs until cancelled: a live line on a terminal, and plain lines elsewhere."""
         if self.quiet:
             return
         first = snapshot()
         while not self.is_live:
             await trio.sleep(_PLAIN_INTERVAL)
-            self.say(prefix() + progress_line(snapshot(), first))
+            self.say(progress_line(snapshot(), first) + suffix())
         from rich.console import Console
         from rich.live import Live
         from rich.spinner import Spinner
@@ -114,7 +114,7 @@ class Terminal(logging.Handler):
                 console.show_cursor()  # or a second signal, or Ctrl-Z, would leave the shell without one
                 self._live = live
                 while True:
-                    spinner.update(text=Text(prefix() + progress_line(snapshot(), first)))
+                    spinner.update(text=Text(progress_line(snapshot(), first) + suffix()))
                     live.refresh()
                     await trio.sleep(_LIVE_INTERVAL)
         finally:

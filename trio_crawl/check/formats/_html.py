@@ -56,7 +56,8 @@ def _site(report: LinkReport, setting: Setting) -> str:
 def _date(date: datetime | None) -> str:
     if date is None:
         return ""
-    return f'<time datetime="{date.isoformat(timespec="seconds")}">{date.astimezone(UTC):%Y-%m-%d %H:%M} UTC</time>'
+    utc = date.astimezone(UTC)
+    return f'<time datetime="{utc:%Y-%m-%dT%H:%MZ}">{utc:%Y-%m-%d %H:%M} UTC</time>'
 
 
 def _data(report: LinkReport) -> dict[str, object]:

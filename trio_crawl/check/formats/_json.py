@@ -1,4 +1,4 @@
-"""For programs, and stored as baselines. `version` rises only when a field is removed or changes its meaning."""
+"""For programs, and a baseline. `version` rises only when a field is removed or changes its meaning."""
 
 from __future__ import annotations
 
