@@ -14,10 +14,12 @@ from .._api.options import ClientKeywords
 from .._model import is_parked
 from .._policy import check_seconds
 from .._web import urls
+from ._baseline import load
 from ._bounds import Bounds
 from ._findings import report_of
 from ._folder import Folder
 from ._hints import hints_on
+from ._known import compared
 from ._middleware import Neighbours, revalidating, without_dead_ends
 from ._report import LinkReport
 from ._spider import LinkSpider
@@ -41,6 +43,7 @@ class CheckKeywords(ClientKeywords, total=False):
     audit: bool
     sitemaps: bool
     scope: Scope | None
+    baseline: str | os.PathLike[str] | LinkReport | None
     budget: Budget
 
 
@@ -71,6 +74,8 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
         scope: What is inside. A URL that `exclude` matches is neither requested nor listed, and one that
             `include` misses or `no_parent` rules out is an outside link. By default it is the seeds'
             sites, or the folder.
+        baseline: An earlier report, or the path of one in JSON. Its `broken` and `known` URLs are listed
+            as `known` or `mended`, and not as `broken`. There is none by default.
         budget: When to give up, by default never. Its `pages` and `items` both count each URL requested.
 
     `retry`, `http`, `concurrency`, `processes`, `fetcher`, `middleware`, `render`, `on_event`, `wall_clock`
@@ -78,7 +83,8 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
     "html5lib" logs a warning.
 
     Raises:
-        ValueError: If the target is neither a URL nor a folder with HTML, or an option's value is unusable.
+        ValueError: If the target is neither a URL nor a folder with HTML, or an option's value is unusable,
+            as a damaged baseline is.
         TypeError: If an option is unknown, or it or the target is of the wrong type.
     """
     check = LinkCheck(target, **options)
@@ -109,6 +115,7 @@ class LinkCheck:
         self._audit = options.pop("audit", False)
         self._sitemaps = options.pop("sitemaps", False)
         self._on_event = options.pop("on_event", None)
+        self._baseline = None if (earlier := options.pop("baseline", None)) is None else load(earlier)
         folder = _folder(
             target, options.pop("base_url", None), self._http.max_bytes, options.pop("clean_urls", False)
         )
@@ -189,7 +196,8 @@ class LinkCheck:
             reason = "finished"  # a stranger's long pause hides none of our links
         budget = "max_duration" if self._budget.pages is None else "max_pages"
         has_budget = self._budget.pages is not None or self._budget.seconds is not None
-        return report_of(self._survey, reason, parked, budget if has_budget else "stopped")
+        report = report_of(self._survey, reason, parked, budget if has_budget else "stopped")
+        return report if self._baseline is None else compared(report, self._baseline, self._survey)
 
     def hints(self, report: LinkReport) -> list[str]:
         return list(hints_on(self._survey, report, wanted_sitemaps=self._sitemaps))

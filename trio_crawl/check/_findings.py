@@ -63,6 +63,7 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
         warnings=sorted(warnings, key=lambda note: (note.url, note.line or 0)),
         complete=stop_reason == "finished",
         stop_reason=stop_reason,
+        site=_site(survey),
         external_skipped=_left_alone(survey, targets),
     )
 
@@ -77,6 +78,12 @@ def _left_alone(survey: Survey, targets: list[Target]) -> dict[str, int]:
         if not (bounds.is_checked(url) or bounds.is_excluded(url))
     )
     return dict(sorted(hosts.items(), key=lambda each: (-each[1], each[0])))
+
+
+def _site(survey: Survey) -> list[str]:
+    if (folder := survey.bounds.folder) is not None:
+        return [folder.shown(folder.base)]
+    return list(dict.fromkeys(survey.trails.follow(seed).url for seed in survey.seeds))
 
 
 def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdict]]:
