@@ -14,10 +14,13 @@ from .._api.options import ClientKeywords
 from .._model import is_parked
 from .._policy import check_seconds
 from .._web import urls
+from ._baseline import load
 from ._bounds import Bounds
 from ._findings import report_of
 from ._folder import Folder
-from ._middleware import Neighbours, without_dead_ends
+from ._hints import hints_on
+from ._known import compared
+from ._middleware import Neighbours, revalidating, without_dead_ends
 from ._report import LinkReport
 from ._spider import LinkSpider
 from ._survey import Survey
@@ -38,7 +41,9 @@ class CheckKeywords(ClientKeywords, total=False):
     external_delay: float
     accept: Collection[int]
     audit: bool
+    sitemaps: bool
     scope: Scope | None
+    baseline: str | os.PathLike[str] | LinkReport | None
     budget: Budget
 
 
@@ -53,7 +58,8 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
     are checked but not followed. A broken link is a finding, not an exception.
 
     Args:
-        target: A URL, several URLs, or a folder, of which every HTML file is a seed.
+        target: A URL, several URLs, or a folder, of which every HTML file is a seed. A URL may be a
+            sitemap's.
         base_url: A folder's public address: links below it are files. With None, the default, the folder
             is the root of a site, and the report shows paths.
         clean_urls: Whether `/guide` finds a folder's `guide.html`. The default is False.
@@ -61,12 +67,15 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
         external_delay: The seconds between requests to an outside host. The default is the delay of
             `politeness.outside`, or else 1.
         accept: Statuses that count as working, except for a seed. There are none by default.
-        audit: Whether to add `warnings` about the pages' own markup. The default is False.
+        audit: Whether to add `warnings` about the pages and their links. The default is False.
+        sitemaps: Whether to find the site's sitemaps and check what they list too. The default is False.
         politeness: For the site itself, as in `open_crawl`, except that nofollow links are checked too.
             Unless it has an `outside`, other hosts get one request at a time, under their robots.txt.
         scope: What is inside. A URL that `exclude` matches is neither requested nor listed, and one that
             `include` misses or `no_parent` rules out is an outside link. By default it is the seeds'
             sites, or the folder.
+        baseline: An earlier report, or the path of one in JSON. Its `broken` and `known` URLs are listed
+            as `known` or `mended`, and not as `broken`. There is none by default.
         budget: When to give up, by default never. Its `pages` and `items` both count each URL requested.
 
     `retry`, `http`, `concurrency`, `processes`, `fetcher`, `middleware`, `render`, `on_event`, `wall_clock`
@@ -74,7 +83,8 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
     "html5lib" logs a warning.
 
     Raises:
-        ValueError: If the target is neither a URL nor a folder with HTML, or an option's value is unusable.
+        ValueError: If the target is neither a URL nor a folder with HTML, or an option's value is unusable,
+            as a damaged baseline is.
         TypeError: If an option is unknown, or it or the target is of the wrong type.
     """
     check = LinkCheck(target, **options)
@@ -103,7 +113,9 @@ class LinkCheck:
         retry = _taken(options, "retry", Retry)
         options["retry"] = replace(retry, statuses=frozenset(retry.statuses) - accept)
         self._audit = options.pop("audit", False)
+        self._sitemaps = options.pop("sitemaps", False)
         self._on_event = options.pop("on_event", None)
+        self._baseline = None if (earlier := options.pop("baseline", None)) is None else load(earlier)
         folder = _folder(
             target, options.pop("base_url", None), self._http.max_bytes, options.pop("clean_urls", False)
         )
@@ -127,6 +139,8 @@ class LinkCheck:
     async def run(self) -> None:
         survey, folder = self._survey, self._survey.bounds.folder
         middleware = [without_dead_ends, *self._options.get("middleware", ())]
+        if self._http.cache is not None:
+            middleware.append(revalidating)
         web = {
             "middleware": middleware,
             "politeness": self._politeness,
@@ -160,7 +174,7 @@ class LinkCheck:
             self.folder.has_address and options.get("fetcher") is not self.folder
         )
         referer = is_web and _wants_referers(self._http)
-        spider = LinkSpider(self._survey, serves, audit=self._audit, referer=referer)
+        spider = LinkSpider(self._survey, serves, audit=self._audit, referer=referer, sitemaps=self._sitemaps)
         spider.start_urls = [spider.seed(url) for url in seeds]  # type: ignore[misc]
         async with open_crawl(
             spider, refresh=False, on_event=self._note, **self._options | options
@@ -182,7 +196,11 @@ class LinkCheck:
             reason = "finished"  # a stranger's long pause hides none of our links
         budget = "max_duration" if self._budget.pages is None else "max_pages"
         has_budget = self._budget.pages is not None or self._budget.seconds is not None
-        return report_of(self._survey, reason, parked, budget if has_budget else "stopped")
+        report = report_of(self._survey, reason, parked, budget if has_budget else "stopped")
+        return report if self._baseline is None else compared(report, self._baseline, self._survey)
+
+    def hints(self, report: LinkReport) -> list[str]:
+        return list(hints_on(self._survey, report, wanted_sitemaps=self._sitemaps))
 
     def _has_inside_work_on(self, hosts: Collection[str]) -> bool:
         ends = (target.outcome.url for target in self._survey.targets() if target.outcome is not None)

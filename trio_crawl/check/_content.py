@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .. import FetchError, Page
 from .._web import css, limits, mentions, mime, stubs, urls
@@ -21,7 +21,8 @@ from . import _referers
 if TYPE_CHECKING:
     from turbohtml import Element
 
-_UNCHECKED: frozenset[mentions.Kind] = frozenset({"lazy", "preview"})
+_InSitemap = Literal["listed", "sitemap"]  # a page, or a further sitemap
+
 _OTHER_SCHEME = re.compile(r"(?i)[\x00-\x20]*(?!https?:)[a-z][a-z0-9+.\t\n\r-]*:")
 _LONGEST_TEXT = 200
 
@@ -37,6 +38,7 @@ class Link(NamedTuple):
     text: str
     is_valid: bool = True
     policy: str = _referers.NONE  # for its Referer
+    kind: mentions.Kind | _InSitemap = "navigation"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,7 @@ class Content:
     url: str
     anchors: frozenset[str] | None = None
     links: list[Link] | None = None
+    address: str | None = field(default=None, kw_only=True)  # the URL that a page gives as its own
     problem: str | None = None  # why it could not be read
     moved_to: Link | None = None  # if it is a stub that only redirects
     is_shell: bool = False
@@ -72,12 +75,38 @@ def read(page: Page, *, with_links: bool) -> Content:
         moved_to, links = _moved_to(page, document, policies), None
         if with_links:
             found = mentions.in_markup(document.tree)
-            links = _in_headers(page, policies) + _resolved(found, document.base, document.encoding, policies)
+            links = _in_headers(page, policies) + _resolved(
+                found, document.base, document.encoding, policies, page.url
+            )
             if moved_to is not None and all(link.url != moved_to.url for link in links):
                 links.append(moved_to)
-        return Content(page.url, anchors, links, moved_to=moved_to, is_shell=is_empty_shell(document.tree))
+        return Content(
+            page.url,
+            anchors,
+            links,
+            address=_address_of(document) if with_links else None,
+            moved_to=moved_to,
+            is_shell=is_empty_shell(document.tree),
+        )
     except FetchError as error:
         return Content(page.url, links=[], problem=error.message)
+
+
+def links_to(hrefs: Iterable[str], base: str, kind: _InSitemap) -> list[Link]:
+    found = _resolved(
+        (Mention("related", href, None) for href in hrefs), base, "utf-8", {None: _referers.NONE}
+    )
+    return [link._replace(kind=kind) for link in found]
+
+
+def _address_of(document: Document) -> str | None:
+    head = document.tree.select_one("head")
+    if head is None:
+        return None
+    for selector, name in (('link[rel~="canonical" i]', "href"), ('meta[property="og:url" i]', "content")):
+        if (element := head.select_one(selector)) is not None and (href := element.attr(name)):
+            return (url := urls.resolve(href, document.base, document.encoding)) and urls.bare(url)
+    return None
 
 
 def _moved_to(page: Page, document: Document, policies: _Policies) -> Link | None:
@@ -104,13 +133,15 @@ def _text_of(element: Element) -> str:
     return sys.intern(" ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT])
 
 
-def _resolved(found: Iterable[Mention], base: str | None, encoding: str, policies: _Policies) -> list[Link]:
+def _resolved(
+    found: Iterable[Mention], base: str | None, encoding: str, policies: _Policies, page: str = ""
+) -> list[Link]:
     links: list[Link] = []
     known: dict[str, str | None] = {}  # most of a page's links differ only in their fragments
     characters, usual = 0, policies[None]
     for kind, href, line, element in found:
-        if kind in _UNCHECKED:
-            continue
+        if kind == "symbol" and href.lstrip().startswith("#"):  # it is in this page, whatever the base
+            href = page + href.lstrip()
         text = "" if element is None else _text_of(element)
         address, mark, fragment = href.partition("#")
         characters += len(href)
@@ -120,12 +151,12 @@ def _resolved(found: Iterable[Mention], base: str | None, encoding: str, policie
             characters += len(resolved or "")
         limits.check_links(len(links), characters=characters)
         if url := known[address]:
-            fragment = _as_in_a_url(fragment) if kind == "navigation" else ""
+            fragment = _as_in_a_url(fragment) if kind in ("navigation", "symbol") else ""
             policy = policies.get(element, usual) if len(policies) > 1 else usual
-            links.append(Link(url, fragment, line, text, True, policy))
+            links.append(Link(url, fragment, line, text, True, policy, kind))
         elif base is not None and not _OTHER_SCHEME.match(href):
             shown = re.sub(r"//[^/@]*@", "//", href.strip()[:_LONGEST_TEXT], count=1)  # without a password
-            links.append(Link(shown, "", line, text, is_valid=False))
+            links.append(Link(shown, "", line, text, is_valid=False, kind=kind))
     return links
 
 
