@@ -53,6 +53,7 @@ def test_clean_urls_are_for_a_folder(checked):
 
 # Challenges
 
+CHUNKED = {"Transfer-Encoding": "chunked"}
 ANUBIS = '<script id="anubis_challenge" type="application/json">{}</script>'
 
 
@@ -63,7 +64,7 @@ ANUBIS = '<script id="anubis_challenge" type="application/json">{}</script>'
     [
         {"headers": {"cf-mitigated": "challenge"}},
         {"body": ANUBIS},
-        {"body": ANUBIS + PROSE, "headers": {"Transfer-Encoding": "chunked"}, "transfer": 1},
+        {"body": ANUBIS + PROSE, "headers": CHUNKED, "transfer": 1},
     ],
     ids=["header", "body", "streamed"],
 )
@@ -78,6 +79,15 @@ def test_a_challenge_is_unchecked_whatever_its_status(checked, origin, status, f
 def test_an_error_page_is_broken_however_large(checked, size):
     web = web_of({"/": links("/x"), "/x": Reply("<p>" + "x" * size, status=404, transfer=1)})
     assert verdicts(checked(web, http=Http(max_bytes=1000))) == (["/x"], [])
+
+
+def test_a_status_that_is_not_broken_needs_no_body(checked):
+    routes = {
+        f"/{status}": Reply(PROSE, status=status, fault="cut", transfer=1, headers=CHUNKED)
+        for status in (403, 410)
+    }
+    report = checked(web_of({"/": links(*routes), **routes}), accept=[410])
+    assert verdicts(report) == ([], ["/403"])
 
 
 # Application shells
@@ -245,6 +255,11 @@ def test_a_folder_has_a_referer_only_if_it_has_an_address(checked, tmp_path, opt
     web = web_of({f"{OTHER}/": ""})
     checked(web, folder_of(tmp_path, {"a.html": links(f"{OTHER}/")}), **options)
     assert referers(web) == {("HEAD", f"{OTHER}/"): referer}
+
+
+def test_a_preview_image_has_no_referer(checked):
+    checked(web := web_of({"/": '<meta property="og:image" content="/card.png">', "/card.png": ""}))
+    assert referers(web)["GET", f"{SITE}/card.png"] is None
 
 
 # The budget of errors

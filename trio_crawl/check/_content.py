@@ -153,6 +153,8 @@ def _resolved(
         if url := known[address]:
             fragment = _as_in_a_url(fragment) if kind in ("navigation", "symbol") else ""
             policy = policies.get(element, usual) if len(policies) > 1 else usual
+            if kind == "preview":  # other sites fetch it, and not for this page
+                policy = _referers.NONE
             links.append(Link(url, fragment, line, text, True, policy, kind))
         elif base is not None and not _OTHER_SCHEME.match(href):
             shown = re.sub(r"//[^/@]*@", "//", href.strip()[:_LONGEST_TEXT], count=1)  # without a password

@@ -52,7 +52,8 @@ class LinkSpider(Spider):
         return request if self._bounds.folder is None else replace(request, callback=self.parse)
 
     def wants_body(self, request: Request, response: Response) -> bool:
-        if response.status >= 400:  # only its body may show it to be a challenge, which is never long
+        if response.status >= 400 and _verdicts.is_broken(response.status, self._survey.accept):
+            # Its body may show it to be a challenge. One that is long enough to be asked about twice is none.
             return not response.body and mime.media_type(response.headers) == "text/html"
         purpose = request.meta["purpose"]
         if not (200 <= response.status < 300 and self._is_read(request.url, purpose)):

@@ -79,6 +79,10 @@ def of_outcome(outcome: Outcome, accept: Collection[int]) -> Verdict | None:
     return Verdict("unchecked", None, NOT_REACHED) if status is None else _of_status(status, accept)
 
 
+def is_broken(status: int, accept: Collection[int]) -> bool:
+    return (verdict := _of_status(status, accept)) is not None and verdict.kind == "broken"
+
+
 def _of_status(status: int, accept: Collection[int]) -> Verdict | None:
     if status in accept or (status < 400 and status not in REDIRECTS):
         return None
