@@ -163,7 +163,8 @@ def test_text_stays_text(text):
     assert "##[" not in written["text"]
     *commands, _ = written["github"].splitlines()
     assert [line.split()[0] for line in commands].count("::error") == 1
-    assert len(commands) == 7 and all(line.startswith("::") for line in commands)
+    assert len(commands) == 7
+    assert all(line.startswith("::") for line in commands)
     assert f'line 1: "{shown}"' in unquote(commands[1].split("::", 2)[2])
     assert json.loads(written["json"])["broken"][0]["referrers"] == [{"url": shown, "line": 1, "text": shown}]
     assert ElementTree.fromstring(written["junit"].encode()).find(".//failure").get("message") == shown
