@@ -103,7 +103,8 @@ def test_files_and_outside_links_share_a_budget(checked, site, pages):
 def test_an_audit_reports_by_page(site):
     folder = site({"index.html": "<title>Home</title>\n<img src=index.html>"})
     report = trio.run(lambda: check_links(folder, audit=True, processes=1))
-    assert [(note.url, note.line) for note in report.warnings] == [("/index.html", 2)]
+    found = [(note.url, note.line, note.kind) for note in report.warnings]
+    assert found == [("/index.html", 2, "missing_alt"), ("/index.html", 2, "wrong_type")]
 
 
 def test_an_outside_link_may_lead_to_the_live_site(site, checked):

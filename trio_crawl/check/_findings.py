@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
 from .._web import urls
-from . import _verdicts
+from . import _symbols, _verdicts
 from ._report import Finding, LinkReport, Referrer
-from ._survey import Mention, Survey, Target
+from ._survey import Landing, Mention, Survey, Target
 from ._trails import Outcome
 from ._verdicts import HOST_BUDGET, NOT_REACHED, Verdict
 
@@ -21,7 +22,8 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
     bounds, checked = survey.bounds, 0
     found: dict[str, list[Finding]] = {"broken": [], "unchecked": [], "redirected": []}
     gaps: set[str] = set()
-    for target in survey.targets():
+    targets = survey.targets()
+    for target in targets:
         is_checked = True
         for fragment, verdict in _judged(survey, target):
             if verdict.reason == NOT_REACHED and target.outcome is not None:
@@ -44,7 +46,15 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
         stop_reason = UNCHECKED_SEED if UNCHECKED_SEED in gaps else min(gaps, default="finished")
     for findings in found.values():
         findings.sort(key=lambda finding: finding.url)
-    warnings = [replace(note, url=bounds.shown(note.url)) for note in survey.warnings]
+    notes = list(survey.warnings)
+    if survey.web_pages:
+        from ._site_audit import audit_site
+
+        is_whole = stop_reason == "finished" and not any(bounds.is_too_deep(each.depth) for each in targets)
+        notes += audit_site(survey, targets, is_whole=is_whole)
+    warnings = [
+        replace(note, url=bounds.shown(note.url), message=bounds.shown(note.message)) for note in notes
+    ]
     return LinkReport(
         checked=checked,
         broken=found["broken"],
@@ -53,7 +63,27 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
         warnings=sorted(warnings, key=lambda note: (note.url, note.line or 0)),
         complete=stop_reason == "finished",
         stop_reason=stop_reason,
+        site=_site(survey),
+        external_skipped=_left_alone(survey, targets),
     )
+
+
+def _left_alone(survey: Survey, targets: list[Target]) -> dict[str, int]:
+    """How many outside URLs were linked or redirected to, and not asked for. The commonest host is first."""
+    bounds = survey.bounds
+    ends = {each.outcome.url for each in targets if each.outcome and each.outcome.skipped == "scope"}
+    hosts = Counter(
+        urls.split(url)[1] if bounds.shown(url) == url else "(folder)"
+        for url in survey.left_alone.difference(each.url for each in targets) | ends
+        if not (bounds.is_checked(url) or bounds.is_excluded(url))
+    )
+    return dict(sorted(hosts.items(), key=lambda each: (-each[1], each[0])))
+
+
+def _site(survey: Survey) -> list[str]:
+    if (folder := survey.bounds.folder) is not None:
+        return [folder.shown(folder.base)]
+    return list(dict.fromkeys(survey.trails.follow(seed).url for seed in survey.seeds))
 
 
 def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdict]]:
@@ -69,7 +99,7 @@ def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdic
     content = survey.content_at(outcome)
     # An outside link may lead back to a folder's address, and then the live site has answered for it.
     is_ours = bounds.is_inside(outcome.url) and (bounds.folder is None or bounds.folder.holds(target.url))
-    if verdict is None and _verdicts.has_arrived(outcome) and is_ours:
+    if verdict is None and _verdicts.has_arrived(outcome) and (is_ours or target.is_sitemap):
         if content is not None and content.problem is not None:
             verdict = Verdict("unchecked", outcome.status, f"its links were not read: {content.problem}")
         elif content is None and not bounds.is_too_deep(target.depth):
@@ -89,21 +119,37 @@ def _is_loop(outcome: Outcome) -> bool:
 
 
 def _fragment_troubles(survey: Survey, target: Target, outcome: Outcome) -> Iterator[tuple[str, Verdict]]:
-    content = survey.content_at(outcome)
     for fragment in target.mentions:
-        if not (anchor := survey.anchor_sought(fragment, outcome)):
-            continue
-        if content is None:
-            last = survey.trails.follow(outcome.url)
-            why = _verdicts.of_outcome(last, ())
-            yield fragment, Verdict("unchecked", last.status, why.reason if why else NOT_REACHED)
-        elif content.problem is not None:
-            yield fragment, Verdict("unchecked", outcome.status, f"the page was not read: {content.problem}")
-        elif content.anchors is not None and (
-            verdict := _verdicts.of_fragment(anchor, content.anchors, outcome.status)
-        ):
-            way = f"redirects to {outcome.url}: " if outcome.redirects else ""
+        landing = survey.landing(fragment, outcome)
+        if landing.anchor and (verdict := _of_landing(survey, landing, target, fragment)):
+            has_moved = landing.stub or (outcome.redirects and verdict.reason != NOT_REACHED)
+            way = f"redirects to {landing.outcome.url}: " if has_moved else ""
             yield fragment, verdict._replace(reason=way + verdict.reason)
+
+
+def _of_landing(survey: Survey, landing: Landing, target: Target, fragment: str) -> Verdict | None:
+    outcome = landing.outcome
+    if landing.is_endless:
+        return Verdict("broken", outcome.status, "its pages redirect in a loop, or too many times")
+    if landing.stub is not None and not _verdicts.has_arrived(outcome):
+        if survey.bounds.is_excluded(outcome.url):
+            return None
+        if not survey.bounds.is_checked(outcome.url):
+            return Verdict("unchecked", None, "outside links are left alone")
+        return _verdicts.of_outcome(outcome, survey.accept)
+    if (content := survey.content_at(outcome)) is None:
+        last = survey.trails.follow(outcome.url)
+        why = _verdicts.of_outcome(last, ())
+        return Verdict("unchecked", last.status, why.reason if why else NOT_REACHED)
+    if content.problem is not None:
+        return Verdict("unchecked", outcome.status, f"the page was not read: {content.problem}")
+    if content.anchors is None:
+        if not target.is_symbol(fragment):
+            return None
+        symbols = survey.symbols.get(survey.bounds.identity(outcome.url))
+        return _symbols.verdict_on(landing.anchor, symbols, outcome.status)
+    is_shell = content.is_shell and not survey.renders_shells
+    return _verdicts.of_fragment(landing.anchor, content.anchors, outcome.status, is_shell)
 
 
 def _finding(survey: Survey, target: Target, fragment: str | None, verdict: Verdict) -> Finding:
