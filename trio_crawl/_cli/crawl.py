@@ -131,7 +131,9 @@ async def _crawl(
     if crawl is None or interruption.number == CLOSED_PIPE:
         return interruption.exit_code or 0
     terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
-    terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl)), *records.folder_summary(stores))
+    terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl)))
+    if not (chosen.refresh and crawl.report.stop_reason == "interrupted"):  # it has not counted what stands
+        terminal.tell(*records.folder_summary(stores))
     terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
     if (outsiders := outsiders_of(crawl)) is not None:
         terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
