@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import tree
@@ -11,7 +10,6 @@ from trio_crawl._web.prose import tags
 if TYPE_CHECKING:
     import turbohtml
 
-_APART = tags.BLOCKS | tags.BOXES | {"admonition", "br", "heading", "signature"}
 _AS_SPACES = bytes.maketrans(b"\t\n\f\r", b"    ")
 
 
@@ -27,9 +25,9 @@ def collapse(text: str) -> str:
 
 def to_text(root: turbohtml.Element, *, is_xml: bool = False) -> str:
     """The words that a reader would see inside an element."""
-    words = bytearray()  # as a string, one emoji would make every copy four times as large
-    for piece in _pieces_of_xml(root) if is_xml else _pieces(root):
-        words += piece.encode("utf-8", "surrogatepass")
+    from trio_crawl._web.prose.words import Words
+
+    words = _words_of_xml(root) if is_xml else Words(root).read()
     words = words.translate(_AS_SPACES)
     while b"  " in words:
         words = words.replace(b"  ", b" ")
@@ -37,53 +35,23 @@ def to_text(root: turbohtml.Element, *, is_xml: bool = False) -> str:
     return words.decode("utf-8", "surrogatepass")
 
 
-def _pieces(root: turbohtml.Element) -> Iterator[str]:
-    from trio_crawl._web.prose import walk
-
-    kinds: list[str] = []
-    href, touches_link = None, False  # of the latest link, and whether nothing has come since its end
-    for event in walk.Walk(root):
-        if type(event) is str:
-            touches_link = False
-            yield event
-        elif event is None:
-            kind = kinds.pop()
-            touches_link |= kind == "a" and href is not None
-            if kind in _APART:
-                yield " "
-        elif isinstance(event, walk.Listing):
-            yield from (" ", event.code, " ")
-        elif isinstance(event, walk.Formula):
-            yield f" {event.tex} " if event.is_displayed else event.tex
-        elif isinstance(event, tuple):
-            kind, node = event
-            if kind == "img" and walk.is_emoji(node):
-                kind = "emoji"
-                yield node.attr("alt") or ""
-            elif kind in _APART:
-                yield " "
-            elif kind == "a":
-                before, href = href, node.attr("href")
-                if touches_link and href not in (None, before) and "code" not in kinds[-2:]:
-                    yield " "  # only a style sheet parts them
-            kinds.append(kind)
-
-
-def _pieces_of_xml(root: turbohtml.Element) -> Iterator[str]:
+def _words_of_xml(root: turbohtml.Element) -> bytearray:
     """In XML a name has no meaning, except that HTML's blocks still part words."""
     from turbohtml import Element, Text
 
-    open_nodes = [(iter(root), "")]
+    words = bytearray()
+    open_nodes = [(iter(root), b"")]
     while open_nodes:
         node = next(open_nodes[-1][0], None)
         if node is None:
-            yield open_nodes.pop()[1]
+            words += open_nodes.pop()[1]
         elif type(node) is Text:
-            yield node.data
+            words += node.data.encode("utf-8", "surrogatepass")
         elif type(node) is Element and node.tag not in ("script", "style"):
-            gap = " " if node.tag in _APART or node.tag in tags.UNSEEN else ""
+            gap = b" " if node.tag in tags.APART or node.tag in tags.UNSEEN else b""
             open_nodes.append((iter(node), gap))
-            yield gap
+            words += gap
+    return words
 
 
 def to_markdown(root: turbohtml.Element, base: str | None, encoding: str, *, is_xml: bool = False) -> str:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from trio_crawl._web.article import names
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     import turbohtml
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
@@ -45,36 +47,41 @@ def read(body: turbohtml.Element) -> list[Box]:
     further = names.by_attributes(body)
     wrappers = set(body.select("div > div:only-child"))  # with no name, these add nothing to their parents
     boxes = [Box(body, "body", names.NONE, None, 0, 0)]
-    # The box that each node's text belongs to. A node whose text is not read is absent.
-    owners: dict[turbohtml.Node | None, Box] = {body: boxes[0]}
-    in_link: set[turbohtml.Node | None] = set()
     pieces: defaultdict[Box, list[str]] = defaultdict(list)
-    for node in body.descendants:
-        if type(node) is Text:
-            if (piece := node.data.strip()) and (box := owners.get(parent := node.parent)):
-                pieces[box].append(piece)
-                if parent in in_link:
-                    box.own_linked += len(piece) + 1
-        elif type(node) is Element and (box := owners.get(parent := node.parent)):
-            tag = node.tag
-            if tag in _BLOCKS or "-" in tag:
-                classes = node.attr("class") or ""
-                found = names.of(tag, classes, node.attr("id"))
-                if node in further:
-                    found |= further[node]
-                if found or node not in wrappers:
-                    style = hash((box.style, tag, classes.partition(" ")[0]))
-                    boxes.append(box := Box(node, tag, found, box, len(boxes), style))
-                if tag == "pre":  # code is kept or dropped whole
-                    box.text, box.has_code = node.text, True
-                    continue
-            elif tag in _UNREAD:
-                continue
-            owners[node] = box
-            if parent in in_link or (tag == "a" and node.attr("href") is not None):
-                in_link.add(node)
-        elif type(node) is DocumentFragment and (box := owners.get(node.parent)):  # a shadow root
-            owners[node] = box
+    open_nodes: list[tuple[Iterator[turbohtml.Node], Box, bool]] = []
+    children, box, in_link = iter(body), boxes[0], False
+    while True:
+        for node in children:
+            if type(node) is Text:
+                if piece := node.data.strip():
+                    pieces[box].append(piece)
+                    if in_link:
+                        box.own_linked += len(piece) + 1
+            elif type(node) is Element and (tag := node.tag) not in _UNREAD:
+                open_nodes.append((children, box, in_link))
+                children = iter(node)
+                if tag in _BLOCKS or "-" in tag:
+                    classes, identifier = node.attr("class") or "", node.attr("id")
+                    is_named = classes or identifier or tag in names.TAGS
+                    found = names.of(tag, classes, identifier) if is_named else names.NONE
+                    if node in further:
+                        found |= further[node]
+                    if found or tag != "div" or node not in wrappers:
+                        style = hash((box.style, tag, classes.partition(" ")[0]))
+                        boxes.append(box := Box(node, tag, found, box, len(boxes), style))
+                    if tag == "pre":  # code is kept or dropped whole
+                        box.text, box.has_code, children = node.text, True, iter(())
+                elif tag == "a" and not in_link:
+                    in_link = node.attr("href") is not None
+                break
+            elif type(node) is DocumentFragment:  # a shadow root
+                open_nodes.append((children, box, in_link))
+                children = iter(node)
+                break
+        else:
+            if not open_nodes:
+                break
+            children, box, in_link = open_nodes.pop()
     for box, own in pieces.items():
         box.text = " ".join(own)
         box.own_linked = box.linked = min(box.own_linked, len(box.text))

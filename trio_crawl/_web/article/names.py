@@ -52,7 +52,7 @@ _WORDS = {
 }
 _NAMES = {word + end: name for name, words in _WORDS.items() for word in words.split() for end in ("", "s")}
 _KNOWN = frozenset(_NAMES)
-_TAGS = frozenset(
+TAGS = frozenset(
     {
         "article",
         "aside",
@@ -92,7 +92,7 @@ def of(tag: str, classes: str, identifier: str | None) -> frozenset[str]:
     names = _in(classes[:_LONGEST]) if classes else NONE
     if identifier and not _is_topic(identifier, tag, classes):
         names |= _in(identifier[:_LONGEST])
-    return names | {f"<{tag}>"} if tag in _TAGS else names
+    return names | {f"<{tag}>"} if tag in TAGS else names
 
 
 def by_attributes(body: turbohtml.Element) -> dict[turbohtml.Element, frozenset[str]]:

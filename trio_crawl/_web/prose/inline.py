@@ -14,8 +14,10 @@ TICKED, UNTICKED, BULLET = "[x]", "[ ]", "•"
 
 # A mark is what closes it: "*", "**", "~~", or a link's "](address)".
 Marks = tuple[str, ...]
+_Run = tuple[Marks, int, list[str]]
 
 _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
+_MAY_BE_SYNTAX = re.compile(r"[\\`*_~<&\[\]]")
 _SYNTAX = re.compile(
     r"""(?x) [\\`*_~<&\[\]] (?:                    # one of these, where it could be syntax:
       (?<=[`~])
@@ -42,6 +44,8 @@ def _backslash(match: re.Match[str]) -> str:
 
 
 def escape(text: str, *, in_brackets: bool = False) -> str:
+    if not _MAY_BE_SYNTAX.search(text):
+        return text
     if in_brackets and ("[" in text or "]" in text):
         return "".join(
             "\\" + part if part in ("[", "]") else escape(part) for part in re.split(r"([][])", text)
@@ -59,6 +63,8 @@ def backticks(code: str, least: int) -> str:
 
 def indent(text: str, first: str, rest: str) -> str:
     """Blocks inside an item or a quote."""
+    if "\n" not in text:
+        return first + text
     blank = "\n" + rest.rstrip() + "\n"
     text = text.replace("\n", "\n" + rest)
     return first + text.replace(f"\n{rest}\n", blank).replace(f"\n{rest}\n", blank)
@@ -75,7 +81,7 @@ class Paragraph:
     """Runs of text, each with its marks. Marks are placed last, when their neighbours are known."""
 
     def __init__(self) -> None:
-        self.runs: list[tuple[Marks, int, list[str]]] = []
+        self.runs: list[_Run] = []
 
     def add(self, text: str, marks: Marks, kind: int) -> None:
         runs = self.runs
@@ -97,53 +103,9 @@ class Paragraph:
     def take(self, line_break: str) -> str:
         """The Markdown so far, after which the paragraph is empty."""
         runs, self.runs = self.runs, []
-        parts: list[str] = []
-        opened: list[tuple[str, int]] = []  # each open mark, and its place in `parts`
-        emphases: list[tuple[int, int]] = []
-        current: Marks = ()
-        gap = ""  # white space waits, as it must stand outside the marks
-
-        def close(kept: int) -> None:
-            while len(opened) > kept:
-                mark, start = opened.pop()
-                if mark[0] != "]":
-                    emphases.append((start, len(parts)))
-                parts.append(mark)
-
-        for marks, kind, pieces in runs:
-            if kind == RAW and pieces[0] == BREAK:
-                gap = BREAK
-                continue
-            spaced = "".join(pieces)
-            if not spaced.isprintable():
-                spaced = spaced.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
-            while "  " in spaced:
-                spaced = spaced.replace("  ", " ")
-            text = spaced.strip(_EDGES)
-            if text != spaced:
-                gap = gap or spaced[:1].strip(text[:1])
-            if not text:
-                continue
-            kept = len(opened)
-            if marks != current:
-                kept = 0
-                while kept < min(len(marks), len(current)) and marks[kept] == current[kept]:
-                    kept += 1
-                close(kept)
-            if gap and parts:
-                parts.append(gap)
-            for mark in marks[kept:]:
-                if mark[0] == "]" and parts and parts[-1].endswith("!"):
-                    parts[-1] = parts[-1][:-1] + "\\!"
-                opened.append((mark, len(parts)))
-                parts.append("[" if mark[0] == "]" else mark)
-            current = marks
-            parts.append(_spell(text, kind, marks))
-            gap = spaced[-1] if spaced[-1] != text[-1] else ""
-        close(0)
-        if emphases:
-            _drop_unreadable(parts, emphases)
-        whole = "".join(parts)
+        whole = _alone(*runs[0]) if len(runs) == 1 else None
+        if whole is None:
+            whole = _joined(runs)
         if line_break != "  \n":
             return whole.replace(BREAK, line_break)
         if BREAK not in whole and not _BLOCK_START.match(whole):
@@ -153,15 +115,80 @@ class Paragraph:
         return whole.replace(BREAK, line_break)
 
 
+def _alone(marks: Marks, kind: int, pieces: list[str]) -> str | None:
+    """The commonest paragraphs, with one run that is bare or a link, need no marks placed."""
+    if kind == RAW or len(marks) > 1 or (marks and marks[0][0] != "]"):
+        return None
+    text = _spaced(pieces).strip(_EDGES)
+    if not text:
+        return ""
+    return f"[{_spell(text, kind, marks)}{marks[0]}" if marks else _spell(text, kind, marks)
+
+
+def _spaced(pieces: list[str]) -> str:
+    text = "".join(pieces).replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text
+
+
+def _joined(runs: list[_Run]) -> str:
+    parts: list[str] = []
+    opened: list[tuple[str, int]] = []  # each open mark, and its place in `parts`
+    emphases: list[tuple[int, int]] = []
+    current: Marks = ()
+    gap = ""  # white space waits, as it must stand outside the marks
+
+    def close(kept: int) -> None:
+        while len(opened) > kept:
+            mark, start = opened.pop()
+            if mark[0] != "]":
+                emphases.append((start, len(parts)))
+            parts.append(mark)
+
+    for marks, kind, pieces in runs:
+        if kind == RAW and pieces[0] == BREAK:
+            gap = BREAK
+            continue
+        spaced = _spaced(pieces)
+        text = spaced.strip(_EDGES)
+        if text != spaced:
+            gap = gap or spaced[:1].strip(text[:1])
+        if not text:
+            continue
+        kept = len(opened)
+        if marks != current:
+            kept = 0
+            while kept < min(len(marks), len(current)) and marks[kept] == current[kept]:
+                kept += 1
+            close(kept)
+        if gap and parts:
+            parts.append(gap)
+        for mark in marks[kept:]:
+            if mark[0] == "]" and parts and parts[-1].endswith("!"):
+                parts[-1] = parts[-1][:-1] + "\\!"
+            opened.append((mark, len(parts)))
+            parts.append("[" if mark[0] == "]" else mark)
+        current = marks
+        parts.append(_spell(text, kind, marks))
+        gap = spaced[-1] if spaced[-1] != text[-1] else ""
+    close(0)
+    if emphases:
+        _drop_unreadable(parts, emphases)
+    return "".join(parts)
+
+
 def _spell(text: str, kind: int, marks: Marks) -> str:
     if kind == RAW:
         return text
+    if kind == CODE and "`" not in text:
+        return f"`{text}`"
     if kind == CODE:
         ticks, pad = backticks(text, 1), " " * (text[0] == "`" or text[-1] == "`")
         return f"{ticks}{pad}{text}{pad}{ticks}"
     if text.isalnum():
         return text
-    in_link = bool(marks) and any(mark[0] == "]" for mark in marks)
+    in_link = bool(marks) and "]" in "".join(marks)
     if in_link or not ("\\" in text or "$$" in text):
         return escape(text, in_brackets=in_link)
     # TeX that the page leaves in its text for a script to draw.

@@ -58,7 +58,7 @@ class Addresses:
     def _spell(self, href: str) -> str | None:
         """Many links differ only in their fragments, so the rest is spelled once."""
         rest, hash_mark, fragment = href.partition("#")
-        if not _PLAIN_FRAGMENT.fullmatch(fragment):
+        if fragment and not _PLAIN_FRAGMENT.fullmatch(fragment):
             fragment, key = "", href
         else:
             key = rest + hash_mark

@@ -52,15 +52,16 @@ class Writer:
 
     def write(self, root: Element) -> str:
         ends: list[_End] = []
-        add = self._paragraph.add
+        paragraph = self._paragraph
         for event in Walk(root):
             if type(event) is str:
-                add(event, self._marks, self._kind)
+                if paragraph.runs or not event.isspace():
+                    paragraph.add(event, self._marks, self._kind)
             elif event is None:
                 if end := ends.pop():
                     end()
             elif type(event) is tuple:
-                ends.append(self._start(*event))
+                ends.append(self._start(event[0], event[1]))
             elif isinstance(event, Formula):
                 self._formula(event)
             elif isinstance(event, Listing):

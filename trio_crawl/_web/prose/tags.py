@@ -18,3 +18,4 @@ BLOCKS = (
     )
 )
 BOXES = names("button img input label svg text")  # within a line, but never part of a word
+APART = BLOCKS | BOXES | names("admonition br heading signature")  # with the kinds that a walk adds

@@ -26,11 +26,12 @@ Event: TypeAlias = str | Start | Formula | Listing | None
 _Contents: TypeAlias = Iterable[Node | Event]
 
 _MARKED = tags.BLOCKS | tags.BOXES | tags.names("a b br code del em i kbd s samp strike strong tt var")
-_SPECIAL = (
+SPECIAL = (
     tags.UNSEEN
     | tags.PREFORMATTED
-    | tags.names("del desc img label math metadata mjx-container q rp rt s slot strike sub sup table")
+    | tags.names("del desc label math metadata mjx-container q rp rt s slot strike sub sup table")
 )
+_NEVER_READ = tags.UNSEEN - {"script"}  # which may be a formula
 _ADMONITIONS = tags.names(
     "admonition theme-admonition markdown-alert callout note tip warning caution important"
 )
@@ -53,16 +54,20 @@ _MOST_TAB_LISTS = 1000
 _LOOK_AHEAD = 64 * 2**20  # characters in all: nested elements would each read the same text again
 
 
+def role_of(classes: str) -> str | None:
+    return _role_of_classes(classes[:_LONGEST_REMEMBERED])
+
+
 @lru_cache(maxsize=4096)
 def _role_of_classes(classes: str) -> str | None:
-    for name in classes.split():
-        if name in _ROLES:
-            return _ROLES[name]
-        if listings.is_gutter_class(name):
-            return "gutter"
-        if hidden.is_spoken_class(name):
-            return "spoken"
-    return None
+    return next(filter(None, map(_role_of_class, classes.split())), None)
+
+
+@lru_cache(maxsize=4096)
+def _role_of_class(name: str) -> str | None:
+    if name in _ROLES:
+        return _ROLES[name]
+    return "gutter" if listings.is_gutter_class(name) else "spoken" if hidden.is_spoken_class(name) else None
 
 
 class Walk:
@@ -91,8 +96,8 @@ class Walk:
                 elif type(node) is Element:
                     open_nodes.append((children, was_started))
                     tag, classes = node.tag, node.attr("class")
-                    role = _role_of_classes(classes[:_LONGEST_REMEMBERED]) if classes else None
-                    if role or tag in _SPECIAL or node in unusual:
+                    role = role_of(classes) if classes else None
+                    if role or tag in SPECIAL or (unusual and node in unusual):
                         children, was_started = iter(self._of_unusual(node, role, children)), False
                     else:
                         children, was_started = iter(node), tag in _MARKED
@@ -114,7 +119,7 @@ class Walk:
 
     def _of_root(self) -> _Contents:
         root = self._root
-        role = _role_of_classes((root.attr("class") or "")[:_LONGEST_REMEMBERED])
+        role = role_of(root.attr("class") or "")
         if root.tag == "code" and type(root.parent) is Element and root.parent.tag == "pre":
             return [Listing(listings.read(root), root)]
         if (
@@ -128,10 +133,12 @@ class Walk:
     def _of_unusual(self, node: Element, role: str | None, siblings: Iterator[Node | Event]) -> _Contents:
         if node.tag == "template" and node.attr("shadowrootmode") is not None:
             return chain(node, self._assign_slots(node, siblings))
+        if node.tag in _NEVER_READ:
+            return ()
         if node in self._labels:
             label = self._labels.pop(node)
             return chain(_within("heading", label), _within("div", node, self._of_shown(node, role)))
-        level = hidden.level(node)
+        level = hidden.level(node) if role or node in self._unusual else hidden.SHOWN
         if level != hidden.SHOWN and node.tag != "math" and role != "formula":
             if hidden.is_dropped(node) or self._is_copy(node):
                 return ()
