@@ -47,6 +47,9 @@ LAYOUTS = {
     "VitePress": f"""<header class="VPNav">{MENU}</header><div class="VPDoc has-sidebar has-aside">
         <div class="aside">{MENU}</div><main class="main"><div class="vp-doc"><div>{{}}</div></div></main>
         <footer class="VPDocFooter">Noise</footer></div>""",
+    "text in a wrapper": '<div><div><a href="/in">Noise</a><main>{}</main></div></div>',
+    "a masthead": f"""<div><a href="a.html"><img src=logo.png></a><div>Noise</div><div class=menu>
+        {MENU.replace('"/', '"')}</div></div><div>{{}}</div>""",
     "Hugo": f"""<main><aside class="book-menu">{MENU}</aside><div><article class="markdown">{{}}</article>
         <footer>Noise</footer></div><aside><nav id="TableOfContents">{MENU}</nav></aside></main>""",
 }
@@ -71,6 +74,7 @@ def test_the_content_stays_whole_and_the_rest_goes(layout, mark):
         'Tides<a href="#t">#</a>',
         'Tides<a href="#t">&#x200b;</a>',
         '<a href="#t"><svg><path/></svg></a>Tides',
+        "Tides <button id=copy-path>Copy item path</button>",
         'Tides <a href="tides#t">Permalink</a>',
         '<a href="#t">Tides</a>',
     ],
@@ -84,6 +88,12 @@ def test_a_copy_button_goes_and_a_tab_keeps_its_label():
     tabs += "<div role=tabpanel><pre>ls</pre><button>Copy</button></div>"
     tabs += "<div role=tabpanel hidden><pre>dir</pre></div>"
     assert f"{FIRST} Linux ls Windows dir {SECOND}" == main(f"<p>{FIRST}</p>{tabs}<p>{SECOND}</p>").text()
+
+
+def test_marks_that_only_help_to_get_about_go():
+    code = "<div class=language-py><span class=lang>py</span><pre>sail()</pre></div>"
+    found = main(f'<a class=skip-link href="#m">Skip</a><p>{FIRST} <a href="#fnref:1">↩︎</a></p>{code}')
+    assert found.markdown() == f"{FIRST}\n\n```py\nsail()\n```"
 
 
 def test_a_headline_that_stands_apart_is_kept():

@@ -29,7 +29,13 @@ def markdown(html):
         ("2<sup>n+1</sup>", "2^(n+1)"),
         ("2<sup>2<sup>n</sup></sup>", "2^(2^n)"),
         ("2<sup>3</sup>4", "2^(3)4"),
-        ("H<sub>2</sub>O, 101<sub>2</sub>", "H_2O, 101_2"),
+        ("H<sub>2</sub>O, 101<sub>2</sub>", "H2O, 101_2"),
+        ("Ca(OH)<sub>2</sub>, x<sub>i</sub>, log<sub>2</sub>8", "Ca(OH)2, x_i, log_(2)8"),
+        ("<sup>Syntax</sup>of <sup>14</sup>C", "Syntax of ^14C"),
+        (
+            "<form><input type=radio><label>A</label><input type=radio><label>B</label><div>c</div><div>d",
+            "A B c d",
+        ),
         ("Ca<sup>2+</sup>", "Ca^2+"),
         ("1<sup>st</sup> and n<sup>th</sup>", "1st and nth"),
         ("2<sup>e</sup> <span lang=fr>2<sup>e</sup></span>", "2^e 2e"),
@@ -208,6 +214,12 @@ def test_a_fence_has_its_language(html, language):
         ("<ul><li>a</li><ul><li>b</ul></ul>", "- a\n  - b"),
         ("<ul><li><input type=checkbox checked> done</ul>", "- [x] done"),
         ("<dl><dt>Ebb<dd>Out<dt>Flood<dd>In</dl>", "**Ebb**\n\nOut\n\n**Flood**\n\nIn"),
+        (
+            "<dl><dt>Tide<dd>Either:<dl><dt>Ebb<dd>Out<pre>a\nb</pre><dt class=sig>f()<dd>In</dl>Daily.</dl>",
+            "**Tide**\n\nEither:\n\n- **Ebb**\n\n  Out\n\n  ```\n  a\n  b\n  ```\n\n"
+            "- `f()`\n\n  In\n\nDaily.",
+        ),
+        ("<dl><dd><dl><dd>Indented</dl></dl>", "Indented"),
         ("<dl><dt class=sig>f(<em>*a</em>)<dd>Runs.</dl>", "`f(*a)`\n\nRuns."),
         ("<div class=admonition><p class=admonition-title>Note<p>Wet.</div>", "> **Note**\n>\n> Wet."),
         ("<div class=note><h3 class=title>Note</h3><p>Wet.</div>", "> **Note**\n>\n> Wet."),
@@ -233,6 +245,8 @@ def test_markdown(html, written):
         "<div><div class=tabbed-block>one</div><div class=tabbed-block>two</div></div>",
         "<div><ul role=tablist><li role=tab>A<li role=tab>B</ul></div>"
         "<div role=tabpanel>one</div><div role=tabpanel hidden>two</div>",
+        "<div><input type=radio><label title=A>&#xf17c;</label> <input type=radio><label>B</label>"
+        "<section>one</section><section>two</section></div>",
         "<label class=sd-tab-label>A</label><div>one</div><label class=sd-tab-label>B</label><div>two</div>",
     ],
 )

@@ -89,6 +89,27 @@ def test_a_site_that_names_one_canonical_everywhere_is_noticed(serve, crawl, wor
     assert f"3 pages with different text all name {site.url()} " in crawl(site.url(), *words).err
 
 
+def test_wrong_canonicals_can_be_ignored(serve, crawl, tmp_path):
+    links = ["/", "/1", "/2", "/2?again"]
+    site = serve({link: article(f"Page {link[:2]}", canonical("/"), links) for link in links})
+    run = crawl(site.url(), "--ignore-canonical", "--unique", "--concurrency=1", "-o", "out/", "-o", "-")
+    assert (sorted(files(tmp_path / "out")), len(run.records)) == (["1.md", "2.md", "index.md"], 3)
+    assert "all name" not in run.err
+
+
+@pytest.mark.parametrize("unique", [[], ["--unique"]])
+def test_a_stub_that_refreshes_never_stands_for_its_target(serve, crawl, tmp_path, unique):
+    def stub(to):
+        return html(f'{canonical(to)}<meta http-equiv=refresh content="0; url={to}">Redirecting')
+
+    routes = {"/": article("Home", links=["/old"]), "/old": stub("/new"), "/new": article("New")}
+    routes |= {"/taken": stub("/"), "/shut": stub("/private")}
+    site = serve(routes | {"/robots.txt": reply("User-agent: *\nDisallow: /private")})
+    run = crawl(*map(site.url, ["/", "/taken", "/shut"]), "--concurrency=1", "-o", "out/", *unique)
+    assert sorted(files(tmp_path / "out")) == ["index.md", "new.md"]
+    assert "left out 3 moved by a refresh" in run.err
+
+
 def test_a_folder_takes_nothing_from_other_outputs_and_can_be_exported(site, crawl, start, tmp_path):
     run = crawl(site.url(), "--concurrency=1", "-o", "new/out/", "-o", "-", "--state=state")
     assert (sorted(files(tmp_path / "new/out")), len(run.records)) == (KEPT, 9)

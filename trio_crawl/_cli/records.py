@@ -26,10 +26,12 @@ _FLAGS = {
     "within": "within",
     "with": "keys",
     "unique": "unique",
+    "ignore-canonical": "ignore_canonical",
 }
 _LEFT_OUT: dict[Fate, str] = {
     "duplicate": "with the text or canonical URL of another",
     "noindex": "marked noindex",
+    "moved": "moved by a refresh",
     "failed": "failed or not 2xx",
     "empty": "with no content",
 }
@@ -43,6 +45,7 @@ def add_options(add: Callable[..., object]) -> None:
     meaning = "add keys, such as canonical, language, published, links or digest"
     add("--with", dest="keys", action="extend", type=_keys, metavar="NAME,...", help=meaning)
     add("--unique", action="store_true", help="one record for each distinct 2xx page that is not noindex")
+    add("--ignore-canonical", action="store_true", help="for a site whose canonical URLs are wrong")
 
 
 def _selector(text: str) -> str:
@@ -77,12 +80,14 @@ def shape(arguments: Namespace) -> RecordShape | None:
     content = arguments.content
     if content is None and (arguments.main or arguments.within):
         content = "markdown"
-    if not (content or arguments.keys or arguments.unique):
+    if not (content or arguments.keys or arguments.unique or arguments.ignore_canonical):
         return None
     from .._engine.records import RecordShape
 
     keys = tuple(dict.fromkeys(arguments.keys or ()))
-    return RecordShape(content, arguments.main, arguments.within, keys, arguments.unique)
+    return RecordShape(
+        content, arguments.main, arguments.within, keys, arguments.unique, arguments.ignore_canonical
+    )
 
 
 def fields(arguments: Namespace) -> Callable[[Page | None], dict[str, Any]] | None:
@@ -111,6 +116,7 @@ def summary(asked: RecordShape | None, report: Report, stats: Stats) -> list[str
         counts: dict[Fate, int] = {
             "duplicate": report.duplicate_items,
             "noindex": int(stats.noindex),
+            "moved": int(stats.moved),
             "failed": failed,
         }
         if reasons := _reasons(counts):
@@ -138,5 +144,5 @@ def _doubt(canonicals: Canonicals) -> list[str]:
     url, count = found
     return [
         f"  {count:,} pages with different text all name {url} as their canonical URL, so they count as one. "
-        "If the site is wrong, a .jsonl output without --unique keeps them all"
+        "If the site is wrong, --ignore-canonical keeps them all"
     ]

@@ -12,7 +12,7 @@ import trio
 
 from .._fetch.exchange import Exchange, ExchangeObserver
 from .._model import Headers
-from .._page import Page, is_html, statements_of
+from .._page import Page, is_html, moved_to, statements_of
 from .._stores.unique import Canonicals, Fingerprint, digest_of
 from .._web import mime
 from .._web.metadata import Statements
@@ -23,13 +23,14 @@ _FOR_A_FOLDER = ("canonical", "language", "description", "published", "noindex",
 
 @dataclass(frozen=True)
 class RecordShape:
-    """The options `--content`, `--main`, `--within`, `--with` and `--unique`."""
+    """The options `--content`, `--main`, `--within`, `--with`, `--unique` and `--ignore-canonical`."""
 
     content: Literal["text", "markdown", "html"] | None = None
     main: bool = False
     within: str | None = None
     keys: tuple[str, ...] = ()  # of `KEYS`
     unique: bool = False
+    ignores_canonical: bool = False
     canonicals: Canonicals = field(default_factory=Canonicals)  # those that `unique` has met in this run
 
     def for_a_folder(self) -> Self:
@@ -84,7 +85,14 @@ class Reading:
         return within is not None and is_html(self.page) and not self.page.select(within)
 
     @cached_property
+    def has_moved(self) -> bool:
+        """Such a stub often names its target as canonical, and must not be kept in its place."""
+        return moved_to(self.page) not in (None, self.page.url)
+
+    @cached_property
     def digest(self) -> str | None:
+        if self.has_moved:
+            return None
         text = self._as("text", main=self.shape.main or self.shape.within is None)
         return None if text is None else digest_of(text)
 
@@ -92,8 +100,11 @@ class Reading:
         assert self.shape.content is not None
         return self._as(self.shape.content, main=self.shape.main)
 
+    def canonical(self) -> str | None:
+        return None if self.shape.ignores_canonical else self.statements.canonical()
+
     def fingerprint(self) -> Fingerprint:
-        return Fingerprint(self.page.url, self.statements.canonical(), self.digest)
+        return Fingerprint(self.page.url, self.canonical(), self.digest)
 
     def headers(self) -> dict[str, str]:
         """Without cookies, which may be a login."""
@@ -129,7 +140,7 @@ class Reading:
 
 
 _OF_A_PAGE: dict[str, Callable[[Reading], object]] = {
-    "canonical": lambda reading: reading.statements.canonical(),
+    "canonical": Reading.canonical,
     "language": lambda reading: reading.statements.language(),
     "description": lambda reading: reading.statements.description(),
     "published": lambda reading: reading.statements.published(),

@@ -18,6 +18,7 @@ class Stats:
     rendered: int = 0
     mishandled: int = 0  # 2xx pages whose callback raised
     noindex: int = 0  # pages that `--unique` left out for that
+    moved: int = 0  # and those that it left out as they only refresh to another
     unmatched: int = 0  # pages in which `--within` found nothing
     store_waits: int = 0
     # In seconds:

@@ -50,6 +50,11 @@ def statements_of(page: Page) -> Statements:
     return Statements(page.url, page.headers, page._whole)
 
 
+def moved_to(page: Page) -> str | None:
+    """Where a refresh with no delay leads."""
+    return page._document.moved_to()
+
+
 def outlinks(page: Page, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """A page's bare URLs: those to follow, and those that are only ever marked nofollow."""
     return page._document.outlinks(agents)

@@ -14,7 +14,7 @@ from .._tasks import in_thread
 from .protocol import TextStore
 from .unique import Canonicals, Fingerprint, digest_of
 
-Fate: TypeAlias = Literal["kept", "duplicate", "noindex", "failed", "empty"]
+Fate: TypeAlias = Literal["kept", "duplicate", "noindex", "moved", "failed", "empty"]
 
 _FRONT_MATTER = ("title", "canonical", "language", "description", "published")
 
@@ -52,6 +52,8 @@ class FolderStore(TextStore):
         url, content = self._page_in(item)
         if item.get("noindex") is True:
             return "noindex"
+        if _has_moved(item):
+            return "moved"
         if content is None:
             return "empty"
         page = Fingerprint(url, _text(item, "canonical"), _text(item, "digest") or digest_of(content))
@@ -84,6 +86,12 @@ def _has_failed(item: dict[str, Any]) -> bool:
     status = item.get("status")
     has_error = "status" in item and bool(item.get("error"))
     return has_error or (isinstance(status, int) and not 200 <= status < 300)
+
+
+def _has_moved(item: dict[str, Any]) -> bool:
+    """A record with content has a digest, unless its page only refreshes to another."""
+    is_stub = item["content"] is not None and item.get("digest", "") is None
+    return "redirected_from" in item and (is_stub or bool(item.get("location")))
 
 
 def _text(item: dict[str, Any], key: str) -> str | None:

@@ -30,6 +30,9 @@ class ShapedParser(RecordParser):
         reading = None if page is None else Reading(shape, page, self._agents)
         is_2xx = page is not None and 200 <= page.status < 300
         if shape.unique:
+            if _has_moved(result, reading):
+                self._stats.moved += 1
+                return []
             if reading is None or not is_2xx:
                 return []
             if reading.noindex:
@@ -42,3 +45,10 @@ class ShapedParser(RecordParser):
         if is_2xx and reading is not None and reading.is_unmatched:
             self._stats.unmatched += 1
         return [item._replace(identity=identity)]
+
+
+def _has_moved(result: PageResult, reading: Reading | None) -> bool:
+    """Whether it is 2xx and only refreshes to another. A seed's hop that is not followed leaves no page."""
+    if result.status is None or not 200 <= result.status < 300:
+        return False
+    return result.location is not None if reading is None else reading.has_moved

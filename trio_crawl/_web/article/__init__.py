@@ -80,14 +80,18 @@ def _cut(found: list[boxes.Box], kept: list[bool]) -> None:
     on_the_way = clutter.with_ancestors(
         box.element for box in found if kept[box.start] and box.parent and not kept[box.parent.start]
     )
+    elements = {box.element for box in found if needed[box.start]}
     for box in found:
         if not needed[box.start]:
-            if box.parent and needed[box.parent.start]:
+            if box.parent and kept[box.parent.start]:
                 box.element.extract()
         elif not kept[box.start]:
-            for child in list(box.element):
-                if child not in on_the_way:
+            children = list(box.element)
+            while children:
+                if (child := children.pop()) not in on_the_way:
                     child.extract()
+                elif child not in elements:  # a wrapper, whose text is this box's
+                    children += child
 
 
 def _resolved(body: turbohtml.Element, document: Document) -> turbohtml.Element:

@@ -13,9 +13,11 @@ if TYPE_CHECKING:
 
 _UNSEEN = 'script:not([type^="math/"]), style, link, meta, base, title, template:not([shadowrootmode])'
 # A button may be the label of a tab or the question above an answer.
-_CONTROLS = "select, textarea, button:not([role=tab], [aria-expanded], :is(h1, h2, h3, h4, h5, h6) *)"
+_CONTROLS = """select, textarea, a[href^="#"][class*=skip i], span.lang:has(+ pre),
+    button:not([role=tab], [aria-expanded]):is(
+        [class*=copy i], [id*=copy i], :not(:is(h1,h2,h3,h4,h5,h6) *))"""
 _DECORATION = "svg:not(:has(text, title, [data-mml-node])), input[type=hidden], source, div:empty:not(pre *)"
-_MARKS = "#¶§🔗⚓\ufe0f\u200b\xa0 \t\n"
+_MARKS = "#¶§🔗⚓↩\ufe0e\ufe0f\u200b\xa0 \t\n"
 _MARK_WORDS = ("anchor", "permalink", "link")
 _FRAME = "nav, footer, dialog, [role=navigation], [role=contentinfo], [role$=dialog], [role^=menu]"
 _OUTER_FRAME = "header, aside, [role=banner], [role=complementary], ul[class*=menu], ul[class*=nav]"
@@ -27,7 +29,7 @@ def remove_controls(body: turbohtml.Element) -> None:
 
 
 def remove_permalinks(body: turbohtml.Element) -> bool:
-    """Remove the marks that link to a heading or a definition. Whether a heading had one."""
+    """Remove the marks that link to a heading, a term or a note's place. Whether a heading had one."""
     found = False
     for link in body.select('a[href*="#"]'):
         text, parent = link.text.strip(_MARKS), link.parent

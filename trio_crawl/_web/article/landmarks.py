@@ -20,6 +20,7 @@ _APART = frozenset(
     | {"comment", "related"}
 )
 _RUNNING = HEADINGS | {"p", "pre"}
+_LONGEST_MOTTO = 100
 _LOCAL = 'a[href]:not([href^=http], [href^="#"])'
 _ELSEWHERE = re.compile(r"//|[A-Za-z][\w+.-]*:|$")
 
@@ -58,7 +59,20 @@ def choose(boxes: list[Box]) -> list[bool]:
             is_beside = not box.names.isdisjoint(_BESIDE) and not _is_among(box, with_text, boxes)
             is_frame = is_beside or not box.names.isdisjoint(_APART)
             kept[box.start] = not is_frame or box.has_code or _wraps(box, root)
+    if root.parent is None:
+        _drop_masthead(boxes, kept)
     return kept
+
+
+def _drop_masthead(boxes: list[Box], kept: list[bool]) -> None:
+    """A page's first box, if it is menus with no more than a logo and a motto beside them."""
+    first = next((box for box in boxes[1:] if box.size), None)
+    if first is None or first.has_code or first.size == boxes[0].size:
+        return
+    inside = [box for box in boxes[first.start : first.end] if kept[box.start]]
+    size = sum(len(box.text) for box in inside)
+    if size < min(_LONGEST_MOTTO, first.size / 2) and not any(box.tag in _RUNNING for box in inside):
+        kept[first.start : first.end] = [False] * (first.end - first.start)
 
 
 def _is_among(box: Box, with_text: set[Box | None], boxes: list[Box]) -> bool:

@@ -46,6 +46,7 @@ class Writer:
         self._blocks: list[str] = []  # of the innermost item, quote or cell
         self._outer: list[list[str]] = []  # and of those around it
         self._numbers: list[int | None] = []  # for each open list, its next number
+        self._definitions: list[tuple[list[str], set[int]]] = []  # each inner `dl`: its blocks and terms
         self._tables: list[tables.Table] = []
         self._line_break: str | None = None  # what stands for a break where all must be on one line
         self._latest_image = ""
@@ -100,6 +101,8 @@ class Writer:
     def _start_block(self, kind: str, node: Element) -> _End:
         if kind in ("dl", "dt") and node.closest("div.toc") is not None:  # DocBook's table of contents
             kind = "ul" if kind == "dl" else "li"
+        if kind in ("dt", "signature") and self._definitions and self._definitions[-1][0] is self._blocks:
+            self._definitions[-1][1].add(len(self._blocks))
         if kind == "signature":
             return self._then_end_paragraph(self._start_style(None, CODE))
         if kind in _TITLES or (kind in tags.HEADINGS and _is_title_of_note(node)):
@@ -119,6 +122,8 @@ class Writer:
         if kind in _LISTS:
             self._numbers.append(_number(node, "start", 1) if kind == "ol" else None)
             return self._start_container(self._list)
+        if kind == "dl" and node.closest("dd") is not None:
+            return self._start_inner_definitions()
         if kind == "li":
             return self._start_container(partial(self._item, node))
         return self._start_container(self._quote) if kind in ("blockquote", "admonition") else None
@@ -272,6 +277,21 @@ class Writer:
                 margin = " " * (block.index(" ") + 1) if type(block) is _Item else ""
         if blocks:
             self._blocks.append(_List(("\n" if is_tight else "\n\n").join(blocks)))
+
+    def _start_inner_definitions(self) -> _End:
+        """Terms within a definition are a list, or nothing would show where the outer one goes on."""
+        terms: set[int] = set()  # the blocks at which they begin
+
+        def finish(blocks: list[str]) -> None:
+            self._definitions.pop()
+            starts = sorted({0, *terms})
+            for start, end in zip(starts, [*starts[1:], len(blocks)], strict=True):
+                if text := "\n\n".join(blocks[start:end]):
+                    self._blocks.append(inline.indent(text, "- ", "  ") if start in terms else text)
+
+        end = self._start_container(finish)
+        self._definitions.append((self._blocks, terms))
+        return end
 
     def _start_in_table(self, kind: str, node: Element) -> _End:
         table = self._tables[-1]

@@ -35,10 +35,14 @@ def around(node: Element, text: str, before: str) -> tuple[str, str]:
             return around_note(text)
         if _is_ordinal(node, text, before):
             return "", ""
+        if not before.strip() and len(text) > 3 and text.isalpha():  # a small word, which raises nothing
+            return "", " " * after[:1].isalnum()
         if after in ("/", "\u2044"):  # a fraction, which may follow a whole number
             return " " * before.isdigit(), ""
     elif before in ("/", "\u2044"):
         return "", ""
+    elif (before.isalpha() or before == ")") and text.isdecimal() and not after[:1].isdigit():
+        return "", ""  # H2O and x1 are the usual spellings on one line
     sign = "^" if is_raised else "_"
     runs_on = after[:1].isalnum() and after[0].isdigit() == text[-1].isdigit()
     is_one_term = _ONE_TERM.fullmatch(text) and node.select_one("sup, sub") is None

@@ -38,6 +38,24 @@ def pair(tab_list: Element) -> dict[Element, Element]:
     return dict(zip(panels, labels, strict=True))
 
 
+def is_first_of_radios(label: Element) -> bool:
+    """Whether it follows a radio button that begins their parent, outside any form."""
+    before = list(islice((node for node in label.previous_siblings if type(node) is Element), 2))
+    return len(before) == 1 and before[0].attr("type") == "radio" and label.closest("form, fieldset") is None
+
+
+def pair_radios(first: Element) -> dict[Element, Element]:
+    """As `pair`, for tabs that are only radio buttons with labels, and then as many blocks."""
+    after = islice((node for node in first.next_siblings if type(node) is Element), 3 * _MOST_TABS)
+    row = [first, *(node for node in after if node.tag != "input")]
+    labels, panels = row[: len(row) // 2], row[len(row) // 2 :]
+    if len(panels) != len(labels) or len(labels) < 2:
+        return {}
+    pairs = dict(zip(panels, labels, strict=True))
+    is_tabs = all(panel.tag in ("div", "section") and label.tag == "label" for panel, label in pairs.items())
+    return pairs if is_tabs else {}
+
+
 def _after(tab_list: Element) -> Iterator[Node]:
     """Panels follow the list or one of its wrappers, and may have a wrapper of their own."""
     for start in (tab_list, *islice(tab_list.ancestors, 2)):

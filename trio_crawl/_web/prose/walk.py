@@ -35,7 +35,9 @@ _NEVER_READ = tags.UNSEEN - {"script"}  # which may be a formula
 _ADMONITIONS = tags.names(
     "admonition theme-admonition markdown-alert callout note tip warning caution important"
 )
-_TITLES = tags.names("admonition-title markdown-alert-title rubric sd-tab-label tab-label topic-title")
+_TITLES = tags.names(
+    "admonition-title custom-block-title markdown-alert-title rubric sd-tab-label tab-label topic-title"
+)
 _ROLES = {
     **dict.fromkeys(_ADMONITIONS, "admonition"),
     **dict.fromkeys(_TITLES, "heading"),
@@ -80,6 +82,7 @@ class Walk:
         self._look_ahead = _LOOK_AHEAD
         self._copies: dict[Node, set[Node]] = {}  # by parent
         self._labels: dict[Element, Element] = {}  # by panel
+        self._moved: set[Element] = set()  # those labels
         self._tab_lists = 0
         self._slotted: dict[Element, dict[str, list[Node]]] = {}  # by shadow root, then by slot
 
@@ -137,7 +140,10 @@ class Walk:
             return ()
         if node in self._labels:
             label = self._labels.pop(node)
-            return chain(_within("heading", label), _within("div", node, self._of_shown(node, role)))
+            return chain(
+                _within("heading", label, self._of_label(label)),
+                _within("div", node, self._of_shown(node, role)),
+            )
         level = hidden.level(node) if role or node in self._unusual else hidden.SHOWN
         if level != hidden.SHOWN and node.tag != "math" and role != "formula":
             if hidden.is_dropped(node) or self._is_copy(node):
@@ -167,15 +173,16 @@ class Walk:
             shadow = node.closest("template")
             slots = self._slotted.get(shadow, {}) if shadow is not None else {}
             return slots.pop(node.attr("name") or "", None) or node
-        if tag == "label" and (title := node.attr("title")) and _ICON.search(self._text_of(node)[:10]):
-            return _within(tag, node, [title])
-        declared = node.attr("role")
-        if "tablist" in (role, declared) and self._tab_lists < _MOST_TAB_LISTS:
-            self._tab_lists += 1
-            if labels := tabs.pair(node):
-                self._labels.update(labels)
-                self._unusual.update(labels)
+        if tag == "label":
+            if node not in self._moved and tabs.is_first_of_radios(node) and self._may_pair():
+                self._move(tabs.pair_radios(node))
+            if node in self._moved:
                 return ()
+            if role is None:
+                return _within(tag, node, self._of_label(node))
+        declared = node.attr("role")
+        if "tablist" in (role, declared) and self._move(tabs.pair(node) if self._may_pair() else {}):
+            return ()
         before, after = self._around(node, "doc-noteref" if declared == "doc-noteref" else role)
         contents: _Contents = chain([before], node, [after]) if before or after else node
         if role == "heading" or (role, tag) in (("admonition", "div"), ("admonition", "aside")):
@@ -183,6 +190,21 @@ class Walk:
         if (role, tag) == ("signature", "dt"):
             return _within("signature", node, contents)
         return _within(tag, node, contents) if tag in _MARKED else contents
+
+    def _may_pair(self) -> bool:
+        self._tab_lists += 1
+        return self._tab_lists <= _MOST_TAB_LISTS
+
+    def _move(self, labels: dict[Element, Element]) -> bool:
+        """Have each label read before its panel. Whether there are any."""
+        self._labels.update(labels)
+        self._unusual.update(labels)
+        self._moved.update(labels.values())
+        return bool(labels)
+
+    def _of_label(self, label: Element) -> _Contents:
+        title = label.attr("title")
+        return [title] if title and _ICON.search(self._text_of(label)[:10]) else label
 
     def _around(self, node: Element, role: str | None) -> tuple[str, str]:
         """The characters that stand for what a browser shows by position or by style."""

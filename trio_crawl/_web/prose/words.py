@@ -14,7 +14,7 @@ class Words(Walk):
     """It has a loop of its own, since making events of ordinary elements would double the cost of text."""
 
     def read(self) -> bytearray:
-        """In UTF-8, with white space as it comes. As a string, one emoji would make it four times as large."""
+        """In UTF-8, with white space as it comes. As a string, one emoji would quadruple its size."""
         self._words = words = bytearray()
         self._href: str | None = None  # of the latest link
         self._link_end = -1
