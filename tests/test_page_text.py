@@ -36,6 +36,7 @@ def markdown(html):
             "<form><input type=radio><label>A</label><input type=radio><label>B</label><div>c</div><div>d",
             "A B c d",
         ),
+        ("<p>Old.</p><p><b><sup>14</sup>C</b><p><sup>1</sup> A note", "Old. ^14C [1] A note"),
         ("Ca<sup>2+</sup>", "Ca^2+"),
         ("1<sup>st</sup> and n<sup>th</sup>", "1st and nth"),
         ("2<sup>e</sup> <span lang=fr>2<sup>e</sup></span>", "2^e 2e"),

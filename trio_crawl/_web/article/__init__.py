@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import copy
 from html import escape
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import urls
@@ -42,7 +41,7 @@ def main_markup(document: Document) -> str:
 def _content(original: turbohtml.Element) -> turbohtml.Element:
     """A copy of the body with only the main content, or with everything if that would leave no text."""
     body, is_manual = cleaned(original)
-    if next(islice(body.iter_elements(), MOST_ELEMENTS, None), None) is not None:
+    if body.xpath(f"count(.//*) > {MOST_ELEMENTS}"):
         clutter.remove_frame(body)
         return body
     found = boxes.read(body)

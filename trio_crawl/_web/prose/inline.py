@@ -91,7 +91,8 @@ class Paragraph:
             runs.append((marks, kind, [text]))
 
     def ends_in_another_link(self, mark: str) -> bool:
-        return bool(self.runs) and any(each[0] == "]" and each != mark for each in self.runs[-1][0])
+        marks = self.runs[-1][0] if self.runs else ()
+        return bool(marks) and any(each[0] == "]" and each != mark for each in marks)
 
     def ends_with(self, raw: str) -> bool:
         """Whether that is the last thing in it, apart from white space."""
@@ -126,7 +127,9 @@ def _alone(marks: Marks, kind: int, pieces: list[str]) -> str | None:
 
 
 def _spaced(pieces: list[str]) -> str:
-    text = "".join(pieces).replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+    text = "".join(pieces)
+    if not text.isprintable():
+        text = text.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
     while "  " in text:
         text = text.replace("  ", " ")
     return text

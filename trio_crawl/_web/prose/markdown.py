@@ -43,6 +43,7 @@ class Writer:
         self._paragraph = inline.Paragraph()
         self._marks: inline.Marks = ()
         self._kind = TEXT
+        self._styles: list[tuple[inline.Marks, int]] = []  # the marks and kinds to go back to
         self._blocks: list[str] = []  # of the innermost item, quote or cell
         self._outer: list[list[str]] = []  # and of those around it
         self._numbers: list[int | None] = []  # for each open list, its next number
@@ -62,7 +63,7 @@ class Writer:
                 if end := ends.pop():
                     end()
             elif type(event) is tuple:
-                ends.append(self._start(event[0], event[1]))
+                ends.append(self._start(*event))
             elif isinstance(event, Formula):
                 self._formula(event)
             elif isinstance(event, Listing):
@@ -142,15 +143,14 @@ class Writer:
     def _start_style(self, mark: str | None, kind: int) -> _End:
         if len(self._paragraph.runs) > _MOST_RUNS and self._line_break is None:
             self._end_paragraph()
-        before = self._marks, self._kind
+        self._styles.append((self._marks, self._kind))
         if mark is not None and mark not in self._marks:
             self._marks += (mark,)
         self._kind = kind
+        return self._end_style
 
-        def end() -> None:
-            self._marks, self._kind = before
-
-        return end
+    def _end_style(self) -> None:
+        self._marks, self._kind = self._styles.pop()
 
     def _start_link(self, link: Element) -> _End:
         is_in_link = bool(self._marks) and any(mark[0] == "]" for mark in self._marks)

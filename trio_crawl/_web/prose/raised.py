@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from turbohtml import Element, Node, Text
 
-from trio_crawl._web.prose.tags import names
+from trio_crawl._web.prose.tags import BLOCKS, names
 
 _ORDINALS = names("st nd rd th er ers re ère ème eme nde º ª")
 _FOREIGN_ORDINALS = names("e es o a os as me lle")  # in English these are powers
@@ -30,8 +31,11 @@ def around(node: Element, text: str, before: str) -> tuple[str, str]:
     if not (is_sign or any(map(str.isalnum, text))) or (text[0], text[-1]) == ("[", "]"):
         return "", ""  # such as a dagger
     after = _text(node.next_sibling)
+    if _starts_a_line(node):
+        before = ""
     if is_raised:
-        if _is_note(node) or (before and before in ".,;:!?\u201d"):
+        is_label = not before and text.isdecimal() and not after[:1].isalnum()  # a note's own number
+        if is_label or _is_note(node) or (before and before in ".,;:!?\u201d"):
             return around_note(text)
         if _is_ordinal(node, text, before):
             return "", ""
@@ -53,6 +57,16 @@ def _text(node: Node | None) -> str:
     if type(node) is Text:
         return node.data[:2]
     return node.text[:2] if type(node) is Element and node.tag == "span" else ""
+
+
+def _starts_a_line(node: Element) -> bool:
+    """If so, the text before it is another block's."""
+    for outer in (node, *islice(node.ancestors, 5)):
+        if type(outer) is Element and outer.tag in BLOCKS:
+            return True
+        if (before := outer.previous_sibling) is not None:
+            return type(before) is Element and (before.tag in BLOCKS or before.tag == "br")
+    return False
 
 
 def _is_note(node: Element) -> bool:
