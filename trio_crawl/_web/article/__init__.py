@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 from html import escape
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import urls
@@ -46,10 +47,12 @@ def _content(original: turbohtml.Element) -> turbohtml.Element:
         return body
     found = boxes.read(body)
     kept = landmarks.choose(found) if is_manual else scores.choose(found)
-    if not is_manual and (size := _size(found, kept)) < _LEAST:
+    size = _size(found, kept)
+    if not is_manual and size < _LEAST:
         marked = landmarks.choose(found)
-        kept = marked if _size(found, marked) > size else kept
-    if not _size(found, kept) and found[0].size:
+        if (marked_size := _size(found, marked)) > size:
+            kept, size = marked, marked_size
+    if not size and found[0].size:
         return body
     _cut(found, kept)
     return body if found[0].size else copy.deepcopy(original)
@@ -67,7 +70,7 @@ def cleaned(original: turbohtml.Element) -> tuple[turbohtml.Element, bool]:
 
 
 def _size(found: list[boxes.Box], kept: list[bool]) -> int:
-    return sum(len(box.text) for box in found if kept[box.start])
+    return sum(len(box.text) for box in compress(found, kept))
 
 
 def _cut(found: list[boxes.Box], kept: list[bool]) -> None:
@@ -77,9 +80,9 @@ def _cut(found: list[boxes.Box], kept: list[bool]) -> None:
         if box.parent and needed[box.start]:
             needed[box.parent.start] = True
     on_the_way = clutter.with_ancestors(
-        box.element for box in found if kept[box.start] and box.parent and not kept[box.parent.start]
+        box.element for box in compress(found, kept) if box.parent and not kept[box.parent.start]
     )
-    elements = {box.element for box in found if needed[box.start]}
+    elements = {box.element for box in compress(found, needed)}
     for box in found:
         if not needed[box.start]:
             if box.parent and kept[box.parent.start]:

@@ -34,6 +34,7 @@ class Box:
     style: int  # the same for boxes with the same tags and first classes from the body down
     end: int = 0
     text: str = ""
+    items: int = 0  # of a list
     own_linked: int = 0
     size: int = 0  # this and the next two count the boxes inside it too
     linked: int = 0
@@ -41,11 +42,12 @@ class Box:
 
 
 def read(body: turbohtml.Element) -> list[Box]:
-    """The boxes in document order, the body's first."""
+    """The boxes in document order, the body's first. Each costs a dozen passes, so few are made."""
     from turbohtml import DocumentFragment, Element, Text
 
     further = names.by_attributes(body)
-    wrappers = set(body.select("div > div:only-child"))  # with no name, these add nothing to their parents
+    # With no name, these add nothing to their parents. Nor does an item, since a list is judged whole.
+    wrappers = set(body.select("div > div:only-child"))
     boxes = [Box(body, "body", names.NONE, None, 0, 0)]
     pieces: defaultdict[Box, list[str]] = defaultdict(list)
     open_nodes: list[tuple[Iterator[turbohtml.Node], Box, bool]] = []
@@ -66,9 +68,11 @@ def read(body: turbohtml.Element) -> list[Box]:
                     found = names.of(tag, classes, identifier) if is_named else names.NONE
                     if node in further:
                         found |= further[node]
-                    if found or tag != "div" or node not in wrappers:
+                    if found or not (tag == "li" or (tag == "div" and node in wrappers)):
                         style = hash((box.style, tag, classes.partition(" ")[0]))
                         boxes.append(box := Box(node, tag, found, box, len(boxes), style))
+                    elif tag == "li":
+                        box.items += 1
                     if tag == "pre":  # code is kept or dropped whole
                         box.text, box.has_code, children = node.text, True, iter(())
                 elif tag == "a" and not in_link:
@@ -81,7 +85,10 @@ def read(body: turbohtml.Element) -> list[Box]:
         else:
             if not open_nodes:
                 break
+            ended = box
             children, box, in_link = open_nodes.pop()
+            if ended is not box and ended is boxes[-1] and not (ended.names or ended.text or ended in pieces):
+                boxes.pop()  # with no text, it shares the fate of the box around it
     for box, own in pieces.items():
         box.text = " ".join(own)
         box.own_linked = box.linked = min(box.own_linked, len(box.text))

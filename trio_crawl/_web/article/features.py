@@ -17,7 +17,9 @@ _SHARES = (0.05, 0.25, 0.5, 0.85)
 _SENTENCE = 60  # characters: shorter text is hardly prose
 _CORES = (0.5, 0.75, 0.92)
 _NEAR, _FAR = 200, 1200  # characters: the sizes of the two groups that a text is judged with
-_TAGS = {"p": "tag p", "li": "tag li", "pre": "tag pre"} | dict.fromkeys(HEADINGS, "tag heading")
+_TAGS = {"p": "tag p", "li": "tag li", "ul": "tag li", "ol": "tag li", "pre": "tag pre"} | dict.fromkeys(
+    HEADINGS, "tag heading"
+)
 _TAGS |= dict.fromkeys(("td", "th", "dd", "dt"), "tag cell")
 _DOUBTFUL = frozenset(
     {"<nav>", "<footer>", "<aside>", "<dialog>", "<hidden>", "menu", "footer", "popup", "consent", "related"}
@@ -90,7 +92,7 @@ def _of_text(box: Box) -> list[str]:
     text = box.text
     found = [
         _TAGS.get(box.tag, "tag other"),
-        _LENGTH[bisect(_LENGTHS, len(text))],
+        _LENGTH[bisect(_LENGTHS, len(text) // (box.items or 1))],
         _LINKED[bisect(_SHARES, box.own_linked / len(text))],
     ]
     if text.endswith(("...", "…", "…]")):
@@ -114,7 +116,8 @@ def _settings(boxes: list[Box], prose: list[float], headline: Box | None) -> lis
             has_headline = headline is not None and box.start <= headline.start < box.end
             # What wraps the content is often named for something else in it, as in `sidebar-layout`.
             if share < 0.6 and box.size <= (0.2 if has_headline else 0.5) * page_size:
-                names = names.union([f"in {name}" for name in box.names])
+                if box.names:
+                    names = names.union([f"in {name}" for name in box.names])
             elif "<main>" in box.names or "<article>" in box.names:
                 names |= {"in a landmark"}
             if inside >= _NEAR or is_body:

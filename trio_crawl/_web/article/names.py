@@ -106,9 +106,12 @@ def by_attributes(body: turbohtml.Element) -> dict[turbohtml.Element, frozenset[
 
 @lru_cache(maxsize=4096)
 def _in(labels: str) -> frozenset[str]:
-    # Most labels hold none of the words, and splitting finds that out far sooner than a pattern.
-    if labels.islower() and _KNOWN.isdisjoint(labels.replace("-", " ").replace("_", " ").split()):
-        return NONE
+    if labels.islower():  # most are, and splitting is far quicker than a pattern
+        known = _KNOWN.intersection(labels.replace("-", " ").replace("_", " ").split())
+        if not known:
+            return NONE
+        if " " not in labels and not _NO_NAME.match(labels):
+            return frozenset(map(_NAMES.__getitem__, known))
     words = _WORD.findall(" ".join(filterfalse(_NO_NAME.match, labels.split())))
     return frozenset(filter(None, map(_NAMES.get, map(str.lower, words))))
 

@@ -71,20 +71,16 @@ def _gains(boxes: list[Box], scores: dict[Box, float]) -> list[float]:
 
 def _agree(boxes: list[Box], gains: list[float]) -> list[bool]:
     """The choice with the most gain, where each box that differs from its parent has a cost."""
-    costs = [_cost(box) for box in boxes]
+    costs = [_NAMED if box.names else _RUNNING if box.tag in _TEXT else _PLAIN for box in boxes]
     for box in reversed(boxes):
-        if box.parent:
-            gain, cost = gains[box.start], costs[box.start]
+        if (gain := gains[box.start]) and box.parent:
+            cost = costs[box.start]
             gains[box.parent.start] += cost if gain > cost else -cost if gain < -cost else gain
     kept: list[bool] = []
     for box, gain, cost in zip(boxes, gains, costs, strict=True):
         inherited = box.parent is not None and kept[box.parent.start]
         kept.append(gain > cost or (inherited and (gain >= -cost or _is_part_of_parent(box))))
     return kept
-
-
-def _cost(box: Box) -> int:
-    return _NAMED if box.names else _RUNNING if box.tag in _TEXT else _PLAIN
 
 
 def _is_part_of_parent(box: Box) -> bool:
@@ -113,7 +109,10 @@ def _fill_gaps(boxes: list[Box], kept: list[bool]) -> None:
 def _drop_link_bars(boxes: list[Box], kept: list[bool]) -> None:
     """Rows of share buttons and their like have too few words for a score to tell."""
     for box in boxes:
-        is_bar = kept[box.start] and not box.names.isdisjoint(_BARS) and not box.has_code
+        if not kept[box.start] or box.has_code:
+            continue
+        is_list_in_header = box.items and box.parent and "<header>" in box.parent.names
+        is_bar = is_list_in_header or not box.names.isdisjoint(_BARS)
         if is_bar and box.size - box.linked < 30 and box.size < 0.2 * boxes[0].size:
             kept[box.start : box.end] = [False] * (box.end - box.start)
 
