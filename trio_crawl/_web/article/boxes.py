@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from trio_crawl._web.article import names
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     import turbohtml
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
@@ -32,6 +34,7 @@ class Box:
     style: int  # the same for boxes with the same tags and first classes from the body down
     end: int = 0
     text: str = ""
+    items: int = 0  # of a list
     own_linked: int = 0
     size: int = 0  # this and the next two count the boxes inside it too
     linked: int = 0
@@ -39,42 +42,53 @@ class Box:
 
 
 def read(body: turbohtml.Element) -> list[Box]:
-    """The boxes in document order, the body's first."""
+    """The boxes in document order, the body's first. Each costs a dozen passes, so few are made."""
     from turbohtml import DocumentFragment, Element, Text
 
     further = names.by_attributes(body)
-    wrappers = set(body.select("div > div:only-child"))  # with no name, these add nothing to their parents
+    # With no name, these add nothing to their parents. Nor does an item, since a list is judged whole.
+    wrappers = set(body.select("div > div:only-child"))
     boxes = [Box(body, "body", names.NONE, None, 0, 0)]
-    # The box that each node's text belongs to. A node whose text is not read is absent.
-    owners: dict[turbohtml.Node | None, Box] = {body: boxes[0]}
-    in_link: set[turbohtml.Node | None] = set()
     pieces: defaultdict[Box, list[str]] = defaultdict(list)
-    for node in body.descendants:
-        if type(node) is Text:
-            if (piece := node.data.strip()) and (box := owners.get(parent := node.parent)):
-                pieces[box].append(piece)
-                if parent in in_link:
-                    box.own_linked += len(piece) + 1
-        elif type(node) is Element and (box := owners.get(parent := node.parent)):
-            tag = node.tag
-            if tag in _BLOCKS or "-" in tag:
-                classes = node.attr("class") or ""
-                found = names.of(tag, classes, node.attr("id"))
-                if node in further:
-                    found |= further[node]
-                if found or node not in wrappers:
-                    style = hash((box.style, tag, classes.partition(" ")[0]))
-                    boxes.append(box := Box(node, tag, found, box, len(boxes), style))
-                if tag == "pre":  # code is kept or dropped whole
-                    box.text, box.has_code = node.text, True
-                    continue
-            elif tag in _UNREAD:
-                continue
-            owners[node] = box
-            if parent in in_link or (tag == "a" and node.attr("href") is not None):
-                in_link.add(node)
-        elif type(node) is DocumentFragment and (box := owners.get(node.parent)):  # a shadow root
-            owners[node] = box
+    open_nodes: list[tuple[Iterator[turbohtml.Node], Box, bool]] = []
+    children, box, in_link = iter(body), boxes[0], False
+    while True:
+        for node in children:
+            if type(node) is Text:
+                if piece := node.data.strip():
+                    pieces[box].append(piece)
+                    if in_link:
+                        box.own_linked += len(piece) + 1
+            elif type(node) is Element and (tag := node.tag) not in _UNREAD:
+                open_nodes.append((children, box, in_link))
+                children = iter(node)
+                if tag in _BLOCKS or "-" in tag:
+                    classes, identifier = node.attr("class") or "", node.attr("id")
+                    is_named = classes or identifier or tag in names.TAGS
+                    found = names.of(tag, classes, identifier) if is_named else names.NONE
+                    if node in further:
+                        found |= further[node]
+                    if found or not (tag == "li" or (tag == "div" and node in wrappers)):
+                        style = hash((box.style, tag, classes.partition(" ")[0]))
+                        boxes.append(box := Box(node, tag, found, box, len(boxes), style))
+                    elif tag == "li":
+                        box.items += 1
+                    if tag == "pre":  # code is kept or dropped whole
+                        box.text, box.has_code, children = node.text, True, iter(())
+                elif tag == "a" and not in_link:
+                    in_link = node.attr("href") is not None
+                break
+            elif type(node) is DocumentFragment:  # a shadow root
+                open_nodes.append((children, box, in_link))
+                children = iter(node)
+                break
+        else:
+            if not open_nodes:
+                break
+            ended = box
+            children, box, in_link = open_nodes.pop()
+            if ended is not box and ended is boxes[-1] and not (ended.names or ended.text or ended in pieces):
+                boxes.pop()  # with no text, it shares the fate of the box around it
     for box, own in pieces.items():
         box.text = " ".join(own)
         box.own_linked = box.linked = min(box.own_linked, len(box.text))

@@ -43,19 +43,22 @@ class Writer:
         self._paragraph = inline.Paragraph()
         self._marks: inline.Marks = ()
         self._kind = TEXT
+        self._styles: list[tuple[inline.Marks, int]] = []  # the marks and kinds to go back to
         self._blocks: list[str] = []  # of the innermost item, quote or cell
         self._outer: list[list[str]] = []  # and of those around it
         self._numbers: list[int | None] = []  # for each open list, its next number
+        self._definitions: list[tuple[list[str], set[int]]] = []  # each inner `dl`: its blocks and terms
         self._tables: list[tables.Table] = []
         self._line_break: str | None = None  # what stands for a break where all must be on one line
         self._latest_image = ""
 
     def write(self, root: Element) -> str:
         ends: list[_End] = []
-        add = self._paragraph.add
+        paragraph = self._paragraph
         for event in Walk(root):
             if type(event) is str:
-                add(event, self._marks, self._kind)
+                if paragraph.runs or not event.isspace():
+                    paragraph.add(event, self._marks, self._kind)
             elif event is None:
                 if end := ends.pop():
                     end()
@@ -99,6 +102,8 @@ class Writer:
     def _start_block(self, kind: str, node: Element) -> _End:
         if kind in ("dl", "dt") and node.closest("div.toc") is not None:  # DocBook's table of contents
             kind = "ul" if kind == "dl" else "li"
+        if kind in ("dt", "signature") and self._definitions and self._definitions[-1][0] is self._blocks:
+            self._definitions[-1][1].add(len(self._blocks))
         if kind == "signature":
             return self._then_end_paragraph(self._start_style(None, CODE))
         if kind in _TITLES or (kind in tags.HEADINGS and _is_title_of_note(node)):
@@ -118,6 +123,8 @@ class Writer:
         if kind in _LISTS:
             self._numbers.append(_number(node, "start", 1) if kind == "ol" else None)
             return self._start_container(self._list)
+        if kind == "dl" and node.closest("dd") is not None:
+            return self._start_inner_definitions()
         if kind == "li":
             return self._start_container(partial(self._item, node))
         return self._start_container(self._quote) if kind in ("blockquote", "admonition") else None
@@ -136,15 +143,14 @@ class Writer:
     def _start_style(self, mark: str | None, kind: int) -> _End:
         if len(self._paragraph.runs) > _MOST_RUNS and self._line_break is None:
             self._end_paragraph()
-        before = self._marks, self._kind
+        self._styles.append((self._marks, self._kind))
         if mark is not None and mark not in self._marks:
             self._marks += (mark,)
         self._kind = kind
+        return self._end_style
 
-        def end() -> None:
-            self._marks, self._kind = before
-
-        return end
+    def _end_style(self) -> None:
+        self._marks, self._kind = self._styles.pop()
 
     def _start_link(self, link: Element) -> _End:
         is_in_link = bool(self._marks) and any(mark[0] == "]" for mark in self._marks)
@@ -271,6 +277,21 @@ class Writer:
                 margin = " " * (block.index(" ") + 1) if type(block) is _Item else ""
         if blocks:
             self._blocks.append(_List(("\n" if is_tight else "\n\n").join(blocks)))
+
+    def _start_inner_definitions(self) -> _End:
+        """Terms within a definition are a list, or nothing would show where the outer one goes on."""
+        terms: set[int] = set()  # the blocks at which they begin
+
+        def finish(blocks: list[str]) -> None:
+            self._definitions.pop()
+            starts = sorted({0, *terms})
+            for start, end in zip(starts, [*starts[1:], len(blocks)], strict=True):
+                if text := "\n\n".join(blocks[start:end]):
+                    self._blocks.append(inline.indent(text, "- ", "  ") if start in terms else text)
+
+        end = self._start_container(finish)
+        self._definitions.append((self._blocks, terms))
+        return end
 
     def _start_in_table(self, kind: str, node: Element) -> _End:
         table = self._tables[-1]

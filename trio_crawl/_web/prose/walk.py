@@ -26,15 +26,18 @@ Event: TypeAlias = str | Start | Formula | Listing | None
 _Contents: TypeAlias = Iterable[Node | Event]
 
 _MARKED = tags.BLOCKS | tags.BOXES | tags.names("a b br code del em i kbd s samp strike strong tt var")
-_SPECIAL = (
+SPECIAL = (
     tags.UNSEEN
     | tags.PREFORMATTED
-    | tags.names("del desc img label math metadata mjx-container q rp rt s slot strike sub sup table")
+    | tags.names("del desc label math metadata mjx-container q rp rt s slot strike sub sup table")
 )
+_NEVER_READ = tags.UNSEEN - {"script"}  # which may be a formula
 _ADMONITIONS = tags.names(
     "admonition theme-admonition markdown-alert callout note tip warning caution important"
 )
-_TITLES = tags.names("admonition-title markdown-alert-title rubric sd-tab-label tab-label topic-title")
+_TITLES = tags.names(
+    "admonition-title custom-block-title markdown-alert-title rubric sd-tab-label tab-label topic-title"
+)
 _ROLES = {
     **dict.fromkeys(_ADMONITIONS, "admonition"),
     **dict.fromkeys(_TITLES, "heading"),
@@ -53,16 +56,20 @@ _MOST_TAB_LISTS = 1000
 _LOOK_AHEAD = 64 * 2**20  # characters in all: nested elements would each read the same text again
 
 
+def role_of(classes: str) -> str | None:
+    return _role_of_classes(classes[:_LONGEST_REMEMBERED])
+
+
 @lru_cache(maxsize=4096)
 def _role_of_classes(classes: str) -> str | None:
-    for name in classes.split():
-        if name in _ROLES:
-            return _ROLES[name]
-        if listings.is_gutter_class(name):
-            return "gutter"
-        if hidden.is_spoken_class(name):
-            return "spoken"
-    return None
+    return next(filter(None, map(_role_of_class, classes.split())), None)
+
+
+@lru_cache(maxsize=4096)
+def _role_of_class(name: str) -> str | None:
+    if name in _ROLES:
+        return _ROLES[name]
+    return "gutter" if listings.is_gutter_class(name) else "spoken" if hidden.is_spoken_class(name) else None
 
 
 class Walk:
@@ -75,6 +82,7 @@ class Walk:
         self._look_ahead = _LOOK_AHEAD
         self._copies: dict[Node, set[Node]] = {}  # by parent
         self._labels: dict[Element, Element] = {}  # by panel
+        self._moved: set[Element] = set()  # those labels
         self._tab_lists = 0
         self._slotted: dict[Element, dict[str, list[Node]]] = {}  # by shadow root, then by slot
 
@@ -91,8 +99,8 @@ class Walk:
                 elif type(node) is Element:
                     open_nodes.append((children, was_started))
                     tag, classes = node.tag, node.attr("class")
-                    role = _role_of_classes(classes[:_LONGEST_REMEMBERED]) if classes else None
-                    if role or tag in _SPECIAL or node in unusual:
+                    role = role_of(classes) if classes else None
+                    if role or tag in SPECIAL or (unusual and node in unusual):
                         children, was_started = iter(self._of_unusual(node, role, children)), False
                     else:
                         children, was_started = iter(node), tag in _MARKED
@@ -114,7 +122,7 @@ class Walk:
 
     def _of_root(self) -> _Contents:
         root = self._root
-        role = _role_of_classes((root.attr("class") or "")[:_LONGEST_REMEMBERED])
+        role = role_of(root.attr("class") or "")
         if root.tag == "code" and type(root.parent) is Element and root.parent.tag == "pre":
             return [Listing(listings.read(root), root)]
         if (
@@ -128,10 +136,15 @@ class Walk:
     def _of_unusual(self, node: Element, role: str | None, siblings: Iterator[Node | Event]) -> _Contents:
         if node.tag == "template" and node.attr("shadowrootmode") is not None:
             return chain(node, self._assign_slots(node, siblings))
+        if node.tag in _NEVER_READ:
+            return ()
         if node in self._labels:
             label = self._labels.pop(node)
-            return chain(_within("heading", label), _within("div", node, self._of_shown(node, role)))
-        level = hidden.level(node)
+            return chain(
+                _within("heading", label, self._of_label(label)),
+                _within("div", node, self._of_shown(node, role)),
+            )
+        level = hidden.level(node) if role or node in self._unusual else hidden.SHOWN
         if level != hidden.SHOWN and node.tag != "math" and role != "formula":
             if hidden.is_dropped(node) or self._is_copy(node):
                 return ()
@@ -160,15 +173,16 @@ class Walk:
             shadow = node.closest("template")
             slots = self._slotted.get(shadow, {}) if shadow is not None else {}
             return slots.pop(node.attr("name") or "", None) or node
-        if tag == "label" and (title := node.attr("title")) and _ICON.search(self._text_of(node)[:10]):
-            return _within(tag, node, [title])
-        declared = node.attr("role")
-        if "tablist" in (role, declared) and self._tab_lists < _MOST_TAB_LISTS:
-            self._tab_lists += 1
-            if labels := tabs.pair(node):
-                self._labels.update(labels)
-                self._unusual.update(labels)
+        if tag == "label":
+            if node not in self._moved and tabs.is_first_of_radios(node) and self._may_pair():
+                self._move(tabs.pair_radios(node))
+            if node in self._moved:
                 return ()
+            if role is None:
+                return _within(tag, node, self._of_label(node))
+        declared = node.attr("role")
+        if "tablist" in (role, declared) and self._move(tabs.pair(node) if self._may_pair() else {}):
+            return ()
         before, after = self._around(node, "doc-noteref" if declared == "doc-noteref" else role)
         contents: _Contents = chain([before], node, [after]) if before or after else node
         if role == "heading" or (role, tag) in (("admonition", "div"), ("admonition", "aside")):
@@ -176,6 +190,21 @@ class Walk:
         if (role, tag) == ("signature", "dt"):
             return _within("signature", node, contents)
         return _within(tag, node, contents) if tag in _MARKED else contents
+
+    def _may_pair(self) -> bool:
+        self._tab_lists += 1
+        return self._tab_lists <= _MOST_TAB_LISTS
+
+    def _move(self, labels: dict[Element, Element]) -> bool:
+        """Have each label read before its panel. Whether there are any."""
+        self._labels.update(labels)
+        self._unusual.update(labels)
+        self._moved.update(labels.values())
+        return bool(labels)
+
+    def _of_label(self, label: Element) -> _Contents:
+        title = label.attr("title")
+        return [title] if title and _ICON.search(self._text_of(label)[:10]) else label
 
     def _around(self, node: Element, role: str | None) -> tuple[str, str]:
         """The characters that stand for what a browser shows by position or by style."""
