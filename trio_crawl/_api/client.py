@@ -74,7 +74,7 @@ class Client:
         origin, host, _ = urls.split(first.url)
         self._session.note_asked(host)
         privileges = Privileges(asked_origin=None if self._in_crawl else origin)
-        context = FetchContext(trio.current_time(), privileges, attempt=self._attempt)
+        context = FetchContext(trio.current_time(), privileges, attempt=self._attempt, role="client")
         last, (result, from_cache) = await self._session.fetch_to_the_end(
             first, context, on_step=self._on_step
         )

@@ -16,7 +16,7 @@ from .._frontier.opening import check_state, is_shared
 from .._model import Fetcher, Middleware
 from .._page import PARSERS, Page
 from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, check_count, check_seconds
-from .._stores.paths import check_distinct, check_writable
+from .._stores.paths import check_archive, check_distinct, check_writable
 from .._stores.protocol import Store
 from .._tasks import is_simulated, log
 from .events import Event
@@ -28,6 +28,7 @@ Render: TypeAlias = Literal["auto", "always"] | Callable[[Page], bool] | None
 # The open files that a run keeps clear of its connections.
 _PASSING_FILES = 16  # imports, the report, and the user's own code
 _BROWSER_FILES = 20  # two browsers, while one replaces the other
+_ARCHIVE_FILES = 64  # large bodies on their way into it
 _DATABASE_FILES = 6  # a state or an output, with its lock and its journals
 
 
@@ -61,6 +62,7 @@ class ItemlessKeywords(ClientKeywords, total=False):
     trust_lastmod: bool
     lease: float
     report_path: StrPath | None
+    warc: StrPath | None
 
 
 class CrawlKeywords(ItemlessKeywords, total=False):
@@ -158,6 +160,7 @@ class CrawlOptions(ClientOptions):
     trust_lastmod: bool = False
     lease: float = 30.0
     report_path: StrPath | None = None
+    warc: StrPath | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -176,7 +179,13 @@ class CrawlOptions(ClientOptions):
         self._check_refresh()
         if self.report_path is not None:
             check_writable(self.report_path)
-        paths = [path for path in (*self.stores, self.report_path) if isinstance(path, str | os.PathLike)]
+        if self.warc is not None:
+            check_archive(self.warc)
+        paths = [
+            path
+            for path in (*self.stores, self.report_path, self.warc)
+            if isinstance(path, str | os.PathLike)
+        ]
         check_distinct(paths)
         if self.state is not None:
             check_state(self.state, paths)
@@ -195,4 +204,7 @@ class CrawlOptions(ClientOptions):
             object.__setattr__(self, "sitemaps", True)
 
     def _files_kept(self) -> int:
-        return super()._files_kept() + _DATABASE_FILES * (len(self.stores) + (self.state is not None))
+        archive = 0 if self.warc is None else 1 + min(self.concurrency, _ARCHIVE_FILES)
+        return (
+            super()._files_kept() + archive + _DATABASE_FILES * (len(self.stores) + (self.state is not None))
+        )

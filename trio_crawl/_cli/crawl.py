@@ -45,6 +45,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_outputs(add)
     records.add_options(add)
     add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
+    add("--warc", metavar="FILE.warc.gz", help="archive every request and response here")
     options.add_crawling(parser)
     options.add_permissions(parser)
     add = parser.add_argument_group("state").add_argument
@@ -82,7 +83,7 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
     keywords = {
         **own,
         **options.client_options(arguments, own),
-        **options.given(arguments, "state", "lease", report_path="report"),
+        **options.given(arguments, "state", "lease", "warc", report_path="report"),
         **options.turned_on(arguments, "sitemaps", "requisites", "retry_failed", "refresh", "trust_lastmod"),
         "scope": options.scope(arguments, own.get("scope")),
         "budget": options.budget(arguments, own.get("budget")),

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import trio
@@ -91,7 +92,15 @@ class Assembly:
             lambda host: self._dispatcher.host_changed(host),
             lambda origin, host: self._dispatcher.robots_changed(origin, host),
         )
-        self._session = session = Session(options, internals.resolver, self._scope_filter.has_host, listener)
+        self._archive = None
+        if options.warc is not None:
+            from .._warc.archive import Archive
+
+            self._archive = Archive(Path(options.warc), options)
+        observers = () if self._archive is None else (self._archive,)
+        self._session = session = Session(
+            options, internals.resolver, self._scope_filter.has_host, listener, observers
+        )
         self._sites = Sites(self._scope_filter, session.trust, session.hosts)
         self._rendering = Rendering(
             session, session.hosts, session.stats, options, internals.renderer, scope.exclude
@@ -265,6 +274,8 @@ class Assembly:
         self._reporter = reporter = Reporter(
             committer, hosts, sites, options.budget, self._began, options.report_path, survey, changes
         )
+        if self._archive is not None:
+            await stack.enter_async_context(self._archive.opened(frontier, is_round=options.refresh))
         writers = await open_writers(stores, frontier, committer, stats, stack)
         deadline = None if options.budget.seconds is None else self._began + options.budget.seconds
         return Engine(

@@ -153,6 +153,8 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
             It turns on `sitemaps`.
         lease: On Redis, the seconds for which a silent worker keeps its hosts. The default is 30.
         report_path: A file that gets the `Report` as JSON, every 30 seconds and at the end.
+        warc: A file that ends in .warc.gz. Every exchange is added to it in WARC 1.1, without credentials
+            or cookies.
 
     Raises:
         TypeError, ValueError: For a seed or an option that cannot be used, before any request or write.

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from .._model import FetchError, HeaderFields, Headers, Request
+from .._model import FetchError, HeaderFields, Headers, Request, Response
 
-# Why an exchange is made: for a caller's request, for a browser's, to read robots.txt, or as a probe.
-Role: TypeAlias = Literal["request", "browser", "robots", "probe"]
+# Why an exchange is made: for a job's request, a `Client`'s or a browser's, to read robots.txt, or as a probe.
+Role: TypeAlias = Literal["request", "client", "browser", "robots", "probe"]
 
 
 class ExchangeObserver:
@@ -36,6 +39,39 @@ class ExchangeObserver:
         """It is over, however it went."""
 
 
+class Recorder(ExchangeObserver, ABC):
+    """An observer that keeps all of a session's exchanges. It gives each its `recording` as it is admitted."""
+
+    @abstractmethod
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """The session runs inside this, which fails if something cannot be kept."""
+
+    @abstractmethod
+    async def keep_cached(self, url: str, response: Response) -> None:
+        """The cache has supplied a response."""
+
+
+class Recording(ABC):
+    """What an exchange that is kept needs beyond its moments: all of the body, and the right to slow it."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit  # a body that only the recording wants is read this far
+        # The network sets these two before the answer,
+        self.fields: Sequence[tuple[bytes, bytes]] = ()  # the headers in their own order and case, if known
+        self.is_decoded = False  # whether the body's content codings are already undone
+        # and these as it reads.
+        self.is_whole = False  # even if the exchange's caller got less
+        self.cut: Literal["length", "time", "disconnect"] | None = None
+
+    @abstractmethod
+    async def drain(self) -> None:
+        """Wait until there is room for more of the body."""
+
+    @abstractmethod
+    async def settle(self) -> None:
+        """Wait, after the exchange has ended, until its caller may act on it."""
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Exchange:
     """What is known of one request and its answer. The gate and the network write it; observers read it."""
@@ -55,6 +91,7 @@ class Exchange:
     is_whole: bool = False  # whether the answer was read to its end
     error: FetchError | None = None  # None too if it was cancelled
     has_ended: bool = False
+    recording: Recording | None = None
 
     def admit(self, now: float, waited: float) -> None:
         self.began, self.sent, self.waited = now, now, waited

@@ -173,6 +173,9 @@ class Gate:
         finally:
             self._slots.release(exchange)
             exchange.end()
+            if (recording := exchange.recording) is not None:
+                exchange.recording = None  # or each would keep the other alive
+                await recording.settle()
         if not is_repeatable(request):
             raise PermanentError(
                 "connect", "this worker's lease ended during a request that cannot be repeated"

@@ -79,6 +79,8 @@ class FetcherNetwork:
             response = await self._fetcher(exchange.request)
             if not isinstance(response, Response):
                 raise TypeError(f"a fetcher must return a Response, not {response!r}")
+            if exchange.recording is not None:
+                exchange.recording.is_decoded = True
             exchange.answer(response.status, response.headers)
             exchange.receive(response.body)
             exchange.is_whole = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
@@ -20,7 +20,7 @@ from .._web import urls
 from .._web.robots import agent_token
 from .body import BodyPolicy
 from .context import Answer, FetchContext
-from .exchange import ExchangeObserver
+from .exchange import ExchangeObserver, Recorder
 from .gate import NO_LISTENER, Gate, HostListener
 from .host import Host
 from .hosts import Hosts
@@ -79,6 +79,7 @@ class Session:
     ) -> None:
         http, retry, random = options.http, options.retry, Random(options.random_seed)
         self._body = BodyPolicy(http.max_bytes)
+        self._recorder = next((each for each in observers if isinstance(each, Recorder)), None)
         self._halted = halted = trio.Event()
         self.stats = stats = Stats()
         self.trust = Trust(http.allow_private)
@@ -117,8 +118,9 @@ class Session:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        recording = nullcontext() if self._recorder is None else self._recorder.running()
         try:
-            async with trio.open_nursery() as upkeep, self.robots.running():
+            async with recording, trio.open_nursery() as upkeep, self.robots.running():
                 if not is_simulated():  # which keeps no connections
                     upkeep.start_soon(self._network.run)
                 yield
@@ -192,6 +194,8 @@ class Session:
                 if answer is not None:
                     if isinstance(answer.result, Response):
                         self.prober.note(host, request, context, answer.result)
+                        if answer.from_cache and self._recorder is not None:
+                            await self._recorder.keep_cached(request.url, answer.result)
                     return answer
         except FetchError as error:
             return Answer(error)

@@ -47,6 +47,15 @@ def check_output(path: str | os.PathLike[str]) -> None:
         raise ValueError(f"cannot write {path}: permission denied")
 
 
+def check_archive(path: str | os.PathLike[str]) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"warc must be the path of a file, not {path!r}")
+    if not os.fspath(path).lower().endswith(".warc.gz"):
+        raise ValueError(f"cannot write an archive to {os.fspath(path)!r}: its name must end in .warc.gz")
+    if is_stream(check_writable(path)):
+        raise ValueError(f"cannot write an archive to {path}: it is not a regular file")
+
+
 def folders_among(stores: Iterable[object]) -> list[FolderStore]:
     return [store for store in stores if isinstance(store, FolderStore)]
 

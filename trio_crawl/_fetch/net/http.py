@@ -6,6 +6,7 @@ decompress without a bound, and time each read instead of the whole exchange.
 
 from __future__ import annotations
 
+import math
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from functools import lru_cache
@@ -32,6 +33,7 @@ from .dns import DnsCache
 from .errors import explain
 from .pool import Pool
 from .proxies import Proxies, ProxyRoute
+from .recorded import RecordedBody
 from .tls import Tls
 from .transport import DirectTransport
 
@@ -154,6 +156,7 @@ class HttpNetwork:
             with trio.move_on_after(self._http.timeout) as scope:
                 reply = await self._send(exchange, context, route, agent, scope)
                 status, headers, body = reply.status_code, Headers(reply.headers.raw), b""
+                recorded = exchange.recording and RecordedBody(reply, exchange, exchange.recording)
                 try:
                     exchange.answer(status, headers)
                     has_body = request.method != "HEAD" and status not in (204, 304)
@@ -163,6 +166,9 @@ class HttpNetwork:
                             body, exchange.is_whole = await _read(reply, exchange, context.body)
                     elif has_body:
                         body, exchange.is_whole = await _read(reply, exchange, context.body)
+                    if recorded is not None:
+                        deadline, scope.deadline = scope.deadline, math.inf
+                        await recorded.read_rest(deadline)
                     return Response(status, headers, body)
                 finally:
                     self._keep_cookies(exchange, body)

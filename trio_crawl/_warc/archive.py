@@ -1,0 +1,123 @@
+"""The recorder that `warc=` gives a crawl."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+import trio
+
+from .._fetch.exchange import Exchange, Recorder
+from .._fetch.session import FetchOptions
+from .._frontier.protocol import Frontier, SharedFrontier
+from .._frontier.states import DONE
+from .._model import Response
+from .._policy import user_agents
+from .._tasks import in_thread, log
+from .capture import Capture, target_uri
+from .file import WarcFile, claim_among_workers, mend_abandoned
+from .records import Block, Record, date, new_id, warcinfo
+from .writer import Writer, explaining
+
+_CUTS = {
+    "length": "passed the limit on size",
+    "time": "took too long",
+    "disconnect": "lost the connection",
+    "unspecified": "stopped for another reason",
+}
+
+
+class Archive(Recorder):
+    """Hears of every exchange, and owns the file that they go to. Use it inside `opened`.
+
+    With a state, whoever made an exchange gets its answer only once the records are synced. So nothing that
+    follows from an answer is committed before them, and no commit ever waits for the archive.
+    """
+
+    def __init__(self, path: Path, options: FetchOptions) -> None:
+        self._path = path
+        self._options = options
+        self._secret = frozenset(name.lower().encode() for name in options.http.secret_headers)
+        self._info_id = new_id()
+        self._cut = Counter[str]()
+
+    @asynccontextmanager
+    async def opened(self, frontier: Frontier, *, is_round: bool) -> AsyncIterator[None]:
+        """Claim the file, and begin this run's part of it."""
+        is_durable, is_shared = frontier.durable, isinstance(frontier, SharedFrontier)
+        with explaining(self._path):
+            file = await in_thread(claim_among_workers if is_shared else WarcFile, self._path)
+        with closing(file):
+            with explaining(file.path):
+                await in_thread(file.mend)
+                if file.size and not is_durable:
+                    log.warning("%s already holds an archive, and this crawl is added to it", file.path)
+                elif not file.size and frontier.recovered.states.get(DONE) and not (is_shared or is_round):
+                    log.warning("%s is new, so it lacks what the state's earlier runs fetched", file.path)
+                await in_thread(file.append, [self._warcinfo(file.path)], False)
+            self._writer = Writer(file, is_durable=is_durable)
+            try:
+                yield
+            finally:
+                if self._cut:
+                    causes = ", ".join(f"{count:,} {_CUTS[cause]}" for cause, count in self._cut.items())
+                    log.warning("some bodies in %s are cut short, and marked so: %s", file.path, causes)
+                if is_shared:
+                    with trio.CancelScope(shield=True):
+                        await in_thread(mend_abandoned, self._path)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._writer.running():
+            yield
+
+    async def keep_cached(self, url: str, response: Response) -> None:
+        """It is a `resource`, as no exchange brought this body and it is decoded."""
+        if response.status == 200 and response.body:
+            fields = {"WARC-Type": "resource", "WARC-Record-ID": new_id()}
+            fields |= self._shared_fields(url, self._options.wall_clock())
+            fields["Content-Type"] = response.headers.get("content-type", "application/octet-stream")
+            await self._writer.wait_for(self._writer.add([Record(fields, Block(b"", response.body))]))
+
+    # As the `ExchangeObserver`
+
+    def admitted(self, exchange: Exchange) -> None:
+        exchange.recording = Capture(exchange, self._writer, self._secret, self._options.http.max_bytes)
+
+    def sent(self, exchange: Exchange) -> None:
+        _capture(exchange).sent_at = self._options.wall_clock()
+
+    def answered(self, exchange: Exchange) -> None:
+        _capture(exchange).begin_response()
+
+    def received(self, exchange: Exchange, chunk: bytes) -> None:
+        _capture(exchange).add(chunk)
+
+    def ended(self, exchange: Exchange) -> None:
+        capture = _capture(exchange)
+        if (reason := capture.truncation()) is not None:
+            self._cut[reason] += 1
+        if capture.sent_at is not None:
+            capture.end(self._shared_fields(exchange.request.url, capture.sent_at))
+
+    def _shared_fields(self, url: str, when: float) -> dict[str, str]:
+        return {
+            "WARC-Date": date(when),
+            "WARC-Target-URI": target_uri(url),
+            "WARC-Warcinfo-ID": self._info_id,
+        }
+
+    def _warcinfo(self, path: Path) -> Record:
+        options = self._options
+        about = {
+            "robots": "obey" if options.politeness.robots else "ignore",
+            "http-header-user-agent": user_agents(options.http)[0],
+        }
+        return warcinfo(self._info_id, options.wall_clock(), path.name, about)
+
+
+def _capture(exchange: Exchange) -> Capture:
+    assert isinstance(exchange.recording, Capture)
+    return exchange.recording
