@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 
 from .._model import FetchError, HeaderFields, Headers, Request, Response
 
-# Why an exchange is made: for a job's request, a `Client`'s or a browser's, to read robots.txt, or as a probe.
+# Why an exchange is made: for a job, a `Client` or a browser, to read robots.txt, or as a probe.
 Role: TypeAlias = Literal["request", "client", "browser", "robots", "probe"]
 
 
@@ -40,7 +40,7 @@ class ExchangeObserver:
 
 
 class Recorder(ExchangeObserver, ABC):
-    """An observer that keeps all of a session's exchanges. It gives each its `recording` as it is admitted."""
+    """An observer that keeps all of a session's exchanges. Each gets its `recording` as it is admitted."""
 
     @abstractmethod
     def running(self) -> AbstractAsyncContextManager[None]:

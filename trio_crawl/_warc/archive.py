@@ -12,7 +12,7 @@ import trio
 from .._fetch.exchange import Exchange, Recorder
 from .._fetch.session import FetchOptions
 from .._frontier.protocol import Frontier, SharedFrontier
-from .._frontier.states import DONE
+from .._frontier.states import pages
 from .._model import Response
 from .._policy import user_agents
 from .._tasks import in_thread, log
@@ -46,6 +46,7 @@ class Archive(Recorder):
     @asynccontextmanager
     async def opened(self, frontier: Frontier, *, is_round: bool) -> AsyncIterator[None]:
         """Claim the file, and begin this run's part of it."""
+        has_pages = pages(frontier.recovered.states) > 0
         is_durable, is_shared = frontier.durable, isinstance(frontier, SharedFrontier)
         with explaining(self._path):
             file = await in_thread(claim_among_workers if is_shared else WarcFile, self._path)
@@ -54,7 +55,7 @@ class Archive(Recorder):
                 await in_thread(file.mend)
                 if file.size and not is_durable:
                     log.warning("%s already holds an archive, and this crawl is added to it", file.path)
-                elif not file.size and frontier.recovered.states.get(DONE) and not (is_shared or is_round):
+                elif not file.size and has_pages and not (is_shared or is_round):
                     log.warning("%s is new, so it lacks what the state's earlier runs fetched", file.path)
                 await in_thread(file.append, [self._warcinfo(file.path)], False)
             self._writer = Writer(file, is_durable=is_durable)

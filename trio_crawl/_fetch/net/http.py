@@ -156,7 +156,8 @@ class HttpNetwork:
             with trio.move_on_after(self._http.timeout) as scope:
                 reply = await self._send(exchange, context, route, agent, scope)
                 status, headers, body = reply.status_code, Headers(reply.headers.raw), b""
-                recorded = exchange.recording and RecordedBody(reply, exchange, exchange.recording)
+                recording = exchange.recording
+                recorded = None if recording is None else RecordedBody(reply, exchange, recording)
                 try:
                     exchange.answer(status, headers)
                     has_body = request.method != "HEAD" and status not in (204, 304)
@@ -264,7 +265,9 @@ async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -
         return b"", False
     codings = headers.raw("content-encoding")
     if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
-        codings, reply.stream = [], httpx.ByteStream(reply.content)
+        codings = []
+        if not isinstance(reply.stream, RecordedBody):
+            reply.stream = httpx.ByteStream(reply.content)
     if wanted and policy.sink is not None:
         async with aclosing(_chunks(reply, exchange)) as chunks:
             return await policy.sink(exchange, chunks), True
