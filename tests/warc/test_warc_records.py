@@ -31,7 +31,7 @@ def crawl(target, warc, **options):
         async def write(self, batch):
             items.extend(batch)
 
-    usual = {"politeness": Politeness(delay=0), "retry": Retry(attempts=1)}
+    usual = {"politeness": Politeness(delay=0), "retry": Retry(retries=0)}
     run(target, warc=warc, stores=[Shelf()], **usual | options)
     return items
 
@@ -108,7 +108,9 @@ def test_a_redirects_slow_body_is_cut_and_the_redirect_followed(warc):
 def test_retries_probes_and_unanswered_requests_are_kept(warc):
     paths = [f"{HOME}{n}" for n in range(8)]
     routes = {HOME: Reply("".join(f"<a href={path}>a</a>" for path in paths)), HOME + "*": Reply(status=500)}
-    web = Web(routes | {paths[0]: [Reply(fault="reset"), Reply("back")]})
+    web = Web(
+        routes | {HOME + "robots.txt": Reply(status=404), paths[0]: [Reply(fault="reset"), Reply(status=500)]}
+    )
     simulate(web, HOME, warc=warc).check()
     asked = [record.url for record in read(warc) if record.type == "request"]
     assert asked == [exchange.url for exchange in web.log]
@@ -127,7 +129,7 @@ def test_a_proxied_exchange_is_kept_under_the_sites_url_without_the_proxys_login
 def test_no_credential_is_kept(warc):
     class Member(Spider):
         async def setup(self, client):
-            await client.fetch(Request(site.url("/in"), form={"u": "me", "p": "sesame"}))
+            await client.post(site.url("/in"), form={"u": "me", "p": "sesame"})
 
         async def parse(self, page):
             yield Request(site.url("/again"), self.ignore, json={"user": {"newPassword": "sesame"}})

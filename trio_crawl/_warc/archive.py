@@ -62,12 +62,12 @@ class Archive(Recorder):
             try:
                 yield
             finally:
-                if self._cut:
-                    causes = ", ".join(f"{count:,} {_CUTS[cause]}" for cause, count in self._cut.items())
-                    log.warning("some bodies in %s are cut short, and marked so: %s", file.path, causes)
                 if is_shared:
                     with trio.CancelScope(shield=True):
                         await in_thread(mend_abandoned, self._path)
+        if self._cut:
+            causes = ", ".join(f"{count:,} {_CUTS[cause]}" for cause, count in self._cut.items())
+            log.warning("some bodies in %s are cut short, and marked so: %s", file.path, causes)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

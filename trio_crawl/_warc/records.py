@@ -87,7 +87,7 @@ class Record(NamedTuple):
         block, (whole, payload) = self.block, self.block.digests()
         fields = {**self.fields, "WARC-Block-Digest": whole}
         # A revisit's payload digest would be that of the earlier body, which is not at hand.
-        if fields["WARC-Type"] not in ("warcinfo", "revisit"):
+        if fields["WARC-Type"] in ("request", "response"):
             fields["WARC-Payload-Digest"] = payload
         fields["Content-Length"] = str(len(block.head) + block.size)
         rest = block.payload()
