@@ -189,7 +189,8 @@ def test_extract_and_a_folder_get_only_pages(tmp_path):
         "/s": sheet("a{}"),
     }
     assert crawl(site, extract=lambda page: page.url).items == [f"{A}/"]
-    assert [record["url"] for record in crawl(site, stores=[f"{tmp_path}/out/"]).items] == [f"{A}/"]
+    crawl(site, stores=[f"{tmp_path}/out/"])
+    assert ["home" in each.read_text() for each in tmp_path.rglob("*.md")] == [True]
 
 
 def test_a_round_asks_for_the_requisites_of_an_unchanged_page(tmp_path):
@@ -209,3 +210,12 @@ def test_a_round_asks_for_the_requisites_of_an_unchanged_page(tmp_path):
     assert Counter(each["change"] for each in rounds[0].items) == {"new": 5}
     assert [(each["change"], each["item"]["url"]) for each in rounds[1].items] == [("gone", f"{A}/bg")]
     assert (rounds[2].items, rounds[2].report.changes["same"]) == ([], 4)
+
+
+def test_downloads_save_them_and_a_saved_sheet_is_still_read(tmp_path):
+    film = Reply(b"f" * 5000, headers={"Content-Type": "video/mp4"})
+    home = Reply("<link rel=stylesheet href=s.css><a href=f.mp4></a><video src=f.mp4>")
+    site = {"/": home, "/s.css": sheet("a { b: url(i.png) }"), "/i.png": PNG, "/f.mp4": film}
+    run = crawl(site, downloads=tmp_path, http=Http(max_bytes=1000))
+    assert asked(run) == ["/", "/f.mp4", "/i.png", "/s.css"]
+    assert sorted(each.stat().st_size for each in tmp_path.rglob("*") if each.is_file()) == [4, 19, 5000]

@@ -258,6 +258,34 @@ def test_s6_holds_when_a_page_outlasts_the_lease(recipe):
 
 # S7. After crashes at any step, no URL is lost and each item is in each built-in store exactly once.
 
+test_s7_a_requisite_that_is_linked_to_after_a_crash_is_not_fetched_again = example("S7", """
+    crawl: /
+    set: requisites=true
+    at 2.5 s: kill and resume
+
+    /
+        HTTP/1.1 200 OK
+
+        <img src="/i.png"> <a href="/next">next</a>
+
+    /i.png
+        HTTP/1.1 200 OK
+        Content-Type: image/png
+
+    /next
+        HTTP/1.1 200 OK
+
+        <a href="/i.png">the image alone</a>
+
+    log:
+        0 s    GET /robots.txt  404
+        1 s    GET /            200
+        2 s    GET /i.png       200
+        3.5 s  GET /robots.txt  404
+        4.5 s  GET /next        200
+        4.5 s  finished: 3 fetched, 0 failed, 0 pending
+""")
+
 test_s7_only_the_page_in_flight_is_fetched_again_and_no_item_is_doubled = example("S7", """
     crawl: /done /in-flight /waiting
     at 2.5 s: kill and resume

@@ -96,6 +96,6 @@ class Requisites:
         try:
             if job.entry.is_requisite:
                 return not self._usual.wants_body(result.request, response)
-            return self.wants_body(result.request, response)
+            return page.file is not None or self.wants_body(result.request, response)
         except Exception:  # a spider's own, which fails the page wherever its answer is needed
             return False
