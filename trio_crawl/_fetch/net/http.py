@@ -318,7 +318,8 @@ async def _divert(
 
 def _codings(reply: httpx.Response, headers: Headers) -> list[bytes]:
     if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
-        reply.stream = httpx.ByteStream(reply.content)
+        if not isinstance(reply.stream, RecordedBody):
+            reply.stream = httpx.ByteStream(reply.content)
         return []
     return headers.raw("content-encoding")
 
