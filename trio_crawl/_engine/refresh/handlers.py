@@ -124,6 +124,8 @@ class RoundParser:
             visit.headers = None
         visit.leads.links, visit.leads.nofollow = parsed.links, parsed.nofollow
         visit.leads.requisites = list(parsed.requisites)
+        if result.page is not None and result.page.file is not None:
+            visit.leads.file = str(result.page.file.path)
         stored = self._entries.stored_form
         visit.leads.requests = [(each.url, each.priority, str(stored(each))) for each in parsed.requests]
 
