@@ -140,9 +140,11 @@ def test_a_resumed_crawl_drops_a_torn_record(warc, tmp_path, caplog):
     assert "ended in an unfinished record" in caplog.text
 
 
-def test_an_archive_begun_in_the_middle_of_a_crawl_says_what_it_lacks(warc, tmp_path, caplog):
-    simulate(site := web(), HOME, budget=Budget(pages=1), state=tmp_path / "state")
-    simulate(site, HOME, state=tmp_path / "state", warc=warc)
+@pytest.mark.parametrize("refresh", [False, True])
+def test_an_archive_begun_after_a_states_first_run_says_what_it_lacks(warc, tmp_path, caplog, refresh):
+    options = {"state": tmp_path / "state", "refresh": refresh}
+    simulate(site := web(), HOME, budget=Budget(pages=None if refresh else 1), **options)
+    simulate(site, HOME, warc=warc, **options)
     assert "lacks what the state's earlier runs fetched" in caplog.text
 
 

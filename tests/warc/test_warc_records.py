@@ -8,7 +8,7 @@ import httpx
 import pytest
 import trio
 from archives import content, read, responses, validate
-from servers import CLOSE, HANG, Server, chunk, head, html, redirect, reply
+from servers import CLOSE, HANG, Server, chunk, head, html, in_turn, redirect, reply
 
 from trio_crawl import Http, Politeness, Request, Response, Retry, Spider, run
 from trio_crawl.testing import Reply, Web, simulate
@@ -99,6 +99,17 @@ def test_a_cut_body_is_marked_and_fails_only_a_page_that_needed_it(warc, caplog,
     assert "are cut short, and marked so: 1 " in caplog.text
 
 
+def test_a_download_is_kept_whole_even_if_its_first_try_was_cut(warc, tmp_path):
+    whole = reply(NOISE, headers={**PDF, "ETag": '"1"'})
+    with Server({"/a.pdf": in_turn([whole[: 2**21], CLOSE], whole)}) as site:
+        options = {"http": Http(max_bytes=1000), "retry": Retry(backoff=0), "downloads": tmp_path / "files"}
+        [item] = crawl(site.url("/a.pdf"), warc, **options)
+    cut, kept = [each for each in read(warc) if each.type == "response" and each.status == 200]
+    assert (cut.cut, kept.cut, kept.body, item["file"]["size"]) == ("disconnect", None, NOISE, len(NOISE))
+    assert "range" not in site.log[-1].headers
+    validate(warc)
+
+
 def test_a_redirects_slow_body_is_cut_and_the_redirect_followed(warc):
     slow = Reply("moved", status=302, headers={"Location": "/new"}, transfer=5)
     simulate(Web({HOME: slow, HOME + "new": Reply("new")}), HOME, warc=warc).check()
@@ -129,7 +140,7 @@ def test_a_proxied_exchange_is_kept_under_the_sites_url_without_the_proxys_login
 def test_no_credential_is_kept(warc):
     class Member(Spider):
         async def setup(self, client):
-            await client.post(site.url("/in"), form={"u": "me", "p": "sesame"})
+            await client.request(Request(site.url("/in"), form={"u": "me", "p": "sesame"}))
 
         async def parse(self, page):
             yield Request(site.url("/again"), self.ignore, json={"user": {"newPassword": "sesame"}})
@@ -190,17 +201,18 @@ def test_a_round_adds_a_revisit_for_an_unchanged_page(warc, tmp_path, caplog):
     web = Web({HOME: conditional})
     for _ in range(2):
         simulate(web, HOME, warc=warc, state=tmp_path / "state", refresh=True)
-    assert (kinds(warc), caplog.text) == (["response", "revisit"], "")
+    assert (kinds(warc), caplog.text) == (["response", "revisit", "metadata"], "")
     [revisit] = [record for record in read(warc) if record.type == "revisit"]
     assert revisit.fields["WARC-Profile"].endswith("/1.1/revisit/server-not-modified")
-    assert (revisit.status, revisit.fields["WARC-Refers-To-Target-URI"]) == (304, HOME)
+    assert (revisit.http, revisit.fields["WARC-Refers-To-Target-URI"]) == (None, HOME)
+    assert read(warc)[-1].body.startswith(b'status-line: HTTP/1.1 304 Not Modified\r\nETag: "1"\r\n')
     validate(warc)
 
 
 @pytest.mark.parametrize(
     ("route", "expected"),
     [
-        (conditional, ["revisit", "resource"]),
+        (conditional, ["revisit", "metadata", "resource"]),
         (Reply("<title>Home</title>", headers={"Cache-Control": "max-age=9999"}), ["resource"]),
     ],
     ids=["confirmed", "fresh"],

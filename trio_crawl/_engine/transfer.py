@@ -69,7 +69,8 @@ class Transfer:
         if not self._is_download:
             self._as_a_page = context.body
         try:
-            bookmark = await self._disk.run(self._part.recall)
+            # An archive needs the whole file in one record, so with one a cut file starts again.
+            bookmark = None if self._options.warc else await self._disk.run(self._part.recall)
             self._bookmark = bookmark if bookmark and bookmark.version.source == self._source else None
             body = self._as_a_page._replace(sink=self._stream, diverts=self._is_file)
             answer = await send(self._asking(request), context._replace(body=body))

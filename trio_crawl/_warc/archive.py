@@ -46,7 +46,8 @@ class Archive(Recorder):
     @asynccontextmanager
     async def opened(self, frontier: Frontier, *, is_round: bool) -> AsyncIterator[None]:
         """Claim the file, and begin this run's part of it."""
-        has_pages = pages(frontier.recovered.states) > 0
+        recovered = frontier.recovered
+        has_pages = pages(recovered.states) > 0 or (is_round and bool(recovered.hosts))
         is_durable, is_shared = frontier.durable, isinstance(frontier, SharedFrontier)
         with explaining(self._path):
             file = await in_thread(claim_among_workers if is_shared else WarcFile, self._path)
@@ -55,7 +56,7 @@ class Archive(Recorder):
                 await in_thread(file.mend)
                 if file.size and not is_durable:
                     log.warning("%s already holds an archive, and this crawl is added to it", file.path)
-                elif not file.size and has_pages and not (is_shared or is_round):
+                elif not file.size and has_pages and not is_shared:
                     log.warning("%s is new, so it lacks what the state's earlier runs fetched", file.path)
                 await in_thread(file.append, [self._warcinfo(file.path)], False)
             self._writer = Writer(file, is_durable=is_durable)

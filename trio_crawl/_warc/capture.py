@@ -53,21 +53,21 @@ class Capture(Recording):
 
     def end(self, shared: dict[str, str]) -> None:
         """The request comes second, so that a file ends in a small record, which is quick to check."""
-        records = []
-        if self._response is not None:
-            records.append(self._response_record(self._response, shared))
-            shared = {**shared, "WARC-Concurrent-To": records[0].fields["WARC-Record-ID"]}
-        records.append(self._request_record(shared))
+        if self._response is None:
+            records = [self._request_record(shared)]
+        else:
+            is_revisit, first = self._exchange.status == 304, new_id()
+            own, tied = {"WARC-Record-ID": first, **shared}, {**shared, "WARC-Concurrent-To": first}
+            answer = _revisit(own) if is_revisit else self._response_record(self._response, own)
+            records = [answer, self._request_record(tied)]
+            if is_revisit:
+                records.append(_headers_of_a_revisit(self._response.head, tied))
         self._place, self._response = self._writer.add(records), None
 
     def _response_record(self, block: Block, shared: dict[str, str]) -> Record:
-        fields = {"WARC-Type": "response", "WARC-Record-ID": new_id(), **shared}
-        if self._exchange.status == 304:
-            fields["WARC-Type"], fields["WARC-Profile"] = "revisit", NOT_MODIFIED
-            fields["WARC-Refers-To-Target-URI"] = shared["WARC-Target-URI"]
-        elif (reason := self.truncation()) is not None:
+        fields = {"WARC-Type": "response", **shared, "Content-Type": "application/http; msgtype=response"}
+        if (reason := self.truncation()) is not None:
             fields["WARC-Truncated"] = reason
-        fields["Content-Type"] = "application/http; msgtype=response"
         return Record(fields, block)
 
     def _request_record(self, shared: dict[str, str]) -> Record:
@@ -80,6 +80,18 @@ class Capture(Recording):
         sent = public_fields(given if isinstance(given, list) else Headers(given).pairs(), secret)
         target = urls.split(shared["WARC-Target-URI"])[2]
         return Record(fields, Block(request_head(request.method, target, sent), body))
+
+
+def _revisit(shared: dict[str, str]) -> Record:
+    """Its block is empty. With the 304 in it, pywb would replay that, and a browser show a blank page."""
+    fields = {"WARC-Type": "revisit", **shared, "WARC-Profile": NOT_MODIFIED}
+    return Record({**fields, "WARC-Refers-To-Target-URI": shared["WARC-Target-URI"]}, Block(b""))
+
+
+def _headers_of_a_revisit(head: bytes, shared: dict[str, str]) -> Record:
+    fields = {"WARC-Type": "metadata", "WARC-Record-ID": new_id(), **shared}
+    content = b"status-line: " + head.removesuffix(b"\r\n")
+    return Record({**fields, "Content-Type": "application/warc-fields"}, Block(b"", content))
 
 
 def target_uri(url: str) -> str:

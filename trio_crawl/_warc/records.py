@@ -86,7 +86,7 @@ class Record(NamedTuple):
         """Its bytes, which can be had once. A record whose block is all in memory is one piece."""
         block, (whole, payload) = self.block, self.block.digests()
         fields = {**self.fields, "WARC-Block-Digest": whole}
-        # A revisit's payload digest would be that of the earlier body, which is not at hand.
+        # FastWARC fails any other that has one, and a revisit's would be that of a body not at hand.
         if fields["WARC-Type"] in ("request", "response"):
             fields["WARC-Payload-Digest"] = payload
         fields["Content-Length"] = str(len(block.head) + block.size)
