@@ -123,9 +123,9 @@ class RoundParser:
         if result.was_rendered or result.is_withheld:  # a 304 says nothing of what scripts would fetch
             visit.headers = None
         visit.leads.links, visit.leads.nofollow = parsed.links, parsed.nofollow
-        visit.leads.requisites = list(parsed.requisites)
         if result.page is not None and result.page.file is not None:
             visit.leads.file = str(result.page.file.path)
+        visit.leads.requisites = list(parsed.requisites)
         stored = self._entries.stored_form
         visit.leads.requests = [(each.url, each.priority, str(stored(each))) for each in parsed.requests]
 
