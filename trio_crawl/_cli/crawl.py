@@ -47,6 +47,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--download", metavar="DIR", help="save each 2xx body that is not HTML in this folder")
     add("--max-file-bytes", type=values.size, metavar="SIZE", help="of a decoded download (4GiB)")
     add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
+    add("--warc", metavar="FILE.warc.gz", help="archive every request and response here")
     options.add_crawling(parser)
     options.add_permissions(parser)
     add = parser.add_argument_group("state").add_argument
@@ -84,7 +85,7 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
     keywords = {
         **own,
         **options.client_options(arguments, own),
-        **options.given(arguments, "state", "lease", report_path="report", downloads="download"),
+        **options.given(arguments, "state", "lease", "warc", report_path="report", downloads="download"),
         **options.turned_on(arguments, "sitemaps", "requisites", "retry_failed", "refresh", "trust_lastmod"),
         "scope": options.scope(arguments, own.get("scope")),
         "budget": options.budget(arguments, own.get("budget")),

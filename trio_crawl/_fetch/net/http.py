@@ -34,6 +34,7 @@ from .dns import DnsCache
 from .errors import explain
 from .pool import Pool
 from .proxies import Proxies, ProxyRoute
+from .recorded import RecordedBody
 from .tls import Tls
 from .transport import DirectTransport
 
@@ -156,6 +157,8 @@ class HttpNetwork:
             with trio.move_on_after(self._http.timeout) as scope:
                 reply = await self._send(exchange, context, route, agent, scope)
                 status, headers, body = reply.status_code, Headers(reply.headers.raw), b""
+                recording = exchange.recording
+                recorded = None if recording is None else RecordedBody(reply, exchange, recording)
                 try:
                     exchange.answer(status, headers)
                     has_body = request.method != "HEAD" and status not in (204, 304)
@@ -168,6 +171,9 @@ class HttpNetwork:
                         exchange.is_whole = True
                     elif has_body:
                         body, exchange.is_whole = await _read(reply, exchange, context.body)
+                    if recorded is not None:
+                        deadline, scope.deadline = scope.deadline, math.inf
+                        await recorded.read_rest(deadline)
                     return Response(status, headers, body)
                 finally:
                     self._keep_cookies(exchange, body)
@@ -312,7 +318,8 @@ async def _divert(
 
 def _codings(reply: httpx.Response, headers: Headers) -> list[bytes]:
     if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
-        reply.stream = httpx.ByteStream(reply.content)
+        if not isinstance(reply.stream, RecordedBody):
+            reply.stream = httpx.ByteStream(reply.content)
         return []
     return headers.raw("content-encoding")
 
