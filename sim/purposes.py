@@ -101,7 +101,7 @@ def p18(outcome: Outcome) -> Iterator[Breach]:
     if not (outcome.is_whole and case.only_follows_links):
         return
     # A crawler that withheld everything, or said nothing of it, would pass so far.
-    pages = answered.keys() - case.graph.sitemaps
+    pages = {url for url, page in answered.items() if page.location is None} - case.graph.sitemaps
     for url in sorted(pages - refusing - used):
         yield Breach(f"{url} did not refuse the purpose, and gave no item", [answered[url]])
     if (counted := outcome.report.skipped.get("purpose", 0)) < len(pages & refusing):
