@@ -13,6 +13,7 @@ from trio_crawl.testing._judge.case import Breach
 
 from ..outcome import Outcome
 from .expected import Span, spans_of
+from .nightly import Run
 from .nights import origin_of, sitemap_of
 
 Change = dict[str, Any]
@@ -40,23 +41,27 @@ def r1(outcome: Outcome) -> Iterator[Breach]:
 def _delivered(span: Span, output: str, old: list[Change]) -> list[Change]:
     """What a reader got from an output, at the span's end.
 
-    A run may be killed just after it has closed its round. So what a killed run left counts too, if the
-    output does not go on from there.
+    What an earlier run left counts too, if that may have ended a round and the output does not go on from it.
     """
     earlier: list[Change] = []
     current: list[Change] = []
-    was_killed = False
+    may_be_over = False
     for run in span.runs:
         held = run.outputs[output]
         if held == old and not run.is_complete:
             continue
         if current[: len(held)] == held and not run.is_complete:  # it may be in the midst of catching up
-            was_killed |= run.report is None
+            may_be_over |= _may_end_a_round(run)
             continue
-        if held[: len(current)] != current and was_killed:
+        if held[: len(current)] != current and may_be_over:
             earlier += current
-        current, was_killed = held, run.report is None
+        current, may_be_over = held, _may_end_a_round(run)
     return earlier + current
+
+
+def _may_end_a_round(run: Run) -> bool:
+    """A kill may come just after the round is closed."""
+    return run.report is None or (run.report.stop_reason == "max_pages" and run.seed_answers > 0)
 
 
 def _astray(span: Span, delivered: dict[str, list[Change]], old: dict[str, list[Change]]) -> Iterator[str]:
