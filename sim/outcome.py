@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 
@@ -16,9 +16,6 @@ from trio_crawl.testing._web import SimulatedTransport
 
 from .wire import Line, Wire, is_wired
 from .worlds import World
-
-if TYPE_CHECKING:
-    from .rounds.nightly import Run
 
 
 @dataclass
@@ -49,7 +46,6 @@ class Outcome:
     leases: list[LeaseLog] = field(default_factory=list)  # each worker's
     silences: list[tuple[int, float, float]] = field(default_factory=list)  # which worker, from when to when
     lines: list[Line] = field(default_factory=list)  # the real transport's connections, if it ran
-    runs: list[Run] = field(default_factory=list)  # on a web that changes, each process
 
     @property
     def is_whole(self) -> bool:

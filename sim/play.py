@@ -56,7 +56,7 @@ def play(world: World) -> Outcome:
     log = [exchange for exchange in world.web.log if exchange.sent_step not in dropped]
     outcome.case = case_of(log, world.spider or world.seeds, world.seeds, outcome.options)
     outcome.case.idempotent = {request.url for request in world.requests if request.idempotent}
-    outcome.case.has_state = bool(world.crashes) or world.workers > 1 or bool(outcome.runs)
+    outcome.case.has_state = bool(world.crashes) or world.workers > 1 or isinstance(world, ChangingWorld)
     outcome.case.lapses = [
         (who, first) for who, first, last in outcome.silences if last - first > 0.9 * LEASE
     ]

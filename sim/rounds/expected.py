@@ -16,9 +16,8 @@ from trio_crawl.testing import Exchange
 from trio_crawl.testing._judge.trouble import is_failure
 
 from ..outcome import Outcome
-from .nightly import Run
 from .nights import MISSING, Doc, origin_of, sitemap_of
-from .world import ChangingWorld
+from .world import ChangingWorld, Run
 
 Versions = dict[str, set[Doc]]
 
@@ -26,7 +25,7 @@ Versions = dict[str, set[Doc]]
 def spans_of(outcome: Outcome) -> Iterator[Span]:
     runs: list[Run] = []
     before: Versions = {}
-    for run in outcome.runs:
+    for run in outcome.world.runs:
         runs.append(run)
         if run.is_complete:
             log = [

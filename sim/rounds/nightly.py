@@ -10,43 +10,21 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import trio
 
-from trio_crawl import Budget, Report
+from trio_crawl import Budget
 from trio_crawl._engine.crawl import stats_of
 
 from ..crashes import IN_MEMORY, MortalTransport
 from ..outcome import Outcome, Steps
-from .nights import HOUR, Night
+from .nights import HOUR
 from .servers import LONGEST_TRIP
+from .world import Run
 
 _MOST_RUNS = 8  # a night
-
-
-@dataclass
-class Run:
-    """One process, and what it left."""
-
-    process: int
-    night: Night
-    budget: int | None
-    report: Report | None = None  # None if it was killed
-    yielded: list[dict[str, Any]] = field(default_factory=list)  # to `async for`
-    outputs: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    rows: int = 0  # in all the state's tables
-    seed_answers: int = 0  # with none, the command exits 1
-
-    @property
-    def is_finished(self) -> bool:
-        return self.report is not None and self.report.stop_reason == "finished"
-
-    @property
-    def is_complete(self) -> bool:
-        return self.is_finished and self.seed_answers > 0
 
 
 async def run_nightly(outcome: Outcome, steps: Steps) -> None:
@@ -57,7 +35,7 @@ async def run_nightly(outcome: Outcome, steps: Steps) -> None:
             outcome.world.web.begin(night)
             kills, budget = list(night.kills), night.budget
             for _ in range(_MOST_RUNS):
-                outcome.runs.append(run := Run(len(outcome.runs), night, budget))
+                outcome.world.runs.append(run := Run(len(outcome.world.runs), night, budget))
                 folder = await _live(outcome, steps, run, kills.pop(0) if kills else None, folder)
                 _read(run, folder)
                 if run.is_finished or (night.is_cut_short and not kills):

@@ -13,8 +13,8 @@ from trio_crawl.testing._judge.case import Breach
 
 from ..outcome import Outcome
 from .expected import Span, spans_of
-from .nightly import Run
 from .nights import origin_of, sitemap_of
+from .world import Run
 
 Change = dict[str, Any]
 _OF_ITS_WAY = ("referrer", "depth", "seed", "redirected_from")
@@ -22,7 +22,7 @@ _OF_ITS_WAY = ("referrer", "depth", "seed", "redirected_from")
 
 def r1(outcome: Outcome) -> Iterator[Breach]:
     standing: dict[object, Any] = {}
-    left = {name: list[Change]() for name in outcome.runs[0].outputs}
+    left = {name: list[Change]() for name in outcome.world.runs[0].outputs}
     for span in spans_of(outcome):
         delivered = {name: _delivered(span, name, old) for name, old in left.items()}
         changes, last = delivered["JSONL"], span.runs[-1]
@@ -34,7 +34,7 @@ def r1(outcome: Outcome) -> Iterator[Breach]:
         for problem in problems:
             yield Breach(f"in runs {span.runs[0].process} to {last.process}, {problem}", span.log)
         left = last.outputs
-    if not outcome.runs[-1].is_complete:
+    if not outcome.world.runs[-1].is_complete:
         yield Breach("the round of a calm night was not completed")
 
 
@@ -182,7 +182,7 @@ def p12(outcome: Outcome) -> Iterator[Breach]:
     for name, rule in politeness.rules_for(whole).items():
         for breach in rule(whole):
             yield Breach(f"{name}: {breach.problem}", breach.exchanges)
-    for run in outcome.runs:
+    for run in outcome.world.runs:
         own = replace(whole, log=[each for each in whole.log if each.process == run.process], is_resumed=True)
         for breach in politeness.p8(own):
             yield Breach(f"P8: {breach.problem}", breach.exchanges)

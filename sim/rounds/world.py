@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from trio_crawl import Http, Page, Politeness, Retry, Spider
+from trio_crawl import Http, Page, Politeness, Report, Retry, Spider
 
 from ..notation import HOME
 from ..recipes import Recipe
@@ -32,11 +32,34 @@ class Shopper(Spider):
 
 
 @dataclass
+class Run:
+    """One process, and what it left."""
+
+    process: int
+    night: Night
+    budget: int | None
+    report: Report | None = None  # None if it was killed
+    yielded: list[dict[str, Any]] = field(default_factory=list)  # to `async for`
+    outputs: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    rows: int = 0  # in all the state's tables
+    seed_answers: int = 0  # with none, the command exits 1
+
+    @property
+    def is_finished(self) -> bool:
+        return self.report is not None and self.report.stop_reason == "finished"
+
+    @property
+    def is_complete(self) -> bool:
+        return self.is_finished and self.seed_answers > 0
+
+
+@dataclass
 class ChangingWorld(World):
     web: ChangingWeb
     spider: Shopper | None = None
     nights: list[Night] = field(default_factory=list)
     trusts_lastmod: bool = False
+    runs: list[Run] = field(default_factory=list)  # as it is played
 
     @property
     def roots(self) -> list[str]:

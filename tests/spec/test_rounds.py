@@ -20,7 +20,9 @@ def check_nights(*nights, spider=None):
     """The last night comes three times more."""
     world = spelled_out([*nights, *[Night(nights[-1].docs)] * 3], spider)
     hold(outcome := play(world), ALL, "this test")
-    return [[(each["change"], *world.entry(each["item"])) for each in run.yielded] for run in outcome.runs]
+    return [
+        [(each["change"], *world.entry(each["item"])) for each in run.yielded] for run in outcome.world.runs
+    ]
 
 
 def shop(one, two):
