@@ -14,6 +14,7 @@ from trio_crawl.testing._judge.case import Breach
 from ..outcome import Outcome
 from .expected import Span, spans_of
 from .nights import origin_of, sitemap_of
+from .world import Run
 
 Change = dict[str, Any]
 _OF_ITS_WAY = ("referrer", "depth", "seed", "redirected_from")
@@ -21,7 +22,7 @@ _OF_ITS_WAY = ("referrer", "depth", "seed", "redirected_from")
 
 def r1(outcome: Outcome) -> Iterator[Breach]:
     standing: dict[object, Any] = {}
-    left = {name: list[Change]() for name in outcome.runs[0].outputs}
+    left = {name: list[Change]() for name in outcome.world.runs[0].outputs}
     for span in spans_of(outcome):
         delivered = {name: _delivered(span, name, old) for name, old in left.items()}
         changes, last = delivered["JSONL"], span.runs[-1]
@@ -33,30 +34,34 @@ def r1(outcome: Outcome) -> Iterator[Breach]:
         for problem in problems:
             yield Breach(f"in runs {span.runs[0].process} to {last.process}, {problem}", span.log)
         left = last.outputs
-    if not outcome.runs[-1].is_complete:
+    if not outcome.world.runs[-1].is_complete:
         yield Breach("the round of a calm night was not completed")
 
 
 def _delivered(span: Span, output: str, old: list[Change]) -> list[Change]:
     """What a reader got from an output, at the span's end.
 
-    A run may be killed just after it has closed its round. So what a killed run left counts too, if the
-    output does not go on from there.
+    What an earlier run left counts too, if that may have ended a round and the output does not go on from it.
     """
     earlier: list[Change] = []
     current: list[Change] = []
-    was_killed = False
+    may_be_over = False
     for run in span.runs:
         held = run.outputs[output]
         if held == old and not run.is_complete:
             continue
         if current[: len(held)] == held and not run.is_complete:  # it may be in the midst of catching up
-            was_killed |= run.report is None
+            may_be_over |= _may_end_a_round(run)
             continue
-        if held[: len(current)] != current and was_killed:
+        if held[: len(current)] != current and may_be_over:
             earlier += current
-        current, was_killed = held, run.report is None
+        current, may_be_over = held, _may_end_a_round(run)
     return earlier + current
+
+
+def _may_end_a_round(run: Run) -> bool:
+    """A kill may come just after the round is closed."""
+    return run.report is None or (run.report.stop_reason == "max_pages" and run.seed_answers > 0)
 
 
 def _astray(span: Span, delivered: dict[str, list[Change]], old: dict[str, list[Change]]) -> Iterator[str]:
@@ -177,7 +182,7 @@ def p12(outcome: Outcome) -> Iterator[Breach]:
     for name, rule in politeness.rules_for(whole).items():
         for breach in rule(whole):
             yield Breach(f"{name}: {breach.problem}", breach.exchanges)
-    for run in outcome.runs:
+    for run in outcome.world.runs:
         own = replace(whole, log=[each for each in whole.log if each.process == run.process], is_resumed=True)
         for breach in politeness.p8(own):
             yield Breach(f"P8: {breach.problem}", breach.exchanges)
