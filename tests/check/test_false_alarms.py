@@ -215,7 +215,8 @@ def test_every_request_for_a_link_has_its_pages_referer(checked):
         f"{OTHER}/*": "<p id=x>",
         "http://plain.example/": "",
     }
-    assert verdicts(checked(web := web_of(routes))) == ([], [])
+    web = web_of(routes)
+    assert verdicts(checked(web)) == ([], [])
     sent = referers(web)
     assert (sent["GET", f"{SITE}/"], sent["GET", f"{SITE}/b"]) == (None, f"{SITE}/a?q")
     assert sent["HEAD", "http://plain.example/"] is None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,10 +27,10 @@ def is_shell(document: turbohtml.Document) -> bool:
 
 def is_empty_shell(document: turbohtml.Document) -> bool:
     """A stricter test, for where a mistake would hide a fault. A page with a heading is only short."""
-    return is_shell(document) and any(
-        root.select_one("h1, h2, h3, h4, h5, h6") is None
-        for root in document.select(_MOUNT_POINTS)[:10] or [document]
-    )
+    if not is_shell(document):
+        return False
+    roots: Sequence[turbohtml.Node] = document.select(_MOUNT_POINTS)[:10]
+    return any(root.select_one("h1, h2, h3, h4, h5, h6") is None for root in roots or [document])
 
 
 def has_little_text(document: turbohtml.Document) -> bool:
