@@ -285,6 +285,13 @@ def test_a_crawl_delay_that_the_last_holder_did_not_know_is_kept_and_waited_out(
     assert leases.take_over("a", HostState(), False, 10).due == 15
 
 
+@pytest.mark.parametrize(("ours", "stored"), [(5, 2), (2, 5)])
+def test_of_our_crawl_delay_and_the_stored_one_the_longer_counts(ours, stored):
+    hosts, leases = shared()
+    hosts.set_crawl_delay(hosts["a"], ORIGIN, ours)
+    assert leases.take_over("a", HostState(crawl_delays={ORIGIN: stored}), True, 10).due == 15
+
+
 def test_catching_up_leaves_alone_the_hosts_that_we_hold():
     hosts, _ = shared("ours")
     assert not hosts["theirs"].held
