@@ -314,6 +314,19 @@ def test_a_range_that_does_not_fit_is_dropped_at_no_cost(misfit):
     assert (asked(run, "range"), held()) == ([None, "bytes=100-", None], {PATH: b"new"})
 
 
+def test_a_whole_file_that_is_labelled_as_a_range_is_not_joined_to_the_part():
+    labels = {"content_range": "bytes 50-199/200", "content_length": "200"}
+    mislabelled = pdf(BODY, 206, fault="cut", **labels)  # its cut hides that it is too long
+
+    def answer(request):
+        start = int(request.headers.get("range", "bytes=0-")[6:-1])
+        return {0: pdf(), 50: mislabelled}.get(start) or rest(start)
+
+    save(rest(0, 50, etag='"1"'), retry=Retry(retries=0))
+    simulate(Web({URL: answer}), URL, downloads="files")
+    assert held() == {PATH: BODY}
+
+
 def test_a_range_that_nobody_asked_for_is_no_file():
     assert (save(rest()).report.errors, held()) == ({"protocol": 1}, {})
 

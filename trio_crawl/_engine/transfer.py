@@ -162,7 +162,7 @@ class Transfer:
             length = declared_length(headers) if self._was_streamed and not is_coded else None
             return Span(0, length, length)
         span, bookmark = ranges.span_of(headers), self._bookmark
-        if span is not None and not is_coded:
+        if span is not None and not is_coded and ranges.has_its_length(span, headers):
             if span.start == 0 and span.total is not None:
                 return span
             if bookmark and span.start == bookmark.size:

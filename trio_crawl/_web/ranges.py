@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from .._model import Headers
-from .headers import http_date
+from .headers import declared_length, http_date
 
 _STRONG_ETAG = re.compile(r'"[!#-~]{0,1024}"')
 _CONTENT_RANGE = re.compile(r"bytes[ =](\d{1,19})-(\d{1,19})/(\d{1,19}|\*)", re.ASCII | re.IGNORECASE)
@@ -43,3 +43,9 @@ def span_of(headers: Headers) -> Span | None:
         return None
     start, end, total = int(match[1]), int(match[2]) + 1, None if match[3] == "*" else int(match[3])
     return Span(start, end, total) if start < end and (total is None or end <= total) else None
+
+
+def has_its_length(span: Span, headers: Headers) -> bool:
+    """Some servers name the range that was asked for, and send the whole file under it."""
+    length = None if "transfer-encoding" in headers else declared_length(headers)
+    return length is None or span.start + length == span.end
