@@ -327,6 +327,35 @@ def test_a_whole_file_that_is_labelled_as_a_range_is_not_joined_to_the_part():
     assert held() == {PATH: BODY}
 
 
+def flaky(body, step, heeds_ranges=True):
+    """It sends `step` bytes, and is cut."""
+
+    def answer(request):
+        start = int(request.headers.get("range", "bytes=0-")[6:-1]) * heeds_ranges
+        sent = body[start : start + step]
+        is_cut = start + step < len(body)
+        named = {"content_range": f"bytes {start}-{len(body) - 1}/{len(body)}"} if start else {}
+        status, fault = 206 if start else 200, "cut" if is_cut else None
+        return pdf(sent * (1 + is_cut), status, fault, etag='"1"', content_length=str(len(body) - start), **named)
+
+    return Web({URL: answer})
+
+
+@pytest.mark.parametrize("state", [None, "state"])
+def test_a_file_that_each_try_adds_much_to_outlasts_its_retries(state):
+    body = os.urandom(2**20) * 12
+    run = simulate(flaky(body, 2**20), URL, downloads="files", retry=Retry(retries=1), state=state)
+    run.check()
+    assert (run.report.errors, run.report.retries, held() == {PATH: body}) == ({}, 1, True)
+
+
+@pytest.mark.parametrize(("step", "heeds_ranges"), [(1000, True), (2**21, False)])
+def test_a_try_that_adds_little_or_starts_again_costs_a_retry(step, heeds_ranges):
+    run = simulate(flaky(bytes(2**23), step, heeds_ranges), URL, downloads="files", retry=Retry(retries=1))
+    run.check()
+    assert (run.report.errors, len(asked(run, "range"))) == ({"protocol": 1}, 2)
+
+
 def test_a_range_that_nobody_asked_for_is_no_file():
     assert (save(rest()).report.errors, held()) == ({"protocol": 1}, {})
 

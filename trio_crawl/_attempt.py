@@ -45,6 +45,10 @@ class StaleRange(StaleConnection):
     """What was saved of a file cannot be gone on with. To ask for all of it is as free as to reconnect."""
 
 
+class Headway(FetchError):
+    """A file was cut again, but much more of it is saved. The limit on its size bounds how often that is."""
+
+
 @dataclass(frozen=True, slots=True)
 class Attempt:
     """How far a page has come. A state stores it as JSON, by these field names."""
@@ -107,7 +111,9 @@ def next_step(
     """P8: what to do next, or the result that the page ends with."""
     if isinstance(result, StaleConnection) and not attempt.reconnect:
         return Again(replace(attempt, reconnect=True), 0.0)
-    if _is_retryable(result, retry) and attempt.retries < retry.retries and attempt.is_repeatable:
+    if isinstance(result, Headway) and retry.retries:
+        return Again(attempt, backoff(retry, max(1, attempt.retries), random))
+    if is_retryable(result, retry) and attempt.retries < retry.retries and attempt.is_repeatable:
         again = replace(attempt, retries=attempt.retries + 1, status=result.status or attempt.status)
         return Again(again, backoff(retry, again.retries, random))
     if isinstance(result, Response) and is_redirect(result.status, result.headers):
@@ -117,7 +123,7 @@ def next_step(
     return result
 
 
-def _is_retryable(result: Response | FetchError, retry: Retry) -> bool:
+def is_retryable(result: Response | FetchError, retry: Retry) -> bool:
     if isinstance(result, Response):
         return result.status in retry.statuses
     return isinstance(result, TransientError) or (

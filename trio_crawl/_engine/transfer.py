@@ -15,7 +15,7 @@ from typing import TypeAlias
 import trio
 
 from .._api.options import CrawlOptions
-from .._attempt import PermanentError, StaleRange, is_redirect
+from .._attempt import Headway, PermanentError, StaleRange, is_redirect, is_retryable
 from .._fetch.body import BodyPolicy
 from .._fetch.context import Answer, FetchContext
 from .._fetch.exchange import Exchange
@@ -34,6 +34,8 @@ from .saving import Disk, Saving
 
 Chunks: TypeAlias = AsyncIterator[bytes]
 Send: TypeAlias = Callable[[Request, FetchContext], Awaitable[Answer]]
+
+_HEADWAY = 2**20  # a range that saves this much before it is cut costs no retry
 
 
 class Transfer:
@@ -82,6 +84,9 @@ class Transfer:
         self._is_whole &= isinstance(answer.result, Response)
         if not self._is_whole:  # now, as a retry may begin before this turn has ended
             await self.close()
+        if isinstance(cut := answer.result, FetchError) and self._has_made_headway(cut):
+            answer = Answer(headway := Headway(cut.kind, cut.message))
+            headway.status = cut.status
         return answer
 
     async def publish(self) -> File | None:
@@ -178,6 +183,11 @@ class Transfer:
         if validator is None or self._request.method != "GET":
             return None
         return Version(self._source, validator, span.total, headers.get("content-type"))
+
+    def _has_made_headway(self, cut: FetchError) -> bool:
+        """P8: a try from the first byte never has, or a file that always starts again would never end."""
+        is_kept = self._is_worth_keeping and is_retryable(cut, self._options.retry)
+        return is_kept and 0 < self._part.began_at <= self._part.marked_at - _HEADWAY
 
     def _misfit(self, status: int, message: str) -> FetchError:
         """With the part gone, the next request asks for all of the file."""

@@ -48,6 +48,7 @@ class PartFile:
 
     def __init__(self, folder: Path, name: str) -> None:
         self.name, self.size = name, 0
+        self.began_at = self.marked_at = 0  # its size as this try began, and at the last bookmark
         self._folder, self._target = folder, folder / name
         self._stem = ".trio-crawl-" + hashlib.sha256(name.encode()).hexdigest()[:24]
         self._path = folder / f"{self._stem}.part"
@@ -84,6 +85,7 @@ class PartFile:
         self._file.truncate(min(keep, self._file.seek(0, os.SEEK_END)))
         self._file.seek(0)
         self.size, self._digest = 0, hashlib.sha256()
+        self.began_at = self.marked_at = keep
 
     def read_again(self) -> bool:
         """Take some more of what was kept into the digest, and say whether there was any."""
@@ -106,6 +108,7 @@ class PartFile:
         line = json.dumps(Bookmark(version, self.size, self._digest.hexdigest())) + "\n"
         with self._bookmark.open("r+b" if self._bookmark.exists() else "wb") as file:
             file.write(line.encode())
+        self.marked_at = self.size
 
     def read(self, most: int) -> bytes:
         assert self._file is not None

@@ -208,6 +208,11 @@ class Case:
             return True
         return exchange.heard is None and self.takes_turns
 
+    def may_have_made_headway(self, exchange: Exchange) -> bool:
+        """P8: a range that brought a mebibyte more of a file, and not its end, costs no retry."""
+        is_range = exchange.status == 206 and "if-range" in exchange.headers and not _ends_its_file(exchange)
+        return is_range and self.retry.retries > 0 and len(exchange.response_body) >= 2**20
+
     def may_be_uncommitted(self, earlier: Exchange, later: Exchange) -> bool:
         """Whether a page's end may have been lost between two runs: it was in doubt, or in a callback."""
         # A worker whose lease lapses forgets its doubts, as a run that ends does.

@@ -131,6 +131,8 @@ class Tries:
             stop.reconnected += 1
         elif may_repeat and case.met_an_outage(page, surely=True):
             stop.wait = case.backoff_ceiling(1) / 2 * (is_alone and case.is_retryable(page))
+        elif case.may_have_made_headway(page):
+            stop.wait = case.backoff_ceiling(1) / 2 * is_alone
         elif not self._may_retry(page):
             if not (may_repeat and self._is_spared(page, stop)):
                 stop.pages, stop.tries = stop.pages - 1, stop.tries - 1
