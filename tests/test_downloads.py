@@ -452,6 +452,27 @@ def test_a_round_fetches_a_file_only_if_it_changed_or_was_deleted(target):
     assert next_round() == ([200], True, {PATH: b"new"})
 
 
+@pytest.mark.parametrize("is_spider", [False, True])
+def test_a_round_replaces_a_copy_of_its_file_but_not_an_edited_one(is_spider):
+    def next_round(body):
+        target, options = (Shop(), {}) if is_spider else (HOME, {"downloads": "files"})
+        web = Web({HOME: links("a.pdf"), URL: pdf(body)})
+        return simulate(web, target, state="state", refresh=True, **options).report.errors, held()
+
+    next_round(b"old")
+    os.utime(PATH, (0, 0))  # as after `cp -r`
+    assert next_round(b"new") == ({}, {PATH: b"new"})
+    PATH.write_bytes(b"mine")
+    assert next_round(b"newer") == ({"file": 1}, {PATH: b"mine"})
+
+
+def test_a_round_that_is_the_first_to_download_saves_an_unchanged_file():
+    web = Web({URL: lambda request: pdf(status=304 if "if-none-match" in request.headers else 200, etag='"1"')})
+    for downloads in (None, "other", "files"):
+        simulate(web, URL, state="state", refresh=True, downloads=downloads)
+    assert held() == {PATH: BODY}
+
+
 # The cache, middleware and a fetcher
 
 

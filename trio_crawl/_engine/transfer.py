@@ -64,6 +64,7 @@ class Transfer:
         self._is_whole = False
         self._is_worth_keeping = True  # the part, for another try
         self._gives_up_at = math.inf
+        self.earlier: set[str] = set()  # the digests of what earlier rounds saved, which may be replaced
 
     async def fetch(self, send: Send, request: Request, context: FetchContext) -> Answer:
         if request.method == "HEAD":
@@ -92,7 +93,7 @@ class Transfer:
     async def publish(self) -> File | None:
         """Give the file its name, if there is one. A `FetchError` fails this file alone."""
         try:
-            return await self._disk.run(self._part.publish) if self._is_whole else None
+            return await self._disk.run(self._part.publish, self.earlier) if self._is_whole else None
         except FetchError:
             self._disk.check()
             raise

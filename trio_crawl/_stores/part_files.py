@@ -15,6 +15,7 @@ import itertools
 import json
 import os
 import time
+from collections.abc import Container
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
@@ -117,13 +118,17 @@ class PartFile:
         self._file.seek(0, os.SEEK_END)
         return data
 
-    def publish(self) -> File:
-        """F1: give the whole file its name, for good. A `FetchError` is about that name alone."""
+    def publish(self, earlier: Container[str] = ()) -> File:
+        """F1: give the whole file its name, for good. A `FetchError` is about that name alone.
+
+        `earlier` has the digests of versions that a crawl is known to have saved, which need no mark.
+        """
         sha256 = self._digest.hexdigest()
         try:
             self._make_way()
             if (present := _digest_of(self._target)) != sha256:
-                if os.path.lexists(self._target) and not (present and _has_mark(self._target, present)):
+                is_ours = present and (present in earlier or _has_mark(self._target, present))
+                if os.path.lexists(self._target) and not is_ours:
                     raise _taken(self._target)
                 self._move(sha256)
         except OSError as error:

@@ -51,6 +51,8 @@ class RoundHandler:
         if isinstance(outcome, Answer) and isinstance(response := outcome.result, Response):
             visit.status = response.status
             visit.headers = response.headers if 200 <= response.status < 300 else None
+        if job.transfer is not None:
+            job.transfer.earlier = visit.former_digests()
         # A page that is a sitemap cannot show that without a body.
         is_list = job.is_page and visit.was_a_sitemap() and visit.fate is not Fate.READ
         await (self._pages if is_list else self._usual).end(job, first, outcome)
@@ -124,7 +126,7 @@ class RoundParser:
             visit.headers = None
         visit.leads.links, visit.leads.nofollow = parsed.links, parsed.nofollow
         if result.page is not None and result.page.file is not None:
-            visit.leads.file = str(result.page.file.path)
+            visit.leads.file, visit.leads.file_sha256 = str(result.page.file.path), result.page.file.sha256
         visit.leads.requisites = list(parsed.requisites)
         stored = self._entries.stored_form
         visit.leads.requests = [(each.url, each.priority, str(stored(each))) for each in parsed.requests]

@@ -44,6 +44,7 @@ class Leads:
     own_sitemaps: list[tuple[str, str | None]] = field(default_factory=list)  # a seed's, and what named each
     redirect: str | None = None
     file: str | None = None  # where its body was saved
+    file_sha256: str | None = None
 
     def packed(self) -> bytes:
         given = {name: value for name, value in vars(self).items() if value}
@@ -120,6 +121,9 @@ class Visit:
 
     def former_file(self) -> str | None:
         return None if self.last is None else self._leads[self.name].file
+
+    def former_digests(self) -> set[str]:
+        return {leads.file_sha256 for leads in self._leads.values() if leads.file_sha256}
 
     def was_a_sitemap(self) -> bool:
         return self.name in self.known and self._leads[self.name].is_sitemap
