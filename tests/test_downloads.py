@@ -336,7 +336,9 @@ def flaky(body, step, heeds_ranges=True):
         is_cut = start + step < len(body)
         named = {"content_range": f"bytes {start}-{len(body) - 1}/{len(body)}"} if start else {}
         status, fault = 206 if start else 200, "cut" if is_cut else None
-        return pdf(sent * (1 + is_cut), status, fault, etag='"1"', content_length=str(len(body) - start), **named)
+        return pdf(
+            sent * (1 + is_cut), status, fault, etag='"1"', content_length=str(len(body) - start), **named
+        )
 
     return Web({URL: answer})
 
@@ -467,7 +469,9 @@ def test_a_round_replaces_a_copy_of_its_file_but_not_an_edited_one(is_spider):
 
 
 def test_a_round_that_is_the_first_to_download_saves_an_unchanged_file():
-    web = Web({URL: lambda request: pdf(status=304 if "if-none-match" in request.headers else 200, etag='"1"')})
+    web = Web(
+        {URL: lambda request: pdf(status=304 if "if-none-match" in request.headers else 200, etag='"1"')}
+    )
     for downloads in (None, "other", "files"):
         simulate(web, URL, state="state", refresh=True, downloads=downloads)
     assert held() == {PATH: BODY}

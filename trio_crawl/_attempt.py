@@ -111,9 +111,9 @@ def next_step(
     """P8: what to do next, or the result that the page ends with."""
     if isinstance(result, StaleConnection) and not attempt.reconnect:
         return Again(replace(attempt, reconnect=True), 0.0)
-    if isinstance(result, Headway) and retry.retries:
+    if isinstance(result, Headway) and retry.retries and result.kind in _RETRIED_KINDS:
         return Again(attempt, backoff(retry, max(1, attempt.retries), random))
-    if is_retryable(result, retry) and attempt.retries < retry.retries and attempt.is_repeatable:
+    if _is_retryable(result, retry) and attempt.retries < retry.retries and attempt.is_repeatable:
         again = replace(attempt, retries=attempt.retries + 1, status=result.status or attempt.status)
         return Again(again, backoff(retry, again.retries, random))
     if isinstance(result, Response) and is_redirect(result.status, result.headers):
@@ -123,7 +123,7 @@ def next_step(
     return result
 
 
-def is_retryable(result: Response | FetchError, retry: Retry) -> bool:
+def _is_retryable(result: Response | FetchError, retry: Retry) -> bool:
     if isinstance(result, Response):
         return result.status in retry.statuses
     return isinstance(result, TransientError) or (

@@ -15,7 +15,7 @@ from typing import TypeAlias
 import trio
 
 from .._api.options import CrawlOptions
-from .._attempt import Headway, PermanentError, StaleRange, is_redirect, is_retryable
+from .._attempt import Headway, PermanentError, StaleRange, is_redirect
 from .._fetch.body import BodyPolicy
 from .._fetch.context import Answer, FetchContext
 from .._fetch.exchange import Exchange
@@ -187,7 +187,7 @@ class Transfer:
 
     def _has_made_headway(self, cut: FetchError) -> bool:
         """P8: a try from the first byte never has, or a file that always starts again would never end."""
-        is_kept = self._is_worth_keeping and is_retryable(cut, self._options.retry)
+        is_kept = self._is_worth_keeping and type(cut) is FetchError  # each subclass has its own rule
         return is_kept and 0 < self._part.began_at <= self._part.marked_at - _HEADWAY
 
     def _misfit(self, status: int, message: str) -> FetchError:
