@@ -210,6 +210,7 @@ def test_a_round_asks_for_the_requisites_of_an_unchanged_page(tmp_path):
     assert Counter(each["change"] for each in rounds[0].items) == {"new": 5}
     assert [(each["change"], each["item"]["url"]) for each in rounds[1].items] == [("gone", f"{A}/bg")]
     assert (rounds[2].items, rounds[2].report.changes["same"]) == ([], 4)
+    assert [each.status for each in site.log if each.url == f"{A}/i.png"] == [200, 304, 304]
 
 
 def test_downloads_save_them_and_a_saved_sheet_is_still_read(tmp_path):

@@ -185,7 +185,7 @@ class Assembly:
 
             parser = RenewingParser(parser, stopwatch := Stopwatch(options.lease), committer)
         if rounds is not None:
-            parser = rounds.parser(parser, entries)
+            parser = rounds.parser(parser, entries, requisites if options.requisites else None)
         handler_for, pages = self._handlers(jobs, entries, parser, logins, emit)
         if rounds is not None:
             revisits = rounds.revisits(cast("RoundFrontier", frontier), jobs, entries, handler_for, pages)

@@ -22,6 +22,7 @@ from ..admit.stored_requests import unpack
 from ..schedule.job import Job
 from ..visit.handler import JobHandler, Outcome, Skip, Unfollowed
 from ..visit.parsers import PageParser, PageResult, Parsed
+from ..visit.requisites import Requisites
 from ..visit.sitemaps import SitemapHandler
 from .items import Items, is_text
 from .visit import Fate, Visit
@@ -86,6 +87,7 @@ class RoundParser:
     _sites: Sites
     _stats: Stats
     _spider: Spider | None
+    _requisites: Requisites | None
 
     def wants_body(self, request: Request, response: Response) -> bool:
         is_compared = self._items.are_records and is_text(response.headers)
@@ -98,6 +100,8 @@ class RoundParser:
         if visit.fate is Fate.UNCHANGED:
             assert visit.last is not None
             parsed, result.status = Parsed(), visit.last.status
+            if self._requisites is not None and visit.former_leads[0].serves_twin:
+                self._requisites.serve_twin(result.job, parsed)
         elif visit.fate is Fate.FAILED and result.status == 304:
             parsed, result.error = Parsed(), FetchError("protocol", "the server answered 304 unasked")
         else:
@@ -127,7 +131,7 @@ class RoundParser:
         visit.leads.links, visit.leads.nofollow = parsed.links, parsed.nofollow
         if result.page is not None and result.page.file is not None:
             visit.leads.file, visit.leads.file_sha256 = str(result.page.file.path), result.page.file.sha256
-        visit.leads.requisites = list(parsed.requisites)
+        visit.leads.requisites, visit.leads.serves_twin = list(parsed.requisites), parsed.serves_twin
         stored = self._entries.stored_form
         visit.leads.requests = [(each.url, each.priority, str(stored(each))) for each in parsed.requests]
 

@@ -22,6 +22,7 @@ from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from ..visit.handler import JobHandler
 from ..visit.parsers import PageParser
+from ..visit.requisites import Requisites
 from .basis import basis_of
 from .handlers import RoundParser, RoundSitemaps, Visits
 from .items import Items, TypedChanges
@@ -58,9 +59,11 @@ class RoundParts:
         assert self._options.state is not None
         return open_rounds(Path(self._options.state), self._items, self._options.trust_lastmod, config)
 
-    def parser(self, usual: PageParser, entries: Entries) -> PageParser:
+    def parser(self, usual: PageParser, entries: Entries, requisites: Requisites | None) -> PageParser:
         stats = self._session.stats
-        return RoundParser(usual, self._visits, self._items, entries, self._sites, stats, self._spider)
+        return RoundParser(
+            usual, self._visits, self._items, entries, self._sites, stats, self._spider, requisites
+        )
 
     def sitemaps(self, jobs: Jobs, entries: Entries, has_page_budget: bool) -> RoundSitemaps:
         robots, wants_lastmod = self._session.robots, self._options.trust_lastmod

@@ -45,6 +45,7 @@ class Leads:
     redirect: str | None = None
     file: str | None = None  # where its body was saved
     file_sha256: str | None = None
+    serves_twin: bool = False  # its answer did for its other role too, as a page or as a requisite
 
     def packed(self) -> bytes:
         given = {name: value for name, value in vars(self).items() if value}

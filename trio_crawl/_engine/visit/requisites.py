@@ -51,10 +51,15 @@ class Requisites:
                 result.page, result.error = None, error
         serves_twin = self._serves_twin(result)
         parsed = await self._usual.parse(result)
-        parsed.requisites, parsed.serves_twin = found, serves_twin
+        parsed.requisites = found
         if serves_twin:
-            self._served.add(twin_of(job.at))
+            self.serve_twin(job, parsed)
         return parsed
+
+    def serve_twin(self, job: Job, parsed: Parsed) -> None:
+        """The job's answer does for its URL's other role, which then needs no request."""
+        parsed.serves_twin = True
+        self._served.add(twin_of(job.at))
 
     async def handle(
         self, usual: Callable[[Job, Reservation | None], Awaitable[None]], job: Job, turn: Reservation | None
