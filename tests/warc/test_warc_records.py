@@ -225,6 +225,20 @@ def test_a_page_from_the_cache_is_kept_as_a_resource(warc, tmp_path, route, expe
     validate(warc)
 
 
+def test_a_redirect_and_an_error_from_the_cache_are_kept_with_their_status(warc, tmp_path):
+    fresh = {"Cache-Control": "max-age=9999"}
+    moved = Reply("moved", status=301, headers={**fresh, "Location": "/gone", "X-Token": "sesame"})
+    gone = Reply(gzip.compress(b"gone"), status=404, headers={**fresh, "Content-Encoding": "gzip"})
+    web, http = Web({HOME: moved, HOME + "gone": gone}), Http(cache=tmp_path / "cache")
+    simulate(web, HOME, http=http)
+    assert simulate(web, HOME, http=http, warc=warc).report.cache_hits == 2
+    hop, end = responses(warc)[HOME], responses(warc)[HOME + "gone"]
+    assert (hop.status, hop.http["Location"], hop.http["Content-Length"]) == (301, "/gone", None)
+    assert (end.status, end.body, end.http["Content-Encoding"]) == (404, b"gone", None)
+    assert b"sesame" not in content(warc)
+    validate(warc)
+
+
 def test_the_cache_does_not_take_an_unwanted_body_for_an_empty_one(warc, tmp_path):
     web = Web({HOME: Reply(NOISE, headers={**PDF, "Cache-Control": "max-age=9999"})})
     for _ in range(2):

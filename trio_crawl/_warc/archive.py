@@ -18,7 +18,8 @@ from .._policy import user_agents
 from .._tasks import in_thread, log
 from .capture import Capture, target_uri
 from .file import WarcFile, claim_among_workers, mend_abandoned
-from .records import Block, Record, date, new_id, warcinfo
+from .records import Block, Record, date, new_id, response_head, warcinfo
+from .secrets import public_fields
 from .writer import Writer, explaining
 
 _CUTS = {
@@ -76,12 +77,23 @@ class Archive(Recorder):
             yield
 
     async def keep_cached(self, url: str, response: Response) -> None:
-        """It is a `resource`, as no exchange brought this body and it is decoded."""
-        if response.status == 200 and response.body:
-            fields = {"WARC-Type": "resource", "WARC-Record-ID": new_id()}
-            fields |= self._shared_fields(url, self._options.wall_clock())
-            fields["Content-Type"] = response.headers.get("content-type", "application/octet-stream")
-            await self._writer.wait_for(self._writer.add([Record(fields, Block(b"", response.body))]))
+        """A 200 is a `resource`, as no exchange brought it. Any other is nothing without its status."""
+        if response.status != 200:
+            kind, content_type = "response", "application/http; msgtype=response"
+            block = Block(self._cached_head(response), response.body)
+        elif response.body:
+            kind, content_type = "resource", response.headers.get("content-type", "application/octet-stream")
+            block = Block(b"", response.body)
+        else:
+            return
+        fields = {"WARC-Type": kind, "WARC-Record-ID": new_id()}
+        fields |= self._shared_fields(url, self._options.wall_clock()) | {"Content-Type": content_type}
+        await self._writer.wait_for(self._writer.add([Record(fields, block)]))
+
+    def _cached_head(self, response: Response) -> bytes:
+        """The cache keeps a body decoded, and none of a redirect's, so the server's length may not hold."""
+        fields = public_fields(response.headers.pairs(), self._secret | {b"content-length"})
+        return response_head(response.status, fields, is_decoded=True)
 
     # As the `ExchangeObserver`
 
