@@ -148,6 +148,7 @@ def test_no_credential_is_kept(warc):
             yield Request(
                 site.url("/api?api_key=sesame&n=2"), self.ignore, headers={"X-CSRF-Token": "sesame"}
             )
+            yield Request(site.url("/git?private_token=sesame&authToken=sesame"), self.ignore)
             yield Request(site.url("/away"), self.ignore)
 
         async def ignore(self, page):

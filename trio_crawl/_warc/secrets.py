@@ -16,7 +16,9 @@ _SECRET_HEADER = re.compile(
 _URL_HEADERS = frozenset({b"location", b"content-location", b"referer", b"link", b"refresh"})
 _USERINFO = re.compile(rb"((?:^|[<=])\s*(?:https?:)?//)[^/?#\s]*@", re.IGNORECASE)
 _SECRET_PARAMETER = re.compile(
-    rb"((?:password|passwd|pwd|secret|api[_-]?key|access[_-]?token)(?:%5D|\])?=)[^&#>\s]+", re.IGNORECASE
+    rb"((?:password|passwd|pwd|secret|api[_-]?key|(?:access|api|auth|private|refresh|security)[_-]?token)"
+    rb"(?:%5D|\])?=)[^&#>\s]+",
+    re.IGNORECASE,
 )
 _LOGIN_WORD = re.compile(
     rb"passw|passcode|passphrase|pwd|secret|token|credential|api_?key|[cx]srf"
