@@ -170,6 +170,16 @@ def test_a_download_keeps_to_the_scope_unless_told(outside, saved):
     assert (len(held()), run.report.skipped.get("scope", 0)) == (saved, 1 - saved)
 
 
+@pytest.mark.parametrize("targets", [("https://cdn.example/a?k=1", "https://cdn.example/b"), ("moves",)])
+@pytest.mark.parametrize("outside", [False, True])
+def test_a_run_warns_once_of_files_that_the_scope_leaves_out(caplog, targets, outside):
+    moves = Reply(status=302, headers={"Location": "https://cdn.example/a"})
+    web = Web({HOME: links(*targets), HOME + "moves": moves, "https://cdn.example/*": pdf()})
+    simulate(web, Shop(outside=outside))
+    told = [message.split()[0] for message in caplog.messages if "outside=True" in message]
+    assert (told, len(held())) == (([], len(targets)) if outside else (["https://cdn.example/a"], 0))
+
+
 @pytest.mark.parametrize(
     ("reply", "kind", "said"),
     [(pdf(b"no such", 404), "status", "no such"), (pdf(status=300), "protocol", None)],

@@ -23,6 +23,7 @@ from ..._frontier.protocol import (
 from ..._frontier.states import INVALID, NOFOLLOW, QUEUED, REFETCH
 from ..._model import Download, Request, payload
 from ..._policy import Scope
+from ..._tasks import log
 from ..._web import urls
 from ..internals import LinksListener
 from .listings import follow
@@ -61,6 +62,7 @@ class Entries:
         self._scope_filter = scope_filter
         self._traps = Traps(self.key)
         self._on_links = on_links
+        self._has_told_of_files = False
         # Most links on a page have been seen before, and need not trouble the frontier again.
         self._recent: dict[str, int] = {}
 
@@ -88,7 +90,19 @@ class Entries:
         return entry
 
     def skip_state(self, url: str, request: Request | None) -> str | None:
-        return self._scope_filter.skip_state(url, request)
+        state = self._scope_filter.skip_state(url, request)
+        if state is not None and isinstance(request, Download) and not request.outside:
+            self._tell_of_skipped_file(url)
+        return state
+
+    def _tell_of_skipped_file(self, url: str) -> None:
+        """An item may name its path already, so a count among the skipped links would not say enough."""
+        if not self._has_told_of_files and self._scope_filter.exclusion(url) is None:
+            self._has_told_of_files = True
+            log.warning(
+                "%s is outside the scope, so it is not saved; for such files, use page.download(outside=True)",
+                urls.without_password(url).partition("?")[0][:200],
+            )
 
     def skip_now(self, entry: Entry) -> str | None:
         """Asked of each link as it is leased. The scope may have changed since it was queued."""
