@@ -100,7 +100,7 @@ class Entries:
         if not self._has_told_of_files and self._scope_filter.exclusion(url) is None:
             self._has_told_of_files = True
             log.warning(
-                "%s is outside the scope, so it is not saved; for such files, use page.download(outside=True)",
+                "%s is outside the scope, so it is not saved; page.download(outside=True) would save it",
                 urls.without_password(url).partition("?")[0][:200],
             )
 
