@@ -368,6 +368,12 @@ def test_a_try_that_adds_little_or_starts_again_costs_a_retry(step, heeds_ranges
     assert (run.report.errors, len(asked(run, "range"))) == ({"protocol": 1}, 2)
 
 
+def test_with_no_retries_each_run_asks_once():
+    for expected in (None, f"bytes={2**20}-"):
+        run = simulate(flaky(bytes(2**23), 2**20), URL, downloads="files", retry=Retry(retries=0))
+        assert asked(run, "range") == [expected]
+
+
 def test_a_range_that_nobody_asked_for_is_no_file():
     assert (save(rest()).report.errors, held()) == ({"protocol": 1}, {})
 

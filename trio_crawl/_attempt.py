@@ -111,7 +111,7 @@ def next_step(
     """P8: what to do next, or the result that the page ends with."""
     if isinstance(result, StaleConnection) and not attempt.reconnect:
         return Again(replace(attempt, reconnect=True), 0.0)
-    if isinstance(result, Headway) and retry.retries and result.kind in _RETRIED_KINDS:
+    if isinstance(result, Headway) and result.kind in _RETRIED_KINDS:
         return Again(attempt, backoff(retry, max(1, attempt.retries), random))
     if _is_retryable(result, retry) and attempt.retries < retry.retries and attempt.is_repeatable:
         again = replace(attempt, retries=attempt.retries + 1, status=result.status or attempt.status)

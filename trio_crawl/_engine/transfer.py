@@ -188,7 +188,8 @@ class Transfer:
     def _has_made_headway(self, cut: FetchError) -> bool:
         """P8: a try from the first byte never has, or a file that always starts again would never end."""
         is_kept = self._is_worth_keeping and type(cut) is FetchError  # each subclass has its own rule
-        return is_kept and 0 < self._part.began_at <= self._part.marked_at - _HEADWAY
+        has_grown = 0 < self._part.began_at <= self._part.marked_at - _HEADWAY
+        return is_kept and has_grown and self._options.retry.retries > 0
 
     def _misfit(self, status: int, message: str) -> FetchError:
         """With the part gone, the next request asks for all of the file."""
