@@ -170,6 +170,16 @@ def test_a_download_keeps_to_the_scope_unless_told(outside, saved):
     assert (len(held()), run.report.skipped.get("scope", 0)) == (saved, 1 - saved)
 
 
+@pytest.mark.parametrize("targets", [("https://cdn.example/a?k=1", "https://cdn.example/b"), ("moves",)])
+@pytest.mark.parametrize("outside", [False, True])
+def test_a_run_warns_once_of_files_that_the_scope_leaves_out(caplog, targets, outside):
+    moves = Reply(status=302, headers={"Location": "https://cdn.example/a"})
+    web = Web({HOME: links(*targets), HOME + "moves": moves, "https://cdn.example/*": pdf()})
+    simulate(web, Shop(outside=outside))
+    told = [message.split()[0] for message in caplog.messages if "outside=True" in message]
+    assert (told, len(held())) == (([], len(targets)) if outside else (["https://cdn.example/a"], 0))
+
+
 @pytest.mark.parametrize(
     ("reply", "kind", "said"),
     [(pdf(b"no such", 404), "status", "no such"), (pdf(status=300), "protocol", None)],
@@ -314,6 +324,56 @@ def test_a_range_that_does_not_fit_is_dropped_at_no_cost(misfit):
     assert (asked(run, "range"), held()) == ([None, "bytes=100-", None], {PATH: b"new"})
 
 
+def test_a_whole_file_that_is_labelled_as_a_range_is_not_joined_to_the_part():
+    labels = {"content_range": "bytes 50-199/200", "content_length": "200"}
+    mislabelled = pdf(BODY, 206, fault="cut", **labels)  # its cut hides that it is too long
+
+    def answer(request):
+        start = int(request.headers.get("range", "bytes=0-")[6:-1])
+        return {0: pdf(), 50: mislabelled}.get(start) or rest(start)
+
+    save(rest(0, 50, etag='"1"'), retry=Retry(retries=0))
+    simulate(Web({URL: answer}), URL, downloads="files")
+    assert held() == {PATH: BODY}
+
+
+def flaky(body, step, heeds_ranges=True):
+    """It sends `step` bytes, and is cut."""
+
+    def answer(request):
+        start = int(request.headers.get("range", "bytes=0-")[6:-1]) * heeds_ranges
+        sent = body[start : start + step]
+        is_cut = start + step < len(body)
+        named = {"content_range": f"bytes {start}-{len(body) - 1}/{len(body)}"} if start else {}
+        status, fault = 206 if start else 200, "cut" if is_cut else None
+        return pdf(
+            sent * (1 + is_cut), status, fault, etag='"1"', content_length=str(len(body) - start), **named
+        )
+
+    return Web({URL: answer})
+
+
+@pytest.mark.parametrize("state", [None, "state"])
+def test_a_file_that_each_try_adds_much_to_outlasts_its_retries(state):
+    body = os.urandom(2**20) * 12
+    run = simulate(flaky(body, 2**20), URL, downloads="files", retry=Retry(retries=1), state=state)
+    run.check()
+    assert (run.report.errors, run.report.retries, held() == {PATH: body}) == ({}, 1, True)
+
+
+@pytest.mark.parametrize(("step", "heeds_ranges"), [(1000, True), (2**21, False)])
+def test_a_try_that_adds_little_or_starts_again_costs_a_retry(step, heeds_ranges):
+    run = simulate(flaky(bytes(2**23), step, heeds_ranges), URL, downloads="files", retry=Retry(retries=1))
+    run.check()
+    assert (run.report.errors, len(asked(run, "range"))) == ({"protocol": 1}, 2)
+
+
+def test_with_no_retries_each_run_asks_once():
+    for expected in (None, f"bytes={2**20}-"):
+        run = simulate(flaky(bytes(2**23), 2**20), URL, downloads="files", retry=Retry(retries=0))
+        assert asked(run, "range") == [expected]
+
+
 def test_a_range_that_nobody_asked_for_is_no_file():
     assert (save(rest()).report.errors, held()) == ({"protocol": 1}, {})
 
@@ -408,6 +468,29 @@ def test_a_round_fetches_a_file_only_if_it_changed_or_was_deleted(target):
     assert next_round() == ([304], False, {PATH: BODY})
     now["body"] = b"new"
     assert next_round() == ([200], True, {PATH: b"new"})
+
+
+@pytest.mark.parametrize("is_spider", [False, True])
+def test_a_round_replaces_a_copy_of_its_file_but_not_an_edited_one(is_spider):
+    def next_round(body):
+        target, options = (Shop(), {}) if is_spider else (HOME, {"downloads": "files"})
+        web = Web({HOME: links("a.pdf"), URL: pdf(body)})
+        return simulate(web, target, state="state", refresh=True, **options).report.errors, held()
+
+    next_round(b"old")
+    os.utime(PATH, (0, 0))  # as after `cp -r`
+    assert next_round(b"new") == ({}, {PATH: b"new"})
+    PATH.write_bytes(b"mine")
+    assert next_round(b"newer") == ({"file": 1}, {PATH: b"mine"})
+
+
+def test_a_round_that_is_the_first_to_download_saves_an_unchanged_file():
+    web = Web(
+        {URL: lambda request: pdf(status=304 if "if-none-match" in request.headers else 200, etag='"1"')}
+    )
+    for downloads in (None, "other", "files"):
+        simulate(web, URL, state="state", refresh=True, downloads=downloads)
+    assert held() == {PATH: BODY}
 
 
 # The cache, middleware and a fetcher

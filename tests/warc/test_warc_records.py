@@ -148,6 +148,7 @@ def test_no_credential_is_kept(warc):
             yield Request(
                 site.url("/api?api_key=sesame&n=2"), self.ignore, headers={"X-CSRF-Token": "sesame"}
             )
+            yield Request(site.url("/git?private_token=sesame&authToken=sesame"), self.ignore)
             yield Request(site.url("/away"), self.ignore)
 
         async def ignore(self, page):
@@ -222,6 +223,20 @@ def test_a_page_from_the_cache_is_kept_as_a_resource(warc, tmp_path, route, expe
     simulate(web, HOME, http=http)
     simulate(web, HOME, http=http, warc=warc)
     assert (kinds(warc), read(warc)[-1].body) == (expected, b"<title>Home</title>")
+    validate(warc)
+
+
+def test_a_redirect_and_an_error_from_the_cache_are_kept_with_their_status(warc, tmp_path):
+    fresh = {"Cache-Control": "max-age=9999"}
+    moved = Reply("moved", status=301, headers={**fresh, "Location": "/gone", "X-Token": "sesame"})
+    gone = Reply(gzip.compress(b"gone"), status=404, headers={**fresh, "Content-Encoding": "gzip"})
+    web, http = Web({HOME: moved, HOME + "gone": gone}), Http(cache=tmp_path / "cache")
+    simulate(web, HOME, http=http)
+    assert simulate(web, HOME, http=http, warc=warc).report.cache_hits == 2
+    hop, end = responses(warc)[HOME], responses(warc)[HOME + "gone"]
+    assert (hop.status, hop.http["Location"], hop.http["Content-Length"]) == (301, "/gone", None)
+    assert (end.status, end.body, end.http["Content-Encoding"]) == (404, b"gone", None)
+    assert b"sesame" not in content(warc)
     validate(warc)
 
 

@@ -15,7 +15,7 @@ from typing import TypeAlias
 import trio
 
 from .._api.options import CrawlOptions
-from .._attempt import PermanentError, StaleRange, is_redirect
+from .._attempt import Headway, PermanentError, StaleRange, is_redirect
 from .._fetch.body import BodyPolicy
 from .._fetch.context import Answer, FetchContext
 from .._fetch.exchange import Exchange
@@ -34,6 +34,8 @@ from .saving import Disk, Saving
 
 Chunks: TypeAlias = AsyncIterator[bytes]
 Send: TypeAlias = Callable[[Request, FetchContext], Awaitable[Answer]]
+
+_HEADWAY = 2**20  # a range that saves this much before it is cut costs no retry
 
 
 class Transfer:
@@ -62,6 +64,7 @@ class Transfer:
         self._is_whole = False
         self._is_worth_keeping = True  # the part, for another try
         self._gives_up_at = math.inf
+        self.earlier: set[str] = set()  # the digests of what earlier rounds saved, which may be replaced
 
     async def fetch(self, send: Send, request: Request, context: FetchContext) -> Answer:
         if request.method == "HEAD":
@@ -82,12 +85,15 @@ class Transfer:
         self._is_whole &= isinstance(answer.result, Response)
         if not self._is_whole:  # now, as a retry may begin before this turn has ended
             await self.close()
+        if isinstance(cut := answer.result, FetchError) and self._has_made_headway(cut):
+            answer = Answer(headway := Headway(cut.kind, cut.message))
+            headway.status = cut.status
         return answer
 
     async def publish(self) -> File | None:
         """Give the file its name, if there is one. A `FetchError` fails this file alone."""
         try:
-            return await self._disk.run(self._part.publish) if self._is_whole else None
+            return await self._disk.run(self._part.publish, self.earlier) if self._is_whole else None
         except FetchError:
             self._disk.check()
             raise
@@ -162,7 +168,7 @@ class Transfer:
             length = declared_length(headers) if self._was_streamed and not is_coded else None
             return Span(0, length, length)
         span, bookmark = ranges.span_of(headers), self._bookmark
-        if span is not None and not is_coded:
+        if span is not None and not is_coded and ranges.has_its_length(span, headers):
             if span.start == 0 and span.total is not None:
                 return span
             if bookmark and span.start == bookmark.size:
@@ -178,6 +184,12 @@ class Transfer:
         if validator is None or self._request.method != "GET":
             return None
         return Version(self._source, validator, span.total, headers.get("content-type"))
+
+    def _has_made_headway(self, cut: FetchError) -> bool:
+        """P8: a try from the first byte never has, or a file that always starts again would never end."""
+        is_kept = self._is_worth_keeping and type(cut) is FetchError  # each subclass has its own rule
+        has_grown = 0 < self._part.began_at <= self._part.marked_at - _HEADWAY
+        return is_kept and has_grown and self._options.retry.retries > 0
 
     def _misfit(self, status: int, message: str) -> FetchError:
         """With the part gone, the next request asks for all of the file."""

@@ -15,6 +15,7 @@ import itertools
 import json
 import os
 import time
+from collections.abc import Container
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
@@ -48,6 +49,7 @@ class PartFile:
 
     def __init__(self, folder: Path, name: str) -> None:
         self.name, self.size = name, 0
+        self.began_at = self.marked_at = 0  # its size as this try began, and at the last bookmark
         self._folder, self._target = folder, folder / name
         self._stem = ".trio-crawl-" + hashlib.sha256(name.encode()).hexdigest()[:24]
         self._path = folder / f"{self._stem}.part"
@@ -84,6 +86,7 @@ class PartFile:
         self._file.truncate(min(keep, self._file.seek(0, os.SEEK_END)))
         self._file.seek(0)
         self.size, self._digest = 0, hashlib.sha256()
+        self.began_at = self.marked_at = keep
 
     def read_again(self) -> bool:
         """Take some more of what was kept into the digest, and say whether there was any."""
@@ -106,6 +109,7 @@ class PartFile:
         line = json.dumps(Bookmark(version, self.size, self._digest.hexdigest())) + "\n"
         with self._bookmark.open("r+b" if self._bookmark.exists() else "wb") as file:
             file.write(line.encode())
+        self.marked_at = self.size
 
     def read(self, most: int) -> bytes:
         assert self._file is not None
@@ -114,13 +118,17 @@ class PartFile:
         self._file.seek(0, os.SEEK_END)
         return data
 
-    def publish(self) -> File:
-        """F1: give the whole file its name, for good. A `FetchError` is about that name alone."""
+    def publish(self, earlier: Container[str] = ()) -> File:
+        """F1: give the whole file its name, for good. A `FetchError` is about that name alone.
+
+        `earlier` has the digests of versions that a crawl is known to have saved, which need no mark.
+        """
         sha256 = self._digest.hexdigest()
         try:
             self._make_way()
             if (present := _digest_of(self._target)) != sha256:
-                if os.path.lexists(self._target) and not (present and _has_mark(self._target, present)):
+                is_ours = present and (present in earlier or _has_mark(self._target, present))
+                if os.path.lexists(self._target) and not is_ours:
                     raise _taken(self._target)
                 self._move(sha256)
         except OSError as error:

@@ -22,6 +22,7 @@ from ..admit.stored_requests import unpack
 from ..schedule.job import Job
 from ..visit.handler import JobHandler, Outcome, Skip, Unfollowed
 from ..visit.parsers import PageParser, PageResult, Parsed
+from ..visit.requisites import Requisites
 from ..visit.sitemaps import SitemapHandler
 from .items import Items, is_text
 from .visit import Fate, Visit
@@ -51,6 +52,8 @@ class RoundHandler:
         if isinstance(outcome, Answer) and isinstance(response := outcome.result, Response):
             visit.status = response.status
             visit.headers = response.headers if 200 <= response.status < 300 else None
+        if job.transfer is not None:
+            job.transfer.earlier = visit.former_digests()
         # A page that is a sitemap cannot show that without a body.
         is_list = job.is_page and visit.was_a_sitemap() and visit.fate is not Fate.READ
         await (self._pages if is_list else self._usual).end(job, first, outcome)
@@ -84,6 +87,7 @@ class RoundParser:
     _sites: Sites
     _stats: Stats
     _spider: Spider | None
+    _requisites: Requisites | None
 
     def wants_body(self, request: Request, response: Response) -> bool:
         is_compared = self._items.are_records and is_text(response.headers)
@@ -96,6 +100,8 @@ class RoundParser:
         if visit.fate is Fate.UNCHANGED:
             assert visit.last is not None
             parsed, result.status = Parsed(), visit.last.status
+            if self._requisites is not None and visit.former_leads[0].serves_twin:
+                self._requisites.serve_twin(result.job, parsed)
         elif visit.fate is Fate.FAILED and result.status == 304:
             parsed, result.error = Parsed(), FetchError("protocol", "the server answered 304 unasked")
         else:
@@ -124,8 +130,8 @@ class RoundParser:
             visit.headers = None
         visit.leads.links, visit.leads.nofollow = parsed.links, parsed.nofollow
         if result.page is not None and result.page.file is not None:
-            visit.leads.file = str(result.page.file.path)
-        visit.leads.requisites = list(parsed.requisites)
+            visit.leads.file, visit.leads.file_sha256 = str(result.page.file.path), result.page.file.sha256
+        visit.leads.requisites, visit.leads.serves_twin = list(parsed.requisites), parsed.serves_twin
         stored = self._entries.stored_form
         visit.leads.requests = [(each.url, each.priority, str(stored(each))) for each in parsed.requests]
 
