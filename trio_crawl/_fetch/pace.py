@@ -68,5 +68,5 @@ def _park(host: Host, until: float, why: str) -> None:
 def replace_state(host: Host, state: HostState) -> None:
     """P12: of two Crawl-delays the longer counts, as ours may be one that a lapse kept from the state."""
     ours, theirs = host.state.crawl_delays, state.crawl_delays
-    state.crawl_delays = {each: max(ours.get(each, 0.0), theirs.get(each, 0.0)) for each in ours | theirs}
+    state.crawl_delays = {each: max(ours.get(each, 0.0), theirs.get(each, 0.0)) for each in [*ours, *theirs]}
     host.state = state
