@@ -15,7 +15,7 @@ from .._web.html import Document
 from .._web.mentions import Mention
 from .._web.mime import CSS
 from .._web.outline import inert_elements
-from .._web.shell import is_empty_shell
+from .._web.shell import is_empty_shell, running_scripts
 from . import _referers
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ class Content:
     problem: str | None = None  # why it could not be read
     moved_to: Link | None = None  # if it is a stub that only redirects
     is_shell: bool = False
+    may_gain_symbols: bool = False
 
 
 def read(page: Page, *, with_links: bool) -> Content:
@@ -87,6 +88,7 @@ def read(page: Page, *, with_links: bool) -> Content:
             address=_address_of(document) if with_links else None,
             moved_to=moved_to,
             is_shell=is_empty_shell(document.tree),
+            may_gain_symbols=_may_gain_symbols(document, links or ()),
         )
     except FetchError as error:
         return Content(page.url, links=[], problem=error.message)
@@ -97,6 +99,15 @@ def links_to(hrefs: Iterable[str], base: str, kind: _InSitemap) -> list[Link]:
         (Mention("related", href, None) for href in hrefs), base, "utf-8", {None: _referers.NONE}
     )
     return [link._replace(kind=kind) for link in found]
+
+
+def _may_gain_symbols(document: Document, links: Iterable[Link]) -> bool:
+    """Icon sets often come as a script that puts their sprite in the page."""
+    return (
+        any(link.kind == "symbol" for link in links)
+        and document.tree.select_one("symbol") is None
+        and next(running_scripts(document.tree), None) is not None
+    )
 
 
 def _address_of(document: Document) -> str | None:

@@ -42,6 +42,11 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
                     gaps.add(UNCHECKED_SEED)
             found[verdict.kind].append(_finding(survey, target, fragment, verdict))
         checked += is_checked
+    for url, verdict in _open_looks(survey, targets):
+        if verdict.reason in (NOT_REACHED, HOST_BUDGET):
+            gaps.add(budget if verdict.reason == NOT_REACHED else "max_pages_per_host")
+        reason = f"the search for a sitemap: {bounds.shown(verdict.reason)}"
+        found["unchecked"].append(Finding(bounds.shown(url), verdict.status, reason))
     if stop_reason == "finished":
         stop_reason = UNCHECKED_SEED if UNCHECKED_SEED in gaps else min(gaps, default="finished")
     for findings in found.values():
@@ -66,6 +71,17 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
         site=_site(survey),
         external_skipped=_left_alone(survey, targets),
     )
+
+
+def _open_looks(survey: Survey, targets: list[Target]) -> Iterator[tuple[str, Verdict]]:
+    """The places where a sitemap may yet be. Many hosts answer 403 for a missing file, so that is a no."""
+    for url in survey.looks_for_sitemaps().difference(each.url for each in targets):
+        outcome = survey.trails.follow(url)
+        if (verdict := _verdicts.of_outcome(outcome, ())) is None:
+            continue
+        is_trouble = outcome.failure is not None or verdict.status == 429 or (verdict.status or 0) >= 500
+        if is_trouble or verdict.reason in (NOT_REACHED, HOST_BUDGET):
+            yield url, verdict
 
 
 def _left_alone(survey: Survey, targets: list[Target]) -> dict[str, int]:
@@ -148,6 +164,9 @@ def _of_landing(survey: Survey, landing: Landing, target: Target, fragment: str)
             return None
         symbols = survey.symbols.get(survey.bounds.identity(outcome.url))
         return _symbols.verdict_on(landing.anchor, symbols, outcome.status)
+    is_icon = content.may_gain_symbols and all(link.kind == "symbol" for _, link in target.mentions[fragment])
+    if is_icon and not _verdicts.has_anchor(landing.anchor, content.anchors):
+        return Verdict("unchecked", outcome.status, "the page has no symbols, but a script may add them")
     is_shell = content.is_shell and not survey.renders_shells
     return _verdicts.of_fragment(landing.anchor, content.anchors, outcome.status, is_shell)
 

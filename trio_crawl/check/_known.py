@@ -13,7 +13,7 @@ from .._printable import printable
 from .._web import urls
 from ._baseline import Baseline
 from ._moves import move_of, root_of
-from ._report import Finding, LinkReport
+from ._report import Finding, LinkReport, Referrer
 from ._survey import Survey
 from ._verdicts import has_arrived
 
@@ -25,6 +25,8 @@ def compared(report: LinkReport, baseline: Baseline, survey: Survey) -> LinkRepo
     seen = _Evidence(report, survey)
     move = move_of(baseline, report.site, seen.read, is_folder=survey.bounds.folder is not None)
     starts_alike = all(move.url(url) in seen.read for url in baseline.site)
+    if not seen.has_read_sitemaps and any(_is_listing(at) for f in baseline.faults for at in f.referrers):
+        starts_alike = False  # the baseline's sitemaps may have led to pages that no link does
     # A broken seed hides a whole site, so no baseline excuses it.
     excusable = {printable(each.url): each for each in report.broken if each.url not in seen.seeds}
     known: dict[str, Finding] = {}
@@ -48,6 +50,11 @@ def compared(report: LinkReport, baseline: Baseline, survey: Survey) -> LinkRepo
     )
 
 
+def _is_listing(place: Referrer) -> bool:
+    """Whether it is in a sitemap or robots.txt, whose entries have neither a line nor words."""
+    return place.line is None and not place.text
+
+
 class _Evidence:
     """What one check can say of URLs that it does not list as broken."""
 
@@ -69,10 +76,15 @@ class _Evidence:
             return "it works now"
         if not self._report.complete or old.url in self._linked or former_url in self._linked:
             return None
+        if not self.has_read_sitemaps and any(map(self._is_unread_listing, old.referrers)):
+            return None
         is_whole = self._survey.bounds.folder is not None or (starts_alike and self._missed_nothing)
         pages = [each.url for each in old.referrers]
         is_unlinked = all(self._is_settled(page, is_whole) for page in pages) if pages else is_whole
         return "it is no longer linked" if is_unlinked else None
+
+    def _is_unread_listing(self, place: Referrer) -> bool:
+        return _is_listing(place) and place.url not in self.read
 
     def _works(self, old: Finding) -> bool:
         page, _, fragment = old.url.partition("#")
@@ -96,6 +108,14 @@ class _Evidence:
             url = folder.base + url[1:]
         address = urls.resolve(url)
         return address is not None and self._survey.bounds.is_inside(address)
+
+    @cached_property
+    def has_read_sitemaps(self) -> bool:
+        """Also true if it made sure that there are none."""
+        places = set(map(self._shown, self._survey.looks_for_sitemaps()))
+        if any(each.url in places for each in self._report.unchecked):
+            return False
+        return bool(places) or self._survey.has_sitemaps()
 
     @cached_property
     def _linked(self) -> set[str]:

@@ -34,32 +34,35 @@ class Sitemaps:
 
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
-        self._folders: dict[str, dict[str, None]] = {}  # the seeds', by where their robots.txt is
         self._tried: set[str] = set()
         self._naming: set[str] = set()  # the robots.txt files that name a sitemap
         self._levels: dict[str, int] = {}  # how many indexes lead to each
 
     def look_near(self, root: str, folder: str) -> None:
         """`root` has no last slash, and `folder` is a path below it."""
-        self._folders.setdefault(root, {})[folder] = None
+        robots, places = f"{root}/robots.txt", self._survey.sitemap_places
+        guesses = places.setdefault(robots, {})
+        if robots not in self._naming:
+            usual = (root + path for path in usual_places(folder))
+            guesses |= dict.fromkeys(filter(self._survey.bounds.reads_sitemap, usual))
 
     def places_to_try(self) -> Iterator[tuple[str, Search]]:
         """For an idle crawl: robots.txt first, and the next time the usual places if it named none."""
-        for root, folders in self._folders.items():
-            if (robots := f"{root}/robots.txt") not in self._tried:
+        for robots, guesses in self._survey.sitemap_places.items():
+            if robots not in self._tried:
                 self._tried.add(robots)
                 yield robots, "robots"
-            elif robots not in self._naming:
-                for url in [root + path for folder in folders for path in usual_places(folder)]:
-                    if url not in self._tried and self._survey.bounds.reads_sitemap(url):
-                        self._tried.add(url)
-                        yield url, "guess"
+                continue
+            for url in [url for url in guesses if url not in self._tried]:
+                self._tried.add(url)
+                yield url, "guess"
 
     def read_robots(self, page: Page) -> None:
         named = links_to(RobotsTxt.parse(page.body).sitemaps, page.url, "sitemap")
         self._survey.named_sitemaps += [(page.url, link) for link in named]
         if any(link.is_valid and self._survey.bounds.reads_sitemap(link.url) for link in named):
             self._naming.add(page.meta["asked"])
+            self._survey.sitemap_places[page.meta["asked"]].clear()
 
     async def read(self, page: Page) -> Content | None:
         """None if it is no sitemap, and was not said to be one."""

@@ -113,6 +113,8 @@ class LinkSpider(Spider):
 
     def idle(self) -> Iterator[Request]:
         for url, search in self._sitemaps.places_to_try():
+            if not self._serves(url):
+                continue
             self._asked_again.add(f"sitemap {self._bounds.identity(url)}")
             yield self._request(url, search, 0, again=True)
         for target in self._survey.targets():

@@ -63,12 +63,17 @@ class Survey:
         self.symbols: dict[str, Symbols] = {}  # by identity
         self.named_sitemaps: list[Mention] = []  # in robots.txt
         self.guessed_sitemaps: list[str] = []
+        self.sitemap_places: dict[str, dict[str, None]] = {}  # the guesses, by their site's robots.txt
         self.left_alone: set[str] = set()  # URLs that were out of bounds when they were met
         self.renders_shells = False  # if so, a page that is still empty is known to be
         # For an audit only:
         self.warnings: list[Note] = []
         self.audits: dict[str, Audit] = {}  # by URL
         self.web_pages: set[str] = set()  # the identities that answered with HTML
+
+    def looks_for_sitemaps(self) -> set[str]:
+        """Every URL that the search for them needs, whether or not it has been asked for yet."""
+        return set(self.sitemap_places).union(*self.sitemap_places.values())
 
     def has_sitemaps(self) -> bool:
         links = (link for content in self.contents.values() for link in content.links or ())

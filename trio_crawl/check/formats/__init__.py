@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from importlib import import_module
 
@@ -13,6 +14,11 @@ __all__ = ["FORMATS", "Setting", "render"]
 
 FORMATS = ("text", "json", "junit", "markdown", "html", "github")
 
+# GitHub's and Azure's runners obey these in the middle of a line too. So each format spells the bracket
+# in another way of its own. An annotation is a command already, so its text is not searched for one.
+_COMMAND = re.compile(r"(##(?:vso)?)\[")
+_BRACKETS = {"text": "\\[", "json": "\\u005b", "junit": "&#91;", "html": "\\u005b", "markdown": "%5B"}
+
 
 def render(report: LinkReport, format: str, setting: Setting | None = None) -> str:
     """The whole report in one of `FORMATS`, ending in a newline."""
@@ -20,7 +26,7 @@ def render(report: LinkReport, format: str, setting: Setting | None = None) -> s
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     module = import_module(f"._{format}", __name__)
     written: str = module.render(_printable_report(report), setting or Setting())
-    return written
+    return _COMMAND.sub(lambda match: match[1] + _BRACKETS.get(format, "["), written)
 
 
 def _printable_report(report: LinkReport) -> LinkReport:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from ..._printable import counted
 from .._report import LinkReport
 from ._setting import Setting
@@ -12,8 +10,6 @@ from ._wording import cause, caveat, place, remark, totals, verdicts, warnings_b
 _FEW = 3
 _RED, _GREEN, _YELLOW, _MAGENTA, _CYAN, _BOLD, _DIM = "1;31", "1;32", "1;33", "1;35", "1;36", "1", "2"
 _COLOURS = {"broken": _RED, "unchecked": _YELLOW, "redirected": _CYAN, "known": _BOLD, "mended": _GREEN}
-# GitHub's and Azure's runners obey these in the middle of a line too.
-_COMMAND = re.compile(r"(##(?:vso)?)\[")
 
 
 def render(report: LinkReport, setting: Setting, *, every_place: bool = False) -> str:
@@ -43,4 +39,4 @@ def render(report: LinkReport, setting: Setting, *, every_place: bool = False) -
     lines.append(paint(totals(report), _RED if report.broken else _GREEN if report.complete else _YELLOW))
     if not report.complete:
         lines.append(paint(caveat(report), _YELLOW))
-    return _COMMAND.sub(r"\1\\[", "\n".join(lines)) + "\n"
+    return "\n".join(lines) + "\n"
