@@ -1,11 +1,14 @@
 """Sitemaps with budgets and baselines, and other places where two features of a check meet."""
 
 import json
+import shlex
 from xml.etree import ElementTree
 
 import pytest
+from servers import Server, reply
 
 from trio_crawl import Budget
+from trio_crawl._cli.main import main
 from trio_crawl.check import Finding, LinkReport, Referrer
 from trio_crawl.check.formats import FORMATS, render
 from trio_crawl.testing import Reply, Web
@@ -92,3 +95,29 @@ def test_no_format_hands_a_command_to_a_ci_runner():
     assert [format for format, each in written.items() if "##[" in each or "##vso[" in each] == []
     assert json.loads(written["json"])["broken"][0]["reason"] == text
     assert ElementTree.fromstring(written["junit"]).find(".//failure").get("message") == text
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_preview_is_told_that_its_sitemap_lists_another_site(capsys, is_own):
+    with Server() as server:
+        body = SITEMAP.replace(SITE, server.origin) if is_own else SITEMAP
+        server.routes["/sitemap.xml"] = reply(body, headers={"Content-Type": "application/xml"})
+        main(["check", f"{server.origin}/sitemap.xml", "--no-external", "--delay=0"])
+    assert (f"only outside it, as to {SITE}/gone." in capsys.readouterr().err) != is_own
+
+
+def test_a_sitemap_that_only_the_public_site_has_is_not_passed_over_in_silence(tmp_path, capsys):
+    (tmp_path / "index.html").write_text("<h1>Home</h1>")
+    (tmp_path / "robots.txt").write_text(f"Sitemap: {SITE}/map.xml")
+    main(["check", str(tmp_path), "--no-external", "--sitemaps"])
+    assert f"only outside it, as to {SITE}/map.xml." in capsys.readouterr().err
+
+
+def test_a_suggested_address_can_be_pasted_into_a_shell(tmp_path, capsys):
+    base = f"{SITE}/r&d(2)/"
+    (tmp_path / "index.html").write_text(f'<link rel=canonical href="{base}"><a href="{base}gone">link</a>')
+    assert main(["check", str(tmp_path), "--no-external"]) == 0
+    suggested = capsys.readouterr().err.partition(" use ")[2]
+    words = list(shlex.shlex(suggested, posix=True, punctuation_chars=True))
+    assert words == ["--base-url", base]
+    assert main(["check", str(tmp_path), "--no-external", *words]) == 1

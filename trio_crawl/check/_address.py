@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import unquote
@@ -26,7 +27,7 @@ def base_url_hint(survey: Survey, report: LinkReport) -> str | None:
             return None
         return (
             f"The pages give their address as {named}, so links to it counted as outside ones. "
-            f"To check them against this build, give its folder and --base-url {named}"
+            f"To check them against this build, give its folder and --base-url {shlex.quote(named)}"
         )
     named = named or _commonest(_named_by_sitemap(folder))
     broken = [urls.resolve(finding.url, folder.base) for finding in report.broken if finding.status == 404]
@@ -39,14 +40,17 @@ def base_url_hint(survey: Survey, report: LinkReport) -> str | None:
         if not folder.has_address or _is_linked(
             survey, named, lambda url: url in lost or not folder.holds(url)
         ):
-            return f"The site gives its address as {named}. To check links to it, use --base-url {named}"
+            option = f"--base-url {shlex.quote(named)}"
+            return f"The site gives its address as {named}. To check links to it, use {option}"
     return _built_for(below, folder) if (below := _sub_path(missing, folder)) else None
 
 
 def _built_for(base: str, folder: Folder) -> str:
     path = urls.split(base)[2]
     hint = f"The site seems to be built for the path {path}. If so, use --base-url "
-    return hint + (base if folder.shown(base) == base else f"{_ANY_SITE}{path} with your own host.")
+    if folder.shown(base) == base:
+        return hint + shlex.quote(base)
+    return f"{hint}{shlex.quote(_ANY_SITE + path)} with your own host."
 
 
 def _commonest(bases: Iterable[str]) -> str | None:

@@ -60,6 +60,13 @@ class Bounds:
     def is_excluded(self, url: str) -> bool:
         return any(pattern.search(self.shown(url)) for pattern in self._exclude)
 
+    def is_own(self, url: str) -> bool:
+        """Whether it is the site's, whatever the scope makes of it."""
+        if self.folder is not None:
+            return self.folder.holds(url)
+        origin, host, _ = urls.split(url)
+        return urls.site(origin, host) in self._sites or f".{host}".endswith(self._domains)
+
     def is_inside(self, url: str) -> bool:
         """Whether what it links to is checked too."""
         if self.is_seed(url):
