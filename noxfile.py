@@ -29,6 +29,7 @@ ACCEPTANCE_FILES = [
     "test_spiders.py",
     "test_files.py",
     "test_content.py",
+    "test_watching.py",
 ]
 # What leans most on the libraries and on Python itself, and takes under a minute.
 SAMPLE = [

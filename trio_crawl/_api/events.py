@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from .._attempt import Again, Attempt, Hop, Step, is_redirect
@@ -27,6 +27,9 @@ class Fetched:
         method: The request's method, GET by default.
         location: Where it redirects to, with any fragment. None, the default, if it does not.
         redirected_from: The URLs of the page's earlier hops, in order. There are none by default.
+        seconds: How long the exchange took, without the wait for its host. 0, the default, if the cache
+            or middleware answered with no exchange.
+        bytes: How much of the body came over the network, before it was decompressed. 0 by default.
     """
 
     url: str
@@ -36,6 +39,9 @@ class Fetched:
     method: str = "GET"
     location: str | None = None  # where it redirects to, with any fragment
     redirected_from: tuple[str, ...] = ()  # the page's earlier hops, in order
+    # Events are equal whatever these are, as programs compare them with ones that they build.
+    seconds: float = field(default=0.0, compare=False)
+    bytes: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,12 +76,14 @@ class Skipped:
             `max_pages_per_host`, as in `Report.skipped`. For `purpose` the URL may have been fetched, if it
             was the response that refused.
         attempt: Always 0. It is here so that every event has one.
+        referrer: The page or sitemap that led to it. None, the default, for a seed or its redirect.
     """
 
     url: str
     host: str
     reason: str
     attempt: int = 0
+    referrer: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -120,7 +128,14 @@ def emitter(on_event: Callable[[Event], object] | None) -> Emit | None:
     return emit
 
 
-def announce(emit: Emit, attempt: Attempt, result: Response | FetchError, step: Step) -> None:
+def announce(
+    emit: Emit,
+    attempt: Attempt,
+    result: Response | FetchError,
+    step: Step,
+    seconds: float = 0.0,
+    size: int = 0,
+) -> None:
     """Tell of one exchange, and of the retry that follows it."""
     url, host, number = attempt.url, urls.split(attempt.url)[1], attempt.number
     if isinstance(result, Response):
@@ -137,6 +152,8 @@ def announce(emit: Emit, attempt: Attempt, result: Response | FetchError, step: 
                 method=attempt.method,
                 location=location,
                 redirected_from=attempt.chain,
+                seconds=seconds,
+                bytes=size,
             )
         )
     if isinstance(step, Again) and step.attempt.retries > attempt.retries:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 
 from .._engine.commit.writers import claim_all, naming_failures
-from .._frontier.opening import check_state, open_items
+from .._frontier.opening import check_state, open_items, open_reader
+from .._frontier.protocol import StateReader
+from .._frontier.states import GROUPS
 from .._model import ItemLog
-from .._printable import counted
-from .._stores.jsonl import StandardOutput
+from .._printable import counted, printable
+from .._stores.jsonl import JsonlStore, StandardOutput
 from .._stores.paths import check_distinct, store_for
 from .._stores.protocol import ReaderGone, TextStore
 from . import options, records
@@ -26,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--state", required=True, metavar="DIR|redis://...", help="the state of a crawl, which may be running"
     )
+    add("--urls", choices=list(GROUPS), help="list these URLs, one a line, in place of the items")
     options.add_outputs(add)
     add("-q", "--quiet", action="store_true", help="print errors only")
 
@@ -39,25 +42,49 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         screen = StandardOutput(partial(interruption.interrupt, CLOSED_PIPE))
         stores = [screen if path == "-" else store_for(path) for path in outputs]
         try:
-            async with open_items(arguments.state) as log:
-                await _copy(log, stores)
+            if arguments.urls is None:
+                async with open_items(arguments.state) as log:
+                    exported = counted(await _copy(_items(log), stores), "item")
+            else:
+                _check_lists(outputs, stores)
+                async with open_reader(arguments.state) as state:
+                    count = await _copy(_urls(state, arguments.urls), stores)
+                exported = counted(count, f"{arguments.urls} URL")
         except ReaderGone:
             pass
         else:
-            terminal.tell(f"exported {counted(log.length, 'item')}", *records.folder_summary(stores))
+            terminal.tell(f"exported {exported}", *records.folder_summary(stores))
     return interruption.exit_code or 0
 
 
-async def _copy(log: ItemLog, stores: Sequence[TextStore]) -> None:
+def _check_lists(outputs: Sequence[str], stores: Sequence[TextStore]) -> None:
+    for path, store in zip(outputs, stores, strict=True):
+        if not isinstance(store, StandardOutput | JsonlStore):
+            raise ValueError(f"--urls writes a plain list, which {path} is not; try -o urls.txt")
+
+
+async def _items(log: ItemLog) -> AsyncIterator[list[str]]:
+    copied = 0
+    while copied < log.length:
+        yield (texts := await log.read(copied, min(_BATCH, log.length - copied)))
+        copied += len(texts)
+
+
+async def _urls(state: StateReader, group: str) -> AsyncIterator[list[str]]:
+    async for entries in state.in_states(GROUPS[group]):
+        yield [printable(entry.url) for entry in entries]
+
+
+async def _copy(batches: AsyncIterator[list[str]], stores: Sequence[TextStore]) -> int:
+    copied = 0
     async with AsyncExitStack() as stack:
         await claim_all(stores, stack)
         for store in stores:
             with naming_failures(store):
                 await store.open(None)
-        copied = 0
-        while copied < log.length:
-            texts = await log.read(copied, min(_BATCH, log.length - copied))
+        async for texts in batches:
             copied += len(texts)
             for store in stores:
                 with naming_failures(store):
                     await store.write(texts)
+    return copied

@@ -19,7 +19,8 @@ _COMMANDS = {
     "check": ("URL...|FOLDER", "report broken links"),
     "robots": ("URL", "say whether a URL is allowed, by which line, and the delay"),
     "shell": ("URL", "fetch a page, and open a Python prompt with it"),
-    "export": ("--state DIR", "write the items that a state holds"),
+    "export": ("--state DIR", "write the items or the URLs that a state holds"),
+    "why": ("URL --state DIR", "say what became of a URL, and by which links it was reached"),
     "demo": ("", "crawl a built-in unruly web on a fake clock, with no network"),
     "exam": ("-- COMMAND...", "judge any crawler's politeness, on unruly sites served on loopback"),
 }

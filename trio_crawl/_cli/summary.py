@@ -67,6 +67,12 @@ def advice_for(kind: str) -> list[str]:
     return [_ADVICE[kind]] if kind in _ADVICE else []
 
 
+def advice_for_a_page(cause: str) -> list[str]:
+    """For one page's kind of error, or its status."""
+    cause = _cause(cause) if cause.isdigit() else cause
+    return [_ADVICE_FOR_LINKS[cause]] if cause in _ADVICE_FOR_LINKS else []
+
+
 def got_nothing(report: Report) -> bool:
     """No seed gave a 2xx page, and not merely because a budget ended the run first."""
     tried = report.pages > 0 or report.stop_reason == "finished"

@@ -24,6 +24,7 @@ from .._api.rendering import Rendering
 from .._api.report import Report
 from .._api.spider import Spider
 from .._api.spider_options import warn_of_ignored_attributes
+from .._fetch.exchange import ExchangeObserver
 from .._fetch.gate import HostListener
 from .._fetch.host import Reservation
 from .._fetch.session import Session
@@ -59,6 +60,7 @@ from .visit.worker import Worker
 
 if TYPE_CHECKING:
     from .._frontier.rounds import RoundFrontier
+    from .records import Timing
     from .refresh.parts import RoundParts
 
 
@@ -99,7 +101,9 @@ class Assembly:
             from .._warc.archive import Archive
 
             self._archive = Archive(Path(options.warc), options)
-        observers = () if self._archive is None else (self._archive,)
+        observers: tuple[ExchangeObserver, ...] = () if self._archive is None else (self._archive,)
+        if internals.observer is not None:
+            observers += (internals.observer(lambda name: self._session.hosts[name]),)
         self._session = session = Session(
             options, internals.resolver, self._scope_filter.has_host, listener, observers
         )
@@ -205,7 +209,7 @@ class Assembly:
             options,
             emit,
             internals.on_error,
-            None if self._shape is None else self._shape.timer(options.wall_clock),
+            self._timer(for_events=emit is not None),
         )
         handle: Callable[[Job, Reservation | None], Awaitable[None]] = worker.handle
         if options.requisites:
@@ -293,6 +297,13 @@ class Assembly:
             deadline,
             round_,
         )
+
+    def _timer(self, *, for_events: bool) -> Callable[[], Timing] | None:
+        if for_events:
+            from .records import Timing
+
+            return partial(Timing, self._options.wall_clock)
+        return None if self._shape is None else self._shape.timer(self._options.wall_clock)
 
     def _parser(self, entries: Entries, *, needs_json: bool) -> PageParser:
         agents, internals = self._session.agents, self._internals

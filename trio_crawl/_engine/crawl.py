@@ -14,6 +14,7 @@ from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPat
 from .._api.report import Report, StopReason
 from .._api.spider import ItemT, Spider
 from .._api.spider_options import with_spider_options
+from .._fetch.host import Host
 from .._fetch.stats import Stats
 from .._foreign import explaining_asyncio, require_trio, warn_if_blocking_asyncio
 from .._model import Request
@@ -210,6 +211,11 @@ def outsiders_of(crawl: Crawl) -> Outsiders | None:
 def stats_of(crawl: Crawl) -> Stats:
     """The counters of all runs, with those that a report leaves out."""
     return crawl._engine.stats()
+
+
+def busy_hosts_of(crawl: Crawl) -> list[Host]:
+    """The hosts that this process has work for."""
+    return crawl._engine.busy_hosts()
 
 
 def cursor_of(crawl: Crawl) -> ItemCursor:

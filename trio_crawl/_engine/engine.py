@@ -16,6 +16,7 @@ import trio
 from .._api.rendering import Rendering
 from .._api.report import Report, StopReason
 from .._fetch.gate import Parked
+from .._fetch.host import Host
 from .._fetch.session import Session
 from .._fetch.stats import Stats
 from .._frontier.states import pending
@@ -83,6 +84,9 @@ class Engine:
 
     def stats(self) -> Stats:
         return self._committer.totals()
+
+    def busy_hosts(self) -> list[Host]:
+        return self._jobs.scheduler.busy_hosts()
 
     async def wait(self) -> None:
         await self._ended.wait()

@@ -12,6 +12,8 @@ from .._page import Page
 
 if TYPE_CHECKING:
     from .._browser.protocol import Renderer
+    from .._fetch.exchange import ExchangeObserver
+    from .._fetch.host import Host
     from .records import RecordShape
 
 # Told of a page's key, all its links, and those of them that it offers to the queue.
@@ -28,6 +30,8 @@ class Internals(NamedTuple):
     on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
     on_seed: Callable[[str], None] | None = None
     on_links: LinksListener | None = None
+    # Makes an observer of every exchange, from a way to look up a host.
+    observer: Callable[[Callable[[str], Host]], ExchangeObserver] | None = None
     counts_outsiders: bool = False  # the hosts that links lead to, out of scope
     open_frontier: Callable[[FrontierConfig], AbstractAsyncContextManager[Frontier]] | None = None
     window: int = 2048  # jobs that the scheduler holds ahead of need

@@ -55,12 +55,14 @@ class Timing(ExchangeObserver):
         self._wall_clock = wall_clock
         self.began: str | None = None
         self.seconds: float | None = None
+        self.size = 0  # of its body, as it came
 
     def ended(self, exchange: Exchange) -> None:
         if exchange.role == "request":
             seconds = trio.current_time() - exchange.began
             began = datetime.fromtimestamp(self._wall_clock() - seconds, UTC)
             self.began, self.seconds = began.strftime("%Y-%m-%dT%H:%M:%SZ"), round(seconds, 3)
+            self.size = exchange.size
 
 
 @dataclass(eq=False, repr=False)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._model import ItemLog
 from .memory import MemoryFrontier
-from .protocol import Frontier, FrontierConfig
+from .protocol import Frontier, FrontierConfig, StateReader
 
 
 def is_shared(state: object) -> bool:
@@ -59,3 +59,14 @@ def open_items(state: str | os.PathLike[str]) -> AbstractAsyncContextManager[Ite
     from .sqlite import open_sqlite_items
 
     return open_sqlite_items(Path(state))
+
+
+def open_reader(state: str | os.PathLike[str]) -> AbstractAsyncContextManager[StateReader]:
+    check_state(state)
+    if is_shared(state):
+        from .redis_link import open_redis_reader
+
+        return open_redis_reader(str(state))
+    from .sqlite_reader import open_sqlite_reader
+
+    return open_sqlite_reader(Path(state))

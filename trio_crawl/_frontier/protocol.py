@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
@@ -253,3 +253,26 @@ class SharedFrontier(Frontier, Protocol):
     """One that several processes use at once. Its batches carry a `Claim`, and its grants a `Share`."""
 
     async def hosts(self) -> dict[str, HostState]: ...
+
+
+AFTER_AN_ADDRESS = " #;?"  # in a key, what may follow a URL's path: a method, a role, a session or a query
+
+
+class StateReader(Protocol):
+    """Looks into a state, also while its crawl runs. It writes nothing, and holds a few entries at a time."""
+
+    round: int | None  # if the state is refreshed
+
+    async def get(self, keys: Sequence[str]) -> list[Entry]:
+        """Those of them that there are."""
+
+    def in_states(self, beginnings: Sequence[str]) -> AsyncIterator[list[Entry]]:
+        """The entries whose state begins with one of these."""
+
+    def at_address(self, address: str) -> AsyncIterator[list[Entry]]:
+        """The entries whose key is this URL, and then one of `AFTER_AN_ADDRESS` and anything else."""
+
+    async def host(self, name: str) -> HostState | None: ...
+
+    async def last_round(self, key: str) -> int | None:
+        """The last round that reached a page which is not gone. 0 is the crawl before the rounds."""

@@ -545,6 +545,26 @@ function operations.scan()
   return {cursor = found[1], rows = found[2]}
 end
 
+-- This and the next only read.
+function operations.get()
+  for _, key in ipairs(request.keys) do
+    local text = call('HGET', request.table == 'hosts' and HOSTS or ENTRIES, key)
+    if text then add('rows', key) add('rows', text) end
+  end
+  return {rows = reply.rows or {}}
+end
+
+function operations.search()
+  local cursor, found = unpack(call('HSCAN', ENTRIES, request.cursor, 'MATCH', request.pattern, 'COUNT', 1000))
+  for n = 1, #found, 2 do
+    local state = cjson.decode(found[n + 1])[STATE]
+    for _, beginning in ipairs(request.states) do
+      if state:sub(1, #beginning) == beginning then add('rows', found[n]) add('rows', found[n + 1]) end
+    end
+  end
+  return {cursor = cursor, rows = reply.rows or {}}
+end
+
 -- A few at a time, as their sizes are not known until they are read. The one that fills the room is the last.
 function operations.items()
   local items, room, last = {}, request.room, request.start + request.count - 1

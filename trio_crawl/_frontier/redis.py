@@ -6,8 +6,9 @@ The script and its keys call a member a worker, and the engine's notes facts, as
 from __future__ import annotations
 
 import json
+import re
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -17,7 +18,21 @@ from .._batches import BATCH_BYTES
 from .._model import CrawlError, HostState, ItemLog
 from .._tasks import log
 from . import resume, rows
-from .protocol import Acquired, Batch, Claim, Entry, Finish, FrontierConfig, Grant, Lease, Recovered, Share
+from .protocol import (
+    AFTER_AN_ADDRESS,
+    Acquired,
+    Batch,
+    Claim,
+    Entry,
+    Finish,
+    FrontierConfig,
+    Grant,
+    Lease,
+    Recovered,
+    Share,
+    Source,
+)
+from .states import LANDED
 
 # In the order in which the script names them.
 KEYS = (
@@ -112,6 +127,48 @@ class _Caller:
 async def read_items(link: Link) -> ItemLog:
     caller = _Caller(link)
     return ItemLog((await caller._open(None))["items"], caller.items)
+
+
+class RedisReader(_Caller):
+    """A `StateReader`. It is no member, so it takes no host and no lease."""
+
+    round: int | None = None
+
+    async def open(self) -> None:
+        await self._open(None)
+
+    async def get(self, keys: Sequence[str]) -> list[Entry]:
+        return _read_entries(await self._call("get", table="entries", keys=list(keys)))
+
+    def in_states(self, beginnings: Sequence[str]) -> AsyncIterator[list[Entry]]:
+        return self._search("*", beginnings)
+
+    def at_address(self, address: str) -> AsyncIterator[list[Entry]]:
+        return self._search(re.sub(r"[][*?\\]", r"\\\g<0>", address) + f"[{AFTER_AN_ADDRESS}]*", [""])
+
+    async def _search(self, pattern: str, states: Sequence[str]) -> AsyncIterator[list[Entry]]:
+        cursor = None
+        while cursor != "0":
+            reply = await self._call("search", cursor=cursor or "0", pattern=pattern, states=list(states))
+            cursor = reply["cursor"]
+            if entries := _read_entries(reply):
+                yield entries
+
+    async def host(self, name: str) -> HostState | None:
+        found = _pairs((await self._call("get", table="hosts", keys=[name]))["rows"])
+        return rows.host_from(found[0][1]) if found else None
+
+    async def last_round(self, key: str) -> None:
+        return None
+
+
+def _read_entries(reply: dict[str, Any]) -> list[Entry]:
+    entries = []
+    for key, text in _pairs(reply["rows"]):
+        entries.append(entry := _entry(key, row := json.loads(text)))
+        if entry.state == LANDED and row[8]:  # the script keeps the page that ended here in its own field
+            entry.source = Source(referrer=row[8])
+    return entries
 
 
 class RedisFrontier(_Caller):

@@ -19,7 +19,7 @@ from coredis.retry import NoRetryPolicy
 from .._model import CrawlError, ItemLog
 from .._tasks import Wakeup, log, lone_exception
 from .protocol import FrontierConfig
-from .redis import KEYS, RedisFrontier, Unreachable, read_items
+from .redis import KEYS, RedisFrontier, RedisReader, Unreachable, read_items
 from .redis_address import Address, parse_address
 
 _SCRIPT = files(__package__).joinpath("redis.lua").read_text()
@@ -205,3 +205,10 @@ async def open_redis(url: str, config: FrontierConfig) -> AsyncIterator[RedisFro
 async def open_redis_items(url: str) -> AsyncIterator[ItemLog]:
     async with open_link(parse_address(url)) as link:
         yield await read_items(link)
+
+
+@asynccontextmanager
+async def open_redis_reader(url: str) -> AsyncIterator[RedisReader]:
+    async with open_link(parse_address(url)) as link:
+        await (reader := RedisReader(link)).open()
+        yield reader

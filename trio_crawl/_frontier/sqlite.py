@@ -235,34 +235,17 @@ class StandingItems:
         return [item for _, item in batch]
 
 
-class _Items(_Database):
-    """A state's items, which can be read while its crawl runs, and with no right to write."""
+class Reader(_Database):
+    """Reads a state while its crawl runs, and with no right to write."""
 
     _takes_locks = False
     _stamp: object = None
-    _standing: StandingItems | None = None
 
-    def open(self) -> int:
+    def _open(self, read: Callable[[], _T]) -> _T:
         with folders.naming_failures(self._folder):
             if not folders.holds_a_state(self._folder, None):
                 raise CrawlError(f"there is no state in {self._folder}")
-            return self._steadily(self._count)
-
-    def _count(self) -> int:
-        self._standing = StandingItems(self._database) if ROUND in self._totals else None
-        if self._standing is None:
-            return int(self._totals["items"])
-        self._database.execute("BEGIN")  # unlike a log they change, so all are read as of one moment
-        return self._standing.count()
-
-    def _read_items(self, start: int, count: int) -> list[str]:
-        if self._standing is None:
-            return self._steadily(partial(super()._read_items, start, count))
-        texts = self._standing.read(count)
-        if not self._is_steady():
-            raise CrawlError(f"a round began while the state {self._folder} was being read; try again")
-        resume.check_items(texts, start, str(self._folder))
-        return texts
+            return self._steadily(read)
 
     def _steadily(self, read: Callable[[], _T]) -> _T:
         """Read again, on a new connection, if a crawl has started under one that takes no locks."""
@@ -286,6 +269,31 @@ class _Items(_Database):
 
     def _is_steady(self) -> bool:
         return self._takes_locks or self._stamp == sqlite_reading.stamp(self._path)
+
+
+class _Items(Reader):
+    """A state's items."""
+
+    _standing: StandingItems | None = None
+
+    def open(self) -> int:
+        return self._open(self._count)
+
+    def _count(self) -> int:
+        self._standing = StandingItems(self._database) if ROUND in self._totals else None
+        if self._standing is None:
+            return int(self._totals["items"])
+        self._database.execute("BEGIN")  # unlike a log they change, so all are read as of one moment
+        return self._standing.count()
+
+    def _read_items(self, start: int, count: int) -> list[str]:
+        if self._standing is None:
+            return self._steadily(partial(super()._read_items, start, count))
+        texts = self._standing.read(count)
+        if not self._is_steady():
+            raise CrawlError(f"a round began while the state {self._folder} was being read; try again")
+        resume.check_items(texts, start, str(self._folder))
+        return texts
 
 
 @asynccontextmanager

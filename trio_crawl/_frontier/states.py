@@ -35,6 +35,13 @@ IN_HAND = (QUEUED, STARTED, LEASED)  # what this run may yet do
 # These depend on how a URL was reached, so a better offer of the same URL replaces them.
 SET_ASIDE = frozenset({NOFOLLOW, TOO_DEEP, OUT_OF_SCOPE, EXCLUDED, TRAP})
 
+# How the states of each of the report's groups begin.
+GROUPS: Mapping[str, tuple[str, ...]] = {
+    "pending": (*IN_HAND, UNASKED),
+    "failed": (ERROR, *(f"{STATUS}{hundreds}" for hundreds in range(4, 10))),
+    "skipped": (SKIP,),
+}
+
 _AGAIN = {QUEUED, TOO_DEEP}  # queued once more, if its depth allows
 _OUTSIDE = {OUT_OF_SCOPE, EXCLUDED, TRAP}
 _ENDS = {STATUS, ERROR, SITEMAP, UNREAD, UNASKED, UNTRIED, DISALLOWED, PURPOSE, HOST_BUDGET}

@@ -45,7 +45,7 @@ class Job:
     is_paid: bool = False  # the other visit to its page has been counted against that budget
     running: bool = False  # a worker has it
     since: float = 0.0  # when it began to wait for its host
-    timing: Timing | None = None  # of its last exchange, if its record is to tell
+    timing: Timing | None = None  # of its last exchange, if its record or an event is to tell
     transfer: Transfer | None = None  # of its last exchange, if that may have brought a file
     doubt: Doubt | None = None
     before_commit: Callable[[Finish], None] | None = None  # a round adds what it has learnt of the page

@@ -258,7 +258,8 @@ class Jobs:
         now, hosts, scheduler = trio.current_time(), self._hosts, self.scheduler
         if self._emit is not None:
             for entry in grant.skipped:
-                self._emit(Skipped(url=entry.url, host=entry.host, reason=detail(entry.state)))
+                reason, referrer = detail(entry.state), entry.source.referrer
+                self._emit(Skipped(url=entry.url, host=entry.host, reason=reason, referrer=referrer))
         if self.outsiders is not None:
             self.outsiders.note(grant.skipped)
         for key, depth in grant.lowered.items():

@@ -97,6 +97,22 @@ class Scheduler:
         self._ready = 0
         self._sequence = itertools.count()
 
+    def busy_hosts(self) -> list[Host]:
+        """Those that have work, for a display. Its cost grows with the lanes."""
+        return [
+            lane.host
+            for name, lane in self._lanes.items()
+            if lane.host.held
+            and (
+                lane.ready
+                or lane.listed
+                or lane.retrying
+                or lane.awaiting_robots
+                or self._running.get(name)
+                or (lane.stocked and not lane.starved)
+            )
+        ]
+
     # Work comes in
 
     def stock(self, host: Host, has_more: bool, now: float) -> None:

@@ -152,7 +152,8 @@ class Worker:
             if self._is_lapse(job, first, result):
                 return None
             if self._emit is not None and job.is_page and host.health.is_down:
-                announce(self._emit, attempt, result, Again(replace(attempt, retries=attempt.number), 0))
+                again = Again(replace(attempt, retries=attempt.number), 0)
+                announce(self._emit, attempt, result, again, *_cost(job))
             self._jobs.doubt(job, attempt, answer)
             return None
         if job.is_seed and first.callback is None and isinstance(step, Response):
@@ -170,7 +171,7 @@ class Worker:
         self, job: Job, first: Request, attempt: Attempt, answer: Answer, step: Step
     ) -> Outcome | None:
         if self._emit is not None and job.is_page:
-            announce(self._emit, attempt, answer.result, step)
+            announce(self._emit, attempt, answer.result, step, *_cost(job))
         match step:
             case Again():
                 self._jobs.retry(job, step.attempt, step.wait)
@@ -205,6 +206,11 @@ class Worker:
             return None
         target, now = urls.split(plain)[2], trio.current_time()
         return None if self._session.is_refused(job.origin, job.host, target, job.privileges, now) else plain
+
+
+def _cost(job: Job) -> tuple[float, int]:
+    """The seconds and the bytes of its last exchange."""
+    return (0.0, 0) if job.timing is None else (job.timing.seconds or 0.0, job.timing.size)
 
 
 def _are_related(one: str, other: str) -> bool:
