@@ -6,21 +6,23 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import trio
 
 from .._api.options import CrawlOptions
 from .._api.spider import Spider
 from .._engine.commit.writers import resolve_stores
-from .._engine.crawl import Crawl, open_with, outsiders_of, progress_of, stats_of
+from .._engine.crawl import Crawl, busy_hosts_of, open_with, outsiders_of, progress_of, stats_of
 from .._engine.internals import Internals
 from .._engine.seeds import Target, streams_seeds
-from .._policy import Scope
+from .._frontier.opening import check_state
+from .._policy import Budget, Scope
 from .._stores.jsonl import StandardOutput
+from .._stores.paths import check_distinct
 from .._stores.protocol import TextStore
 from .._tasks import lone_exception
 from . import options, records, summary, values
@@ -31,6 +33,10 @@ from .signals import CLOSED_PIPE, interruptible
 from .spider_options import own_options, surprises
 from .spiders import load_spider
 from .terminal import RunFailed, Terminal
+
+if TYPE_CHECKING:
+    from .outlook import Outlook
+    from .timeline import Timeline
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -48,6 +54,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--max-file-bytes", type=values.size, metavar="SIZE", help="of a decoded download (4GiB)")
     add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
     add("--warc", metavar="FILE.warc.gz", help="archive every request and response here")
+    add("--timeline", type=values.output, metavar="FILE", help="draw every exchange in this HTML page")
     options.add_crawling(parser)
     options.add_permissions(parser)
     add = parser.add_argument_group("state").add_argument
@@ -75,13 +82,22 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     terminal.tell(*surprises(arguments, own))
     has_screen = "-" in arguments.output if arguments.output else not chosen.stores
     with redirect_stdout(sys.stderr if has_screen else sys.stdout):
-        return await _crawl(arguments, target, chosen, has_screen, terminal)
+        if arguments.timeline is None:
+            return await _crawl(arguments, target, chosen, has_screen, terminal)
+        from .timeline import Timeline
+
+        with closing(Timeline(arguments.timeline)) as timeline:
+            code = await _crawl(arguments, target, chosen, has_screen, terminal, timeline)
+            timeline.finish()
+        terminal.tell(f"the timeline is in {arguments.timeline}")
+        return code
 
 
 def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
     """The command's options over `own`, a spider's. Standard output is not yet among the stores."""
-    if arguments.report == "-":
-        raise ValueError("--report needs a file")
+    for option in ("report", "timeline"):
+        if getattr(arguments, option) == "-":
+            raise ValueError(f"--{option} needs a file")
     keywords = {
         **own,
         **options.client_options(arguments, own),
@@ -95,15 +111,23 @@ def _options(arguments: Namespace, own: Mapping[str, Any]) -> CrawlOptions:
     if arguments.retry_failed and keywords.get("state") is None:
         raise ValueError("--retry-failed needs --state, which is what remembers the failures")
     chosen = CrawlOptions(**keywords)
-    written = (*chosen.stores, chosen.report_path)
-    check_not_overwritten(
-        arguments.input or (), [os.fspath(path) for path in written if isinstance(path, str | os.PathLike)]
-    )
+    outputs = (*chosen.stores, chosen.report_path, chosen.warc, arguments.timeline)
+    written = [os.fspath(path) for path in outputs if isinstance(path, str | os.PathLike)]
+    check_not_overwritten(arguments.input or (), written)
+    if arguments.timeline is not None:
+        check_distinct(written)
+        if chosen.state is not None:
+            check_state(chosen.state, [arguments.timeline])
     return chosen
 
 
 async def _crawl(
-    arguments: Namespace, target: Target, chosen: CrawlOptions, has_screen: bool, terminal: Terminal
+    arguments: Namespace,
+    target: Target,
+    chosen: CrawlOptions,
+    has_screen: bool,
+    terminal: Terminal,
+    timeline: Timeline | None = None,
 ) -> int:
     shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
     chosen = replace(chosen, stores=stores)
@@ -115,6 +139,7 @@ async def _crawl(
         on_links=None if terminal.quiet else floods.note,
         counts_outsiders=not terminal.quiet,
         on_error=lambda _: raised.set(),
+        observer=None if timeline is None else timeline.observing,
     )
     crawl: Crawl | None = None
     try:
@@ -124,7 +149,10 @@ async def _crawl(
                 chosen = replace(chosen, stores=[*chosen.stores, screen])
             async with open_with(target, chosen, internals) as crawl, trio.open_nursery() as nursery:
                 terminal.tell(*summary.resumption(progress_of(crawl)))
-                nursery.start_soon(terminal.show_progress, partial(progress_of, crawl))
+                outlook = _outlook(crawl, chosen.budget) if terminal.is_live else None
+                nursery.start_soon(terminal.show_progress, partial(progress_of, crawl), str, outlook)
+                if timeline is not None:
+                    nursery.start_soon(timeline.keep_flushed)
                 await crawl.wait()
                 nursery.cancel_scope.cancel()
     except Exception as error:
@@ -148,6 +176,12 @@ async def _crawl(
     return interruption.exit_code or summary.exit_code(
         crawl.report, int(stats_of(crawl).mishandled), raised.is_set()
     )
+
+
+def _outlook(crawl: Crawl, budget: Budget) -> Outlook:
+    from .outlook import Outlook
+
+    return Outlook(budget, partial(busy_hosts_of, crawl))
 
 
 def _target(arguments: Namespace) -> Target:

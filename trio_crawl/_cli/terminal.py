@@ -18,11 +18,15 @@ from .._printable import printable
 from .._tasks import log
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
     from rich.live import Live
+
+    from .outlook import Forecast, Outlook
 
 _PACKAGE = Path(__file__).parent.parent
 _PLAIN_INTERVAL = 10.0
 _LIVE_INTERVAL = 0.2
+_BAR_WIDTH = 30
 
 
 class RunFailed(Exception):
@@ -88,15 +92,17 @@ class Terminal(logging.Handler):
     def is_live(self) -> bool:
         return not self.quiet and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
-    async def show_progress(self, snapshot: Callable[[], Report], suffix: Callable[[], str] = str) -> None:
-        """Runs until cancelled: a live line on a terminal, and plain lines elsewhere."""
+    async def show_progress(
+        self, snapshot: Callable[[], Report], suffix: Callable[[], str] = str, outlook: Outlook | None = None
+    ) -> None:
+        """Runs until cancelled: a live display on a terminal, and plain lines elsewhere."""
         if self.quiet:
             return
         first = snapshot()
         while not self.is_live:
             await trio.sleep(_PLAIN_INTERVAL)
             self.say(progress_line(snapshot(), first) + suffix())
-        from rich.console import Console
+        from rich.console import Console, Group
         from rich.live import Live
         from rich.spinner import Spinner
         from rich.text import Text
@@ -114,8 +120,24 @@ class Terminal(logging.Handler):
                 console.show_cursor()  # or a second signal, or Ctrl-Z, would leave the shell without one
                 self._live = live
                 while True:
-                    spinner.update(text=Text(progress_line(snapshot(), first) + suffix()))
-                    live.refresh()
+                    report = snapshot()
+                    spinner.update(text=Text(progress_line(report, first) + suffix()))
+                    below = () if outlook is None else _drawn(outlook(report, trio.current_time()))
+                    live.update(Group(spinner, *below), refresh=True)
                     await trio.sleep(_LIVE_INTERVAL)
         finally:
             self._live = None
+
+
+def _drawn(forecast: Forecast) -> Iterator[RenderableType]:
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    if (estimate := forecast.estimate) is not None:
+        row = Table.grid(padding=(0, 1))
+        bar = ProgressBar(total=1, completed=estimate.done, width=_BAR_WIDTH)
+        row.add_row(" ", bar, Text(str(estimate), no_wrap=True))
+        yield row
+    if forecast.waiting:
+        yield Text(f"  {forecast.waiting}", "dim", no_wrap=True, overflow="ellipsis")

@@ -114,6 +114,7 @@ def write_timeline(
     totals = Counter(kinds.values())
     template = Template(files(__package__).joinpath("timeline.html").read_text(encoding="utf-8"))
     page = template.substitute(
+        style=files(__package__).joinpath("timeline.css").read_text(encoding="utf-8"),
         summary=f"{counted(len(case.log), 'exchange')} with {counted(len(hosts), 'host')}, "
         f"in {_duration(axis.seconds)} of {clock} time",
         clock=clock,
