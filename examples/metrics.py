@@ -12,7 +12,7 @@ class Metrics:
         self.registry = ours = CollectorRegistry()
         self._responses = Counter("crawl_responses", "Responses to pages", ["status"], registry=ours)
         self._seconds = Histogram("crawl_response_seconds", "Time to a whole response", registry=ours)
-        self._bytes = Counter("crawl_response_bytes", "Bytes of bodies, as they came", registry=ours)
+        self._bytes = Counter("crawl_response_bytes", "Bytes of bodies that were read", registry=ours)
         self._retries = Counter("crawl_retries", "Attempts that are made again", ["reason"], registry=ours)
         self._skips = Counter("crawl_skips", "URLs that were set aside", ["reason"], registry=ours)
         self._failures = Counter("crawl_failures", "Pages that were given up", ["reason"], registry=ours)

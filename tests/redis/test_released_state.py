@@ -4,6 +4,7 @@ import re
 import subprocess
 import time
 
+import fates
 import needs
 import pytest
 import released
@@ -44,3 +45,9 @@ def test_it_keeps_its_totals(state, redis):
 
 def test_it_resumes_whole(state):
     released.assert_resumes_whole(state, repeated=[], clock=real_time())
+
+
+def test_why_reads_it_and_changes_nothing(state, redis):
+    before = redis.digest()
+    fates.assert_the_released_state_is_told(state)
+    assert redis.digest() == before

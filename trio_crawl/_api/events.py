@@ -29,7 +29,8 @@ class Fetched:
         redirected_from: The URLs of the page's earlier hops, in order. There are none by default.
         seconds: How long the exchange took, without the wait for its host. 0, the default, if the cache
             or middleware answered with no exchange.
-        bytes: How much of the body came over the network, before it was decompressed. 0 by default.
+        bytes: The size of the body, decompressed, or for a download what this exchange brought. 0, the
+            default, for a body that was not wanted and so not read.
     """
 
     url: str
@@ -134,9 +135,9 @@ def announce(
     result: Response | FetchError,
     step: Step,
     seconds: float = 0.0,
-    size: int = 0,
+    saved: int = 0,
 ) -> None:
-    """Tell of one exchange, and of the retry that follows it."""
+    """Tell of one exchange, and of the retry that follows it. `saved` counts bytes that went to a file."""
     url, host, number = attempt.url, urls.split(attempt.url)[1], attempt.number
     if isinstance(result, Response):
         status, headers = result.status, result.headers
@@ -153,7 +154,7 @@ def announce(
                 location=location,
                 redirected_from=attempt.chain,
                 seconds=seconds,
-                bytes=size,
+                bytes=max(len(result.body), saved),
             )
         )
     if isinstance(step, Again) and step.attempt.retries > attempt.retries:

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
+from pathlib import Path
 
 from .._engine.commit.writers import claim_all, naming_failures
 from .._frontier.opening import check_state, open_items, open_reader
@@ -14,13 +15,14 @@ from .._frontier.states import GROUPS
 from .._model import ItemLog
 from .._printable import counted, printable
 from .._stores.jsonl import JsonlStore, StandardOutput
-from .._stores.paths import check_distinct, store_for
+from .._stores.paths import check_distinct, is_folder, store_for
 from .._stores.protocol import ReaderGone, TextStore
 from . import options, records
 from .signals import CLOSED_PIPE, interruptible
 from .terminal import Terminal
 
 _BATCH = 256
+_OF_ITEMS = (".jsonl", ".ndjson", ".csv", ".db", ".sqlite", ".sqlite3")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,13 +42,13 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     check_distinct(files)
     with interruptible() as interruption:
         screen = StandardOutput(partial(interruption.interrupt, CLOSED_PIPE))
-        stores = [screen if path == "-" else store_for(path) for path in outputs]
+        store_at = store_for if arguments.urls is None else _list_for
+        stores = [screen if path == "-" else store_at(path) for path in outputs]
         try:
             if arguments.urls is None:
                 async with open_items(arguments.state) as log:
                     exported = counted(await _copy(_items(log), stores), "item")
             else:
-                _check_lists(outputs, stores)
                 async with open_reader(arguments.state) as state:
                     count = await _copy(_urls(state, arguments.urls), stores)
                 exported = counted(count, f"{arguments.urls} URL")
@@ -57,10 +59,11 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     return interruption.exit_code or 0
 
 
-def _check_lists(outputs: Sequence[str], stores: Sequence[TextStore]) -> None:
-    for path, store in zip(outputs, stores, strict=True):
-        if not isinstance(store, StandardOutput | JsonlStore):
-            raise ValueError(f"--urls writes a plain list, which {path} is not; try -o urls.txt")
+def _list_for(path: str) -> TextStore:
+    """A file of JSON lines takes any lines."""
+    if is_folder(path) or Path(path).suffix.lower() in _OF_ITEMS:
+        raise ValueError(f"--urls writes a plain list, and {path} is a name for items; try -o urls.txt")
+    return JsonlStore(Path(path))
 
 
 async def _items(log: ItemLog) -> AsyncIterator[list[str]]:

@@ -209,8 +209,10 @@ class Worker:
 
 
 def _cost(job: Job) -> tuple[float, int]:
-    """The seconds and the bytes of its last exchange."""
-    return (0.0, 0) if job.timing is None else (job.timing.seconds or 0.0, job.timing.size)
+    """The seconds of its last exchange, and the bytes of it that may have gone to a file."""
+    if job.timing is None:
+        return 0.0, 0
+    return job.timing.seconds or 0.0, 0 if job.transfer is None else job.timing.size
 
 
 def _are_related(one: str, other: str) -> bool:
