@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import AsyncExitStack, aclosing
 from functools import partial
 from pathlib import Path
 
@@ -66,21 +66,22 @@ def _list_for(path: str) -> TextStore:
     return JsonlStore(Path(path))
 
 
-async def _items(log: ItemLog) -> AsyncIterator[list[str]]:
+async def _items(log: ItemLog) -> AsyncGenerator[list[str], None]:
     copied = 0
     while copied < log.length:
         yield (texts := await log.read(copied, min(_BATCH, log.length - copied)))
         copied += len(texts)
 
 
-async def _urls(state: StateReader, group: str) -> AsyncIterator[list[str]]:
-    async for entries in state.in_states(GROUPS[group]):
-        yield [printable(entry.url) for entry in entries]
+async def _urls(state: StateReader, group: str) -> AsyncGenerator[list[str], None]:
+    async with aclosing(state.in_states(GROUPS[group])) as batches:
+        async for entries in batches:
+            yield [printable(entry.url) for entry in entries]
 
 
-async def _copy(batches: AsyncIterator[list[str]], stores: Sequence[TextStore]) -> int:
+async def _copy(batches: AsyncGenerator[list[str], None], stores: Sequence[TextStore]) -> int:
     copied = 0
-    async with AsyncExitStack() as stack:
+    async with aclosing(batches), AsyncExitStack() as stack:
         await claim_all(stores, stack)
         for store in stores:
             with naming_failures(store):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
 from functools import partial
 
 from .._frontier.opening import open_reader
@@ -69,7 +69,7 @@ def _is_twin(entry: Entry) -> bool:
     return entry.state == LANDED and entry.is_requisite != page.endswith(AS_REQUISITE)
 
 
-def _at_its_address(state: StateReader, url: str) -> AsyncIterator[list[Entry]]:
+def _at_its_address(state: StateReader, url: str) -> AsyncGenerator[list[Entry], None]:
     return state.at_address(_keys(url)[-1].partition("?")[0])
 
 
@@ -88,13 +88,14 @@ async def _entries_of(state: StateReader, url: str) -> list[Entry]:
 
 
 async def _first(
-    batches: AsyncIterator[list[Entry]], is_wanted: Callable[[Entry], bool], count: int = 1
+    batches: AsyncGenerator[list[Entry], None], is_wanted: Callable[[Entry], bool], count: int = 1
 ) -> list[Entry]:
     found: list[Entry] = []
-    async for entries in batches:
-        found += filter(is_wanted, entries)
-        if len(found) >= count:
-            break
+    async with aclosing(batches):
+        async for entries in batches:
+            found += filter(is_wanted, entries)
+            if len(found) >= count:
+                break
     return found[:count]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
@@ -266,10 +266,10 @@ class StateReader(Protocol):
     async def get(self, keys: Sequence[str]) -> list[Entry]:
         """Those of them that there are."""
 
-    def in_states(self, beginnings: Sequence[str]) -> AsyncIterator[list[Entry]]:
+    def in_states(self, beginnings: Sequence[str]) -> AsyncGenerator[list[Entry], None]:
         """The entries whose state begins with one of these."""
 
-    def at_address(self, address: str) -> AsyncIterator[list[Entry]]:
+    def at_address(self, address: str) -> AsyncGenerator[list[Entry], None]:
         """The entries whose key is this URL, and then one of `AFTER_AN_ADDRESS` and anything else."""
 
     async def host(self, name: str) -> HostState | None: ...

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import re
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -140,13 +140,13 @@ class RedisReader(_Caller):
     async def get(self, keys: Sequence[str]) -> list[Entry]:
         return _read_entries(await self._call("get", table="entries", keys=list(keys)))
 
-    def in_states(self, beginnings: Sequence[str]) -> AsyncIterator[list[Entry]]:
+    def in_states(self, beginnings: Sequence[str]) -> AsyncGenerator[list[Entry], None]:
         return self._search("*", beginnings)
 
-    def at_address(self, address: str) -> AsyncIterator[list[Entry]]:
+    def at_address(self, address: str) -> AsyncGenerator[list[Entry], None]:
         return self._search(re.sub(r"[][*?\\]", r"\\\g<0>", address) + f"[{AFTER_AN_ADDRESS}]*", [""])
 
-    async def _search(self, pattern: str, states: Sequence[str]) -> AsyncIterator[list[Entry]]:
+    async def _search(self, pattern: str, states: Sequence[str]) -> AsyncGenerator[list[Entry], None]:
         cursor = None
         while cursor != "0":
             reply = await self._call("search", cursor=cursor or "0", pattern=pattern, states=list(states))

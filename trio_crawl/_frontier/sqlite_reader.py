@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,14 +30,14 @@ class SqliteReader(Reader):
     async def get(self, keys: Sequence[str]) -> list[Entry]:
         return await self._select("key IN (SELECT value FROM json_each(?))", rows.dumps(list(keys)))
 
-    async def in_states(self, beginnings: Sequence[str]) -> AsyncIterator[list[Entry]]:
+    async def in_states(self, beginnings: Sequence[str]) -> AsyncGenerator[list[Entry], None]:
         wanted, patterns = " OR ".join(["state GLOB ?"] * len(beginnings)), [f"{b}*" for b in beginnings]
         last = 0
         while entries := await self._select(f"id > ? AND ({wanted}) ORDER BY id", last, *patterns):
             last = entries[-1].order
             yield entries
 
-    async def at_address(self, address: str) -> AsyncIterator[list[Entry]]:
+    async def at_address(self, address: str) -> AsyncGenerator[list[Entry], None]:
         for mark in AFTER_AN_ADDRESS:
             last, end = address + mark, address + chr(ord(mark) + 1)
             while entries := await self._select("key > ? AND key < ? ORDER BY key", last, end):
