@@ -141,7 +141,7 @@ function drawExchanges(lane, place, use, width) {
       covered[each.row] = Math.floor(end) + 1;
       pen.fillRect(x, y - 1.5, end - x, 3);
       if (isThin) {
-        pen.fillRect(Math.floor(x), y - 4, 1, 8);
+        pen.fillRect(Math.floor(x), y - 4, covered[each.row] - Math.floor(x), 8);
       } else {
         pen.translate(x, y);
         pen.fill(SHAPES[colour === "ink" ? "challenge" : each.kind]);
