@@ -102,6 +102,9 @@ async def _first(
 async def _unseen(state: StateReader, url: str) -> tuple[bool, list[str]]:
     reason = "no seed, sitemap or link that the crawl has read names it"
     remedy = "Give it as a seed, or ask about a page that links to it. Links that scripts add need --render."
+    if urls.split(url)[2] == "/robots.txt":
+        reason = "a robots.txt is asked for before its site's pages, but a state keeps no entry for it"
+        remedy = "`trio-crawl robots URL` shows what it says of a URL."
     for key in _keys(url):
         if (last := await state.last_round(key)) is not None:
             when = f"round {last:,}" if last else "the crawl before the rounds"
@@ -217,7 +220,7 @@ async def _trail(state: StateReader, entry: Entry) -> list[str]:
     if source.seed is None:
         return lines
     if source.referrer is not None:
-        return [*lines, f"and so on, from the seed {source.seed}"]
+        return [*lines, f"{'and so on, ' * (len(lines) == _MOST_LINKS)}from the seed {source.seed}"]
     how = "looked for among the sitemaps of" if source.kind == "sitemap" else "redirected from"
     return [*lines, f"{how} {source.seed}, a seed"]
 
