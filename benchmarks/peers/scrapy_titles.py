@@ -1,7 +1,8 @@
 """Scrapy writes each page's URL and title. Arguments: URL OUTPUT CONCURRENCY WAY.
 
 The `usual` way follows links with LinkExtractor. The `tuned` way takes a page's distinct links by XPath,
-which is faster. Both run with no reactor, which is faster too.
+which is faster. The `markdown` way is the tuned one, and adds trafilatura's main content as Markdown.
+All run with no reactor, which is faster too.
 """
 
 import sys
@@ -20,11 +21,27 @@ class Tuned(Spider):
     async def start(self):
         yield Request(url)  # unlike `start_urls`, this marks the URL as seen
 
+    def record(self, response):
+        return {"url": response.url, "title": response.xpath("//title/text()").get()}
+
     def parse(self, response):
-        yield {"url": response.url, "title": response.xpath("//title/text()").get()}
+        yield self.record(response)
         for href in {href.partition("#")[0] for href in response.xpath("//a/@href").getall()}:
             if href and (link := response.urljoin(href)).startswith(site):
                 yield Request(link)
+
+
+class Markdown(Tuned):
+    def __init__(self):
+        from trafilatura import extract
+
+        super().__init__()
+        self.extract = extract
+
+    def record(self, response):
+        # `fast` leaves out the other extractors that trafilatura would compare its result with.
+        content = self.extract(response.text, output_format="markdown", fast=True, include_comments=False)
+        return {**super().record(response), "content": content}
 
 
 class Usual(Tuned):
@@ -56,5 +73,5 @@ process = AsyncCrawlerProcess(
         "TELNETCONSOLE_ENABLED": False,
     }
 )
-process.crawl({"tuned": Tuned, "usual": Usual}[way])
+process.crawl({"tuned": Tuned, "markdown": Markdown, "usual": Usual}[way])
 process.start()
