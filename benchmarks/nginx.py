@@ -110,16 +110,27 @@ def version() -> str:
 
 @contextmanager
 def serve(
-    folder: str | Path, *, robots: str | None = None, directives: str = "", addresses: Sequence[str] = ()
+    folder: str | Path,
+    *,
+    robots: str | None = None,
+    directives: str = "",
+    addresses: Sequence[str] = (),
+    certificate: Path | None = None,
 ) -> Iterator[Server]:
     """Serve a folder, with `robots` as its robots.txt if given, and `directives` in the server block.
 
-    It listens on 127.0.0.1, and on the same port of any further loopback `addresses`.
+    It listens on 127.0.0.1, and on the same port of any further loopback `addresses`. With a
+    `certificate`, a file that also holds its key, it speaks TLS.
     """
     if not all(ipaddress.IPv4Address(address).is_loopback for address in addresses):
         raise NginxError("nginx may listen on loopback only")
     if addresses:
         _allow_open_files(_CONNECTIONS)
+    ssl = "" if certificate is None else " ssl"
+    if certificate is not None:
+        directives += (
+            f'ssl_protocols TLSv1.3; ssl_certificate "{certificate}"; ssl_certificate_key "{certificate}";'
+        )
     with tempfile.TemporaryDirectory(prefix="nginx-") as temporary:
         prefix = Path(temporary)
         (prefix / "site").symlink_to(Path(folder).resolve(strict=True))
@@ -127,7 +138,7 @@ def serve(
         location = "" if robots is None else "location = /robots.txt { root .; }"
         for _ in range(_ATTEMPTS):  # another program may take the port before nginx does
             port = _free_port()
-            listen = "\n".join(f"listen {address}:{port};" for address in ("127.0.0.1", *addresses))
+            listen = "\n".join(f"listen {address}:{port}{ssl};" for address in ("127.0.0.1", *addresses))
             config = _CONFIG.format(
                 connections=_CONNECTIONS, listen=listen, robots=location, directives=directives
             )

@@ -119,7 +119,7 @@ class Stream:
         self._next: _Arrival | None = None
         self._ends_at = math.inf
 
-    async def start_tls(self, context: ssl.SSLContext, hostname: str) -> None:
+    async def start_tls(self, context: ssl.SSLContext, hostname: str, resumption: object) -> None:
         self._line.tls_name = hostname
 
     async def send(self, data: bytes) -> None:

@@ -17,33 +17,17 @@ OPEN_FILES = 1024
 DELAY = 1  # the default, which the command is not told
 TARGET = 1.10
 
+_PATHS = [f"/{number}.html" for number in range(PAGES)]
+_ROBOTS = "User-agent: *\nDisallow: /private/\n"
+
 
 def measure() -> Result:
     addresses = nginx.loopback_addresses(harness.scaled(HOSTS))
-    paths = [f"/{number}.html" for number in range(PAGES)]
     allowed = PAGES * DELAY  # robots.txt comes first, so every page waits
     harness.progress(f"crawling {len(addresses):,} hosts, which takes at least {allowed} s")
-    with tempfile.TemporaryDirectory() as site, tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        links = "".join(f'<li><a href="{path}">{path}</a>' for path in paths)
-        for path in paths:
-            Path(site + path).write_text(f"<!DOCTYPE html><title>{path}</title><ul>{links}</ul>")
-        with nginx.serve(site, robots="User-agent: *\nDisallow: /private/\n", addresses=addresses) as server:
-            origins = [f"http://{address}:{server.port}" for address in addresses]
-            (folder / "seeds.txt").write_text("".join(f"{origin}{paths[0]}\n" for origin in origins))
-            limited = ["sh", "-c", f'ulimit -n {OPEN_FILES} && exec "$@"', "sh"]
-            usage = harness.timed([*limited, *harness.our_crawl("-i", "seeds.txt")], folder)
-            hits, records = server.log(), harness.records(folder)
-    harness.check_same(
-        "the requests",
-        [(hit.address, hit.target, hit.status) for hit in hits],
-        [(address, path, 200) for address in addresses for path in ("/robots.txt", *paths)],
-    )
-    harness.check_same(
-        "the records",
-        [(record["url"], record["title"]) for record in records],
-        [(origin + path, path) for origin in origins for path in paths],
-    )
+    with tempfile.TemporaryDirectory() as site:
+        write_site(Path(site))
+        usage, hits = crawl_once(Path(site), addresses, harness.our_crawl("-i", "seeds.txt"))
     return Result(
         work=f"{len(addresses):,} hosts of {PAGES} pages at the default delay, {OPEN_FILES:,} open files",
         figures={
@@ -60,6 +44,36 @@ def measure() -> Result:
         higher_is_better=False,
         further=[Ratio("ms in the shortest gap on a host", _shortest_gap_ms(hits), DELAY * 1000)],
     )
+
+
+def write_site(site: Path) -> None:
+    links = "".join(f'<li><a href="{path}">{path}</a>' for path in _PATHS)
+    for path in _PATHS:
+        (site / path[1:]).write_text(f"<!DOCTYPE html><title>{path}</title><ul>{links}</ul>")
+
+
+def crawl_once(
+    site: Path, addresses: Sequence[str], command: Sequence[str | Path], certificate: Path | None = None
+) -> tuple[harness.Usage, list[nginx.Hit]]:
+    """Run a command that reads seeds.txt, and check that it asked for and recorded every page once."""
+    serving = nginx.serve(site, robots=_ROBOTS, addresses=addresses, certificate=certificate)
+    with serving as server, tempfile.TemporaryDirectory() as temporary:
+        folder, scheme = Path(temporary), "http" if certificate is None else "https"
+        origins = [f"{scheme}://{address}:{server.port}" for address in addresses]
+        (folder / "seeds.txt").write_text("".join(f"{origin}{_PATHS[0]}\n" for origin in origins))
+        usage = harness.timed(["sh", "-c", f'ulimit -n {OPEN_FILES} && exec "$@"', "sh", *command], folder)
+        hits, records = server.log(), harness.records(folder)
+    harness.check_same(
+        "the requests",
+        [(hit.address, hit.target, hit.status) for hit in hits],
+        [(address, path, 200) for address in addresses for path in ("/robots.txt", *_PATHS)],
+    )
+    harness.check_same(
+        "the records",
+        [(record["url"], record["title"]) for record in records],
+        [(origin + path, path) for origin in origins for path in _PATHS],
+    )
+    return usage, hits
 
 
 def _shortest_gap_ms(hits: Sequence[nginx.Hit]) -> int:

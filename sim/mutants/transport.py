@@ -27,7 +27,7 @@ MUTANTS = [
     mutant("W3", "the pool is keyed without the host",
            (TRANSPORT, SEND, "(self, url.scheme, url.raw_host, url.port)", "(self, url.scheme, url.port)")),
     mutant("W4", "a connection is reused after an unread body",
-           (TRANSPORT, "_Body.aclose", "self._reader.complete", "True")),
+           (TRANSPORT, "Body.aclose", "self._reader.complete", "True")),
     mutant("W4", "Connection: close is not heeded",
            (WIRE, "ResponseReader.on_headers_complete", "self._parser.should_keep_alive()", "True")),
     mutant("W4", "an idle connection is not looked at before it is reused",
@@ -37,8 +37,8 @@ MUTANTS = [
     mutant("W5", "no connection is kept after a chunked answer",
            (WIRE, "ResponseReader._parse_chunks", "body.feed(data, self.chunks)", "... or True")),
     mutant("W6", "the pool is not closed",
-           (HTTP, "HttpNetwork.aclose", "self._pool.close()", "pass")),
+           (HTTP, "HttpNetwork.aclose", "await self._direct.aclose()", "pass")),
     mutant("W6", "a connection is left open when its answer never comes",
-           (TRANSPORT, "_Body.aclose", "connection.close()", "self._reader.status and connection.close()")),
+           (TRANSPORT, "Body.aclose", "connection.close()", "self._reader.status and connection.close()")),
 ]
 # fmt: on

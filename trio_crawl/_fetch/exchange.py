@@ -6,12 +6,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from .._model import FetchError, HeaderFields, Headers, Request, Response
 
+if TYPE_CHECKING:
+    from .host import Host
+
 # Why an exchange is made: for a job, a `Client` or a browser, to read robots.txt, or as a probe.
 Role: TypeAlias = Literal["request", "client", "browser", "robots", "probe"]
+
+
+class Turn(NamedTuple):
+    """An exchange's place in the order in which hosts are served. The pool keeps connections by it."""
+
+    came: float  # when its host was due and had work
+    host: Host  # which knows, once there is an answer, when it is next due
 
 
 class ExchangeObserver:
@@ -84,6 +94,7 @@ class Exchange:
     began: float = 0.0  # when it passed the gate
     sent: float = 0.0  # when its request left
     waited: float = 0.0  # for its host, before that
+    turn: Turn | None = None
     request_headers: HeaderFields = ()
     status: int | None = None
     headers: Headers = field(init=False)  # once there is a status

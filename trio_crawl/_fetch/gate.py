@@ -20,7 +20,7 @@ from .._tasks import Halted, Wakeup
 from .._web.challenges import challenge
 from . import problems
 from .context import FetchContext
-from .exchange import Exchange, ExchangeObserver
+from .exchange import Exchange, ExchangeObserver, Turn
 from .host import Host, Reservation
 from .hosts import Hosts
 from .leases import HostLeases
@@ -155,6 +155,7 @@ class Gate:
         else:
             self._slots.take_nowait(exchange, host)
         self._servers.note_active(host)
+        exchange.turn = Turn(max(host.due, context.since), host)
         exchange.admit(trio.current_time(), max(0.0, host.due - max(host.mark, context.since)))
         # A reservation that is used frees nothing, unless middleware took it to another host.
         if (reserved := self._hosts.release(context.reservation)) not in (None, host):

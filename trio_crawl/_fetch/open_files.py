@@ -12,7 +12,8 @@ CACHE_FILES = 8  # read or written at once
 _PER_EXCHANGE = 2  # its socket, and either a second address being tried or a large body's temporary file
 _SPARE_PER_EXCHANGE = 0.5  # the least that is left for look-ups and idle connections
 _PER_PROCESS = 4  # three pipes, and the handle by which it is waited for
-_MOST_IDLE = 2048
+_MOST_IDLE = 8192
+_IDLE_SHARE = 0.8  # of the files that nothing else needs; the rest are for the program around the crawl
 _FEWEST_LOOK_UPS, _MOST_LOOK_UPS = 64, 512  # where files are plenty
 
 
@@ -58,5 +59,5 @@ def fit(limit: int, taken: int, concurrency: int, processes: int) -> Fit:
     spare = left - _PER_EXCHANGE * concurrency
     # More threads than exchanges, as one that has timed out runs on until the system gives up.
     look_ups = max(1, min(spare // 2, max(_FEWEST_LOOK_UPS, 2 * concurrency), _MOST_LOOK_UPS))
-    idle = max(0, min(spare - look_ups, limit // 4, _MOST_IDLE))
+    idle = max(0, min(int(_IDLE_SHARE * (spare - look_ups)), _MOST_IDLE))
     return Fit(concurrency, processes, FileShares(idle, look_ups))

@@ -14,7 +14,8 @@ from typing import Protocol
 
 import trio
 
-from .errors import is_shortage
+from .errors import ResumptionFailed, is_shortage
+from .resumption import Resumption
 
 _RECEIVE_SIZE = 128 * 1024
 _NEXT_ADDRESS_DELAY = 0.25  # RFC 8305
@@ -24,15 +25,29 @@ _TURN = 1.5  # seconds for a later address, if another is waiting; a lost SYN is
 class Connection:
     """Owns one socket, which serves one exchange at a time. `origin` is its key in the pool of idle ones."""
 
-    __slots__ = ("_socket", "origin")
+    __slots__ = ("_resumption", "_socket", "origin")
 
     def __init__(self, origin: object, connected: socket.socket) -> None:
         self.origin = origin
         self._socket = connected
+        self._resumption: Resumption | None = None  # once the handshake, and so the verification, is done
 
-    async def start_tls(self, context: ssl.SSLContext, hostname: str) -> None:
+    async def start_tls(
+        self, context: ssl.SSLContext, hostname: str, resumption: Resumption | None = None
+    ) -> None:
+        session = None if resumption is None else resumption.session
+        try:
+            await self._shake_hands(context, hostname.rstrip("."), session)
+        except OSError as error:
+            if resumption is None or session is None:
+                raise
+            resumption.note_failed()
+            raise ResumptionFailed(str(error)) from error
+        self._resumption = resumption
+
+    async def _shake_hands(self, context: ssl.SSLContext, name: str, session: ssl.SSLSession | None) -> None:
         self._socket = secure = context.wrap_socket(
-            self._socket, server_hostname=hostname.rstrip("."), do_handshake_on_connect=False
+            self._socket, server_hostname=name, do_handshake_on_connect=False, session=session
         )
         while True:
             try:
@@ -78,6 +93,8 @@ class Connection:
 
     def close(self) -> None:
         if self._socket.fileno() != -1:
+            if self._resumption is not None and isinstance(self._socket, ssl.SSLSocket):
+                self._resumption.note_closing(self._socket)
             trio.lowlevel.notify_closing(self._socket)
             self._socket.close()
 

@@ -39,6 +39,10 @@ class Http2Only(httpx.RemoteProtocolError):
     """The server answered in HTTP/2, as it will the next time."""
 
 
+class ResumptionFailed(OSError):
+    """A handshake failed in which a session was offered. One with no session may yet succeed."""
+
+
 class BadAuthorities(httpx.ConnectError):
     """The certificates to verify against cannot be loaded."""
 
@@ -67,6 +71,10 @@ def shortage(kind: str, what: str, error: OSError) -> LocalError:
             "lower the concurrency or raise the limit",
         )
     return LocalError(kind, f"{what}: {why}, {OUR_SHORTAGE}")
+
+
+def is_failed_resumption(error: BaseException) -> bool:
+    return isinstance(error.__cause__, ResumptionFailed)
 
 
 def is_weak_dhe(error: BaseException) -> bool:

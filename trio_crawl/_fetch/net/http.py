@@ -36,7 +36,7 @@ from .pool import Pool
 from .proxies import Proxies, ProxyRoute
 from .recorded import RecordedBody
 from .tls import Tls
-from .transport import DirectTransport
+from .transport import Body, DirectTransport
 
 # Reading an unwanted body this small is cheaper than opening another connection.
 SMALL_BODY = 64 * 1024
@@ -100,7 +100,7 @@ class HttpNetwork:
         await self._pool.run()
 
     async def aclose(self) -> None:
-        self._pool.close()
+        await self._direct.aclose()  # and so the pool, which the proxies share
 
     def headers_for(self, request: Request, context: FetchContext) -> list[Headers]:
         origin = urls.split(request.url)[0]
@@ -224,6 +224,7 @@ class HttpNetwork:
             transport = self._direct
             # Only for our own transport: httpcore would send it to a proxy in place of the whole URL.
             extensions["target"] = target.encode()
+            extensions["turn"] = exchange.turn
             extensions["on_send"] = exchange.send
             # A request that cannot be repeated must not meet a connection that is closing.
             extensions["reconnect"] = reconnect or not is_repeatable(request)
@@ -270,11 +271,9 @@ async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -
     if not wanted and (length is None or length > small):
         return b"", False
     codings = _codings(reply, headers)
-    if type(reply.stream) is httpx.ByteStream and not codings:
-        body = b"".join(reply.stream)
-        if len(body) <= small:
-            exchange.receive(body)
-            return body, True
+    if not codings and (body := _at_hand(reply.stream)) is not None and len(body) <= small:
+        exchange.receive(body)
+        return body, True
     reader = BodyReader(codings, policy.limit)
     try:
         async with aclosing(_chunks(reply, exchange)) as chunks:
@@ -314,6 +313,12 @@ async def _divert(
     scope.deadline = math.inf
     async with aclosing(timed()) as chunks:
         return await policy.sink(exchange, _codings(reply, exchange.headers), chunks)
+
+
+def _at_hand(stream: object) -> bytes | None:
+    if type(stream) is httpx.ByteStream:
+        return b"".join(stream)
+    return stream.at_hand() if isinstance(stream, Body) else None
 
 
 def _codings(reply: httpx.Response, headers: Headers) -> list[bytes]:

@@ -20,10 +20,11 @@ class NestedTls(Connection):
     def __init__(self, outer: Connection) -> None:
         self.origin = outer.origin
         self._outer = outer
+        self._resumption = None
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
 
-    async def start_tls(self, context: ssl.SSLContext, hostname: str) -> None:
-        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=hostname.rstrip("."))
+    async def _shake_hands(self, context: ssl.SSLContext, name: str, session: ssl.SSLSession | None) -> None:
+        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=name, session=session)
         await self._drive(self._tls.do_handshake)
 
     async def send(self, data: bytes) -> None:
@@ -40,6 +41,8 @@ class NestedTls(Connection):
         return not self._incoming.pending and not self._tls.pending() and self._outer.is_quiet()
 
     def close(self) -> None:
+        if self._resumption is not None:
+            self._resumption.note_closing(self._tls)
         self._outer.close()
 
     async def _drive(self, step: Callable[[], _T]) -> _T:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import httpx
 
 from .errors import BadAuthorities, is_shortage
+from .resumption import TlsSessions
 
 Verify: TypeAlias = bool | str | os.PathLike[str] | ssl.SSLContext
 
@@ -28,6 +29,7 @@ class Tls:
     def __init__(self, verify: Verify) -> None:
         self._verify = verify
         self.is_ours = not isinstance(verify, ssl.SSLContext)
+        self.sessions = TlsSessions()
 
     @cached_property
     def usual(self) -> ssl.SSLContext:

@@ -6,6 +6,7 @@ pool costs the same at any size. It reads these request extensions, all optional
 - `target`: the path and query to send, as in httpcore;
 - `addresses`: where to connect, in place of a DNS look-up;
 - `reconnect`: use a new connection;
+- `turn`: the exchange's `Turn`, by which the pool chooses what to keep;
 - `on_send`: called as the request leaves.
 """
 
@@ -18,10 +19,11 @@ from contextlib import suppress
 import httpx
 import trio
 
+from ..exchange import Turn
 from ..open_files import FileShares
 from .connection import DIALER, Connection, dial
 from .dns import DnsCache
-from .errors import ClosedWhileIdle, is_weak_dhe
+from .errors import ClosedWhileIdle, is_failed_resumption, is_weak_dhe
 from .pool import Pool
 from .tls import Tls, Verify
 from .wire import ResponseReader
@@ -42,6 +44,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
         self._dns = DnsCache(dialer.resolve if dialer else None)
 
     async def aclose(self) -> None:
+        self._tls.sessions.close()
         self._pool.close()
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
@@ -50,14 +53,9 @@ class DirectTransport(httpx.AsyncBaseTransport):
         connection = None if extensions.get("reconnect") else self._pool.take(origin)
         reused = connection is not None
         if connection is None:
-            try:
-                connection = await self._open(request, origin, offer_dhe=True)
-            except httpx.TransportError as error:
-                if not (self._tls.is_ours and is_weak_dhe(error)):
-                    raise
-            connection = connection or await self._open(request, origin, offer_dhe=False)
+            connection = await self._connect(request, origin)
         reader = ResponseReader(request.method)
-        body = _Body(self._pool, connection, reader)
+        body = Body(self._pool, connection, reader, extensions.get("turn"))
         try:
             message = [
                 b"%s %s HTTP/1.1\r\n" % (request.method.encode(), extensions.get("target") or url.raw_path)
@@ -81,12 +79,23 @@ class DirectTransport(httpx.AsyncBaseTransport):
             if isinstance(error, OSError):
                 raise httpx.ReadError(str(error)) from error
             raise
-        if reader.complete:  # as most pages are, by the first read
-            await body.aclose()
-            return httpx.Response(
-                reader.status, headers=reader.headers, stream=httpx.ByteStream(b"".join(reader.chunks))
-            )
         return httpx.Response(reader.status, headers=reader.headers, stream=body)
+
+    async def _connect(self, request: httpx.Request, origin: object) -> Connection:
+        """A handshake that may have failed over something we offered is made again without it."""
+        try:
+            return await self._open(request, origin, offer_dhe=True)
+        except httpx.TransportError as error:
+            avoids_dhe = self._tls.is_ours and is_weak_dhe(error)
+            if not (avoids_dhe or is_failed_resumption(error)):
+                raise
+        return await self._open(request, origin, offer_dhe=not avoids_dhe)
+
+    async def _start_tls(self, connection: Connection, name: str, offer_dhe: bool) -> None:
+        context = self._context(offer_dhe)
+        # The second handshake with a server whose DHE is weak has no third to fall back on.
+        resumption = self._tls.sessions.begin(connection.origin, context) if offer_dhe else None
+        await connection.start_tls(context, name, resumption)
 
     def _context(self, offer_dhe: bool) -> ssl.SSLContext:
         return self._tls.usual if offer_dhe else self._tls.without_dhe
@@ -100,7 +109,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
             connection = await self._dial(origin, addresses, port)
             try:
                 if secure:
-                    await connection.start_tls(self._context(offer_dhe), name)
+                    await self._start_tls(connection, name, offer_dhe)
             except BaseException:
                 connection.close()
                 raise
@@ -109,13 +118,18 @@ class DirectTransport(httpx.AsyncBaseTransport):
         return connection
 
 
-class _Body(httpx.AsyncByteStream):
+class Body(httpx.AsyncByteStream):
     """Owns a connection until closed. W4: it goes back to the pool only if its answer was read whole."""
 
-    def __init__(self, pool: Pool, connection: Connection, reader: ResponseReader) -> None:
+    def __init__(self, pool: Pool, connection: Connection, reader: ResponseReader, turn: Turn | None) -> None:
         self._pool = pool
         self._connection: Connection | None = connection
         self._reader = reader
+        self._turn = turn
+
+    def at_hand(self) -> bytes | None:
+        """Before it is read: all of it, if it came with the head, as most small pages do."""
+        return b"".join(self._reader.chunks) if self._reader.complete else None
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         reader = self._reader
@@ -137,6 +151,6 @@ class _Body(httpx.AsyncByteStream):
         if connection is not None:
             self._reader.close()
             if self._reader.complete and self._reader.reusable:
-                self._pool.put(connection)
+                self._pool.put(connection, self._turn)
             else:
                 connection.close()

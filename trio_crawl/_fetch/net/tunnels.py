@@ -73,7 +73,7 @@ class ProxyTransport(DirectTransport):
                 await self._ask_by_connect(connection, request)
             if url.scheme == "https":
                 connection = NestedTls(connection) if self._proxy.scheme == "https" else connection
-                await connection.start_tls(self._context(offer_dhe), url.raw_host.decode())
+                await self._start_tls(connection, url.raw_host.decode(), offer_dhe)
         except BaseException as error:
             connection.close()
             if isinstance(error, OSError | ValueError):
