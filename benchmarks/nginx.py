@@ -11,7 +11,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,14 +45,11 @@ http {{
     fastcgi_temp_path fastcgi;
     scgi_temp_path scgi;
     uwsgi_temp_path uwsgi;
-    server {{
-        {listen}
-        root site;
-        {robots}
-        {directives}
-    }}
+    {servers}
 }}
 """
+_SERVER = "server {{ {listen} root site; {robots} {directives}\n}}\n"
+_TLS = 'ssl_protocols TLSv1.3; ssl_certificate "{pem}"; ssl_certificate_key "{pem}";'
 
 
 class NginxError(Exception):
@@ -115,22 +112,19 @@ def serve(
     robots: str | None = None,
     directives: str = "",
     addresses: Sequence[str] = (),
-    certificate: Path | None = None,
+    certificates: Mapping[Path, Sequence[str]] | None = None,
 ) -> Iterator[Server]:
     """Serve a folder, with `robots` as its robots.txt if given, and `directives` in the server block.
 
-    It listens on 127.0.0.1, and on the same port of any further loopback `addresses`. With a
-    `certificate`, a file that also holds its key, it speaks TLS.
+    It listens on 127.0.0.1, and on the same port of any further loopback `addresses`. Each of
+    `certificates`, a file that also holds its key, names yet more, on which it speaks TLS.
     """
-    if not all(ipaddress.IPv4Address(address).is_loopback for address in addresses):
+    groups: dict[Path | None, Sequence[str]] = {None: ["127.0.0.1", *addresses]}
+    groups.update((certificates or {}).items())
+    if not all(ipaddress.IPv4Address(address).is_loopback for group in groups.values() for address in group):
         raise NginxError("nginx may listen on loopback only")
-    if addresses:
+    if addresses or certificates:
         _allow_open_files(_CONNECTIONS)
-    ssl = "" if certificate is None else " ssl"
-    if certificate is not None:
-        directives += (
-            f'ssl_protocols TLSv1.3; ssl_certificate "{certificate}"; ssl_certificate_key "{certificate}";'
-        )
     with tempfile.TemporaryDirectory(prefix="nginx-") as temporary:
         prefix = Path(temporary)
         (prefix / "site").symlink_to(Path(folder).resolve(strict=True))
@@ -138,10 +132,11 @@ def serve(
         location = "" if robots is None else "location = /robots.txt { root .; }"
         for _ in range(_ATTEMPTS):  # another program may take the port before nginx does
             port = _free_port()
-            listen = "\n".join(f"listen {address}:{port}{ssl};" for address in ("127.0.0.1", *addresses))
-            config = _CONFIG.format(
-                connections=_CONNECTIONS, listen=listen, robots=location, directives=directives
+            servers = "".join(
+                _SERVER.format(listen=_listen(group, port, pem), robots=location, directives=directives)
+                for pem, group in groups.items()
             )
+            config = _CONFIG.format(connections=_CONNECTIONS, servers=servers)
             (prefix / "nginx.conf").write_text(config, encoding="utf-8")
             command = [program(), "-p", f"{prefix}/", "-c", "nginx.conf", "-e", "error.log"]
             with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
@@ -153,6 +148,12 @@ def serve(
                     process.kill()
         last_error = (prefix / "error.log").read_text().strip().rpartition("\n")[2]
         raise NginxError(f"nginx did not start: {last_error}")
+
+
+def _listen(addresses: Sequence[str], port: int, pem: Path | None) -> str:
+    if pem is None:
+        return "".join(f"listen {address}:{port};\n" for address in addresses)
+    return "".join(f"listen {address}:{port} ssl;\n" for address in addresses) + _TLS.format(pem=pem)
 
 
 def loopback_addresses(count: int) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -53,12 +53,17 @@ def write_site(site: Path) -> None:
 
 
 def crawl_once(
-    site: Path, addresses: Sequence[str], command: Sequence[str | Path], certificate: Path | None = None
+    site: Path,
+    addresses: Sequence[str],
+    command: Sequence[str | Path],
+    certificates: Mapping[Path, Sequence[str]] | None = None,
 ) -> tuple[harness.Usage, list[nginx.Hit]]:
     """Run a command that reads seeds.txt, and check that it asked for and recorded every page once."""
-    serving = nginx.serve(site, robots=_ROBOTS, addresses=addresses, certificate=certificate)
+    serving = nginx.serve(
+        site, robots=_ROBOTS, addresses=() if certificates else addresses, certificates=certificates
+    )
     with serving as server, tempfile.TemporaryDirectory() as temporary:
-        folder, scheme = Path(temporary), "http" if certificate is None else "https"
+        folder, scheme = Path(temporary), "https" if certificates else "http"
         origins = [f"{scheme}://{address}:{server.port}" for address in addresses]
         (folder / "seeds.txt").write_text("".join(f"{origin}{_PATHS[0]}\n" for origin in origins))
         usage = harness.timed(["sh", "-c", f'ulimit -n {OPEN_FILES} && exec "$@"', "sh", *command], folder)

@@ -17,6 +17,7 @@ from .hosts import OPEN_FILES, PAGES, crawl_once, write_site
 HOSTS = 600
 TARGET = 1.25
 MOST_CONNECTIONS = 2  # to one host
+_NAMES = 10  # in a certificate; hundreds would make each handshake dearer than on the web
 
 
 def measure() -> Result:
@@ -54,16 +55,18 @@ def measure() -> Result:
     )
 
 
-def _certify(addresses: Sequence[str], folder: Path) -> tuple[Path, Path]:
-    """An authority's file, and one with a key and the certificate that it signed for all the addresses."""
+def _certify(addresses: Sequence[str], folder: Path) -> tuple[Path, dict[Path, Sequence[str]]]:
+    """An authority's file, and those of the certificates that it signed, each with its key."""
     if shutil.which("openssl") is None:
         raise BenchmarkError("openssl is not installed")
-    authority, signer, certificate, key = (folder / name for name in ("ca.pem", "ca.key", "pem", "key"))
+    authority, signer = folder / "ca.pem", folder / "ca.key"
     new = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
     usage = ["-addext", "keyUsage=keyCertSign"]
     harness.output_of([*new, "-subj", "/CN=authority", *usage, "-out", authority, "-keyout", signer])
-    names = ",".join(f"IP:{address}" for address in addresses)
-    leaf = ["-subj", "/CN=site", "-addext", f"subjectAltName={names}", "-addext", "basicConstraints=CA:FALSE"]
-    harness.output_of([*new, *leaf, "-CA", authority, "-CAkey", signer, "-out", certificate, "-keyout", key])
-    certificate.write_text(certificate.read_text() + key.read_text())
-    return authority, certificate
+    certificates = {}
+    for start in range(0, len(addresses), _NAMES):
+        certificates[pem := folder / f"{start}.pem"] = group = addresses[start : start + _NAMES]
+        names = "subjectAltName=" + ",".join(f"IP:{address}" for address in group)
+        leaf = ["-subj", "/CN=site", "-addext", names, "-addext", "basicConstraints=CA:FALSE"]
+        pem.write_text(harness.output_of([*new, *leaf, "-CA", authority, "-CAkey", signer, "-keyout", "-"]))
+    return authority, certificates
