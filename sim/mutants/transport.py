@@ -5,20 +5,20 @@ from .planting import HTTP, mutant
 TRANSPORT, POOL, WIRE, CHUNKED = (
     f"_fetch/net/{name}.py" for name in ("transport", "pool", "wire", "chunked")
 )
-SEND = "DirectTransport.handle_async_request"
+SEND = "DirectTransport.send"
 
 # fmt: off
 MUTANTS = [
     mutant("W1", "the transport sends again at once when a kept-alive connection drops",
            (TRANSPORT, SEND, "raise ClosedWhileIdle('a kept-alive connection was closed') from error",
-            "extensions['reconnect'] = True; return await self.handle_async_request(request)")),
+            "extensions['reconnect'] = True; return await self.send(request)")),
     mutant("W1", "the transport looks the name up again, past the guard",
            (TRANSPORT, "DirectTransport._open", "request.extensions.get('addresses')", "None")),
     mutant("W2", "a cut body is taken as whole",
            (WIRE, "ResponseReader._end_of_stream",
             "raise httpx.RemoteProtocolError('the connection was closed before the end of the body')", "pass")),
     mutant("W2", "the start of a body is lost if it comes with the head",
-           (TRANSPORT, SEND, "return httpx.Response(reader.status, headers=reader.headers, stream=body)",
+           (TRANSPORT, SEND, "return Reply(reader.status, reader.headers, body)",
             "reader.chunks.clear(); ...")),
     mutant("W2", "an interim answer is taken for the last",
            (WIRE, "ResponseReader._feed_head", "line[2] >= b'200'", "True")),

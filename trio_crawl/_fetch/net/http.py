@@ -32,6 +32,7 @@ from ..open_files import FileShares
 from ..trust import Trust, is_private
 from .dns import DnsCache
 from .errors import explain
+from .messages import Outgoing, Reply
 from .pool import Pool
 from .proxies import Proxies, ProxyRoute
 from .recorded import RecordedBody
@@ -156,7 +157,7 @@ class HttpNetwork:
         try:
             with trio.move_on_after(self._http.timeout) as scope:
                 reply = await self._send(exchange, context, route, agent, scope)
-                status, headers, body = reply.status_code, Headers(reply.headers.raw), b""
+                status, headers, body = reply.status, Headers(reply.fields), b""
                 recording = exchange.recording
                 recorded = None if recording is None else RecordedBody(reply, exchange, recording)
                 try:
@@ -204,7 +205,7 @@ class HttpNetwork:
         route: ProxyRoute | None,
         agent: bytes,
         scope: trio.CancelScope,
-    ) -> httpx.Response:
+    ) -> Reply:
         request, reconnect = exchange.request, context.attempt.reconnect
         origin, host, target = urls.split(request.url)
         url, dns_name = _parse_origin(origin)
@@ -221,7 +222,6 @@ class HttpNetwork:
         exchange.prepare(fields := list(headers.values()))
         transport = self._http.transport
         if transport is None:
-            transport = self._direct
             # Only for our own transport: httpcore would send it to a proxy in place of the whole URL.
             extensions["target"] = target.encode()
             extensions["turn"] = exchange.turn
@@ -231,11 +231,12 @@ class HttpNetwork:
         else:
             url = httpx.URL(request.url)
             exchange.send()
-        stream = httpx.ByteStream(body or b"")
-        outgoing = httpx.Request(request.method, url, headers=fields, stream=stream, extensions=extensions)
+        outgoing = Outgoing(request.method, url, fields, body or b"", extensions)
         if route is not None:
-            return await route.send(outgoing, reconnect)
-        return await transport.handle_async_request(outgoing)
+            return Reply.of(await route.send(outgoing.for_httpx(), reconnect))
+        if transport is not None:
+            return Reply.of(await transport.handle_async_request(outgoing.for_httpx()))
+        return await self._direct.send(outgoing)
 
     def _headers(
         self, request: Request, origin: str, context: FetchContext, agent: bytes
@@ -262,9 +263,9 @@ class HttpNetwork:
         return headers
 
 
-async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -> tuple[bytes, bool]:
+async def _read(reply: Reply, exchange: Exchange, policy: BodyPolicy) -> tuple[bytes, bool]:
     """The body, and whether that is all of it."""
-    status, headers = reply.status_code, exchange.headers
+    status, headers = reply.status, exchange.headers
     length, small = declared_length(headers), min(policy.limit, SMALL_BODY)
     redirects = is_redirect(status, headers)
     wanted = not redirects and policy.is_wanted(Response(status, headers))
@@ -296,7 +297,7 @@ async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -
 
 
 async def _divert(
-    reply: httpx.Response, exchange: Exchange, policy: BodyPolicy, scope: trio.CancelScope, silence: float
+    reply: Reply, exchange: Exchange, policy: BodyPolicy, scope: trio.CancelScope, silence: float
 ) -> bytes:
     """Give the body to the sink. From here on, `scope` times only each wait for the server."""
 
@@ -321,24 +322,18 @@ def _at_hand(stream: object) -> bytes | None:
     return stream.at_hand() if isinstance(stream, Body) else None
 
 
-def _codings(reply: httpx.Response, headers: Headers) -> list[bytes]:
-    if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
-        if not isinstance(reply.stream, RecordedBody):
-            reply.stream = httpx.ByteStream(reply.content)
-        return []
-    return headers.raw("content-encoding")
+def _codings(reply: Reply, headers: Headers) -> list[bytes]:
+    return [] if reply.is_decoded else headers.raw("content-encoding")
 
 
-async def _chunks(reply: httpx.Response, exchange: Exchange) -> AsyncGenerator[bytes, None]:
-    assert isinstance(reply.stream, httpx.AsyncByteStream)
+async def _chunks(reply: Reply, exchange: Exchange) -> AsyncGenerator[bytes, None]:
     async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
         async for chunk in chunks:
             exchange.receive(chunk)
             yield chunk
 
 
-async def _close(reply: httpx.Response) -> None:
-    assert isinstance(reply.stream, httpx.AsyncByteStream)
+async def _close(reply: Reply) -> None:
     try:
         await reply.stream.aclose()
     except httpx.TransportError:  # the answer is already in hand, or has failed by itself

@@ -8,17 +8,16 @@ import httpx
 import trio
 
 from ..exchange import Exchange, Recording
+from .messages import Reply
 
 
 class RecordedBody(httpx.AsyncByteStream):
     """Takes the place of a reply's stream. A reader may stop early, and `read_rest` goes on from there."""
 
-    def __init__(self, reply: httpx.Response, exchange: Exchange, recording: Recording) -> None:
+    def __init__(self, reply: Reply, exchange: Exchange, recording: Recording) -> None:
         self._exchange, self._recording = exchange, recording
-        recording.fields, recording.is_decoded = reply.headers.raw, reply.is_stream_consumed
-        stream = httpx.ByteStream(reply.content) if reply.is_stream_consumed else reply.stream
-        assert isinstance(stream, httpx.AsyncByteStream)
-        self._stream, self._chunks = stream, aiter(stream)
+        recording.fields, recording.is_decoded = reply.fields, reply.is_decoded
+        self._stream, self._chunks = reply.stream, aiter(reply.stream)
         self._was_cancelled = False
         reply.stream = self
 

@@ -24,6 +24,7 @@ from ..open_files import FileShares
 from .connection import DIALER, Connection, dial
 from .dns import DnsCache
 from .errors import ClosedWhileIdle, is_failed_resumption, is_weak_dhe
+from .messages import Outgoing, Reply
 from .pool import Pool
 from .tls import Tls, Verify
 from .wire import ResponseReader
@@ -48,6 +49,10 @@ class DirectTransport(httpx.AsyncBaseTransport):
         self._pool.close()
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        reply = await self.send(Outgoing.of(request))
+        return httpx.Response(reply.status, headers=reply.fields, stream=reply.stream)
+
+    async def send(self, request: Outgoing) -> Reply:
         url, extensions = request.url, request.extensions
         origin = self, url.scheme, url.raw_host, url.port  # W3: a connection serves one origin
         connection = None if extensions.get("reconnect") else self._pool.take(origin)
@@ -60,10 +65,8 @@ class DirectTransport(httpx.AsyncBaseTransport):
             message = [
                 b"%s %s HTTP/1.1\r\n" % (request.method.encode(), extensions.get("target") or url.raw_path)
             ]
-            message += [b"%s: %s\r\n" % field for field in request.headers.raw]
-            message.append(b"\r\n")
-            assert isinstance(request.stream, httpx.ByteStream), "streamed request bodies are not supported"
-            message += request.stream
+            message += [b"%s: %s\r\n" % field for field in request.fields]
+            message += b"\r\n", request.body
             await trio.lowlevel.checkpoint_if_cancelled()
             if on_send := extensions.get("on_send"):
                 on_send()
@@ -79,9 +82,9 @@ class DirectTransport(httpx.AsyncBaseTransport):
             if isinstance(error, OSError):
                 raise httpx.ReadError(str(error)) from error
             raise
-        return httpx.Response(reader.status, headers=reader.headers, stream=body)
+        return Reply(reader.status, reader.headers, body)
 
-    async def _connect(self, request: httpx.Request, origin: object) -> Connection:
+    async def _connect(self, request: Outgoing, origin: object) -> Connection:
         """A handshake that may have failed over something we offered is made again without it."""
         try:
             return await self._open(request, origin, offer_dhe=True)
@@ -100,7 +103,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
     def _context(self, offer_dhe: bool) -> ssl.SSLContext:
         return self._tls.usual if offer_dhe else self._tls.without_dhe
 
-    async def _open(self, request: httpx.Request, origin: object, *, offer_dhe: bool) -> Connection:
+    async def _open(self, request: Outgoing, origin: object, *, offer_dhe: bool) -> Connection:
         url, name = request.url, request.url.raw_host.decode()
         secure = url.scheme == "https"
         try:

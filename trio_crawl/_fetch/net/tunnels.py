@@ -18,6 +18,7 @@ from ..trust import basic_authorization
 from .connection import Connection, connect
 from .errors import ProxyDown, ProxyLoginRefused, explain, is_shortage
 from .nested_tls import NestedTls
+from .messages import Outgoing, Reply
 from .pool import Pool
 from .tls import Tls
 from .transport import DirectTransport
@@ -45,25 +46,21 @@ class ProxyTransport(DirectTransport):
         self._is_socks = proxy.scheme.startswith("socks")
         self._login = [] if proxy.login is None else [basic_authorization(*proxy.login).encode()]
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    async def send(self, request: Outgoing) -> Reply:
         url = request.url
         if self._is_socks or url.scheme == "https":
-            return await super().handle_async_request(request)
+            return await super().send(request)
         target = b"http://" + url.netloc + (request.extensions.get("target") or url.raw_path)
-        fields = [*request.headers.raw, *((b"Proxy-Authorization", login) for login in self._login)]
+        fields = [*request.fields, *((b"Proxy-Authorization", login) for login in self._login)]
         extensions = {**request.extensions, "target": target}
         # One URL for all, as any connection to the proxy serves any origin.
-        reply = await super().handle_async_request(
-            httpx.Request(
-                request.method, "http://proxy", headers=fields, stream=request.stream, extensions=extensions
-            )
-        )
-        if reply.status_code == 407:
-            await reply.aclose()
+        reply = await super().send(Outgoing(request.method, httpx.URL("http://proxy"), fields, request.body, extensions))
+        if reply.status == 407:
+            await reply.stream.aclose()
             raise self._refused_login("407")
         return reply
 
-    async def _open(self, request: httpx.Request, origin: object, *, offer_dhe: bool) -> Connection:
+    async def _open(self, request: Outgoing, origin: object, *, offer_dhe: bool) -> Connection:
         url = request.url
         connection = await self._reach_proxy(origin, request.extensions.get("patience", math.inf), offer_dhe)
         try:
@@ -102,11 +99,11 @@ class ProxyTransport(DirectTransport):
             raise ProxyDown(explain(error, f"the proxy {proxy}").message) from error
         raise ProxyDown(f"the proxy {proxy} did not answer within {patience:g} s")
 
-    async def _ask_by_connect(self, connection: Connection, request: httpx.Request) -> None:
+    async def _ask_by_connect(self, connection: Connection, request: Outgoing) -> None:
         host = request.url.raw_host
         authority = b"%s:%d" % (b"[%s]" % host if b":" in host else host, _port_of(request.url))
         lines = [b"CONNECT %s HTTP/1.1" % authority, b"Host: " + authority]
-        lines += [b"%s: %s" % field for field in request.headers.raw if field[0].lower() == b"user-agent"]
+        lines += [b"%s: %s" % field for field in request.fields if field[0].lower() == b"user-agent"]
         lines += [b"Proxy-Authorization: " + login for login in self._login]
         reader = ResponseReader("HEAD")  # as the answer's body, if any, is of no use
         try:
