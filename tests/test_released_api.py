@@ -167,7 +167,8 @@ def command_line():
         yield f"trio-crawl({flag})", ["takes 0"]
     for command in re.findall(r"^    (\w+)", usage, re.MULTILINE):
         parser = argparse.ArgumentParser()
-        importlib.import_module(f"trio_crawl._cli.{command}").configure(parser)
+        module = "crawl_options" if command == "crawl" else command
+        importlib.import_module(f"trio_crawl._cli.{module}").configure(parser)
         yield f"trio-crawl {command}", ["command"]
         yield from flags(f"trio-crawl {command}", parser)
 

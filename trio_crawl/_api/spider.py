@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any
@@ -164,3 +165,11 @@ class Spider(Generic[ItemT]):
         `failure` says which request and why. It comes after any retries, and also when the page's own
         callback raised. Like any callback, it may yield items and `Request`s. By default it does nothing.
         """
+
+
+def watches_its_login(spider: Spider | None) -> bool:
+    if spider is None or own_method(spider, "is_logged_out") is None:
+        return False
+    if inspect.iscoroutinefunction(spider.is_logged_out):
+        raise TypeError(f"{type(spider).__name__}.is_logged_out must be a plain method: def, with no async")
+    return True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, redirect_stdout
 from dataclasses import replace
@@ -25,52 +25,17 @@ from .._stores.jsonl import StandardOutput
 from .._stores.paths import check_distinct
 from .._stores.protocol import TextStore
 from .._tasks import lone_exception
-from . import options, records, summary, values
-from .floods import Floods
+from . import options, records, summary
 from .hints import scope_hints
 from .seeds import Seeds, check_not_overwritten
 from .signals import CLOSED_PIPE, interruptible
 from .spider_options import own_options, surprises
-from .spiders import load_spider
 from .terminal import RunFailed, Terminal
 
 if TYPE_CHECKING:
+    from .floods import Floods
     from .outlook import Outlook
     from .timeline import Timeline
-
-
-def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("input").add_argument
-    add("urls", nargs="*", metavar="URL", help="where to start; a bare example.com means https")
-    add("-i", "--input", action="append", metavar="FILE", help="read URLs from a list or a table; - is stdin")
-    add("--sitemaps", action="store_true", help="also crawl what each site's sitemaps list")
-    add("--requisites", action="store_true", help="also fetch each page's images, styles, scripts and fonts")
-    add("--spider", metavar="FILE.py[:Class]", help="run your own spider")
-    add("-a", dest="spider_arguments", action="append", metavar="NAME=VALUE", help="for its constructor")
-    add = parser.add_argument_group("output").add_argument
-    options.add_outputs(add)
-    records.add_options(add)
-    add("--download", metavar="DIR", help="save each 2xx body that is not HTML in this folder")
-    add("--max-file-bytes", type=values.size, metavar="SIZE", help="of a decoded download (4GiB)")
-    add("--report", type=values.output, metavar="FILE", help="keep a JSON report here")
-    add("--warc", metavar="FILE.warc.gz", help="archive every request and response here")
-    add("--timeline", type=values.output, metavar="FILE", help="draw every exchange in this HTML page")
-    options.add_crawling(parser)
-    options.add_permissions(parser)
-    add = parser.add_argument_group("state").add_argument
-    add(
-        "--state", metavar="DIR|redis://...", help="keep the crawl here; the same command resumes or joins it"
-    )
-    add("--retry-failed", action="store_true", help="queue the state's failed pages again")
-    add("--refresh", action="store_true", help="crawl the state again, and give what is new, changed or gone")
-    add(
-        "--trust-lastmod",
-        action="store_true",
-        help="with --refresh, ask only for what a sitemap says has moved",
-    )
-    add(
-        "--lease", type=values.positive_duration, metavar="TIME", help="a silent worker keeps its hosts (30s)"
-    )
 
 
 async def run(arguments: Namespace, terminal: Terminal) -> int:
@@ -131,12 +96,12 @@ async def _crawl(
 ) -> int:
     shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
     chosen = replace(chosen, stores=stores)
-    floods, raised = Floods(), trio.Event()
+    floods, raised = None if terminal.quiet else _floods(), trio.Event()
     scope = chosen.scope or Scope()
     internals = Internals(
         shape=shape,
         describe=records.fields(arguments),
-        on_links=None if terminal.quiet else floods.note,
+        on_links=None if floods is None else floods.note,
         counts_outsiders=not terminal.quiet,
         on_error=lambda _: raised.set(),
         observer=None if timeline is None else timeline.observing,
@@ -166,7 +131,8 @@ async def _crawl(
     terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl)))
     if not (chosen.refresh and crawl.report.stop_reason == "interrupted"):  # it has not counted what stands
         terminal.tell(*records.folder_summary(stores))
-    terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
+    if floods is not None:
+        terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
     if (outsiders := outsiders_of(crawl)) is not None:
         terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
@@ -176,6 +142,12 @@ async def _crawl(
     return interruption.exit_code or summary.exit_code(
         crawl.report, int(stats_of(crawl).mishandled), raised.is_set()
     )
+
+
+def _floods() -> Floods:
+    from .floods import Floods
+
+    return Floods()
 
 
 def _outlook(crawl: Crawl, budget: Budget) -> Outlook:
@@ -193,6 +165,8 @@ def _target(arguments: Namespace) -> Target:
         if not seeds:
             raise ValueError("give a URL to start from, -i or --spider")
         return seeds
+    from .spiders import load_spider
+
     spider = load_spider(arguments.spider, arguments.spider_arguments or ())
     name = type(spider).__name__
     if seeds:

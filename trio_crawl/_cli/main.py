@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from types import ModuleType
 from typing import NoReturn
 
 from .._printable import printable
@@ -24,6 +25,7 @@ _COMMANDS = {
     "demo": ("", "crawl a built-in unruly web on a fake clock, with no network"),
     "exam": ("-- COMMAND...", "judge any crawler's politeness, on unruly sites served on loopback"),
 }
+_OPTIONS_APART = {"crawl": "crawl_options"}
 _BAD_INPUT = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _OPEN_FILES = (65_536, 10_240)  # macOS may refuse more than the second, whatever its hard limit
@@ -34,6 +36,11 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(_BAD_INPUT, f"{self.prog}: {printable(message)}\nSee `{self.prog} --help`.\n")
+
+
+def _load(module: str) -> ModuleType:
+    """Only when it is needed, so that help is quick."""
+    return importlib.import_module(f".{module}", __package__)
 
 
 def _parse(words: Sequence[str]) -> argparse.Namespace:
@@ -48,11 +55,11 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         )
         command.prog = f"trio-crawl {name}"
         if words and words[0] == name:
-            module = importlib.import_module(f".{name}", __package__)  # only now, so that help is quick
-            module.configure(command)
-            command.set_defaults(run=module.run)
+            _load(_OPTIONS_APART.get(name, name)).configure(command)
             # The options that follow an exam's command are that command's own.
-            return (command.parse_args if name == "exam" else command.parse_intermixed_args)(words[1:])
+            arguments = (command.parse_args if name == "exam" else command.parse_intermixed_args)(words[1:])
+            arguments.run = _load(name).run
+            return arguments
     if not words:
         parser.exit(_BAD_INPUT, parser.format_help())
     return parser.parse_args(words[:1])  # which prints help, the version or an error

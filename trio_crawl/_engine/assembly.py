@@ -22,7 +22,7 @@ from .._api.items import item_type_of
 from .._api.options import CrawlOptions
 from .._api.rendering import Rendering
 from .._api.report import Report
-from .._api.spider import Spider
+from .._api.spider import Spider, watches_its_login
 from .._api.spider_options import warn_of_ignored_attributes
 from .._fetch.exchange import ExchangeObserver
 from .._fetch.gate import HostListener
@@ -50,11 +50,9 @@ from .schedule.job import Job
 from .schedule.jobs import Jobs
 from .seeds import SET_UP, Seeder, Target, listed_seeds, resolved, run_setup
 from .visit.handler import JobHandler
-from .visit.logins import Logins, watches_its_login
 from .visit.meta_refresh import MetaRefreshes
 from .visit.pages import PageHandler
 from .visit.parsers import PageParser, RecordParser, SpiderParser
-from .visit.requisites import Requisites
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
 from .visit.worker import Worker
 
@@ -62,6 +60,7 @@ if TYPE_CHECKING:
     from .._frontier.rounds import RoundFrontier
     from .records import Timing
     from .refresh.parts import RoundParts
+    from .visit.logins import Logins
 
 
 class Assembly:
@@ -182,6 +181,8 @@ class Assembly:
         logins = self._logins(jobs, entries, committer, is_shared=isinstance(frontier, SharedFrontier))
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)
         if options.requisites:
+            from .visit.requisites import Requisites
+
             parser = requisites = Requisites(parser, jobs, gate, self._spider is not None)
         if isinstance(frontier, SharedFrontier):
             from .lapses import Lapses
@@ -320,6 +321,8 @@ class Assembly:
     ) -> Logins | None:
         if self._spider is None or not self._watches_login:
             return None
+        from .visit.logins import Logins
+
         session = self._session
         client = Client(session, self._options, self._rendering, in_crawl=True, afresh=True)
         return Logins(

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from .csv import CsvStore
 from .file import is_stream
 from .folder import FolderStore
 from .jsonl import JsonlStore
@@ -87,6 +86,8 @@ def store_for(path: str | os.PathLike[str]) -> TextStore:
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".csv":
+        from .csv import CsvStore
+
         return CsvStore(path)
     if suffix in (".db", ".sqlite", ".sqlite3"):
         from .sqlite import SqliteStore

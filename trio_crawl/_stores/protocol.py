@@ -84,6 +84,14 @@ def _plain(value: object) -> dict[str, Any]:
 _LONG_TEXT = 2**21
 
 
+def _has_long_text(item: object) -> bool:
+    if type(item) is dict:
+        for value in item.values():
+            if type(value) is str and len(value) > _LONG_TEXT:
+                return True
+    return False
+
+
 def json_writer(default: Callable[[Any], Any]) -> Callable[[object], str]:
     """A function that gives one line of valid UTF-8 for any reader, with no raw control character."""
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=default).encode
@@ -91,8 +99,7 @@ def json_writer(default: Callable[[Any], Any]) -> Callable[[object], str]:
 
     def write(item: object) -> str:
         # One emoji would make every copy of a long text four bytes a character, and escapes keep it at one.
-        is_long = type(item) is dict and any(type(v) is str and len(v) > _LONG_TEXT for v in item.values())
-        text = (encode_as_ascii if is_long else encode)(item)
+        text = (encode_as_ascii if _has_long_text(item) else encode)(item)
         if text.isascii() and "\x7f" not in text:
             return text
         return _UNSAFE.sub(_escape, text)

@@ -79,8 +79,14 @@ def _holds(query: str, target: str) -> bool:
 
 def _holds_in_base64(target: str, *texts: str) -> bool:
     target = target.translate(_URL_SAFE)
-    whole_groups = (text.encode()[: len(text) // 3 * 3] for text in texts)  # the padding varies
-    return any(base64.urlsafe_b64encode(text).decode() in target for text in whole_groups)
+    for text in texts:
+        groups = len(text) // 3  # only whole ones, as the padding varies
+        if (
+            4 * groups <= len(target)
+            and base64.urlsafe_b64encode(text.encode()[: 3 * groups]).decode() in target
+        ):
+            return True
+    return False
 
 
 def _parameters(target: str) -> dict[str, list[str]]:

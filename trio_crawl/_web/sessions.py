@@ -16,11 +16,12 @@ _ALWAYS = (
 _IF_RANDOM = r"_{0,2}sid|force_sid|sess(?:ion)?(?:[_-]?(?:id|key|token))?|cfid|s"
 _NAME = f"(?:{_ALWAYS}|(?P<name>{_IF_RANDOM}))"
 
-_IN_PATH = re.compile(f"[;/]{_NAME}=(?P<value>[^/;&]*)", re.IGNORECASE)
-_IN_QUERY = re.compile(f"(?<![^&;?]){_NAME}=(?P<value>[^&;?]*)[&;]?", re.IGNORECASE)
-_IN_A_VALUE = re.compile(rf"%(?:3B|3F|26){_NAME}%3D(?P<value>[\w.!-]*)", re.IGNORECASE)  # as in `?next=`
+# These four are slow to compile, and most crawls never need them.
+_IN_PATH = f"(?i)[;/]{_NAME}=(?P<value>[^/;&]*)"
+_IN_QUERY = f"(?i)(?<![^&;?]){_NAME}=(?P<value>[^&;?]*)[&;]?"
+_IN_A_VALUE = rf"(?i)%(?:3B|3F|26){_NAME}%3D(?P<value>[\w.!-]*)"  # as in `?next=`
 # ASP.NET without cookies: `/(S(id))/`, `/(X(1)A(id)F(ticket))/`, and at first `/(id)/`.
-_ASP_NET = re.compile(r"/\((?:(?:X\(1\)|[ASF]\([\w-]{16,}\))+|[a-z0-5]{24})\)(?=/|$)")
+_ASP_NET = r"/\((?:(?:X\(1\)|[ASF]\([\w-]{16,}\))+|[a-z0-5]{24})\)(?=/|$)"
 _VBULLETIN = ("/showthread.php", "/showpost.php", "/forumdisplay.php", "/member.php")
 
 _SHORTEST = 16
@@ -85,8 +86,8 @@ def without_session(url: str, guessed: list[str] | None = None) -> str:
         return "" if is_session else found[0]
 
     start = address.index("/", 8)
-    path = _ASP_NET.sub("", _IN_PATH.sub(kept, address[start:])) or "/"
-    if (rest := _IN_QUERY.sub(kept, query)) != query:
+    path = re.sub(_ASP_NET, "", re.sub(_IN_PATH, kept, address[start:])) or "/"
+    if (rest := re.sub(_IN_QUERY, kept, query)) != query:
         rest = rest.rstrip("&;?")
         mark = mark if rest else ""
-    return address[:start] + path + mark + _IN_A_VALUE.sub(kept, rest)
+    return address[:start] + path + mark + re.sub(_IN_A_VALUE, kept, rest)

@@ -20,7 +20,6 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from trio_crawl._web import encoding
-from trio_crawl._web.lastmod import Lastmods
 from trio_crawl._web.patterns import many
 
 MAX_SITEMAP_BYTES = 50 * 2**20
@@ -87,6 +86,8 @@ def parse_sitemap(content: bytes) -> Sitemap:
 
 
 def read_sitemap(content: bytes, wants_lastmod: bool) -> Sitemap:
+    from trio_crawl._web.lastmod import Lastmods
+
     dates: dict[str, str] = {}
     lastmod = Lastmods(dates)
     urls: list[str] = []

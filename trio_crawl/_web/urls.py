@@ -120,7 +120,7 @@ def resolve_all(hrefs: Iterable[str], base: str | None, encoding: str = "utf-8")
 
 
 def _resolve_bare(href: str, base: str | None, encoding: str) -> str | None:
-    url = resolve(href, base, encoding)
+    url = href if base is None and _is_plainly_resolved(href) else resolve(href, base, encoding)
     return url and bare(url)
 
 

@@ -64,6 +64,8 @@ class Traps:
                     steps = echo.taken if heard is None else heard
                     traps += [entry for entry in found if echo.is_made_by(self._url(entry.key), steps)]
         self._note(page, _shared(cost, heard, frozenset(offered)))
+        if not found:
+            return []
         if cost + growth.DEAREST > growth.ALLOWANCE:
             traps += [each for each in found if each.state == QUEUED and self._is_overgrown(page, cost, each)]
         traps += self._listings.keep_apart(finish.key, found, links)

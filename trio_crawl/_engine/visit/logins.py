@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 import trio
 
-from ..._api.spider import Spider, own_method
+from ..._api.spider import Spider
 from ..._attempt import Attempt
 from ..._fetch.gate import Gate, Parked
 from ..._fetch.host import Host, Reservation
@@ -22,14 +21,6 @@ from ..admit.entries import Entries
 from ..commit.committer import Committer
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
-
-
-def watches_its_login(spider: Spider | None) -> bool:
-    if spider is None or own_method(spider, "is_logged_out") is None:
-        return False
-    if inspect.iscoroutinefunction(spider.is_logged_out):
-        raise TypeError(f"{type(spider).__name__}.is_logged_out must be a plain method: def, with no async")
-    return True
 
 
 @dataclass(eq=False, repr=False)

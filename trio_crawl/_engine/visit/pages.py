@@ -33,11 +33,11 @@ from ..admit.withheld import is_withheld, withheld
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import Outcome, Skip, Unfollowed, blame, page_of
-from .logins import Logins
 from .parsers import PageParser, PageResult, Parsed
 
 if TYPE_CHECKING:
     from ..transfer import Transfer
+    from .logins import Logins
 
 _USUAL_BODY = 256 * 1024  # every worker may hold one this large while it waits its turn
 _MOST_RENDERS = 8  # for a page whose own requests may be what brings its host down

@@ -28,12 +28,12 @@ from ..admit.sites import Sites
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
-from .logins import Logins
 from .meta_refresh import MetaRefreshes
 
 if TYPE_CHECKING:
     from ..records import Timing
     from ..transfer import Transfer
+    from .logins import Logins
 
 
 @dataclass(eq=False, repr=False)
