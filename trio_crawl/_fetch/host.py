@@ -38,7 +38,7 @@ class Probe(NamedTuple):
     referrer: str | None = None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Host:
     """One hostname's pace. Anyone may read it. `Hosts` writes it, but for the last four fields."""
 

@@ -113,7 +113,7 @@ class Finish:
 Activity: TypeAlias = Literal["busy", "idle", "parked"]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Claim:
     """What a process tells a shared frontier of its hosts."""
 
@@ -132,7 +132,7 @@ class Acquired(NamedTuple):
     may_be_recent: bool  # its last exchange may have been just now
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Share:
     """What a shared frontier tells a process."""
 
@@ -148,7 +148,7 @@ class Share:
     was_away: bool = False  # the frontier could not be reached at first
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Batch:
     """Applied whole or not at all, in the order of its fields."""
 
@@ -177,7 +177,7 @@ class Lease(NamedTuple):
     is_paid: bool = False  # a second visit, whose first has been counted against its host's budget
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Grant:
     """The frontier's answer to a batch, once that is committed."""
 
@@ -197,7 +197,7 @@ class Grant:
     share: Share | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FrontierConfig:
     """What this run asks of the frontier."""
 
@@ -211,7 +211,7 @@ class FrontierConfig:
     wall_clock: Callable[[], float] = time.time
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Recovered:
     """What earlier runs left."""
 

@@ -135,7 +135,8 @@ class Document:
     def outlinks(self, agents: tuple[str, ...]) -> tuple[list[str], list[str]]:
         """The links that these agents may follow, and the rest (P9)."""
         found = self._read()
-        in_header = any(says_nofollow(rules, agents) for rules in self._headers.get_list("x-robots-tag"))
+        tags = self._headers.get_list("x-robots-tag")
+        in_header = tags and any(says_nofollow(rules, agents) for rules in tags)
         if in_header or not found.nofollow_for.isdisjoint(("robots", *agents)):
             return [], self.links()
         if not found.nofollow:
@@ -169,7 +170,9 @@ class Document:
 
     def _header_links(self, *, only_immediate: bool = False) -> list[str]:
         """A Refresh header acts before any `base` tag is read."""
-        fields = [value.decode("latin-1") for value in self._headers.raw("refresh")] if self.is_html else []
+        if not (self.is_html and (raw := self._headers.raw("refresh"))):
+            return []
+        fields = [value.decode("latin-1") for value in raw]
         targets = filter(None, map(refresh_target, filter(is_immediate if only_immediate else None, fields)))
         resolved = (urls.location(target.encode("latin-1"), self._url) for target in targets)
         return [urls.bare(url) for url in resolved if url]

@@ -55,7 +55,7 @@ class _Signal(NamedTuple):
     text: bytes
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Agent:
     """What a file says to one name. The agents of a group share its list of rules."""
 
@@ -314,6 +314,8 @@ class _Matcher:
         if self._by_run:
             for run in self._by_run.keys() & _runs(path if path == plain else path + plain):
                 candidates += self._by_run[run]
+        if not candidates:
+            return None
         matches = [pattern for pattern in candidates if pattern.matches(plain if pattern.has_query else path)]
         return max(matches).rule if matches else None
 

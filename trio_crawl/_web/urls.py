@@ -46,6 +46,14 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     """The absolute form of a link in a document of that encoding, or None unless it is valid http(s)."""
     if len(href) > _LONGEST_PARSED:
         return None
+    if (
+        base
+        and len(href) < _LONGEST_REMEMBERED
+        and _PLAIN_PATH.fullmatch(href)
+        and _is_plainly_resolved(base)
+    ):
+        # Most links are like this, and the parser takes several times as long.
+        return base[: base.index("/", 8) if href[0] == "/" else base.rindex("/") + 1] + href
     if not href.isascii():
         href = href.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # mends lone surrogates
         if encoding != "utf-8":

@@ -29,7 +29,7 @@ class Doubt(NamedTuple):
     rendered: Page | None = None  # for an answer that was sound, but whose page may lack parts
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Job:
     """One URL's next exchange. `Jobs` writes it, but for `since`, the scheduler's, and its worker's own."""
 

@@ -30,7 +30,7 @@ _LONGEST_CONNECT = 10.0
 _DOUBTFUL_KINDS = frozenset({"connect", "timeout", "protocol"})
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class _Member:
     """One proxy and its standing. Its `rest` doubles each time that it is set aside, until it answers."""
 
