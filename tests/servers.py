@@ -104,6 +104,7 @@ class Server:
         self.address = address or own_address()
         self.log = []
         self.connections = 0
+        self.resumed = []  # for each TLS handshake, whether it resumed a session
         self._tls = tls_for(authority.issue_cert(self.address)) if authority else tls
         self._listener = socket.create_server((self.address, 0), backlog=256)
         self.port = self._listener.getsockname()[1]
@@ -159,6 +160,7 @@ class Server:
         with self._open[number] as peer, peer.makefile("rb") as stream, contextlib.suppress(OSError):
             if self._tls:
                 peer.do_handshake()
+                self.resumed.append(peer.session_reused)
             elif peer.recv(1, socket.MSG_PEEK) == b"\x16":  # a TLS greeting, refused as real servers do
                 peer.recv(65536)
                 peer.sendall(reply(status=400))

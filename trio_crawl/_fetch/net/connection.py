@@ -17,6 +17,7 @@ import trio
 from .errors import ResumptionFailed, is_shortage
 from .resumption import Resumption
 
+RECORD_SIZE = 16 * 1024  # the most that one read of TLS gives
 _RECEIVE_SIZE = 128 * 1024
 _NEXT_ADDRESS_DELAY = 0.25  # RFC 8305
 _TURN = 1.5  # seconds for a later address, if another is waiting; a lost SYN is sent again after 1
@@ -69,13 +70,14 @@ class Connection:
 
     async def receive(self) -> bytes:
         """Some bytes, or none at the end. Always a checkpoint, so an endless body starves no one."""
+        size = RECORD_SIZE if isinstance(self._socket, ssl.SSLSocket) else _RECEIVE_SIZE
         if isinstance(self._socket, ssl.SSLSocket) and self._socket.pending():
             await trio.lowlevel.checkpoint()
         else:
             await trio.lowlevel.wait_readable(self._socket)
         while True:
             try:
-                return self._socket.recv(_RECEIVE_SIZE)
+                return self._socket.recv(size)
             except (BlockingIOError, ssl.SSLWantReadError):
                 await trio.lowlevel.wait_readable(self._socket)
             except ssl.SSLWantWriteError:

@@ -8,10 +8,9 @@ from typing import TypeVar
 
 import trio
 
-from .connection import Connection
+from .connection import RECORD_SIZE, Connection
 
 _T = TypeVar("_T")
-_RECORD_SIZE = 16 * 1024
 
 
 class NestedTls(Connection):
@@ -33,7 +32,7 @@ class NestedTls(Connection):
     async def receive(self) -> bytes:
         await trio.lowlevel.checkpoint()
         try:
-            return await self._drive(lambda: self._tls.read(_RECORD_SIZE))
+            return await self._drive(lambda: self._tls.read(RECORD_SIZE))
         except (ssl.SSLEOFError, ssl.SSLZeroReturnError):
             return b""
 

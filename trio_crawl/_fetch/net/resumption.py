@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ssl
 from collections import OrderedDict
+from contextlib import suppress
 from typing import NamedTuple
 
 import trio
@@ -70,4 +71,5 @@ class Resumption:
     def note_closing(self, tls: ssl.SSLSocket | ssl.SSLObject) -> None:
         """The session is read last: TLS 1.3 sends it after the handshake, and Python is slow to copy it."""
         resumed = self._offered if tls.session_reused else None
-        self._sessions.keep(self._key, tls, self._expiry if resumed is None else resumed.expiry)
+        with suppress(ValueError):  # one of over 64 KiB, which Python will not copy
+            self._sessions.keep(self._key, tls, self._expiry if resumed is None else resumed.expiry)
