@@ -17,8 +17,8 @@ from ..._policy import Proxy
 from ..trust import basic_authorization
 from .connection import Connection, connect
 from .errors import ProxyDown, ProxyLoginRefused, explain, is_shortage
-from .nested_tls import NestedTls
 from .messages import Outgoing, Reply
+from .nested_tls import NestedTls
 from .pool import Pool
 from .tls import Tls
 from .transport import DirectTransport
@@ -54,7 +54,9 @@ class ProxyTransport(DirectTransport):
         fields = [*request.fields, *((b"Proxy-Authorization", login) for login in self._login)]
         extensions = {**request.extensions, "target": target}
         # One URL for all, as any connection to the proxy serves any origin.
-        reply = await super().send(Outgoing(request.method, httpx.URL("http://proxy"), fields, request.body, extensions))
+        reply = await super().send(
+            Outgoing(request.method, httpx.URL("http://proxy"), fields, request.body, extensions)
+        )
         if reply.status == 407:
             await reply.stream.aclose()
             raise self._refused_login("407")
