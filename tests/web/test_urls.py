@@ -2,6 +2,7 @@ import json
 
 import needs
 import pytest
+from ada_url import join_url
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -264,3 +265,16 @@ def test_traps_agree_with_an_exhaustive_search(runs):
 )
 def test_the_quick_way_agrees_with_the_full_parser(root, rest):
     assert urls.resolve_quickly(root + rest) == urls.resolve(root + rest)
+
+
+@given(
+    st.sampled_from(["https://a.example/", "http://A.example/", "http://a.example:80/", "http://u:p@a.b/"]),
+    st.text("aa//.?#", max_size=5),
+    st.text("aa//.?#", max_size=5),
+)
+def test_a_plain_link_resolves_as_the_parser_would_have_it(root, rest, href):
+    try:
+        expected = join_url(root + rest, href)
+    except ValueError:
+        expected = None
+    assert urls.resolve(href, root + rest) == expected
