@@ -32,11 +32,12 @@ from ..open_files import FileShares
 from ..trust import Trust, is_private
 from .dns import DnsCache
 from .errors import explain
+from .messages import Outgoing, Reply
 from .pool import Pool
 from .proxies import Proxies, ProxyRoute
 from .recorded import RecordedBody
 from .tls import Tls
-from .transport import DirectTransport
+from .transport import Body, DirectTransport
 
 # Reading an unwanted body this small is cheaper than opening another connection.
 SMALL_BODY = 64 * 1024
@@ -100,7 +101,7 @@ class HttpNetwork:
         await self._pool.run()
 
     async def aclose(self) -> None:
-        self._pool.close()
+        await self._direct.aclose()  # and so the pool, which the proxies share
 
     def headers_for(self, request: Request, context: FetchContext) -> list[Headers]:
         origin = urls.split(request.url)[0]
@@ -156,7 +157,7 @@ class HttpNetwork:
         try:
             with trio.move_on_after(self._http.timeout) as scope:
                 reply = await self._send(exchange, context, route, agent, scope)
-                status, headers, body = reply.status_code, Headers(reply.headers.raw), b""
+                status, headers, body = reply.status, Headers(reply.fields), b""
                 recording = exchange.recording
                 recorded = None if recording is None else RecordedBody(reply, exchange, recording)
                 try:
@@ -204,7 +205,7 @@ class HttpNetwork:
         route: ProxyRoute | None,
         agent: bytes,
         scope: trio.CancelScope,
-    ) -> httpx.Response:
+    ) -> Reply:
         request, reconnect = exchange.request, context.attempt.reconnect
         origin, host, target = urls.split(request.url)
         url, dns_name = _parse_origin(origin)
@@ -221,20 +222,21 @@ class HttpNetwork:
         exchange.prepare(fields := list(headers.values()))
         transport = self._http.transport
         if transport is None:
-            transport = self._direct
             # Only for our own transport: httpcore would send it to a proxy in place of the whole URL.
             extensions["target"] = target.encode()
+            extensions["turn"] = exchange.turn
             extensions["on_send"] = exchange.send
             # A request that cannot be repeated must not meet a connection that is closing.
             extensions["reconnect"] = reconnect or not is_repeatable(request)
         else:
             url = httpx.URL(request.url)
             exchange.send()
-        stream = httpx.ByteStream(body or b"")
-        outgoing = httpx.Request(request.method, url, headers=fields, stream=stream, extensions=extensions)
+        outgoing = Outgoing(request.method, url, fields, body or b"", extensions)
         if route is not None:
-            return await route.send(outgoing, reconnect)
-        return await transport.handle_async_request(outgoing)
+            return Reply.of(await route.send(outgoing.for_httpx(), reconnect))
+        if transport is not None:
+            return Reply.of(await transport.handle_async_request(outgoing.for_httpx()))
+        return await self._direct.send(outgoing)
 
     def _headers(
         self, request: Request, origin: str, context: FetchContext, agent: bytes
@@ -261,20 +263,18 @@ class HttpNetwork:
         return headers
 
 
-async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -> tuple[bytes, bool]:
+async def _read(reply: Reply, exchange: Exchange, policy: BodyPolicy) -> tuple[bytes, bool]:
     """The body, and whether that is all of it."""
-    status, headers = reply.status_code, exchange.headers
+    status, headers = reply.status, exchange.headers
     length, small = declared_length(headers), min(policy.limit, SMALL_BODY)
     redirects = is_redirect(status, headers)
     wanted = not redirects and policy.is_wanted(Response(status, headers))
     if not wanted and (length is None or length > small):
         return b"", False
     codings = _codings(reply, headers)
-    if type(reply.stream) is httpx.ByteStream and not codings:
-        body = b"".join(reply.stream)
-        if len(body) <= small:
-            exchange.receive(body)
-            return body, True
+    if not codings and (body := _at_hand(reply.stream)) is not None and len(body) <= small:
+        exchange.receive(body)
+        return body, True
     reader = BodyReader(codings, policy.limit)
     try:
         async with aclosing(_chunks(reply, exchange)) as chunks:
@@ -297,7 +297,7 @@ async def _read(reply: httpx.Response, exchange: Exchange, policy: BodyPolicy) -
 
 
 async def _divert(
-    reply: httpx.Response, exchange: Exchange, policy: BodyPolicy, scope: trio.CancelScope, silence: float
+    reply: Reply, exchange: Exchange, policy: BodyPolicy, scope: trio.CancelScope, silence: float
 ) -> bytes:
     """Give the body to the sink. From here on, `scope` times only each wait for the server."""
 
@@ -316,24 +316,24 @@ async def _divert(
         return await policy.sink(exchange, _codings(reply, exchange.headers), chunks)
 
 
-def _codings(reply: httpx.Response, headers: Headers) -> list[bytes]:
-    if reply.is_stream_consumed:  # a test transport's response, built whole and so already decoded
-        if not isinstance(reply.stream, RecordedBody):
-            reply.stream = httpx.ByteStream(reply.content)
-        return []
-    return headers.raw("content-encoding")
+def _at_hand(stream: object) -> bytes | None:
+    if type(stream) is httpx.ByteStream:
+        return b"".join(stream)
+    return stream.at_hand() if isinstance(stream, Body) else None
 
 
-async def _chunks(reply: httpx.Response, exchange: Exchange) -> AsyncGenerator[bytes, None]:
-    assert isinstance(reply.stream, httpx.AsyncByteStream)
+def _codings(reply: Reply, headers: Headers) -> list[bytes]:
+    return [] if reply.is_decoded else headers.raw("content-encoding")
+
+
+async def _chunks(reply: Reply, exchange: Exchange) -> AsyncGenerator[bytes, None]:
     async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
         async for chunk in chunks:
             exchange.receive(chunk)
             yield chunk
 
 
-async def _close(reply: httpx.Response) -> None:
-    assert isinstance(reply.stream, httpx.AsyncByteStream)
+async def _close(reply: Reply) -> None:
     try:
         await reply.stream.aclose()
     except httpx.TransportError:  # the answer is already in hand, or has failed by itself

@@ -8,10 +8,9 @@ from typing import TypeVar
 
 import trio
 
-from .connection import Connection
+from .connection import RECORD_SIZE, Connection
 
 _T = TypeVar("_T")
-_RECORD_SIZE = 16 * 1024
 
 
 class NestedTls(Connection):
@@ -20,10 +19,11 @@ class NestedTls(Connection):
     def __init__(self, outer: Connection) -> None:
         self.origin = outer.origin
         self._outer = outer
+        self._resumption = None
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
 
-    async def start_tls(self, context: ssl.SSLContext, hostname: str) -> None:
-        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=hostname.rstrip("."))
+    async def _shake_hands(self, context: ssl.SSLContext, name: str, session: ssl.SSLSession | None) -> None:
+        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=name, session=session)
         await self._drive(self._tls.do_handshake)
 
     async def send(self, data: bytes) -> None:
@@ -32,7 +32,7 @@ class NestedTls(Connection):
     async def receive(self) -> bytes:
         await trio.lowlevel.checkpoint()
         try:
-            return await self._drive(lambda: self._tls.read(_RECORD_SIZE))
+            return await self._drive(lambda: self._tls.read(RECORD_SIZE))
         except (ssl.SSLEOFError, ssl.SSLZeroReturnError):
             return b""
 
@@ -40,6 +40,8 @@ class NestedTls(Connection):
         return not self._incoming.pending and not self._tls.pending() and self._outer.is_quiet()
 
     def close(self) -> None:
+        if self._resumption is not None:
+            self._resumption.note_closing(self._tls)
         self._outer.close()
 
     async def _drive(self, step: Callable[[], _T]) -> _T:
