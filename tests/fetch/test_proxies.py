@@ -132,6 +132,15 @@ async def test_every_kind_carries_the_url_as_a_browser_sends_it(serve, relay, sc
 
 
 @pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
+async def test_a_session_is_resumed_through_a_tunnel_but_not_through_another_proxy(serve, relay, scheme):
+    last = [reply("ok", headers={"Connection": "close"}), CLOSE]
+    site = serve(default=last, tls=tls_for(AUTHORITY.issue_cert(NAME)))
+    async with client_with(*[(await relay(scheme, site)).url() for _ in range(2)]) as client:
+        assert [(await client.get(f"https://{NAME}/")).body for _ in range(4)] == [b"ok"] * 4
+    assert site.resumed == [False, False, True, True]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
 async def test_a_sites_certificate_is_verified_through_a_tunnel(serve, relay, scheme):
     proxy = await relay(scheme, serve(authority=AUTHORITY), wants_login=False)
     async with client_with(proxy.url("")) as client:
