@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
 from functools import partial
 
 from .._frontier.opening import open_reader
@@ -69,7 +69,7 @@ def _is_twin(entry: Entry) -> bool:
     return entry.state == LANDED and entry.is_requisite != page.endswith(AS_REQUISITE)
 
 
-def _at_its_address(state: StateReader, url: str) -> AsyncIterator[list[Entry]]:
+def _at_its_address(state: StateReader, url: str) -> AsyncGenerator[list[Entry], None]:
     return state.at_address(_keys(url)[-1].partition("?")[0])
 
 
@@ -88,19 +88,23 @@ async def _entries_of(state: StateReader, url: str) -> list[Entry]:
 
 
 async def _first(
-    batches: AsyncIterator[list[Entry]], is_wanted: Callable[[Entry], bool], count: int = 1
+    batches: AsyncGenerator[list[Entry], None], is_wanted: Callable[[Entry], bool], count: int = 1
 ) -> list[Entry]:
     found: list[Entry] = []
-    async for entries in batches:
-        found += filter(is_wanted, entries)
-        if len(found) >= count:
-            break
+    async with aclosing(batches):
+        async for entries in batches:
+            found += filter(is_wanted, entries)
+            if len(found) >= count:
+                break
     return found[:count]
 
 
 async def _unseen(state: StateReader, url: str) -> tuple[bool, list[str]]:
     reason = "no seed, sitemap or link that the crawl has read names it"
     remedy = "Give it as a seed, or ask about a page that links to it. Links that scripts add need --render."
+    if urls.split(url)[2] == "/robots.txt":
+        reason = "a robots.txt is asked for before its site's pages, but a state keeps no entry for it"
+        remedy = "`trio-crawl robots URL` shows what it says of a URL."
     for key in _keys(url):
         if (last := await state.last_round(key)) is not None:
             when = f"round {last:,}" if last else "the crawl before the rounds"
@@ -216,7 +220,7 @@ async def _trail(state: StateReader, entry: Entry) -> list[str]:
     if source.seed is None:
         return lines
     if source.referrer is not None:
-        return [*lines, f"and so on, from the seed {source.seed}"]
+        return [*lines, f"{'and so on, ' * (len(lines) == _MOST_LINKS)}from the seed {source.seed}"]
     how = "looked for among the sitemaps of" if source.kind == "sitemap" else "redirected from"
     return [*lines, f"{how} {source.seed}, a seed"]
 

@@ -28,12 +28,12 @@ from ..admit.sites import Sites
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
-from .logins import Logins
 from .meta_refresh import MetaRefreshes
 
 if TYPE_CHECKING:
     from ..records import Timing
     from ..transfer import Transfer
+    from .logins import Logins
 
 
 @dataclass(eq=False, repr=False)
@@ -209,8 +209,10 @@ class Worker:
 
 
 def _cost(job: Job) -> tuple[float, int]:
-    """The seconds and the bytes of its last exchange."""
-    return (0.0, 0) if job.timing is None else (job.timing.seconds or 0.0, job.timing.size)
+    """The seconds of its last exchange, and the bytes of it that may have gone to a file."""
+    if job.timing is None:
+        return 0.0, 0
+    return job.timing.seconds or 0.0, 0 if job.transfer is None else job.timing.size
 
 
 def _are_related(one: str, other: str) -> bool:
