@@ -23,53 +23,49 @@ class TlsSessions:
 
     def __init__(self) -> None:
         self._kept: OrderedDict[object, _Kept] = OrderedDict()
-        self._is_closed = False
+        self.is_closed = False
 
     def begin(self, origin: object, context: ssl.SSLContext) -> Resumption | None:
-        """For a new connection. A session is offered once, as RFC 8446 advises."""
+        """For a new connection. None if it is neither to offer a session nor to leave one."""
         # A subclass may check the certificate itself, and a resumed handshake would show it none.
         if type(context) is not ssl.SSLContext:
             return None
-        key = origin, context
-        kept = self._kept.pop(key, None)
-        if kept is None or kept.expiry <= trio.current_time():
-            return Resumption(self, key, None)
-        if kept.session is None:
-            self._kept[key] = kept
-            return None
-        return Resumption(self, key, kept)
+        key, now = (origin, context), trio.current_time()
+        kept = self._kept.get(key)
+        if kept is None or kept.expiry <= now:
+            return Resumption(self, key, None, now + LIFETIME)
+        self._kept.move_to_end(key)
+        return None if kept.session is None else Resumption(self, key, kept.session, now + LIFETIME)
 
-    def keep(self, key: object, tls: ssl.SSLSocket | ssl.SSLObject | None, expiry: float) -> None:
-        if not self._is_closed:
-            self._kept[key] = _Kept(None if tls is None else tls.session, expiry)
-            if len(self._kept) > MOST_SESSIONS:
-                self._kept.popitem(last=False)
+    def keep(self, key: object, session: ssl.SSLSession | None, expiry: float) -> None:
+        self._kept[key] = _Kept(session, expiry)
+        self._kept.move_to_end(key)
+        if len(self._kept) > MOST_SESSIONS:
+            self._kept.popitem(last=False)
 
     def close(self) -> None:
-        self._is_closed = True
+        self.is_closed = True
         self._kept.clear()
 
 
-class Resumption:
+class Resumption(NamedTuple):
     """One connection's dealings with `TlsSessions`."""
 
-    __slots__ = ("_expiry", "_key", "_offered", "_sessions")
-
-    def __init__(self, sessions: TlsSessions, key: object, offered: _Kept | None) -> None:
-        self._sessions, self._key, self._offered = sessions, key, offered
-        self._expiry = trio.current_time() + LIFETIME
-
-    @property
-    def session(self) -> ssl.SSLSession | None:
-        """The one to offer."""
-        return None if self._offered is None else self._offered.session
+    sessions: TlsSessions
+    key: object
+    session: ssl.SSLSession | None  # the one to offer
+    expiry: float  # of what this connection leaves
 
     def note_failed(self) -> None:
         """The handshake failed, perhaps because of the offer, so this origin gets no other for a while."""
-        self._sessions.keep(self._key, None, self._expiry)
+        self.sessions.keep(self.key, None, self.expiry)
 
     def note_closing(self, tls: ssl.SSLSocket | ssl.SSLObject) -> None:
-        """The session is read last: TLS 1.3 sends it after the handshake, and Python is slow to copy it."""
-        resumed = self._offered if tls.session_reused else None
-        with suppress(ValueError):  # one of over 64 KiB, which Python will not copy
-            self._sessions.keep(self._key, tls, self._expiry if resumed is None else resumed.expiry)
+        """A session is read last, as TLS 1.3 sends it after the handshake.
+
+        One that worked is offered again: reading its successor can cost all that resuming saves. RFC 8446
+        advises against that only because it links connections, and a crawler does not hide who it is.
+        """
+        if not (tls.session_reused or self.sessions.is_closed):
+            with suppress(ValueError):  # one of over 64 KiB, which Python will not copy
+                self.sessions.keep(self.key, tls.session, self.expiry)
