@@ -6,22 +6,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from .._model import FetchError, HeaderFields, Headers, Request, Response
 
-if TYPE_CHECKING:
-    from .host import Host
-
 # Why an exchange is made: for a job, a `Client` or a browser, to read robots.txt, or as a probe.
 Role: TypeAlias = Literal["request", "client", "browser", "robots", "probe"]
+
+
+class Paced(Protocol):
+    @property
+    def due(self) -> float: ...
 
 
 class Turn(NamedTuple):
     """An exchange's place in the order in which hosts are served. The pool keeps connections by it."""
 
     came: float  # when its host was due and had work
-    host: Host  # which knows, once there is an answer, when it is next due
+    host: Paced  # which knows, once there is an answer, when it is next due
 
 
 class ExchangeObserver:
