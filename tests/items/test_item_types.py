@@ -215,7 +215,7 @@ def test_a_value_that_cannot_be_stored_is_named(value, caplog):
 async def test_a_record_has_the_keys_of_its_type(autojump_clock):
     with trio.fail_after(60):
         async with open_crawl(HOME, http=Http(transport=Web({HOME: Reply()}).transport)) as crawl:
-            assert list(await anext(crawl)) == list(Record.__annotations__)
+            assert list(await anext(crawl)) == [key for key in Record.__annotations__ if key != "file"]
 
 
 def test_plain_items_do_not_import_pydantic(tmp_path):
