@@ -3,9 +3,23 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+def replace_text(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, and a full disk leaves the old. It keeps its permissions."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        write_synced(draft, text)
+        with suppress(OSError):  # the file may be new, or its file system may have no permissions
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        replace_synced(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_synced(path: Path, text: str) -> None:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from argparse import Namespace
 from datetime import datetime
 from pathlib import Path
 
-from .._files import replace_synced, write_synced
+from .._files import replace_text
 from .._model import CrawlError
 from ..check import LinkReport
 from ..check.formats import Setting, render
@@ -35,7 +34,7 @@ class Output:
         text = render(report, self._form, Setting(self._folder, datetime.now().astimezone(), colour))
         try:
             if self.is_baseline:
-                _replace(Path(self._name).resolve(), text)
+                replace_text(Path(self._name), text)
             elif self._name != "-":
                 Path(self._name).write_text(text, "utf-8", "backslashreplace")
             else:
@@ -56,14 +55,3 @@ def _is_same_file(name: str, other: str | None) -> bool:
 def _shows_colour() -> bool:
     is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return is_wanted and sys.stdout is not None and sys.stdout.isatty()
-
-
-def _replace(path: Path, text: str) -> None:
-    """A full disk must not cost the old baseline."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        write_synced(draft, text)
-        shutil.copymode(path, draft)
-        replace_synced(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)

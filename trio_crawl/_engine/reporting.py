@@ -15,7 +15,7 @@ import trio
 from .._api.options import StrPath
 from .._api.report import HostReport, Report, StopReason, progress_line
 from .._fetch.hosts import Hosts
-from .._files import replace_synced, write_synced
+from .._files import replace_text
 from .._frontier.states import ERROR, HOST_BUDGET, SKIP, STATUS, UNASKED, UNTRIED, by_detail, pages, pending
 from .._model import CrawlError
 from .._policy import Budget
@@ -168,13 +168,7 @@ def write_report(report: Report, path: StrPath) -> None:
     try:
         if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stderr
             Path(path).write_text(text)
-            return
-        target = Path(path).resolve()
-        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-        try:
-            write_synced(draft, text)
-            replace_synced(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
+        else:
+            replace_text(Path(path), text)
     except OSError as error:
         raise CrawlError(f"cannot write the report to {path}: {error.strerror}") from error
