@@ -9,16 +9,12 @@ from typing import NamedTuple, TypeAlias
 from ._model import IDEMPOTENT_METHODS, FetchError, Headers, Request, Response
 from ._policy import Retry
 from ._web import urls
-from ._web.headers import REDIRECTS
+from ._web.headers import REDIRECTS, looks_secret
 from ._web.mime import media_type
 from ._web.referrers import referer_for
 
 _RETRIED_KINDS = frozenset({"timeout", "connect", "protocol"})
 _BODY_HEADERS = frozenset({"content-type", "content-encoding", "content-language", "content-location"})
-_SECRET_WORDS = (
-    *("auth", "cookie", "credential", "csrf", "jwt", "key", "pass", "secret", "session", "signature"),
-    *("token", "xsrf"),
-)
 
 
 class TransientError(FetchError):
@@ -157,18 +153,13 @@ def has_left_its_origin(attempt: Attempt) -> bool:
     return len({urls.split(url)[0] for url in (*attempt.chain, attempt.url)}) > 1
 
 
-def _looks_secret(name: str, value: str) -> bool:
-    is_named_so = any(word in name.lower() for word in _SECRET_WORDS)
-    return is_named_so or value.lower().startswith(("bearer ", "basic "))
-
-
 def request_for(attempt: Attempt, first: Request) -> Request:
     """The request that an attempt makes. P10: credentials stay behind once it leaves its first origin."""
     if not attempt.chain and attempt.url == first.url:
         return first
     dropped: set[str] = set()
     if has_left := has_left_its_origin(attempt):
-        dropped |= {name.lower() for name, value in first.headers.items() if _looks_secret(name, value)}
+        dropped |= {name.lower() for name, value in first.headers.items() if looks_secret(name, value)}
         dropped.add("host")
     if attempt.method != first.method:
         dropped |= {*_BODY_HEADERS, "origin"}

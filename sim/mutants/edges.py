@@ -49,7 +49,7 @@ MUTANTS = [
     mutant("P9", "an excluded sitemap is read",
            (ENTRIES, "Entries.sitemap", "self._scope_filter.exclusion(url)", "None")),
     mutant("P10", "a request's own Authorization crosses origins",
-           (ATTEMPT, "request_for", "_looks_secret(name, value)", "False")),
+           (ATTEMPT, "request_for", "looks_secret(name, value)", "False")),
     mutant("P10", "a request's own secrets go to another port",
            (ATTEMPT, "has_left_its_origin", "urls.split(url)[0]", "urls.split(url)[1]")),
     mutant("P11", "one public address lets the private ones through",

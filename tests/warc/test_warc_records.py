@@ -149,7 +149,9 @@ def test_no_credential_is_kept(warc):
                 site.url("/api?api_key=sesame&n=2"), self.ignore, headers={"X-CSRF-Token": "sesame"}
             )
             yield Request(site.url("/git?private_token=sesame&authToken=sesame"), self.ignore)
-            yield Request(site.url("/away"), self.ignore)
+            yield Request(
+                site.url("/away"), self.ignore, headers={"X-Access-Key": "sesame", "X-Me": "Bearer sesame"}
+            )
 
         async def ignore(self, page):
             pass

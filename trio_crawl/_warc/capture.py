@@ -6,7 +6,7 @@ from .._fetch.exchange import Exchange, Recording
 from .._model import Headers, payload
 from .._web import urls
 from .records import NOT_MODIFIED, Block, Record, new_id, request_head, response_head
-from .secrets import may_be_a_login, public_fields, public_url
+from .secrets import may_be_a_login, public_fields, public_request_fields, public_url
 from .writer import Writer
 
 _IN_MEMORY = 2**20  # of one body
@@ -77,7 +77,7 @@ class Capture(Recording):
         given, secret, body = exchange.request_headers, self._secret, payload(request)[0] or b""
         if body and may_be_a_login(body, exchange.role):
             fields["WARC-Truncated"], secret, body = "unspecified", secret | {b"content-length"}, b""
-        sent = public_fields(given if isinstance(given, list) else Headers(given).pairs(), secret)
+        sent = public_request_fields(given if isinstance(given, list) else Headers(given).pairs(), secret)
         target = urls.split(shared["WARC-Target-URI"])[2]
         return Record(fields, Block(request_head(request.method, target, sent), body))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from .._fetch.exchange import Role
+from .._web.headers import looks_secret
 
 Fields: TypeAlias = list[tuple[bytes, bytes]]
 
@@ -40,6 +41,15 @@ def public_fields(fields: Iterable[tuple[bytes, bytes]], secret: frozenset[bytes
         (name, public_url(value) if lower in _URL_HEADERS else value)
         for name, value in fields
         if (lower := name.lower()) not in secret and not _SECRET_HEADER.search(lower)
+    ]
+
+
+def public_request_fields(fields: Iterable[tuple[bytes, bytes]], secret: frozenset[bytes]) -> Fields:
+    """Also without what a redirect leaves behind. That test is too broad for a response's `Surrogate-Key`."""
+    return [
+        (name, value)
+        for name, value in public_fields(fields, secret)
+        if not looks_secret(name.decode("latin-1"), value.decode("latin-1"))
     ]
 
 

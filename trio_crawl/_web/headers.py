@@ -1,4 +1,4 @@
-"""Dates and waits in response headers."""
+"""Dates, waits and credentials in headers."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ from .._model import Headers
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 LONGEST_WAIT = 1e9  # seconds, about 32 years: as good as for ever, and safe to add to a clock
 
+_SECRET_WORDS = (
+    *("auth", "cookie", "credential", "csrf", "jwt", "key", "pass", "secret", "session", "signature"),
+    *("token", "xsrf"),
+)
 _SECONDS = re.compile(r"\+?(\d+(?:\.\d*)?)\s*(?:s|secs?|seconds?)?", re.ASCII | re.IGNORECASE)
 # A proxy may join repeated fields with commas; the comma after a weekday is part of its date.
 _BETWEEN_VALUES = re.compile(r"(?<=\d)\s?,|(?<=GMT)\s?,")
@@ -69,3 +73,9 @@ def declared_length(headers: Headers) -> int | None:
     if values and values[0].isdigit() and len(values[0]) < 20 and not headers.raw("transfer-encoding"):
         return int(values[0])
     return None
+
+
+def looks_secret(name: str, value: str) -> bool:
+    """Whether a request's header may be a credential."""
+    is_named_so = any(word in name.lower() for word in _SECRET_WORDS)
+    return is_named_so or value.lower().startswith(("bearer ", "basic "))
