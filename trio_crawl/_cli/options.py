@@ -44,12 +44,8 @@ def add_pacing(parser: ArgumentParser) -> None:
     add("--per-host", type=at_once, metavar="N", help="open requests on a host (1)")
     add("--concurrency", type=at_once, metavar="N", help="open requests in all (16)")
     add("--spacing", choices=["answer", "sent"], help="what the delay is counted from (answer)")
-    add(
-        "--per-server",
-        type=values.count(0),
-        metavar="N",
-        help="one address gets at most N times one host's rate; 0: no limit (10)",
-    )
+    meaning = "an address gets at most N times a host's rate; 0 is no limit (10)"
+    add("--per-server", type=values.count(0), metavar="N", help=meaning)
     add("--bandwidth", type=values.size, metavar="SIZE", help="bytes a second from a host")
     add("--max-wait", type=values.duration, metavar="TIME", help="park a host that needs longer (10m)")
     add("--no-adaptive", dest="adaptive", **_TURNS_OFF, help="do not ease off a failing or slow host")
