@@ -345,8 +345,8 @@ def test_p7_holds_in_any_world(recipe):
 
 
 # P8. A page is tried at most `1 + retries` times, only for retryable causes, each time after its backoff. A
-#     POST is tried again only if it is marked idempotent. Probes, and attempts that met an outage, do not
-#     count.
+#     POST is tried again only if it is marked idempotent. Probes, attempts that met an outage, and ranges
+#     that add 1 MiB to a file do not count.
 
 test_p8_a_500_is_retried_at_growing_gaps_and_a_404_is_not = example("P8", """
     crawl: /gone /broken

@@ -27,9 +27,9 @@ SENTENCES = {
     ),
     "P7": "A 429 or 503 without Retry-After pauses the host too.",
     "P8": (
-        "A page is tried at most `1 + retries` times, only for retryable causes, each time after its "
-        "backoff. A POST is tried again only if it is marked idempotent. Probes, and attempts that met an "
-        "outage, do not count."
+        "A page is tried at most `1 + retries` times, only for retryable causes, each time after its backoff."
+        " A POST is tried again only if it is marked idempotent. Probes, attempts that met an outage, and "
+        "ranges that add 1 MiB to a file do not count."
     ),
     "P9": (
         "Nothing is requested out of scope, too deep, or through a nofollow link alone. With `no_parent`, "
