@@ -19,6 +19,8 @@ from servers import Server, html
 from trio_crawl import FetchError, Page, Politeness, Spider, open_client, open_crawl, run
 from trio_crawl.testing import Reply, Web, simulate
 
+pytestmark = pytest.mark.slow
+
 PAGE = Page("http://a.example/", "<title>Odes</title>", meta={"shelf": 3})
 QUICK = Politeness(delay=0)
 PATIENCE = 60  # seconds until a test that would hang fails

@@ -13,6 +13,8 @@ from sim.mechanical.planting import Watch, plant
 from sim.mechanical.score import Score, read_list
 from sim.mechanical.targets import FILES, ROOT, mutants_in
 
+pytestmark = pytest.mark.slow
+
 PACE = """
 class Pace:
     @property

@@ -7,6 +7,8 @@ import sys
 import pytest
 from servers import Server, html
 
+pytestmark = pytest.mark.slow
+
 NO_PLAYWRIGHT = "sys.modules['playwright'] = None"
 
 

@@ -6,6 +6,8 @@ from servers import Server, html
 
 from trio_crawl import Disallowed, Http, Politeness, open_client, run
 
+pytestmark = pytest.mark.slow
+
 TRAINING = Politeness(delay=0, purpose="ai-train")
 NOAI = "<meta name=robots content=noai>"
 PAGES = {

@@ -8,6 +8,8 @@ import pytest
 from servers import CLOSE, HANG, Pause, html, in_turn, reply
 from workers import wait_until
 
+pytestmark = pytest.mark.slow
+
 WORDS = "The harbour opened in spring, and the first ships came from the north with timber and salt. " * 4
 
 

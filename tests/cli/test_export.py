@@ -11,6 +11,8 @@ from servers import HANG, html
 from trio_crawl import Spider
 from trio_crawl.testing import Reply, Web, simulate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def export(start):

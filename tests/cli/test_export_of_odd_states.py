@@ -14,6 +14,8 @@ import pytest
 from trio_crawl import CrawlError, Spider
 from trio_crawl.testing import Reply, Web, simulate
 
+pytestmark = pytest.mark.slow
+
 ITEMS = [{"title": f"Marker {n}", "text": "x" * 500} for n in range(1000)]
 
 

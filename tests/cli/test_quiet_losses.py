@@ -4,6 +4,8 @@ import pytest
 from servers import html, reply
 from troubles import links
 
+pytestmark = pytest.mark.slow
+
 SHOP = """
 from trio_crawl import Spider, callback
 class Shop(Spider):

@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 from servers import HANG, html, reply
@@ -98,7 +99,9 @@ def test_a_terminal_has_completion_history_and_ctrl_c(start, serve, stack):
     ours, theirs = pty.openpty()
     stack.callback(os.close, ours)
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
-    process = start("shell", site.url(), "--delay=0", env=os.environ | {"TERM": "xterm"}, **streams)
+    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits it as ignored
+    terminal = {"env": os.environ | {"TERM": "xterm"}, "preexec_fn": hear, **streams}
+    process = start("shell", site.url(), "--delay=0", **terminal)
     os.close(theirs)
 
     def answer(keys=""):

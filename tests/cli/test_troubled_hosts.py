@@ -6,6 +6,8 @@ import pytest
 from servers import RESET, Pause, html, reply
 from troubles import CHALLENGE, Ailing, links
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def crawl(start, tmp_path):

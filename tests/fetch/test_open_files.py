@@ -24,6 +24,8 @@ from trio_crawl._model import Failure, Request
 from trio_crawl.check._trails import Outcome
 from trio_crawl.check._verdicts import of_outcome
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"politeness": Politeness(delay=0, robots=False), "retry": Retry(retries=0)}
 
 

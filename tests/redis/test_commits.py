@@ -12,6 +12,8 @@ from trio_crawl import CrawlError
 from trio_crawl._frontier.opening import open_frontier, open_items
 from trio_crawl._frontier.protocol import Batch, Claim, Finish, FrontierConfig
 
+pytestmark = pytest.mark.slow
+
 HOST, HOME = "a.example", "https://a.example/"
 
 

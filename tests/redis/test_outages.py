@@ -9,6 +9,8 @@ from workers import Worker, exported, hits, pages_of, shortest_gap, site_of, url
 
 from trio_crawl import CrawlError
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_outage_longer_than_the_lease(redis, serve, caplog, tmp_path):
     sites, file = [site_of(serve, 15) for _ in range(4)], tmp_path / "all.jsonl"

@@ -10,6 +10,8 @@ from workers import Worker, exported, pages_of, site_of, urls_in, wait_until
 from trio_crawl import CrawlError, Spider, run
 from trio_crawl._frontier.opening import check_state
 
+pytestmark = pytest.mark.slow
+
 META = "trio-crawl:{default}:meta"
 
 

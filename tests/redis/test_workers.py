@@ -12,6 +12,8 @@ from workers import Worker, exported, hits, pages_of, shortest_gap, site_of, url
 
 from trio_crawl import Budget, Request, Retry, Spider, callback
 
+pytestmark = pytest.mark.slow
+
 
 def test_hosts_spread_to_a_worker_that_joins_and_return_when_it_leaves(redis, serve):
     sites = [site_of(serve, 30) for _ in range(4)]

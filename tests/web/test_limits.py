@@ -8,6 +8,8 @@ from trio_crawl._model import FetchError
 from trio_crawl._page import PARSERS, Page
 from trio_crawl._web import limits
 
+pytestmark = pytest.mark.slow
+
 URL = "http://a.example/"
 CLONED_LINK = "<p><a href=" + "x" * 100_000 + ">" + "<p>x" * 500
 
