@@ -86,7 +86,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def slow(session: nox.Session) -> None:
-    """The tests that crawl and check whole manuals and generated sites, and those that run Chromium."""
+    """The tests on whole sites, those that run Chromium, and those that start many processes."""
     install(session, "test", "generators")
     run_pytest(session, "-m", "slow")
 

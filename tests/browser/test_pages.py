@@ -157,12 +157,15 @@ async def test_a_client_renders_by_predicate_or_by_request():
             assert (await client.request(Request(server.url("/no"), render=True))).title == "rendered"
 
 
-@pytest.mark.parametrize(("render", "broken"), [(None, ["/#made"]), ("auto", ["/#absent", "/gone"])])
-async def test_check_finds_the_links_and_anchors_that_scripts_make(render, broken):
+@pytest.mark.parametrize(
+    ("render", "broken", "unchecked"), [(None, [], ["/#made"]), ("auto", ["/#absent", "/gone"], [])]
+)
+async def test_check_finds_the_links_and_anchors_that_scripts_make(render, broken, unchecked):
     code = "root.innerHTML = '<h2 id=made></h2><a href=/gone></a><a href=#absent></a>'"
     with Server({"/": app(code, "<a href=#made></a>")}) as server:
         report = await check_links(server.url(), render=render, **QUICK)
     assert sorted(finding.url.removeprefix(server.origin) for finding in report.broken) == broken
+    assert [finding.url.removeprefix(server.origin) for finding in report.unchecked] == unchecked
 
 
 async def test_check_runs_the_scripts_of_a_folder(tmp_path):
