@@ -12,6 +12,7 @@ from trio_crawl.testing import Reply, Web
 from trio_crawl.testing._judge import purposes
 from trio_crawl.testing._judge.case import Breach
 from trio_crawl.testing._judge.links import canonical
+from trio_crawl.testing._judge.trouble import is_challenge
 from trio_crawl.testing._log import Exchange
 
 from .outcome import Outcome
@@ -101,7 +102,8 @@ def p18(outcome: Outcome) -> Iterator[Breach]:
     if not (outcome.is_whole and case.only_follows_links):
         return
     # A crawler that withheld everything, or said nothing of it, would pass so far.
-    pages = {url for url, page in answered.items() if page.location is None} - case.graph.sitemaps
+    pages = {url for url, page in answered.items() if not (page.location or is_challenge(page))}
+    pages -= case.graph.sitemaps
     for url in sorted(pages - refusing - used):
         yield Breach(f"{url} did not refuse the purpose, and gave no item", [answered[url]])
     if (counted := outcome.report.skipped.get("purpose", 0)) < len(pages & refusing):
