@@ -98,8 +98,9 @@ def detoured(recipe: Recipe) -> World:
 
 
 def _may_be_personal(exchange: Exchange, world: World) -> bool:
-    """A POST may be a login, after which what is sent for a cookie is kept for that cookie alone."""
-    return world.has("posts") and "cookie" in exchange.headers
+    """After a POST or a request's own cookie, which may log in, an answer is kept for its cookies alone."""
+    may_log_in = world.has("posts") or any("Cookie" in each.headers for each in world.requests)
+    return may_log_in and "cookie" in exchange.headers
 
 
 class DenyingWeb(Web):
