@@ -75,7 +75,8 @@ def s2(outcome: Outcome) -> Iterator[Breach]:
         most += len(graph.redirects.keys() & asked)
     # A sitemap that was named and never asked for may have been skipped, but only by a host's budget.
     most += min(len(_unread_sitemaps(outcome) - untouched), report.skipped.get("max_pages_per_host", 0))
-    most += len(case.requisites.named & {*graph.links, *graph.redirects})  # it may be skipped in either role
+    # A requisite that is also linked may be skipped in either role.
+    most += len(case.requisites.named & {*graph.links, *graph.nofollow, *graph.redirects})
     if not least <= sum(report.skipped.values()) <= most:
         yield Breach(f"{least} to {most} URLs were skipped, but the report has {report.skipped}")
 
