@@ -57,7 +57,6 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
         if canonical(page.url) in case.exempt and page.status == 200 and page.complete and not page.location
     ]
     sites = {urlsplit(url).netloc for url in [*case.graph.seeds, *(page.url for page in resting)]}
-    folders = folders_of({canonical(page.url) for page in resting if not is_challenge(page)}, case.pages)
     gave_up = {canonical(event.url) for _, event in outcome.failures if event.reason == "redirect"}
     # What a process heard just as it crashed may have been lost with it, unless the page's item was kept.
     kept = {item["url"] for item in outcome.items if item.get("status") == 200 and not item.get("error")}
@@ -72,6 +71,9 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
         return url not in asked and urlsplit(url).hostname not in excused and is_open_to_us(case, url)
 
     recalled = replace(case, log=remembered)
+    steps = {each.sent_step for each in remembered}
+    settled = {canonical(page.url) for page in resting if page.sent_step in steps and not is_challenge(page)}
+    folders = folders_of(settled, case.pages)
     read: list[str] = []
     for url, depth in recalled.graph.depths().items():
         is_wanted = case.in_scope(url, sites) and case.is_in_folders(url, folders, case.exempt)
