@@ -17,6 +17,7 @@ from trio_crawl._fetch.net.errors import ProxyDown
 from trio_crawl.testing import Reply, Web
 from trio_crawl.testing._judge import rules
 from trio_crawl.testing._judge.case import Breach
+from trio_crawl.testing._judge.folders import seeds_ways
 from trio_crawl.testing._judge.links import canonical
 from trio_crawl.testing._judge.trouble import TO_EASE
 from trio_crawl.testing._log import Exchange
@@ -45,6 +46,7 @@ class DetouredWeb(Web):
         self._recipe = recipe
         self.fresh: set[str] = set()  # what an earlier run was given to keep for ever
         self.kept: set[str] = set()  # the same, with 404s, redirects and their targets
+        self.hops: list[Exchange] = []  # its redirects, which a later run may follow from the cache
 
     def _latency_of(self, request: httpx.Request):
         proxy = request.extensions.get("proxy")
@@ -94,6 +96,7 @@ def detoured(recipe: Recipe) -> World:
     }
     kept = (each for each in gets if each.response_headers.get("cache-control") == _FOR_EVER)
     world.web.kept = {url for each in kept for url in (each.url, each.location) if url}
+    world.web.hops = [each for each in gets if each.location]
     return world
 
 
@@ -201,6 +204,7 @@ def d4(outcome: Outcome) -> Iterator[Breach]:
     for _, failure in outcome.failures:
         named = re.search(r"(https?://[^/ ]+)/robots\.txt", failure.message)  # it may be a hop's origin
         is_shut = named and any(answer.failed for answer in case.robots.answers.get(named[1], ()))
-        is_explained = is_shut if named else canonical(failure.url) in lost
+        chain = seeds_ways([*outcome.world.web.hops, *case.log], [failure.url])
+        is_explained = is_shut if named else not lost.isdisjoint(chain)
         if failure.reason in ("connect", "timeout", "protocol") and not is_explained:
             yield Breach(f"{failure.url} failed as {failure.reason}, though its server lost no request")
