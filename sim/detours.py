@@ -19,7 +19,7 @@ from trio_crawl.testing._judge import rules
 from trio_crawl.testing._judge.case import Breach
 from trio_crawl.testing._judge.folders import seeds_ways
 from trio_crawl.testing._judge.links import canonical
-from trio_crawl.testing._judge.trouble import TO_EASE
+from trio_crawl.testing._judge.trouble import TO_EASE, is_challenge
 from trio_crawl.testing._log import Exchange
 from trio_crawl.testing._simulate import fake_wall_clock
 
@@ -91,7 +91,7 @@ def detoured(recipe: Recipe) -> World:
         for exchange in gets
         if exchange.status == 200
         and exchange.complete
-        and not _may_be_personal(exchange, earlier)
+        and not (is_challenge(exchange) or _may_be_personal(exchange, earlier))
         and exchange.response_headers.get("cache-control") == _FOR_EVER
     }
     kept = (each for each in gets if each.response_headers.get("cache-control") == _FOR_EVER)
