@@ -198,7 +198,9 @@ def d4(outcome: Outcome) -> Iterator[Breach]:
         return
     yield from unexplained_parking(outcome)
     kept = {*map(canonical, outcome.world.web.kept)}
-    yield from never_requested(outcome, had=kept)
+    # The log does not show the folder in which a seed came to rest by way of the cache.
+    if not case.scope.no_parent or kept.isdisjoint(case.exempt):
+        yield from never_requested(outcome, had=kept)
     yield from given_up(outcome, had=kept)
     lost = {canonical(each.url) for each in case.log if not each.complete}
     for _, failure in outcome.failures:
