@@ -89,7 +89,8 @@ def choosy(recipe: Recipe) -> World:
 def p18(outcome: Outcome) -> Iterator[Breach]:
     case = outcome.case
     yield from purposes.p18(case)
-    answered = {canonical(page.url): page for page in case.pages if page.status == 200 and page.complete}
+    read = (page for page in case.pages if page.status == 200 and page.complete and not page.location)
+    answered = {canonical(page.url): page for page in read}
     refusing = {
         url
         for url, page in answered.items()
@@ -102,8 +103,7 @@ def p18(outcome: Outcome) -> Iterator[Breach]:
     if not (outcome.is_whole and case.only_follows_links):
         return
     # A crawler that withheld everything, or said nothing of it, would pass so far.
-    pages = {url for url, page in answered.items() if not (page.location or is_challenge(page))}
-    pages -= case.graph.sitemaps
+    pages = {url for url, page in answered.items() if not is_challenge(page)} - case.graph.sitemaps
     for url in sorted(pages - refusing - used):
         yield Breach(f"{url} did not refuse the purpose, and gave no item", [answered[url]])
     if (counted := outcome.report.skipped.get("purpose", 0)) < len(pages & refusing):
