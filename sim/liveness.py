@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from trio_crawl.testing import Exchange
 from trio_crawl.testing._judge.case import TOLERANCE, Breach, Case, asked_pause, grouped
 from trio_crawl.testing._judge.folders import folders_of
-from trio_crawl.testing._judge.links import canonical
+from trio_crawl.testing._judge.links import canonical, links_in
 from trio_crawl.testing._judge.listening import quota_pause, time_to_answer
 from trio_crawl.testing._judge.requisites import Requisites
 from trio_crawl.testing._judge.trouble import TO_EASE, is_challenge, is_failure
@@ -70,7 +70,8 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
     def is_owed(url: str) -> bool:
         return url not in asked and urlsplit(url).hostname not in excused and is_open_to_us(case, url)
 
-    recalled = replace(case, log=remembered)
+    agents = {each.headers["user-agent"] for each in case.log}
+    recalled = replace(case, log=[each for each in remembered if _reads_alike(each, agents)])
     steps = {each.sent_step for each in remembered}
     settled = {canonical(page.url) for page in resting if page.sent_step in steps and not is_challenge(page)}
     folders = folders_of(settled, case.pages)
@@ -88,6 +89,13 @@ def never_requested(outcome: Outcome, had: Collection[str] = ()) -> Iterator[Bre
     for url in sorted(Requisites(recalled.pages, read).all):
         if is_owed(url) and not case.is_excluded(url):
             yield Breach(f"the requisite {url} was never requested")
+
+
+def _reads_alike(page: Exchange, agents: set[str]) -> bool:
+    """A nofollow for one of the agents that take turns binds them all."""
+    if len(agents) < 2:
+        return True
+    return all(links_in(replace(page, headers={"user-agent": each})) == links_in(page) for each in agents)
 
 
 def _begun(case: Case, parked: set[str]) -> int:
