@@ -1,14 +1,15 @@
 """Edges of the pace that no wider test pins."""
 
+from math import inf
 from random import Random
 
 import pytest
 import trio
 from engine.rig import A, open_rig
 
-from trio_crawl import Politeness, Retry
+from trio_crawl import Politeness, Request, Retry
 from trio_crawl._fetch import health
-from trio_crawl._fetch.exchange import ExchangeObserver
+from trio_crawl._fetch.exchange import Exchange, ExchangeObserver
 from trio_crawl._fetch.hosts import Hosts
 from trio_crawl._model import HostState
 
@@ -57,3 +58,31 @@ async def test_nothing_is_sent_if_the_lease_has_ended_since_the_gate(lease_ends,
         with trio.move_on_after(5):
             await rig.fetch(f"{A}/", rig.context(observers=(Renewing(leases, lease_ends),)))
     assert (rig.times(), rig.a.state.requests) == (times, 1)
+
+
+def test_an_exchange_that_did_not_wait_gives_a_commit_nothing_to_save_as_it_begins():
+    hosts, host = build()
+    hosts.begin(host, Exchange(Request("https://a/"), "a", 1))
+    assert hosts.take_unsaved() == {}
+
+
+def test_a_host_that_was_inside_already_keeps_its_reason_to_be_parked():
+    hosts, host = build()
+    hosts.set_crawl_delay(host, "https://a", 700)
+    host.state.problem = "parked: for a longer pause"
+    hosts.came_inside("a")
+    assert host.state.problem == "parked: for a longer pause"
+
+
+def test_a_crawl_delay_that_only_one_process_knows_is_kept_as_it_is():
+    hosts, host = build()
+    hosts.set_crawl_delay(host, "https://a", 0.25)
+    hosts.take_over(host, HostState(crawl_delays={"http://a": 0.5}), False, 0)
+    assert host.state.crawl_delays == {"https://a": 0.25, "http://a": 0.5}
+
+
+def test_in_a_shared_crawl_a_stored_pause_parks_nothing_before_the_takeover():
+    hosts, _ = build()
+    hosts.resume({"b": HostState(paused_until=5)}, 0)
+    hosts.share()
+    assert (hosts["b"].due, hosts["b"].state.problem) == (-inf, None)

@@ -9,14 +9,28 @@ from engine import rig as rigs
 from engine.rig import A, B, C
 from trio.testing import wait_all_tasks_blocked
 
-from trio_crawl import Response
+from trio_crawl import FetchError, Request, Response
 from trio_crawl._attempt import PermanentError
+from trio_crawl._fetch.exchange import ExchangeObserver, Recording
 from trio_crawl._fetch.gate import FAILING_HOSTS, Obstacle, Parked
 from trio_crawl._fetch.health import HEALTHY, Health
 from trio_crawl._model import HostState
 from trio_crawl._tasks import Halted
 
 open_rig = partial(rigs.open_rig, robots=False)
+
+
+class SlowRecording(ExchangeObserver, Recording):
+    """It keeps the exchange that it hears of, and takes 3 s to settle."""
+
+    def admitted(self, exchange):
+        self.exchange, exchange.recording = exchange, self
+
+    async def drain(self):
+        pass
+
+    async def settle(self):
+        await trio.sleep(3)
 
 
 async def test_callers_go_in_order_a_delay_apart_and_their_time_is_counted(autojump_clock):
@@ -82,6 +96,36 @@ async def test_the_dispatcher_hears_when_a_caller_gives_up(autojump_clock):
         assert (rig.changed, rig.gate.waited_for()) == ([rig.a], [])
 
 
+async def test_a_request_that_is_no_longer_allowed_is_not_sent_through_an_open_gate(autojump_clock):
+    async with open_rig() as rig:
+        assert await rig.gate.exchange(rig.a, lambda: False, Request(f"{A}/"), rig.context()) is None
+    assert rig.sent == []
+
+
+@pytest.mark.parametrize(("paused_until", "came"), [(2, 5), (7, 7)])
+async def test_a_turn_comes_when_the_host_is_due_and_has_work(paused_until, came, autojump_clock):
+    async with open_rig() as rig:
+        rig.a.paused_until = paused_until
+        await trio.sleep(5)
+        await rig.fetch(f"{A}/", rig.context(observers=(recording := SlowRecording(limit=0),)))
+    assert recording.exchange.turn == (came, rig.a)
+
+
+async def test_a_caller_waits_for_its_recording_but_its_host_does_not(autojump_clock):
+    async with open_rig(delay=0) as rig:
+        await rig.start(f"{A}/1", context=rig.context(observers=(recording := SlowRecording(limit=0),)))
+        await rig.fetch(f"{A}/2")
+    assert (rig.ended(f"{A}/1"), rig.ended(f"{A}/2")) == ((Response, 3), (Response, 0))
+    assert recording.exchange.recording is None
+
+
+async def test_an_error_keeps_its_cause(autojump_clock):
+    error = FetchError("connect", "refused")
+    error.__cause__ = cause = OSError()
+    async with open_rig({f"{A}/": [error]}) as rig:
+        assert (await rig.fetch(f"{A}/")).__cause__ is cause
+
+
 async def test_nobody_passes_one_who_is_in_line(autojump_clock):
     async with open_rig() as rig:
         assert not rig.gate.would_wait(rig.a)
@@ -129,6 +173,11 @@ async def test_a_parked_host_is_not_waited_for_until_its_time_is_up(autojump_clo
     assert error.message == "a.site.example is parked: it asked for a pause of 700 s, longer than max_wait"
 
 
+async def test_a_host_with_no_known_problem_is_just_said_to_be_parked():
+    async with open_rig() as rig:
+        assert Parked.at(rig.a, 5).message == "a.site.example is parked"
+
+
 @pytest.mark.parametrize(
     ("role", "is_down", "is_crawl", "ending"),
     [
@@ -155,6 +204,31 @@ async def test_names_on_one_server_take_turns_and_the_report_says_so(delay, time
     assert sorted(rig.times()) == [0, *times]
     assert rig.b.state.problem.startswith("slowed: it shares the server site.example with")
     assert (rig.a.state.problem, rig.c.state.problem) == (None, None)
+
+
+async def test_a_name_that_waits_only_for_itself_does_not_blame_its_server(autojump_clock):
+    async with open_rig({f"{A}/1": [0.5]}, per_server=1, delay=2) as rig:
+        await rig.fetch(f"{B}/")
+        await trio.sleep(10)
+        await rig.start(f"{A}/1", f"{A}/2")
+    assert (rig.times(A), rig.a.state.problem) == ([10, 12.5], None)
+
+
+async def test_a_name_whose_pause_ends_goes_on_to_wait_for_its_server(autojump_clock):
+    async with open_rig(per_server=1, delay=2) as rig:
+        rig.b.paused_until = 1
+        await rig.start(f"{A}/", f"{B}/")
+    assert rig.times() == [0, 2]
+
+
+async def test_names_whose_servers_cannot_be_found_do_not_share_one(autojump_clock, monkeypatch):
+    async def unknown(url):
+        return None
+
+    async with open_rig(per_server=1) as rig:
+        monkeypatch.setattr(rig.gate._network, "server_of", unknown)
+        await rig.start(f"{A}/", f"{B}/")
+    assert rig.times() == [0, 0]
 
 
 async def test_with_no_allowance_to_keep_no_server_is_looked_up(autojump_clock):

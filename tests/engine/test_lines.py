@@ -42,6 +42,13 @@ def test_only_the_first_host_is_looked_at_and_once_for_each_reason_to(until):
     assert (taken(lines, 6, still_full), looked_at, lines.next_time()) == ([], ["a"], until)
 
 
+def test_a_later_reason_to_look_does_not_put_off_a_sooner_one():
+    lines = Lines()
+    lines.join("a", 1, Obstacle("server", 3))
+    lines.join("b", 2, Obstacle("server", 5))
+    assert taken(lines, 3) == [("a", 1), ("b", 2)]
+
+
 def test_a_host_that_meets_another_obstacle_leaves_its_line():
     lines = Lines()
     lines.join("a", 1, Obstacle("server", 5))

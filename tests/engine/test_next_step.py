@@ -9,6 +9,7 @@ from trio_crawl import FetchError, Request, Response, Retry
 from trio_crawl._attempt import (
     Again,
     Attempt,
+    Headway,
     Hop,
     PermanentError,
     StaleConnection,
@@ -100,6 +101,16 @@ def test_a_stale_connection_is_replaced_once_with_no_wait_and_no_retry_spent():
     stale, reconnected = StaleConnection("protocol", ""), Attempt(HOME, reconnect=True)
     assert step(stale, retries=0) == Again(reconnected, 0)
     assert step(stale, reconnected) == Again(replace(reconnected, retries=1), 1)
+
+
+@pytest.mark.parametrize(("retries", "wait"), [(0, 1), (1, 1), (3, 4)])
+def test_a_file_that_was_cut_after_headway_goes_on_with_no_retry_spent(retries, wait):
+    attempt = Attempt(HOME, retries=retries)
+    assert step(Headway("timeout", ""), attempt, retries=3) == Again(attempt, wait)
+
+
+def test_headway_does_not_outweigh_a_failure_that_will_not_pass():
+    assert step(error := Headway("too_large", "")) is error
 
 
 def test_a_failure_with_no_answer_keeps_the_last_status_that_was_seen():
@@ -197,3 +208,15 @@ def test_a_body_and_its_headers_go_along_only_while_the_method_stays(body):
     post = Request(HOME, headers={"Content-Type": "a/b", "Accept": "*/*"}, **body)
     assert request_for(Attempt(NEXT, "POST", (HOME,)), post) == replace(post, url=NEXT)
     assert request_for(Attempt(NEXT, "GET", (HOME,)), post) == Request(NEXT, headers={"Accept": "*/*"})
+
+
+def test_a_referer_that_one_hop_withheld_does_not_come_back():
+    attempt = Attempt(NEXT, chain=(HOME, "http://b.example/"))
+    assert request_for(attempt, Request(HOME, headers={"Referer": HOME})).headers == {}
+
+
+@pytest.mark.parametrize(("method", "origin"), [("GET", "https://a.example"), ("POST", "null")])
+def test_an_origin_header_is_null_at_another_origin_unless_the_request_only_reads(method, origin):
+    first = Request(HOME, method=method, headers={"Origin": "https://a.example", "Accept": "*/*"})
+    told = request_for(Attempt(ELSEWHERE, method, (HOME,)), first)
+    assert told.headers == {"Origin": origin, "Accept": "*/*"}

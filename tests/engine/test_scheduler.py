@@ -110,6 +110,15 @@ def test_a_job_has_waited_since_its_host_last_came_to_have_work():
     assert scheduler.take(9).since == 8
 
 
+def test_a_break_in_a_hosts_work_is_no_wait_though_a_job_is_still_running():
+    scheduler, _ = build()
+    add(scheduler, a := host(), "1", now=1)
+    scheduler.began(scheduler.take(1))
+    scheduler.consider(a, 1)
+    add(scheduler, a, "2", now=8)
+    assert scheduler.take(9).since == 8
+
+
 # Retries, and jobs that need no exchange
 
 
@@ -126,6 +135,20 @@ def test_a_retry_waits_for_its_host_too():
     scheduler, _ = build()
     scheduler.add(job(host(due=9), "retry"), 0, not_before=7)
     assert (starts(scheduler, 7), starts(scheduler, 9)) == ([], ["retry"])
+
+
+def test_a_retry_whose_backoff_ends_as_it_comes_is_ready_at_once():
+    scheduler, _ = build()
+    scheduler.add(job(host(), "retry"), 7, not_before=7)
+    assert scheduler.take(7).target == "retry"
+
+
+@pytest.mark.parametrize(("due", "backoff"), [(5, 7), (7, 5)])
+def test_the_time_to_wake_is_the_sooner_of_a_turn_and_a_retry(due, backoff):
+    scheduler, _ = build()
+    add(scheduler, host("a", due=due), "1")
+    scheduler.add(job(host("b"), "retry"), 0, not_before=backoff)
+    assert scheduler.next_time(True) == 5
 
 
 def test_jobs_that_need_no_exchange_need_no_turn():
@@ -212,6 +235,22 @@ def test_no_more_turns_are_kept_than_there_are_slots():
     assert (starts(scheduler, 0), frontier.asked) == ([], [("a", 1), ("b", 1)])
 
 
+def test_an_answer_to_a_host_that_kept_no_turn_frees_none():
+    scheduler, frontier = build(concurrency=1, spare_pages=5)
+    scheduler.answered(host("c"), False, 0)
+    for name in "ab":
+        scheduler.stock(host(name), True, 0)
+    assert (starts(scheduler, 0), frontier.asked) == ([], [("a", 1)])
+
+
+def test_a_host_that_got_less_than_its_share_asks_again():
+    scheduler, frontier = build()
+    scheduler.stock(a := host(), True, 0)
+    add(scheduler, a, "1")
+    scheduler.answered(a, False, 0)
+    assert frontier.asked == [("a", 8), ("a", 7)]
+
+
 def test_a_host_has_more_until_the_frontier_has_answered_that_it_has_none():
     scheduler, _ = build()
     scheduler.stock(a := host(), True, 0)
@@ -244,12 +283,13 @@ def test_news_of_more_work_has_a_starved_host_ask_again():
     assert frontier.asked == [("a", 8)]
 
 
-def test_a_job_that_starts_frees_its_place_in_the_window():
+@pytest.mark.parametrize(("names", "asked"), [("1", [("a", 1)]), ("12", [])])
+def test_a_job_that_starts_frees_one_place_in_the_window(names, asked):
     scheduler, frontier = build(window=1)
-    add(scheduler, a := host(), "1")
+    add(scheduler, a := host(), *names)
     scheduler.stock(a, True, 0)
     assert frontier.asked == []
-    assert (starts(scheduler, 0), frontier.asked) == (["1"], [("a", 1)])
+    assert (starts(scheduler, 0), frontier.asked) == (["1"], asked)
 
 
 def test_a_host_with_a_thousand_retries_waiting_draws_no_more_work():
@@ -288,6 +328,40 @@ def test_only_unstarted_work_of_a_lower_priority_makes_way():
     assert (frontier.given_back, starts(scheduler, 0)) == (["lower"], ["started", "higher", "equal"])
 
 
+def test_the_jobs_that_stay_keep_their_order():
+    scheduler, _ = build()
+    a = host(per_host=30)
+    for priority in Random(0).sample(range(60), 60):
+        scheduler.add(job(a, priority, priority), 0)
+    scheduler.make_way("a", 30)
+    assert starts(scheduler, 0) == list(range(59, 29, -1))
+
+
+@pytest.mark.parametrize(("priority", "asked"), [(0, []), (1, [("b", 1)])])
+def test_a_job_frees_its_place_in_the_window_only_if_it_makes_way(priority, asked):
+    scheduler, frontier = build(window=1)
+    add(scheduler, host("a"), "1")
+    scheduler.make_way("a", priority)
+    scheduler.stock(host("b"), True, 0)
+    assert frontier.asked == asked
+
+
+def test_jobs_that_wait_for_robots_txt_yield_to_a_starved_host_until_it_is_known():
+    scheduler, frontier = build()
+    scheduler.await_robots(job(a := host("a"), "1"))
+    scheduler.yield_budget()
+    assert frontier.given_back == []
+    scheduler.answered(host("b"), True, 0)
+    scheduler.yield_budget()
+    scheduler.stock(a, True, 0)
+    assert (frontier.given_back, frontier.asked) == (["1"], [])
+    scheduler.robots_known("https://a", a, 1)
+    assert frontier.asked == [("a", 8)]
+    scheduler.stock(a, False, 2)
+    scheduler.answered(a, False, 2)
+    assert (scheduler.is_idle(2), frontier.idle) == (True, ["b", "a"])
+
+
 @pytest.mark.parametrize(("flag", "value"), [("leaving", True), ("held", False)])
 def test_a_host_that_is_no_longer_ours_gives_its_jobs_back_and_asks_for_none(flag, value):
     scheduler, frontier = build()
@@ -317,6 +391,34 @@ def test_a_retry_on_a_parked_host_is_parked_work():
     scheduler.add(job(a := host(), "retry"), 0, not_before=1)
     park(scheduler, a, until=900)
     assert (scheduler.is_idle(0), scheduler.has_parked_work()) == (True, True)
+
+
+def test_a_parked_host_comes_back_on_time_and_with_one_turn():
+    scheduler, _ = build()
+    park(scheduler, a := host("a", per_host=2), until=900.5)
+    for now in 0, 1:
+        scheduler.stock(a, True, now)
+    assert (starts(scheduler, 900), instant(scheduler, 900.5)) == ([], [])
+    add(scheduler, a, "a1", "a2", now=900.5)
+    add(scheduler, host("b"), "b1", now=900.5)
+    assert starts(scheduler, 900.5) == ["a1", "b1", "a2"]
+
+
+@pytest.mark.parametrize("not_before", [0, 901])
+def test_a_host_is_no_longer_parked_at_the_moment_that_its_time_is_up(not_before):
+    scheduler, _ = build()
+    park(scheduler, a := host(), until=900)
+    scheduler.add(job(a, "1"), 900, not_before)
+    assert not scheduler.is_idle(900)
+
+
+def test_a_job_that_comes_before_its_parked_host_is_woken_is_not_overlooked():
+    scheduler, _ = build(spare_pages=5)
+    park(scheduler, a := host(), until=900)
+    scheduler.stock(a, True, 0)
+    add(scheduler, a, "1", now=900)
+    scheduler.stock(a, False, 900)
+    assert scheduler.has_parked_work()
 
 
 def test_clearing_forgets_every_job_and_gives_none_back():

@@ -57,6 +57,28 @@ def test_a_host_with_any_kind_of_work_is_healthy_unless_it_fails_or_is_parked(ho
         assert scheduler.has_healthy_work() is is_healthy
 
 
+@pytest.mark.parametrize("how", KINDS)
+def test_a_host_with_any_kind_of_work_is_shown_as_busy_while_it_is_ours(how):
+    scheduler, _, a = busy(how)
+    assert scheduler.busy_hosts() == [a]
+    a.held = False
+    assert scheduler.busy_hosts() == []
+
+
+def test_a_full_host_is_shown_as_busy_only_for_work_that_it_may_do():
+    scheduler, frontier = build(spare_pages=0)
+    hosts = ready, stocked, starved, refused = [host(name) for name in "abcd"]
+    for each in hosts:
+        each.open = 1
+    frontier.refused.add("2")
+    add(scheduler, ready, "1")
+    add(scheduler, refused, "2")
+    scheduler.stock(stocked, True, 0)
+    scheduler.stock(starved, True, 0)
+    scheduler.answered(starved, True, 0)
+    assert scheduler.busy_hosts() == [ready, stocked]
+
+
 def test_a_host_is_done_once_when_its_last_job_ends():
     scheduler, frontier = build()
     add(scheduler, a := host(per_host=2), "1", "2")
@@ -111,6 +133,13 @@ def test_with_no_other_work_a_job_in_doubt_fails_is_tried_or_goes_back(health, p
     (a := host()).health, a.parked_until = health, parked_until
     scheduler.add(in_doubt(a, "1"), 0)
     assert (instant(scheduler, 0), starts(scheduler, 0), frontier.given_back) == fates
+
+
+def test_a_job_in_doubt_is_work_once_the_work_that_it_waited_behind_has_gone():
+    scheduler, _, a = busy("ready")
+    scheduler.add(in_doubt(a, "failed"), 0)
+    scheduler.make_way("a", 1)
+    assert (scheduler.is_idle(0), instant(scheduler, 0)) == (False, ["failed"])
 
 
 # Lines
