@@ -12,7 +12,7 @@ import pytest
 
 from .campaign import Campaign
 from .score import LEAST, Score, read_list
-from .targets import FILES, ROOT, TESTS, mutants_in, warm_up
+from .targets import FILES, MARKS, ROOT, TESTS, mutants_in, warm_up
 
 
 def parse() -> argparse.Namespace:
@@ -20,7 +20,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("files", nargs="*", help="such as gate.py or _web/robots.py; by default, all")
     parser.add_argument("--sample", type=int, help="try only so many mutants, drawn at random")
     parser.add_argument("--seed", type=int, default=0, help="of the sample")
-    parser.add_argument("--seconds", type=float, default=10, help="of CPU for a mutant, and then it survives")
+    parser.add_argument("--seconds", type=float, default=1, help="of CPU for a mutant, and then it survives")
     arguments, files = parser.parse_args(), set()
     if arguments.sample is not None and arguments.sample < 1:
         parser.error("--sample must be at least 1")
@@ -48,14 +48,14 @@ def main() -> int:
     warm_up()
     campaign = Campaign(modules, chosen, arguments.seconds, ROOT / ".mechanical")
     with tempfile.TemporaryDirectory() as folder:
-        options = ["-qq", "-s", "-m", "not slow", "-p", "no:cacheprovider", f"--basetemp={folder}/tests"]
+        options = ["-qq", "-s", "-m", MARKS, "-p", "no:cacheprovider", f"--basetemp={folder}/tests"]
         if status := pytest.main(
             [*options, "-Wignore::pytest.PytestAssertRewriteWarning", *TESTS], [campaign]
         ):
             return status
     score = Score.of([mutant.name for mutant in chosen], campaign.killers, reasons)
     for test in campaign.unusable():
-        print(f"Not used, as it fails, is skipped, or needs a socket or a process: {test}")
+        print(f"Not used, as it fails, is skipped, is slow, or needs a socket or a process: {test}")
     for name in sorted(reasons.keys() & campaign.killers.keys()):
         print(f"Listed, but killed by {campaign.killers[name]}: {name}")
     for name in score.unlisted:

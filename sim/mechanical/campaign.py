@@ -11,15 +11,13 @@ from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 
-import hypothesis
 import pytest
-from hypothesis import Phase, settings, strategies
 
 from .changes import Mutant
 from .planting import Watch, plant
 from .trials import Child, forked
 
-_QUICK_TEST, _LONGEST_TEST = 0.01, 60.0  # seconds of CPU
+_QUICK_TEST, _LONGEST_TEST = 0.01, 1.0  # seconds of CPU
 
 
 class Campaign:
@@ -51,17 +49,10 @@ class Campaign:
         self._journal = folder / hashlib.sha256(repr((sources, self._names)).encode()).hexdigest()[:16]
         self._journal.touch()
 
-    def pytest_sessionstart(self) -> None:
-        """A failure is enough, and need not be shrunk."""
-        settings.register_profile("mechanical", settings(), phases=[Phase.explicit, Phase.generate])
-        settings.load_profile("mechanical")
-
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if session.testsfailed:
             raise session.Failed("the tests could not be collected")
         self._items = {f"{item.nodeid} {_digest(item.path)}": item for item in session.items}
-        # What Hypothesis does once in a process should not be done in each child.
-        hypothesis.given(strategies.integers(), strategies.text())(lambda number, text: None)()
         gc.freeze()
         for line in self._journal.read_text().splitlines():
             self._learn(*json.loads(line))

@@ -33,6 +33,7 @@ TESTS = [
     "--ignore=tests/spec/test_mutants.py",
     "--ignore=tests/spec/test_worlds.py",
 ]
+MARKS = "not slow and not hypothesis"  # a property is slow, and what it meets drifts as the worlds change
 
 
 def mutants_in(file: str) -> list[Mutant]:

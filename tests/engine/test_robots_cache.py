@@ -5,18 +5,22 @@ from functools import partial
 import pytest
 import trio
 from engine import rig as rigs
-from engine.rig import A, B
+from engine.rig import A, B, C
 from trio.testing import wait_all_tasks_blocked
 
 from trio_crawl import Disallowed, FetchError, Response, Retry
 from trio_crawl._attempt import LocalError, PermanentError
+from trio_crawl._fetch import robots_shelf
 from trio_crawl._fetch.gate import Parked
 from trio_crawl._fetch.health import Health
+from trio_crawl._fetch.robots_rules import parse_robots
+from trio_crawl._model import HostState
 from trio_crawl._tasks import Halted
 
 ROBOTS, PAGE, DAY = f"{A}/robots.txt", f"{A}/page", 24 * 60 * 60
 CLOSED = Response(200, {}, "User-agent: *\nDisallow: /")
 CHALLENGE = Response(403, {"cf-mitigated": "challenge"})
+MOVED = Response(302, {"Location": f"{C}/robots.txt"})
 open_rig = partial(rigs.open_rig, delay=0)
 
 
@@ -104,6 +108,70 @@ async def test_a_named_agent_where_ours_has_no_rules(answer, delay, autojump_clo
         assert ((await rig.fetch(PAGE, headers={"User-Agent": "slow"})).status, rig.a.delay) == (200, delay)
 
 
+async def test_a_named_agents_delay_that_is_known_already_hurries_no_commit(autojump_clock):
+    async with open_rig({ROBOTS: [Response(200, {}, "User-agent: slow\nCrawl-delay: 0.5")]}) as rig:
+        for is_news in True, False:
+            rig.hosts.take_unsaved()
+            await rig.fetch(PAGE, headers={"User-Agent": "slow"})
+            assert rig.hosts.must_save is is_news
+
+
+def test_a_file_that_names_no_agent_is_not_read_again_for_one():
+    robots = parse_robots(200, CLOSED.body, ("bot",), None)
+    assert robots.for_agent("other/1") is robots
+
+
+async def test_the_rules_of_a_host_with_no_work_may_be_put_away(autojump_clock, monkeypatch):
+    monkeypatch.setattr(robots_shelf, "_MOST_IDLE", 0)
+    async with open_rig({ROBOTS: [CLOSED]}) as rig:
+        await rig.fetch(PAGE)
+        parsed = rig.robots.known(A, 0)
+        rig.robots.note_idle(rig.a)
+        assert rig.robots.known(A, 0) is not parsed
+        assert type(await rig.fetch(PAGE)) is Disallowed
+
+
+async def test_a_caller_in_line_hears_that_a_crawl_delay_is_lifted(autojump_clock):
+    async with open_rig({ROBOTS: [MOVED], f"{C}/robots.txt": [1]}) as rig:
+        rig.hosts.set_crawl_delay(rig.a, A, 100)
+        await rig.start(PAGE, "http://a.site.example/")
+    assert rig.times("http://") == [1, 1]
+
+
+async def test_a_look_up_has_waited_since_its_asker_came_but_its_redirect_has_not(autojump_clock):
+    async with open_rig({ROBOTS: [MOVED]}) as rig:
+        rig.a.paused_until, rig.c.paused_until, context = 5, 3, rig.context()
+        await trio.sleep(5)
+        await rig.fetch(PAGE, context)
+    assert (rig.a.state.waited, rig.c.state.waited) == (5, 0)
+
+
+async def test_a_look_up_that_a_lease_cuts_off_is_repeated(autojump_clock):
+    async with open_rig({ROBOTS: [5, CLOSED]}) as rig:
+        (leases := rig.session.leases).share()
+        leases.take_over(rig.a.name, HostState(), False, 0)
+        await rig.start(PAGE)
+        leases.lapse()
+        await trio.sleep(1)
+        rig.gate.changed(leases.take_over(rig.a.name, HostState(), True, 1))
+    assert (rig.times(), rig.ended(PAGE)) == ([0, 1], (Disallowed, 1))
+
+
+async def test_a_session_ends_without_waiting_for_a_look_up(autojump_clock):
+    async with open_rig({ROBOTS: [5]}) as rig:
+        rig.robots.look_up(A, rig.a, rig.context())
+        await wait_all_tasks_blocked()
+    assert (rig.times(), trio.current_time()) == ([0], 0)
+
+
+async def test_a_look_up_that_begins_after_a_halt_gives_up_its_place(autojump_clock):
+    async with open_rig() as rig:
+        rig.session.halt()
+        rig.robots.look_up(A, rig.a, rig.context(reservation=rig.gate.reserve(rig.a)))
+        await wait_all_tasks_blocked()
+        assert (rig.sent, rig.hosts.reserved) == ([], 0)
+
+
 async def test_a_halt_ends_the_wait_for_a_look_up(autojump_clock):
     async with open_rig({ROBOTS: [5]}) as rig:
         await rig.start(PAGE)
@@ -171,6 +239,13 @@ async def test_a_look_up_is_parked_after_max_wait_or_a_challenge(answer, times, 
     assert error.message.endswith(advice)
 
 
+async def test_a_look_up_on_a_host_that_is_eased_is_parked_only_with_the_host(autojump_clock):
+    async with open_rig({ROBOTS: [Response(500)]}, max_wait=10) as rig:
+        has_answered(rig)
+        error = await rig.fetch(PAGE)
+    assert (rig.times(), error.until) == ([0, 1, 3, 7, 15, 31], rig.a.parked_until)
+
+
 async def test_a_browser_does_not_wait_for_a_look_up_in_an_outage(autojump_clock):
     async with open_rig({ROBOTS: [Response(500), 0]}) as rig:
         has_answered(rig)
@@ -211,3 +286,8 @@ async def test_a_file_that_redirects_without_end_counts_as_absent(autojump_clock
     async with open_rig({ROBOTS: [Response(302, {"Location": ROBOTS})]}) as rig:
         assert (await rig.fetch(PAGE)).status == 200
     assert len(rig.times(ROBOTS)) == 6
+
+
+async def test_a_file_whose_redirects_a_fetcher_gave_up_on_counts_as_absent(autojump_clock):
+    async with open_rig({ROBOTS: [FetchError("redirect", "too many")]}) as rig:
+        assert (await rig.fetch(PAGE)).status == 200
