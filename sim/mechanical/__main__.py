@@ -20,7 +20,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("files", nargs="*", help="such as gate.py or _web/robots.py; by default, all")
     parser.add_argument("--sample", type=int, help="try only so many mutants, drawn at random")
     parser.add_argument("--seed", type=int, default=0, help="of the sample")
-    parser.add_argument("--seconds", type=float, default=1, help="of CPU for a mutant, and then it survives")
+    parser.add_argument("--seconds", type=float, default=5, help="of CPU for a mutant, and then it survives")
     arguments, files = parser.parse_args(), set()
     if arguments.sample is not None and arguments.sample < 1:
         parser.error("--sample must be at least 1")

@@ -55,7 +55,9 @@ class Child:
     def _tick(self, number: int, frame: FrameType | None) -> None:
         """A deadlock uses no CPU: Trio sits waiting for I/O that cannot come."""
         cpu = time.thread_time()
-        is_idle = frame is not None and frame.f_code.co_name == "get_events" and cpu - self._cpu < 0.005
+        is_polling = frame is not None and frame.f_code.co_name == "get_events"
+        # On a busy machine a sound test gets no CPU either, but its polls have no timeout to wait out.
+        is_idle = is_polling and frame.f_locals["timeout"] > 0 and cpu - self._cpu < 0.005
         self._idle, self._cpu = self._idle + 1 if is_idle else 0, cpu
         if self._idle >= _IDLE_TICKS:
             os._exit(0)

@@ -276,6 +276,13 @@ async def test_which_failures_are_waited_out(failure, answered, is_down, options
         assert type(await rig.fetch(PAGE)) is (Response if waits else PermanentError)
 
 
+async def test_a_403_is_an_absent_file_and_no_outage(autojump_clock):
+    async with open_rig({ROBOTS: [Response(403)]}) as rig:
+        has_answered(rig)
+        assert (await rig.fetch(PAGE)).status == 200
+    assert rig.times(ROBOTS) == [0]
+
+
 async def test_a_fetcher_that_raises_is_logged_and_keeps_us_out(autojump_clock, caplog):
     async with open_rig({ROBOTS: [KeyError("oops")]}) as rig:
         assert (await rig.fetch(PAGE)).kind == "callback"

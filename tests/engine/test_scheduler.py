@@ -330,11 +330,11 @@ def test_only_unstarted_work_of_a_lower_priority_makes_way():
 
 def test_the_jobs_that_stay_keep_their_order():
     scheduler, _ = build()
-    a = host(per_host=30)
-    for priority in Random(0).sample(range(60), 60):
+    a = host(per_host=8)
+    for priority in 4, 5, 6, 3, 0, 7, 2, 1:  # without those that go, their heap is out of order
         scheduler.add(job(a, priority, priority), 0)
-    scheduler.make_way("a", 30)
-    assert starts(scheduler, 0) == list(range(59, 29, -1))
+    scheduler.make_way("a", 1)
+    assert starts(scheduler, 0) == [7, 6, 5, 4, 3, 2, 1]
 
 
 @pytest.mark.parametrize(("priority", "asked"), [(0, []), (1, [("b", 1)])])
