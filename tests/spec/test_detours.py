@@ -185,6 +185,28 @@ test_d5_a_proxy_that_could_not_be_asked_for_robots_txt_gets_no_page = example("D
         3 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
+test_d5_a_proxy_whose_redirect_leads_nowhere_does_not_end_the_asking = example("D5", """
+    crawl: http://a.example/private
+    set: proxies=http://filter.example,http://lost.example,http://open.example
+
+    http://a.example/robots.txt
+        HTTP/1.1 403 Forbidden
+
+        HTTP/1.1 302 Found
+        Location: ftp://a.example/
+
+        HTTP/1.1 200 OK
+
+        User-agent: *
+        Disallow: /private
+
+    log:
+        0 s  GET http://a.example/robots.txt  403
+        1 s  GET http://a.example/robots.txt  302
+        2 s  GET http://a.example/robots.txt  200
+        2 s  finished: 0 fetched, 0 failed, 0 pending
+""")
+
 test_d5_a_refused_page_is_asked_for_again_by_the_same_agent = example("D5", """
     crawl: /busy
     set: user_agent=one/1,two/2

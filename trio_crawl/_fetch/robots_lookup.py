@@ -85,7 +85,8 @@ class Lookup:
         """
         if len(proxies := self._network.proxies_to_ask(attempt.url)) < 2:
             return refusal
-        refusing, answering, believed = proxies[:1], proxies[:1], refusal
+        refusing, answering = proxies[:1], proxies[:1]
+        believed: Response | FetchError = refusal
         for proxy in proxies[1:]:
             again = context._replace(
                 attempt=replace(attempt, retries=0, status=None), since=trio.current_time(), proxy=proxy
@@ -96,9 +97,7 @@ class Lookup:
             answering.append(proxy)
             if isinstance(result, Response) and result.status in _A_PROXY_MAY_SAY:
                 refusing.append(proxy)
-            elif (
-                isinstance(result, Response) and result.status >= 300 and not failure_of(self._origin, result)
-            ):
+            elif result.status >= 300 and not failure_of(self._origin, result):
                 believed = result  # no rules either, so the rest are still to be asked
             else:
                 _warn(attempt.url, refusal, refusing, result)
