@@ -63,8 +63,9 @@ def _case(hosts: int, concurrency: int, pages: int) -> float:
 
 
 async def _cost(hosts: int, concurrency: int, pages: int) -> float:
-    # New names in each case, so that no cache of parsed URLs is warm.
-    origins = [f"https://host{n}.case-{hosts}-{concurrency}-{pages}.example" for n in range(hosts)]
+    # New names in each case, so that no cache of parsed URLs is warm. Each is a domain of its own, as the
+    # names of one domain are paced as one server.
+    origins = [f"https://host{n}-case-{hosts}-{concurrency}-{pages}.example" for n in range(hosts)]
     urls = [f"{origins[number % hosts]}/{number}" for number in range(pages)]
     web, homes = _Web(urls), [f"{origin}/" for origin in origins]
     async with open_crawl(homes, fetcher=web, concurrency=concurrency, keep_open=True) as crawl:
