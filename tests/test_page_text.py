@@ -85,6 +85,11 @@ def test_a_footnote_mark_is_no_digit_and_no_power(mark):
     assert text(f"In 2020{mark}") == text(READER.render(markdown(f"In 2020{mark}"))) == "In 2020[1]"
 
 
+@pytest.mark.parametrize("runs", [9_999, 10_000, 10_001, 30_000])
+def test_every_run_of_white_space_is_one_space(runs):
+    assert text("<p>" + "a \n\t     " * runs + "b") == "a " * runs + "b"
+
+
 def test_neighbours_stay_apart():
     assert text("<a href=1>One</a><a href=2>Two</a> <del>10</del><ins>8</ins>") == "One Two 10 8"
     assert text("<span><a href=1>One</a></span><span><a href=2>Two</a></span>") == "One Two"

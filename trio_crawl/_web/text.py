@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import tree
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     import turbohtml
 
 _AS_SPACES = bytes.maketrans(b"\t\n\f\r", b"    ")
+_MOST_RUNS = 10_000
 
 
 def collapse(text: str) -> str:
@@ -29,10 +31,13 @@ def to_text(root: turbohtml.Element, *, is_xml: bool = False) -> str:
 
     words = _words_of_xml(root) if is_xml else Words(root).read()
     words = words.translate(_AS_SPACES)
-    while b"  " in words:
-        words = words.replace(b"  ", b" ")
-    words = words.strip(b" ")
-    return words.decode("utf-8", "surrogatepass")
+    # A pattern is quickest, but holds an object for each run, so it takes only the first of very many.
+    text, runs = re.subn(b"  +", b" ", words, count=_MOST_RUNS)
+    del words
+    while runs == _MOST_RUNS and b"  " in text:
+        text = text.replace(b"  ", b" ")
+    text = text.strip(b" ")
+    return text.decode("utf-8", "surrogatepass")
 
 
 def _words_of_xml(root: turbohtml.Element) -> bytearray:
