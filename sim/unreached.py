@@ -11,32 +11,22 @@ KEEPERS = [
 UNREACHED = {
     "It needs two events in one instant, or a lease that ends in mid-request. Only a swarm meets that.": {
         "_fetch/gate.py Gate.exchange": 3,
-        "_fetch/hosts.py Hosts._restore": 1,
-        "_fetch/leases.py HostLeases.begin_leaving": 1,
-        "_fetch/leases.py HostLeases.let_go": 1,
-        "_fetch/leases.py HostLeases.lapse": 1,
         "_fetch/leases.py HostLeases.check": 1,
         "_fetch/robots_lookup.py Lookup._exchange": 1,
-        "_fetch/slots.py Slots.take": 1,
         "_engine/schedule/dispatcher.py Dispatcher._turn": 1,
         "_engine/schedule/jobs.py Jobs._admit": 1,
-        "_engine/schedule/jobs.py Jobs._dismiss": 2,
     },
     "It needs two rare things on one host: an outage or a budget, and a browser, redirect or old rules.": {
-        "_fetch/gate.py Gate._wait_in_line": 1,
         "_fetch/probes.py Prober.probe": 2,
         "_fetch/robots.py RobotsCache.wait_for": 2,
-        "_engine/schedule/dispatcher.py Dispatcher._work": 1,
         "_engine/schedule/jobs.py Jobs._pay_for": 2,
         "_engine/schedule/jobs.py Jobs._count_page": 1,
-        "_engine/schedule/scheduler.py Scheduler.budget_returned": 1,
     },
     "It serves the link checker's outside hosts, and worlds only crawl.": {
         "_fetch/hosts.py Hosts.came_inside": 1,
         "_engine/admit/entries.py Entries._review": 1,
         "_engine/admit/scope.py ScopeFilter.adopt": 1,
         "_engine/admit/scope.py ScopeFilter.has_host": 1,
-        "_engine/admit/scope.py ScopeFilter.skip_state": 1,
     },
     "It routes a spider's callbacks and meta, or refuses a bad Request. No rule covers those.": {
         "_engine/schedule/jobs.py Jobs.finish": 1,
@@ -48,7 +38,18 @@ UNREACHED = {
     "It needs more links or sitemaps than a world has.": {
         "_engine/admit/budgets.py SitemapBudget.refusal": 2,
         "_engine/admit/entries.py Entries._offer": 1,
+        "_engine/admit/entries.py Entries.is_news": 1,
         "_engine/schedule/jobs.py Jobs._admit": 1,
+    },
+    "It needs a spider's own `page.download`. The files of worlds are links, and pass the same gate.": {
+        "_engine/admit/entries.py Entries.skip_state": 1,
+        "_engine/admit/entries.py Entries._tell_of_skipped_file": 2,
+        "_engine/admit/entries.py Entries._entry": 1,
+    },
+    "It only feeds the command line's live display, or its hint about hosts outside the scope.": {
+        "_engine/schedule/jobs.py Jobs.granted": 1,
+        "_engine/schedule/scheduler.py Scheduler.busy_hosts": 1,
+        "_engine/admit/scope.py ScopeFilter.lacks_only_its_domain": 1,
     },
     "The judge knows no site-local addresses.": {
         "_fetch/trust.py is_private": 1,

@@ -12,6 +12,8 @@ MUTANTS = [
            (TRANSFER, "Transfer._span", "ranges.is_same_version(headers, bookmark.version.validator)", "True")),
     mutant("F1", "a weak ETag is trusted",
            ("_web/ranges.py", "strong_validator", "_STRONG_ETAG.fullmatch(etag)", "True")),
+    mutant("P12-files", "a range that adds one byte costs no retry",
+           (TRANSFER, "Transfer._has_made_headway", "_HEADWAY", "1")),
     mutant("P12-files", "the rest of a file leaves no mark",
            (HOSTS, "Hosts.set_gap", "host.mark = now", "if exchange.status != 206: ...")),
 ]

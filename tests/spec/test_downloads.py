@@ -8,6 +8,8 @@ from sim.play import play
 from sim.recipes import Recipe
 from sim.spec import check_rule
 
+MIB = 2**20
+
 # fmt: off
 
 # F1. A file has its name only when it is whole, and all of one version. One that was cut is carried on with
@@ -93,6 +95,63 @@ test_f1_a_file_with_a_weak_etag_starts_again = example("F1", """
          5 s  GET /a.pdf       200
         10 s  GET /a.pdf       200
         10 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
+test_p12_files_a_range_that_adds_a_mebibyte_costs_no_retry = example("P12-files", f"""
+    crawl: /a.pdf
+    set: downloads=true delay=5 retries=1
+    show: range
+
+    /a.pdf
+        HTTP/1.1 200 OK (cut short)
+        Content-Type: application/pdf
+        ETag: "1"
+
+        {"x" * 4 * MIB}
+
+        HTTP/1.1 206 Partial Content (cut short)
+        Content-Range: bytes 2097152-4194303/4194304
+        ETag: "1"
+
+        {"x" * 2 * MIB}
+
+        HTTP/1.1 206 Partial Content
+        Content-Range: bytes 3145728-4194303/4194304
+        ETag: "1"
+
+        {"x" * MIB}
+
+    log:
+         0 s  GET /robots.txt  404
+         5 s  GET /a.pdf       200
+        10 s  GET /a.pdf       206  range: bytes=2097152-
+        15 s  GET /a.pdf       206  range: bytes=3145728-
+        15 s  finished: 1 fetched, 0 failed, 0 pending
+""")
+
+test_p12_files_a_range_that_adds_less_costs_one = example("P12-files", """
+    crawl: /a.pdf
+    set: downloads=true delay=5 retries=1
+    show: range
+
+    /a.pdf
+        HTTP/1.1 200 OK (cut short)
+        Content-Type: application/pdf
+        ETag: "1"
+
+        12345678
+
+        HTTP/1.1 206 Partial Content (cut short)
+        Content-Range: bytes 4-7/8
+        ETag: "1"
+
+        5678
+
+    log:
+         0 s  GET /robots.txt  404
+         5 s  GET /a.pdf       200
+        10 s  GET /a.pdf       206  range: bytes=4-
+        10 s  finished: 1 fetched, 1 failed, 0 pending
 """)
 
 test_p12_files_the_delay_follows_a_range_as_it_does_any_answer = example("P12-files", """
