@@ -21,6 +21,6 @@ MUTANTS = [
     mutant("D5", "a refused page is tried by the next agent",
            (HTTP, "HttpNetwork.exchange", "refused.agent", "next(self._agent_turns)")),
     mutant("D4", "a dead proxy costs the page a retry, and is not named",
-           ("_fetch/net/proxies.py", "ProxyRoute.send", "self._set_aside(member, str(error))", "raise httpx.ConnectError('no connection') from None")),
+           ("_fetch/net/proxies.py", "ProxyRoute.send", "self._set_aside(member, str(error))", "raise ConnectionError('no connection') from None")),
 ]
 # fmt: on

@@ -1,5 +1,7 @@
 """One contract for our transport and httpx's own, and where ours reads more, as a browser does."""
 
+from contextlib import aclosing
+
 import httpx
 import pytest
 import trio
@@ -8,9 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servers import CLOSE, RESET, Pause, Server, chunk, head, reply
 
+from trio_crawl._fetch.net.errors import BrokenAnswer, TransportError
+from trio_crawl._fetch.net.httpx_transport import HttpxTransport
+from trio_crawl._fetch.net.messages import Outgoing, parse_origin
 from trio_crawl._fetch.net.tls import tls_context
 from trio_crawl._fetch.net.transport import DirectTransport
 from trio_crawl._fetch.net.wire import ResponseReader
+from trio_crawl._web import urls
 
 AUTHORITY = trustme.CA()
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -84,17 +90,34 @@ async def transport(request):
     context = tls_context(False)
     context.check_hostname = True
     AUTHORITY.configure_trust(context)
-    async with request.param(verify=context) as transport:
-        yield transport
+    async with aclosing(request.param(verify=context)) as transport:
+        yield transport if request.param is DirectTransport else HttpxTransport(transport)
 
 
-async def fetch(transport, url, method="GET", **options):
+async def fetch(transport, url, method="GET", content=b""):
+    origin, _, target = urls.split(url)
+    fields = [(b"Host", origin.partition("//")[2].encode()), (b"Content-Length", b"%d" % len(content))]
     with trio.fail_after(20):
-        response = await transport.handle_async_request(httpx.Request(method, url, **options))
-        try:
-            return response.status_code, await response.aread()
-        finally:
-            await response.aclose()
+        answer = await transport.send(Outgoing(method, origin, target, fields, content))
+        async with aclosing(answer.stream):
+            return answer.status, b"".join([piece async for piece in answer.stream])
+
+
+@pytest.mark.parametrize(
+    "origin",
+    ["http://a.example", "https://a.example.", "https://1.2.3.4:80", "http://[::1]", "https://[1::2]:8"],
+)
+def test_both_read_an_origin_alike(origin):
+    url = httpx.URL(origin)
+    assert parse_origin(origin) == (url.scheme, url.host, url.port or {"http": 80, "https": 443}[url.scheme])
+
+
+async def refused(transport, url):
+    with pytest.raises(TransportError) as caught:
+        await fetch(transport, url)
+    assert isinstance(caught.value, BrokenAnswer) or isinstance(
+        caught.value.__cause__, httpx.RemoteProtocolError
+    )
 
 
 @pytest.mark.parametrize("case", BOTH_READ)
@@ -109,20 +132,18 @@ async def test_only_ours_reads(transport, server, case):
     if isinstance(transport, DirectTransport):
         assert await fetch(transport, server.url()) == (200, b"hello")
     else:
-        with pytest.raises(httpx.RemoteProtocolError):
-            await fetch(transport, server.url())
+        await refused(transport, server.url())
 
 
 @pytest.mark.parametrize("case", BOTH_REFUSE)
 async def test_both_refuse(transport, server, case):
     server.default = [BOTH_REFUSE[case], CLOSE]
-    with pytest.raises(httpx.RemoteProtocolError):
-        await fetch(transport, server.url())
+    await refused(transport, server.url())
 
 
 async def test_a_reset_is_a_transport_error(transport, server):
     server.default = [OK + HELLO[:-1], Pause(0.02), RESET]
-    with pytest.raises(httpx.TransportError):
+    with pytest.raises(TransportError):
         await fetch(transport, server.url())
 
 
@@ -162,7 +183,7 @@ def read(data, cuts):
                 raise reader.fault
             if reader.complete:
                 return reader.status, reader.headers, body
-    except httpx.RemoteProtocolError:
+    except BrokenAnswer:
         return reader.status, None, None
     raise AssertionError("the stream ended with neither a response nor an error")
 

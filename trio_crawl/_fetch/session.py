@@ -223,6 +223,6 @@ def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None) -> 
         )
     if options.fetcher is not None:
         return FetcherNetwork(options.fetcher, http.timeout)
-    from .net.http import HttpNetwork  # httpx is slow to import, and not every use of the package needs it
+    from .net.http import HttpNetwork
 
     return HttpNetwork(http, trust, resolver, options.wall_clock, options.file_shares)

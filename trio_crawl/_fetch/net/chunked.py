@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-import httpx
+from .errors import BrokenAnswer
 
 _SIZE_LINE = re.compile(rb"([0-9A-Fa-f]{1,64})[ \t]*(?:;[^\r\n]*)?\r\n")
 _HEX_DIGITS = b"0123456789ABCDEFabcdef"
@@ -52,7 +52,7 @@ class ChunkedBody:
     def _read_line(self, line: bytes) -> None:
         if self._next_line == _SIZE:
             if (match := _SIZE_LINE.fullmatch(line)) is None:
-                raise httpx.RemoteProtocolError(f"a bad chunk size: {line[:24]!r}")
+                raise BrokenAnswer(f"a bad chunk size: {line[:24]!r}")
             self._left = int(match[1], 16)
             self._next_line = _END_OF_CHUNK if self._left else _TRAILER
         elif self._next_line == _TRAILER:
@@ -60,4 +60,4 @@ class ChunkedBody:
         elif line in (b"\r\n", b"\n"):
             self._next_line = _SIZE
         else:
-            raise httpx.RemoteProtocolError("a chunk is longer than its size")
+            raise BrokenAnswer("a chunk is longer than its size")

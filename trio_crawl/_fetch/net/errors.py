@@ -9,8 +9,6 @@ import ssl
 from collections.abc import Iterator
 from typing import TypeGuard
 
-import httpx
-
 from ..._attempt import LocalError, PermanentError, StaleConnection, Unreachable
 from ..._model import FetchError
 from ..._web.inconclusive import HTTP2_ONLY, NO_ISSUER, OUR_SHORTAGE
@@ -27,15 +25,39 @@ _NOT_TLS = frozenset({"WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LE
 _ISSUER_NOT_FOUND = (2, 20, 21)  # OpenSSL's codes for a chain that stops short of any root
 
 
-class ClosedWhileIdle(httpx.RemoteProtocolError):
+class TransportError(Exception):
+    """An exchange failed on the way. `explain` makes a `FetchError` of it."""
+
+
+class ConnectError(TransportError):
+    """There was no connection to the site, so it saw no request."""
+
+
+class BrokenAnswer(TransportError):
+    """What came is not HTTP, or not all of it."""
+
+
+class Unsendable(TransportError):
+    """An httpx transport refuses the request."""
+
+
+class Undecodable(TransportError):
+    """An httpx transport cannot decompress the body."""
+
+
+class TimedOut(TransportError):
+    """An httpx transport's own time ran out."""
+
+
+class ClosedWhileIdle(BrokenAnswer):
     """A reused connection ended before any byte of the answer."""
 
 
-class HeadTooLarge(httpx.RemoteProtocolError):
+class HeadTooLarge(BrokenAnswer):
     """The headers or trailers passed their limit. It becomes `too_large`, and so is not retried."""
 
 
-class Http2Only(httpx.RemoteProtocolError):
+class Http2Only(BrokenAnswer):
     """The server answered in HTTP/2, as it will the next time."""
 
 
@@ -43,11 +65,11 @@ class ResumptionFailed(OSError):
     """A handshake failed in which a session was offered. One with no session may yet succeed."""
 
 
-class BadAuthorities(httpx.ConnectError):
+class BadAuthorities(ConnectError):
     """The certificates to verify against cannot be loaded."""
 
 
-class ProxyDown(httpx.ProxyError):
+class ProxyDown(ConnectError):
     """The proxy itself failed, and the site saw nothing. The message is complete."""
 
 
@@ -82,7 +104,7 @@ def is_weak_dhe(error: BaseException) -> bool:
 
 
 def explain(error: BaseException, origin: str) -> FetchError:
-    """httpx's own messages are often empty, so the story is read from the chain of causes."""
+    """A transport's own message is often empty, so the story is read from the chain of causes."""
     causes = list(_causes(error))
     if isinstance(error, ClosedWhileIdle):
         return StaleConnection("protocol", f"{origin} closed the connection without answering")
@@ -94,13 +116,13 @@ def explain(error: BaseException, origin: str) -> FetchError:
         return PermanentError("protocol", f"{origin} {HTTP2_ONLY}")
     if isinstance(error, HeadTooLarge):
         return FetchError("too_large", str(error))
-    if isinstance(error, httpx.InvalidURL | httpx.LocalProtocolError | httpx.UnsupportedProtocol):
+    if isinstance(error, Unsendable):
         return PermanentError("protocol", f"the request to {origin} cannot be sent: {error}")
-    if isinstance(error, httpx.DecodingError):
+    if isinstance(error, Undecodable):
         return FetchError("decode", f"the body cannot be decompressed: {error}")
-    if isinstance(error, httpx.TimeoutException | TimeoutError):
+    if isinstance(error, TimedOut | TimeoutError):
         return FetchError("timeout", f"{origin} did not answer in time")
-    connecting = isinstance(error, httpx.ConnectError | httpx.ProxyError | OSError)
+    connecting = isinstance(error, ConnectError | OSError)
     for cause in causes:
         if is_shortage(cause) and connecting:
             return shortage("connect", f"could not connect to {origin}", cause)

@@ -1,19 +1,13 @@
-"""One exchange over an httpx transport.
-
-The transport is called directly. httpx's client would raise on a bad Location that it does not follow,
-decompress without a bound, and time each read instead of the whole exchange.
-"""
+"""One exchange over a transport: ours, a proxy's or a user's."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from functools import lru_cache
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import httpx
 import trio
 
 from ..._attempt import has_left_its_origin, is_redirect
@@ -31,13 +25,13 @@ from ..network import Resolver, server_by_name
 from ..open_files import FileShares
 from ..trust import Trust, is_private
 from .dns import DnsCache
-from .errors import explain
-from .messages import Outgoing, Reply
+from .errors import TransportError, explain
+from .messages import Outgoing, Reply, Transport, parse_origin
 from .pool import Pool
 from .proxies import Proxies, ProxyRoute
 from .recorded import RecordedBody
 from .tls import Tls
-from .transport import Body, DirectTransport
+from .transport import DirectTransport
 
 # Reading an unwanted body this small is cheaper than opening another connection.
 SMALL_BODY = 64 * 1024
@@ -56,12 +50,6 @@ class _Way(NamedTuple):
     proxy: Proxy | None
 
 
-@lru_cache(maxsize=4096)
-def _parse_origin(origin: str) -> tuple[httpx.URL, str]:
-    url = httpx.URL(origin)
-    return url, url.raw_host.decode()
-
-
 class HttpNetwork:
     """Owns the connections, cookies and agents' turns. P11: it connects only where `Trust` allows."""
 
@@ -78,7 +66,12 @@ class HttpNetwork:
         self._dns = DnsCache(resolver, files.look_ups) if resolver or http.transport is None else None
         self._pool, tls = Pool(files.idle_connections), Tls(http.verify)
         self._direct = DirectTransport(tls, self._pool)
-        self._proxies = Proxies(http, tls, self._pool)
+        self._given: Transport | None = None
+        if http.transport is not None:
+            from .httpx_transport import HttpxTransport
+
+            self._given = HttpxTransport(http.transport)
+        self._proxies = Proxies(http, tls, self._pool, self._given)
         self.jar = CookieJar(wall_clock) if http.cookies else None
         self._agents = [agent.encode() for agent in user_agents(http)]
         self._agent_turns = cycle(self._agents)
@@ -111,7 +104,7 @@ class HttpNetwork:
         origin, host, _ = urls.split(url)
         if self._dns is None or self._proxies.route(url) is not None:
             return server_by_name(host)
-        addresses = await self._dns.look_ahead(_parse_origin(origin)[1], self._http.timeout)
+        addresses = await self._dns.look_ahead(parse_origin(origin).host, self._http.timeout)
         # The same one whatever their order, which name servers rotate.
         return min(
             addresses, key=lambda address: (is_private(address), ":" in address, address), default=None
@@ -178,7 +171,7 @@ class HttpNetwork:
                     return Response(status, headers, body)
                 finally:
                     self._keep_cookies(exchange, body)
-                    await _close(reply)
+                    await reply.stream.aclose()
             what = "no answer" if exchange.status is None else "the body was not complete"
             if exchange.status is not None and context.body.is_diverted(exchange.status, exchange.headers):
                 what = "no more of the body came"
@@ -187,7 +180,7 @@ class HttpNetwork:
             error.status = exchange.status
             error.__context__ = None  # the frames of a failed decoding hold its memory
             raise error.with_traceback(None) from error.__cause__
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as cause:
+        except (TransportError, OSError) as cause:
             failure = explain(cause, urls.split(request.url)[0])
             failure.status = exchange.status
             raise failure from cause
@@ -208,11 +201,10 @@ class HttpNetwork:
     ) -> Reply:
         request, reconnect = exchange.request, context.attempt.reconnect
         origin, host, target = urls.split(request.url)
-        url, dns_name = _parse_origin(origin)
-        extensions: dict[str, Any] = {}
+        addresses = None
         if self._dns is not None and route is None:
-            addresses = await self._dns.addresses(dns_name, scope)
-            extensions["addresses"] = self._trust.public_addresses(host, addresses, context.privileges)
+            found = await self._dns.addresses(parse_origin(origin).host, scope)
+            addresses = self._trust.public_addresses(host, found, context.privileges)
         body, content_type = payload(request)
         headers = self._headers(request, origin, context, agent)
         if content_type is not None:
@@ -220,23 +212,16 @@ class HttpNetwork:
         if body is not None or request.method in ("POST", "PUT", "PATCH"):
             headers["content-length"] = (b"Content-Length", b"%d" % len(body or b""))
         exchange.prepare(fields := list(headers.values()))
-        transport = self._http.transport
-        if transport is None:
-            # Only for our own transport: httpcore would send it to a proxy in place of the whole URL.
-            extensions["target"] = target.encode()
-            extensions["turn"] = exchange.turn
-            extensions["on_send"] = exchange.send
+        outgoing = Outgoing(request.method, origin, target, fields, body or b"", addresses)
+        if self._given is None:
+            outgoing.turn, outgoing.on_send = exchange.turn, exchange.send
             # A request that cannot be repeated must not meet a connection that is closing.
-            extensions["reconnect"] = reconnect or not is_repeatable(request)
+            outgoing.reconnect = reconnect or not is_repeatable(request)
         else:
-            url = httpx.URL(request.url)
             exchange.send()
-        outgoing = Outgoing(request.method, url, fields, body or b"", extensions)
         if route is not None:
-            return Reply.of(await route.send(outgoing.for_httpx(), reconnect))
-        if transport is not None:
-            return Reply.of(await transport.handle_async_request(outgoing.for_httpx()))
-        return await self._direct.send(outgoing)
+            return await route.send(outgoing, reconnect)
+        return await (self._given or self._direct).send(outgoing)
 
     def _headers(
         self, request: Request, origin: str, context: FetchContext, agent: bytes
@@ -272,7 +257,7 @@ async def _read(reply: Reply, exchange: Exchange, policy: BodyPolicy) -> tuple[b
     if not wanted and (length is None or length > small):
         return b"", False
     codings = _codings(reply, headers)
-    if not codings and (body := _at_hand(reply.stream)) is not None and len(body) <= small:
+    if not codings and (body := reply.stream.at_hand()) is not None and len(body) <= small:
         exchange.receive(body)
         return body, True
     reader = BodyReader(codings, policy.limit)
@@ -286,7 +271,7 @@ async def _read(reply: Reply, exchange: Exchange, policy: BodyPolicy) -> tuple[b
                         return b"", False
                     policy.check(length or 0)
         return reader.finish(), True
-    except (FetchError, httpx.TransportError) as error:
+    except (FetchError, TransportError) as error:
         if policy.truncate and isinstance(error, FetchError) and error.kind == "too_large":
             return reader.received(), False
         if redirects or (policy.truncate and not wanted):  # the status was all that mattered
@@ -316,28 +301,15 @@ async def _divert(
         return await policy.sink(exchange, _codings(reply, exchange.headers), chunks)
 
 
-def _at_hand(stream: object) -> bytes | None:
-    if type(stream) is httpx.ByteStream:
-        return b"".join(stream)
-    return stream.at_hand() if isinstance(stream, Body) else None
-
-
 def _codings(reply: Reply, headers: Headers) -> list[bytes]:
     return [] if reply.is_decoded else headers.raw("content-encoding")
 
 
 async def _chunks(reply: Reply, exchange: Exchange) -> AsyncGenerator[bytes, None]:
-    async with aclosing(aiter(reply.stream)) as chunks:  # type: ignore[type-var]
+    async with aclosing(reply.stream.__aiter__()) as chunks:
         async for chunk in chunks:
             exchange.receive(chunk)
             yield chunk
-
-
-async def _close(reply: Reply) -> None:
-    try:
-        await reply.stream.aclose()
-    except httpx.TransportError:  # the answer is already in hand, or has failed by itself
-        return
 
 
 def _merge_cookies(given: bytes, stored: bytes) -> bytes:

@@ -9,10 +9,9 @@ from __future__ import annotations
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 
-import httpx
 import trio
 
 from ..._attempt import LocalError, PermanentError, StaleConnection
@@ -21,9 +20,9 @@ from ..._policy import Http, Proxy, checked_proxy
 from ..._tasks import log
 from . import proxy_env
 from .errors import ProxyDown, ProxyLoginRefused
+from .messages import Outgoing, Reply, Transport
 from .pool import Pool
 from .tls import Tls
-from .tunnels import ProxyTransport
 
 FIRST_REST, LONGEST_REST = 30.0, 600.0
 _LONGEST_CONNECT = 10.0
@@ -35,7 +34,7 @@ class _Member:
     """One proxy and its standing. Its `rest` doubles each time that it is set aside, until it answers."""
 
     proxy: Proxy
-    transport: httpx.AsyncBaseTransport
+    transport: Transport
     has_answered: bool = False  # the last time that it was used
     rest: float = 0.0
     rests_until: float = -math.inf
@@ -47,7 +46,7 @@ class Proxies:
     No proxy leaves its line: one that is set aside is still used when no other is left.
     """
 
-    def __init__(self, http: Http, tls: Tls, pool: Pool) -> None:
+    def __init__(self, http: Http, tls: Tls, pool: Pool, given: Transport | None) -> None:
         self._no_proxy = proxy_env.NoProxy(proxy_env.exceptions(os.environ) if http.proxies is None else [])
         self._timeout = http.timeout
         listed = tuple(dict.fromkeys(checked_proxy("proxies", text) for text in http.proxies or ()))
@@ -55,10 +54,9 @@ class Proxies:
         if http.proxies is None and http.transport is None:
             by_scheme = {name: (proxy,) for name, proxy in proxy_env.proxies_by_scheme(os.environ).items()}
         everyone = {proxy for group in by_scheme.values() for proxy in group}
-        self._own = {proxy: ProxyTransport(proxy, tls, pool) for proxy in everyone}
+        transports = {proxy: given or _transport_through(proxy, tls, pool) for proxy in everyone}
         lines = {
-            group: deque(_Member(proxy, http.transport or self._own[proxy]) for proxy in group)
-            for group in by_scheme.values()
+            group: deque(_Member(proxy, transports[proxy]) for proxy in group) for group in by_scheme.values()
         }
         self._lines = {scheme: lines[group] for scheme, group in by_scheme.items()}
 
@@ -72,6 +70,12 @@ class Proxies:
 
     def for_scheme(self, scheme: str) -> list[Proxy]:
         return [member.proxy for member in self._lines.get(scheme, ())]
+
+
+def _transport_through(proxy: Proxy, tls: Tls, pool: Pool) -> Transport:
+    from .tunnels import ProxyTransport
+
+    return ProxyTransport(proxy, tls, pool)
 
 
 class ProxyRoute:
@@ -91,22 +95,22 @@ class ProxyRoute:
         """The last one that was tried."""
         return self._tried[-1].proxy
 
-    async def send(self, request: httpx.Request, is_second_try: bool) -> httpx.Response:
+    async def send(self, request: Outgoing, is_second_try: bool) -> Reply:
         self._is_second_try = is_second_try
-        on_send: Callable[[], None] = request.extensions.get("on_send", lambda: None)
+        on_send = request.on_send
 
         def sending() -> None:
             self._was_sent = True
-            on_send()
+            if on_send is not None:
+                on_send()
 
-        request.extensions["on_send"] = sending
+        request.on_send = sending
         while True:
             member = self._next(is_second_try)
             is_last = len(self._tried) == len(self._line)
-            request.extensions["proxy"] = member.proxy
-            request.extensions["patience"] = math.inf if is_last else self._patience
+            request.proxy, request.patience = member.proxy, math.inf if is_last else self._patience
             try:
-                reply = await member.transport.handle_async_request(request)
+                reply = await member.transport.send(request)
             except ProxyDown as error:
                 self._set_aside(member, str(error))
                 if is_last or self._was_sent:

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 
-import httpx
 import trio
 
 from ..exchange import Exchange, Recording
+from .errors import TransportError
 from .messages import Reply
 
 
-class RecordedBody(httpx.AsyncByteStream):
+class RecordedBody:
     """Takes the place of a reply's stream. A reader may stop early, and `read_rest` goes on from there."""
 
     def __init__(self, reply: Reply, exchange: Exchange, recording: Recording) -> None:
         self._exchange, self._recording = exchange, recording
         recording.fields, recording.is_decoded = reply.fields, reply.is_decoded
-        self._stream, self._chunks = reply.stream, aiter(reply.stream)
+        self._stream, self._chunks = reply.stream, reply.stream.__aiter__()
         self._was_cancelled = False
         reply.stream = self
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
+    def at_hand(self) -> None:
+        return None
+
+    async def __aiter__(self) -> AsyncGenerator[bytes, None]:
         while (chunk := await self._next()) is not None:
             yield chunk
 
@@ -41,13 +44,12 @@ class RecordedBody(httpx.AsyncByteStream):
                     exchange.receive(chunk)
                 return
             recording.cut = "time"
-        except (httpx.HTTPError, OSError):
+        except (TransportError, OSError):
             recording.cut = "disconnect"
 
     async def aclose(self) -> None:
         try:
-            if isinstance(self._chunks, AsyncGenerator):
-                await self._chunks.aclose()
+            await self._chunks.aclose()
         finally:
             await self._stream.aclose()
 

@@ -7,8 +7,6 @@ import ssl
 from functools import cached_property
 from typing import TypeAlias
 
-import httpx
-
 from .errors import BadAuthorities, is_shortage
 from .resumption import TlsSessions
 
@@ -46,8 +44,11 @@ def tls_context(verify: Verify, suites: str = _SUITES) -> ssl.SSLContext:
     if isinstance(verify, ssl.SSLContext):
         return verify
     try:
-        if isinstance(verify, bool):
-            context = httpx.create_ssl_context(verify=verify)
+        if verify is False:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        elif verify is True:
+            context = _with_usual_authorities()
         elif os.path.isdir(verify):
             context = ssl.create_default_context(capath=verify)
         else:
@@ -64,3 +65,14 @@ def tls_context(verify: Verify, suites: str = _SUITES) -> ssl.SSLContext:
     context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     context.set_alpn_protocols(["http/1.1"])
     return context
+
+
+def _with_usual_authorities() -> ssl.SSLContext:
+    """The environment's, or else certifi's, as httpx has it."""
+    if file := os.environ.get("SSL_CERT_FILE"):
+        return ssl.create_default_context(cafile=file)
+    if folder := os.environ.get("SSL_CERT_DIR"):
+        return ssl.create_default_context(capath=folder)
+    import certifi
+
+    return ssl.create_default_context(cafile=certifi.where())

@@ -1,36 +1,35 @@
-"""A lean HTTP/1.1 transport for direct connections, behind httpx's transport interface.
+"""A lean HTTP/1.1 transport for direct connections.
 
-Unlike httpx's own it connects to the very addresses that the private-address guard judged, and its
-pool costs the same at any size. It reads these request extensions, all optional:
-
-- `target`: the path and query to send, as in httpcore;
-- `addresses`: where to connect, in place of a DNS look-up;
-- `reconnect`: use a new connection;
-- `turn`: the exchange's `Turn`, by which the pool chooses what to keep;
-- `on_send`: called as the request leaves.
+Unlike httpx's it connects to the very addresses that the private-address guard judged, and its pool costs
+the same at any size.
 """
 
 from __future__ import annotations
 
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncGenerator
 
-import httpx
 import trio
 
 from ..exchange import Turn
 from ..open_files import FileShares
 from .connection import DIALER, Connection, dial
 from .dns import DnsCache
-from .errors import ClosedWhileIdle, is_failed_resumption, is_weak_dhe
-from .messages import Outgoing, Reply
+from .errors import (
+    BrokenAnswer,
+    ClosedWhileIdle,
+    ConnectError,
+    TransportError,
+    is_failed_resumption,
+    is_weak_dhe,
+)
+from .messages import Outgoing, Reply, parse_origin
 from .pool import Pool
 from .tls import Tls, Verify
 from .wire import ResponseReader
 
 
-class DirectTransport(httpx.AsyncBaseTransport):
+class DirectTransport:
     """W1: it sends a request once; any retry is the caller's. It may share its `tls` and `pool` with others.
 
     Given `addresses`, it opens a connection to no others, so a second DNS answer cannot break P11.
@@ -48,39 +47,32 @@ class DirectTransport(httpx.AsyncBaseTransport):
         self._tls.sessions.close()
         self._pool.close()
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        reply = await self.send(Outgoing.of(request))
-        return httpx.Response(reply.status, headers=reply.fields, stream=reply.stream)
-
     async def send(self, request: Outgoing) -> Reply:
-        url, extensions = request.url, request.extensions
-        origin = self, url.scheme, url.raw_host, url.port  # W3: a connection serves one origin
-        connection = None if extensions.get("reconnect") else self._pool.take(origin)
+        origin = self, request.origin  # W3: a connection serves one origin
+        connection = None if request.reconnect else self._pool.take(origin)
         reused = connection is not None
         if connection is None:
             connection = await self._connect(request, origin)
         reader = ResponseReader(request.method)
-        body = Body(self._pool, connection, reader, extensions.get("turn"))
+        body = Body(self._pool, connection, reader, request.turn)
         try:
-            message = [
-                b"%s %s HTTP/1.1\r\n" % (request.method.encode(), extensions.get("target") or url.raw_path)
-            ]
-            message += [b"%s: %s\r\n" % field for field in request.fields]
-            message += b"\r\n", request.body
+            line = f"{request.method} {request.target} HTTP/1.1".encode()
+            message = b"\r\n".join([line, *map(b": ".join, request.fields), b"", request.body])
             await trio.lowlevel.checkpoint_if_cancelled()
-            if on_send := extensions.get("on_send"):
-                on_send()
-            # A server may refuse a large body and hang up; its answer is still there to be read.
-            with suppress(ConnectionError, ssl.SSLError):
-                await connection.send(b"".join(message))
+            if request.on_send is not None:
+                request.on_send()
+            try:  # noqa: SIM105 (`suppress` costs three calls a page)
+                await connection.send(message)
+            except (ConnectionError, ssl.SSLError):
+                pass  # a server may refuse a large body and hang up, and its answer is still there to be read
             while not reader.status:
                 reader.feed(await connection.receive())
         except BaseException as error:
             await body.aclose()
-            if reused and not reader.started and isinstance(error, OSError | httpx.RemoteProtocolError):
+            if reused and not reader.started and isinstance(error, OSError | BrokenAnswer):
                 raise ClosedWhileIdle("a kept-alive connection was closed") from error
             if isinstance(error, OSError):
-                raise httpx.ReadError(str(error)) from error
+                raise TransportError(str(error)) from error
             raise
         return Reply(reader.status, reader.headers, body)
 
@@ -88,7 +80,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
         """A handshake that may have failed over something we offered is made again without it."""
         try:
             return await self._open(request, origin, offer_dhe=True)
-        except httpx.TransportError as error:
+        except TransportError as error:
             avoids_dhe = self._tls.is_ours and is_weak_dhe(error)
             if not (avoids_dhe or is_failed_resumption(error)):
                 raise
@@ -104,24 +96,22 @@ class DirectTransport(httpx.AsyncBaseTransport):
         return self._tls.usual if offer_dhe else self._tls.without_dhe
 
     async def _open(self, request: Outgoing, origin: object, *, offer_dhe: bool) -> Connection:
-        url, name = request.url, request.url.raw_host.decode()
-        secure = url.scheme == "https"
+        scheme, name, port = parse_origin(request.origin)
         try:
-            addresses = request.extensions.get("addresses") or await self._dns.resolve(name)
-            port = (443 if secure else 80) if url.port is None else url.port
+            addresses = request.addresses or await self._dns.resolve(name)
             connection = await self._dial(origin, addresses, port)
             try:
-                if secure:
+                if scheme == "https":
                     await self._start_tls(connection, name, offer_dhe)
             except BaseException:
                 connection.close()
                 raise
         except (OSError, ValueError) as error:  # ValueError: a name that TLS cannot carry
-            raise httpx.ConnectError(str(error)) from error
+            raise ConnectError(str(error)) from error
         return connection
 
 
-class Body(httpx.AsyncByteStream):
+class Body:
     """Owns a connection until closed. W4: it goes back to the pool only if its answer was read whole."""
 
     def __init__(self, pool: Pool, connection: Connection, reader: ResponseReader, turn: Turn | None) -> None:
@@ -131,10 +121,10 @@ class Body(httpx.AsyncByteStream):
         self._turn = turn
 
     def at_hand(self) -> bytes | None:
-        """Before it is read: all of it, if it came with the head, as most small pages do."""
+        """Most small pages come with their head."""
         return b"".join(self._reader.chunks) if self._reader.complete else None
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
+    async def __aiter__(self) -> AsyncGenerator[bytes, None]:
         reader = self._reader
         while self._connection is not None:
             if reader.chunks:
@@ -147,7 +137,7 @@ class Body(httpx.AsyncByteStream):
             try:
                 reader.feed(await self._connection.receive())
             except OSError as error:
-                raise httpx.ReadError(str(error)) from error
+                raise TransportError(str(error)) from error
 
     async def aclose(self) -> None:
         connection, self._connection = self._connection, None

@@ -1,23 +1,21 @@
 """Our transport, through one proxy: by forwarding, by CONNECT or by SOCKS5.
 
-httpx's proxy transports re-quote the URL, and do not say whether the proxy or the site failed. This one
-reads one more request extension, `patience`: the seconds in which the proxy must accept a connection.
+httpx's proxy transports re-quote the URL, and do not say whether the proxy or the site failed.
 """
 
 from __future__ import annotations
 
 import ipaddress
-import math
 from contextlib import suppress
+from dataclasses import replace
 
-import httpx
 import trio
 
 from ..._policy import Proxy
 from ..trust import basic_authorization
 from .connection import Connection, connect
-from .errors import ProxyDown, ProxyLoginRefused, explain, is_shortage
-from .messages import Outgoing, Reply
+from .errors import BrokenAnswer, ConnectError, ProxyDown, ProxyLoginRefused, explain, is_shortage
+from .messages import Origin, Outgoing, Reply, parse_origin
 from .nested_tls import NestedTls
 from .pool import Pool
 from .tls import Tls
@@ -33,10 +31,6 @@ _SOCKS_REFUSALS = {
 }
 
 
-def _port_of(url: httpx.URL) -> int:
-    return (443 if url.scheme == "https" else 80) if url.port is None else url.port
-
-
 class ProxyTransport(DirectTransport):
     """Makes the connections through one proxy. It raises `ProxyDown` only if the site saw nothing (D4)."""
 
@@ -47,15 +41,12 @@ class ProxyTransport(DirectTransport):
         self._login = [] if proxy.login is None else [basic_authorization(*proxy.login).encode()]
 
     async def send(self, request: Outgoing) -> Reply:
-        url = request.url
-        if self._is_socks or url.scheme == "https":
+        if self._is_socks or request.origin.startswith("https:"):
             return await super().send(request)
-        target = b"http://" + url.netloc + (request.extensions.get("target") or url.raw_path)
         fields = [*request.fields, *((b"Proxy-Authorization", login) for login in self._login)]
-        extensions = {**request.extensions, "target": target}
-        # One URL for all, as any connection to the proxy serves any origin.
+        # One origin for all, as any connection to the proxy serves any.
         reply = await super().send(
-            Outgoing(request.method, httpx.URL("http://proxy"), fields, request.body, extensions)
+            replace(request, origin="http://proxy", target=request.origin + request.target, fields=fields)
         )
         if reply.status == 407:
             await reply.stream.aclose()
@@ -63,20 +54,20 @@ class ProxyTransport(DirectTransport):
         return reply
 
     async def _open(self, request: Outgoing, origin: object, *, offer_dhe: bool) -> Connection:
-        url = request.url
-        connection = await self._reach_proxy(origin, request.extensions.get("patience", math.inf), offer_dhe)
+        site = parse_origin(request.origin)
+        connection = await self._reach_proxy(origin, request.patience, offer_dhe)
         try:
             if self._is_socks:
-                await self._ask_by_socks(connection, url)
-            elif url.scheme == "https":
+                await self._ask_by_socks(connection, site)
+            elif site.scheme == "https":
                 await self._ask_by_connect(connection, request)
-            if url.scheme == "https":
+            if site.scheme == "https":
                 connection = NestedTls(connection) if self._proxy.scheme == "https" else connection
-                await self._start_tls(connection, url.raw_host.decode(), offer_dhe)
+                await self._start_tls(connection, site.host, offer_dhe)
         except BaseException as error:
             connection.close()
             if isinstance(error, OSError | ValueError):
-                raise httpx.ConnectError(str(error)) from error
+                raise ConnectError(str(error)) from error
             raise
         return connection
 
@@ -102,8 +93,8 @@ class ProxyTransport(DirectTransport):
         raise ProxyDown(f"the proxy {proxy} did not answer within {patience:g} s")
 
     async def _ask_by_connect(self, connection: Connection, request: Outgoing) -> None:
-        host = request.url.raw_host
-        authority = b"%s:%d" % (b"[%s]" % host if b":" in host else host, _port_of(request.url))
+        _, host, port = parse_origin(request.origin)
+        authority = (f"[{host}]:{port}" if ":" in host else f"{host}:{port}").encode()
         lines = [b"CONNECT %s HTTP/1.1" % authority, b"Host: " + authority]
         lines += [b"%s: %s" % field for field in request.fields if field[0].lower() == b"user-agent"]
         lines += [b"Proxy-Authorization: " + login for login in self._login]
@@ -112,14 +103,14 @@ class ProxyTransport(DirectTransport):
             await connection.send(b"\r\n".join([*lines, b"", b""]))
             while not reader.status:
                 reader.feed(await connection.receive())
-        except (OSError, httpx.RemoteProtocolError) as error:
-            raise httpx.ProxyError(f"no tunnel was opened: {error}") from error
+        except (OSError, BrokenAnswer) as error:
+            raise ConnectError(f"no tunnel was opened: {error}") from error
         finally:
             reader.close()
         if reader.status == 407:
             raise self._refused_login("407")
         if reader.status >= 300:
-            raise httpx.ProxyError(f"the answer to CONNECT was {reader.status}")
+            raise ConnectError(f"the answer to CONNECT was {reader.status}")
 
     async def _greet_by_socks(self, connection: Connection) -> None:
         """RFC 1928 and RFC 1929."""
@@ -134,11 +125,11 @@ class ProxyTransport(DirectTransport):
         if choice[1] != 0:
             raise self._refused_login("SOCKS5")
 
-    async def _ask_by_socks(self, connection: Connection, url: httpx.URL) -> None:
-        await connection.send(b"\5\1\0" + _socks_address(url.raw_host) + _port_of(url).to_bytes(2))
+    async def _ask_by_socks(self, connection: Connection, site: Origin) -> None:
+        await connection.send(b"\5\1\0" + _socks_address(site.host) + site.port.to_bytes(2))
         answer = await _at_least(2, connection)
         if code := answer[1]:
-            raise httpx.ProxyError(_SOCKS_REFUSALS.get(code, f"SOCKS5 error {code}"))
+            raise ConnectError(_SOCKS_REFUSALS.get(code, f"SOCKS5 error {code}"))
         answer = await _at_least(5, connection, answer)
         await _at_least(6 + {1: 4, 4: 16}.get(answer[3], 1 + answer[4]), connection, answer)
 
@@ -156,11 +147,11 @@ def _counted(data: bytes) -> bytes:
     return bytes([len(data)]) + data
 
 
-def _socks_address(host: bytes) -> bytes:
+def _socks_address(host: str) -> bytes:
     with suppress(ValueError):
-        address = ipaddress.ip_address(host.decode())
+        address = ipaddress.ip_address(host)
         return (b"\1" if address.version == 4 else b"\4") + address.packed
-    return b"\3" + _counted(host)
+    return b"\3" + _counted(host.encode())
 
 
 async def _at_least(size: int, connection: Connection, data: bytes = b"") -> bytes:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 
 import httptools
-import httpx
 
 from .chunked import ChunkedBody
-from .errors import HeadTooLarge, Http2Only
+from .errors import BrokenAnswer, HeadTooLarge, Http2Only
 
 MAX_HEAD_BYTES = 256 * 1024  # as in Chromium; interim responses and trailers count too
 
@@ -34,7 +33,7 @@ class ResponseReader:
         self.started = False
         self.complete = False
         self.reusable = False
-        self.fault: httpx.RemoteProtocolError | None = None
+        self.fault: BrokenAnswer | None = None
         self._method = method
         self._head = b""
         self._overhead = 0  # bytes since the last byte of body
@@ -66,7 +65,7 @@ class ResponseReader:
                 if _HTTP2_FRAME.match(self._head):
                     raise Http2Only("it answered with an HTTP/2 frame")
                 if not b"HTTP/".startswith(self._head[:5].upper()):
-                    raise httpx.RemoteProtocolError(f"it is not HTTP: it begins {self._head[:24]!r}")
+                    raise BrokenAnswer(f"it is not HTTP: it begins {self._head[:24]!r}")
             end = _END_OF_HEAD.search(self._head, searched)
             if self._overhead + (end.end() if end else len(self._head)) > MAX_HEAD_BYTES:
                 raise HeadTooLarge(f"the headers are larger than {MAX_HEAD_BYTES:,} bytes")
@@ -74,7 +73,7 @@ class ResponseReader:
                 return
             line = _STATUS_LINE.match(self._head)
             if line is None or line[2] == b"101":
-                raise httpx.RemoteProtocolError(f"a bad status line: {self._head.splitlines()[0][:60]!r}")
+                raise BrokenAnswer(f"a bad status line: {self._head.splitlines()[0][:60]!r}")
             if line[2] >= b"200":
                 self._start(self._head[: end.end()], line)
                 if rest := self._head[end.end() :]:
@@ -125,25 +124,25 @@ class ResponseReader:
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             self.reusable = False
             if not self.complete:  # whatever follows a whole response is no part of it
-                self.fault = httpx.RemoteProtocolError(str(error).lower())
+                self.fault = BrokenAnswer(str(error).lower())
 
     def _parse_chunks(self, body: ChunkedBody, data: bytes) -> None:
         try:
             if body.feed(data, self.chunks):
                 self.reusable = False
             self.complete = body.complete
-        except httpx.RemoteProtocolError as error:
+        except BrokenAnswer as error:
             self.fault, self.reusable = error.with_traceback(None), False
 
     def _end_of_stream(self) -> None:
         """W2: it ends a body only if nothing else was to."""
         if not self.status:
             when = "in the middle of the headers" if self.started else "without an answer"
-            raise httpx.RemoteProtocolError(f"the connection was closed {when}")
+            raise BrokenAnswer(f"the connection was closed {when}")
         for name, value in self.headers:
             name = name.lower()
             if name == b"content-length" or (name == b"transfer-encoding" and b"chunked" in value.lower()):
-                raise httpx.RemoteProtocolError("the connection was closed before the end of the body")
+                raise BrokenAnswer("the connection was closed before the end of the body")
         self.complete, self.reusable = True, False
 
     def close(self) -> None:
@@ -188,7 +187,7 @@ def _tidy(head: bytes, line: re.Match[bytes]) -> bytes:
         part.strip() for name, value in fields if name == b"content-length" for part in value.split(b",")
     }
     if len(lengths) > 1 and not chunked:
-        raise httpx.RemoteProtocolError("its Content-Length headers disagree")
+        raise BrokenAnswer("its Content-Length headers disagree")
     framing = (b"content-length", b"transfer-encoding", b"connection", b"upgrade")
     fields = [field for field in fields if field[0] not in framing]
     if chunked:
