@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple, TypeAlias
 
@@ -45,8 +45,7 @@ class Headway(FetchError):
     """A file was cut again, but much more of it is saved. The limit on its size bounds how often that is."""
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(NamedTuple):
     """How far a page has come. A state stores it as JSON, by these field names."""
 
     url: str
@@ -106,11 +105,11 @@ def next_step(
 ) -> Step:
     """P8: what to do next, or the result that the page ends with."""
     if isinstance(result, StaleConnection) and not attempt.reconnect:
-        return Again(replace(attempt, reconnect=True), 0.0)
+        return Again(attempt._replace(reconnect=True), 0.0)
     if isinstance(result, Headway) and result.kind in _RETRIED_KINDS:
         return Again(attempt, backoff(retry, max(1, attempt.retries), random))
     if _is_retryable(result, retry) and attempt.retries < retry.retries and attempt.is_repeatable:
-        again = replace(attempt, retries=attempt.retries + 1, status=result.status or attempt.status)
+        again = attempt._replace(retries=attempt.retries + 1, status=result.status or attempt.status)
         return Again(again, backoff(retry, again.retries, random))
     if isinstance(result, Response) and is_redirect(result.status, result.headers):
         return _hop(attempt, result, max_redirects)
@@ -143,7 +142,7 @@ def _hop(attempt: Attempt, response: Response, max_redirects: int) -> Hop | Fetc
             method = "GET"
         redirect = status, media_type(response.headers)
         hop = Attempt(urls.bare(target), method, chain, attempt.retries, status=status, redirect=redirect)
-        return Hop(replace(hop, idempotent=attempt.idempotent, afresh=attempt.afresh))
+        return Hop(hop._replace(idempotent=attempt.idempotent, afresh=attempt.afresh))
     error = FetchError("redirect", problem)
     error.status = response.status
     return error

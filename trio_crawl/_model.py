@@ -24,7 +24,7 @@ CREDENTIAL_HEADERS = frozenset({"authorization", "cookie", "proxy-authorization"
 IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_UNSENDABLE = r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]"
 _FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
 
 
@@ -97,7 +97,7 @@ def checked_headers(
         if name.lower() in _FRAMING_HEADERS:
             raise ValueError(f"{option}: {name} is set from the body and cannot be given")
         # The value stays out of the message, as it may be a secret.
-        if not isinstance(value, str) or _UNSENDABLE.search(value):
+        if not isinstance(value, str) or re.search(_UNSENDABLE, value):
             raise ValueError(f"{option}: the value of {name} must be text with no control characters")
         checked[name] = value.strip(" \t")
     return checked

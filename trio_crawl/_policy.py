@@ -8,11 +8,12 @@ import re
 import ssl
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeGuard
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeGuard
 from urllib.parse import unquote
 
 from ._model import checked_headers
 from ._version import __version__
+from ._web.patterns import deferred
 from ._web.urls import TRACKING_PARAMS, hostname
 
 if TYPE_CHECKING:
@@ -259,19 +260,18 @@ class Budget:
 
 
 _PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
-_PROXY = re.compile(r"(?:([a-zA-Z0-9]+)://)?(?:(.*)@)?(\[[^]]+]|[^:/@]+)(?::([0-9]{1,5}))?/?")
+_PROXY = deferred(r"(?:([a-zA-Z0-9]+)://)?(?:(.*)@)?(\[[^]]+]|[^:/@]+)(?::([0-9]{1,5}))?/?")
 
 
-@dataclass(frozen=True)
-class Proxy:
+class Proxy(NamedTuple):
     """A proxy's address. Neither its text nor its repr shows the login."""
 
     scheme: str
     host: str
     port: int
-    login: tuple[str, str] | None = field(repr=False)
+    login: tuple[str, str] | None
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{self.scheme}://{'***@' if self.login else ''}{host}:{self.port}"
 

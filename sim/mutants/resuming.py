@@ -21,7 +21,7 @@ MUTANTS = [
     mutant("P12-middleware", "middleware's own requests skip the line",
            (SESSION, "Session._fetch_politely", "host = self.hosts[name]", "...\nif request.url != context.attempt.url: host.mark = -1e9")),
     mutant("P12", "a page's retries are not committed",
-           (JOBS, "Jobs.retry", "Move(job.entry.key, job.host.name, job.attempt, release=False)", "Move(job.entry.key, job.host.name, replace(job.attempt, retries=0), release=False)")),
+           (JOBS, "Jobs.retry", "Move(job.entry.key, job.host.name, job.attempt, release=False)", "Move(job.entry.key, job.host.name, job.attempt._replace(retries=0), release=False)")),
     mutant("P12", "a backoff is lost on resume",
            (JOBS, "Jobs._admit", "attempt.not_before", "0.0")),
 ]

@@ -58,6 +58,7 @@ def test_a_full_disk_ends_the_run_and_the_download_goes_on(serve, crawl, tmp_pat
 def test_a_text_file_has_its_content_too_and_a_limit_of_its_own(serve, crawl, tmp_path):
     site = serve({"/a.txt": reply("Words", 200, {"Content-Type": "text/plain"}), "/a.zip": ranged})
     urls = site.url("/a.txt"), site.url("/a.zip")
-    text, large = crawl(*urls, "--download=files", "--max-file-bytes=1MB", "--content=text").records
+    records = crawl(*urls, "--download=files", "--max-file-bytes=1MB", "--content=text").records
+    text, large = sorted(records, key=lambda record: record["url"])
     assert (text["content"], text["file"]["size"], large["error"]["kind"]) == ("Words", 5, "too_large")
     assert files(tmp_path) == [tmp_path / text["file"]["path"]]

@@ -100,7 +100,7 @@ def test_the_backoff_doubles_up_to_its_limit_and_may_be_half_as_long():
 def test_a_stale_connection_is_replaced_once_with_no_wait_and_no_retry_spent():
     stale, reconnected = StaleConnection("protocol", ""), Attempt(HOME, reconnect=True)
     assert step(stale, retries=0) == Again(reconnected, 0)
-    assert step(stale, reconnected) == Again(replace(reconnected, retries=1), 1)
+    assert step(stale, reconnected) == Again(reconnected._replace(retries=1), 1)
 
 
 @pytest.mark.parametrize(("retries", "wait"), [(0, 1), (1, 1), (3, 4)])

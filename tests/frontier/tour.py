@@ -10,7 +10,8 @@ from frontier.contract import BY_DEPTH, FAILURES, OUTSIDE, SETTINGS, Witness, en
 from trio_crawl._attempt import Attempt
 from trio_crawl._frontier import states as p
 from trio_crawl._frontier.opening import open_frontier
-from trio_crawl._frontier.protocol import Batch, Claim, Finish, FrontierConfig, Move
+from trio_crawl._frontier.protocol import Batch, Finish, FrontierConfig, Move
+from trio_crawl._frontier.sharing import Claim
 
 HOST, LAST_HOST = "a.example", "b.example"
 ENDS = ["status:200", *FAILURES, p.SITEMAP, p.UNREAD, p.UNASKED, p.UNTRIED]

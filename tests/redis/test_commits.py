@@ -10,7 +10,8 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from trio_crawl import CrawlError
 from trio_crawl._frontier.opening import open_frontier, open_items
-from trio_crawl._frontier.protocol import Batch, Claim, Finish, FrontierConfig
+from trio_crawl._frontier.protocol import Batch, Finish, FrontierConfig
+from trio_crawl._frontier.sharing import Claim
 
 pytestmark = pytest.mark.slow
 

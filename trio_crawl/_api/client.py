@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from typing import Unpack
 
 import trio
@@ -20,7 +19,6 @@ from .._model import Download, FetchError, Request
 from .._page import Page, refusal_in
 from .._tasks import Halted, lone_exception
 from .._web import urls
-from .events import announce, emitter
 from .options import ClientKeywords, ClientOptions
 from .rendering import Rendering
 
@@ -45,8 +43,8 @@ class Client:
         self._rendering = rendering
         self._in_crawl = in_crawl
         self._attempt = Attempt("", afresh=afresh)
-        emit = emitter(options.on_event)
-        self._on_step = None if emit is None else partial(announce, emit)
+        announcer = options.announcer()
+        self._on_step = None if announcer is None else announcer.exchanged
 
     async def get(self, url: str, *, headers: Mapping[str, str] | None = None) -> Page:
         """Fetch `url` with any extra `headers`, and return the page that it ends at, whatever its status.

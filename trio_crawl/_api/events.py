@@ -2,15 +2,8 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
-
-from .._attempt import Again, Attempt, Hop, Step, is_redirect
-from .._model import FetchError, Response
-from .._tasks import log
-from .._web import urls
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -109,67 +102,3 @@ class Failed:
 
 
 Event: TypeAlias = Fetched | Retried | Skipped | Failed
-Emit: TypeAlias = Callable[[Event], None]
-
-
-def emitter(on_event: Callable[[Event], object] | None) -> Emit | None:
-    """Where to send events, or None if nobody is listening, so that none need be built."""
-    if on_event is None and not log.isEnabledFor(logging.DEBUG):
-        return None
-
-    def emit(event: Event) -> None:
-        if log.isEnabledFor(logging.DEBUG):
-            log.debug("%s", _line(event))
-        if on_event is not None:
-            try:
-                on_event(event)
-            except Exception:
-                log.exception("on_event raised for %s", event.url)
-
-    return emit
-
-
-def announce(
-    emit: Emit,
-    attempt: Attempt,
-    result: Response | FetchError,
-    step: Step,
-    seconds: float = 0.0,
-    saved: int = 0,
-) -> None:
-    """Tell of one exchange, and of the retry that follows it. `saved` counts bytes that went to a file."""
-    url, host, number = attempt.url, urls.split(attempt.url)[1], attempt.number
-    if isinstance(result, Response):
-        status, headers = result.status, result.headers
-        location = urls.location(headers.raw("location")[0], url) if is_redirect(status, headers) else None
-        if location is None and isinstance(step, Hop):  # a seed's refresh
-            location = step.attempt.url
-        emit(
-            Fetched(
-                url=url,
-                host=host,
-                status=status,
-                attempt=number,
-                method=attempt.method,
-                location=location,
-                redirected_from=attempt.chain,
-                seconds=seconds,
-                bytes=max(len(result.body), saved),
-            )
-        )
-    if isinstance(step, Again) and step.attempt.retries > attempt.retries:
-        reason = "status" if isinstance(result, Response) else result.kind
-        emit(Retried(url=url, host=host, status=result.status, reason=reason, attempt=number, wait=step.wait))
-
-
-def _line(event: Event) -> str:
-    match event:
-        case Fetched():
-            return f"{event.status} {event.url}"
-        case Retried():
-            cause = event.status if event.reason == "status" else event.reason
-            return f"retry in {event.wait:.1f} s ({cause}) {event.url}"
-        case Skipped():
-            return f"skipped ({event.reason}) {event.url}"
-        case Failed():
-            return f"failed ({event.reason}) {event.url}: {event.message}"

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import inspect
+import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict
 
 from .._analysis.pool import _cores
 from .._fetch import open_files
@@ -19,7 +20,10 @@ from .._policy import Budget, Http, Politeness, Retry, Scope, check_choice, chec
 from .._stores.paths import check_archive, check_distinct, check_folder, check_writable
 from .._stores.protocol import Store
 from .._tasks import is_simulated, log
-from .events import Event
+
+if TYPE_CHECKING:
+    from .announcer import Announcer
+    from .events import Event
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Parser: TypeAlias = Literal["turbohtml", "html5lib"]
@@ -102,6 +106,14 @@ class ClientOptions(FetchOptions):
         for wrap in self.middleware:
             if not callable(wrap):
                 raise TypeError(f"middleware: {wrap!r} is not a function")
+
+    def announcer(self) -> Announcer | None:
+        """None if nobody is listening, so that no event need be built."""
+        if self.on_event is None and not log.isEnabledFor(logging.DEBUG):
+            return None
+        from .announcer import Announcer
+
+        return Announcer(self.on_event)
 
     def fitted(self) -> Self:
         """These options, lowered with a warning to what the limit on open files leaves room for now."""

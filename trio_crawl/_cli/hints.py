@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Collection
 
 from .._engine.admit.outsiders import Outsiders
+from .._web.patterns import deferred
 
 _MOST_HINTS = 3
 # A URL's host may hold `$`, quotes and more. No real one does, so such a name is never offered for pasting.
-_PLAIN_HOST = re.compile(r"\w[\w.-]*|\[[0-9a-f:]+\]", re.ASCII)
+_PLAIN_HOST = deferred(r"\w[\w.-]*|\[[0-9a-f:]+\]", re.ASCII)
 
 
 def scope_hints(outsiders: Outsiders, inherited: Collection[str] = ()) -> list[str]:
@@ -20,6 +20,8 @@ def scope_hints(outsiders: Outsiders, inherited: Collection[str] = ()) -> list[s
         causes.setdefault(host, f"Many links lead to {host}")
     lines = []
     for host in list(filter(_PLAIN_HOST.fullmatch, causes))[:_MOST_HINTS]:
+        import shlex
+
         option = shlex.join(word for domain in (host, *inherited) for word in ("--allow-domain", domain))
         lines.append(f"{causes[host]}, which is out of scope. To crawl it too, add: {option}")
     return lines

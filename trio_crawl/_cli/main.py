@@ -98,8 +98,6 @@ def launch() -> int:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
-    # Or httpx would load its own command line, wherever click is installed.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.disable()
     _allow_more_files()
     try:

@@ -17,7 +17,6 @@ import trio
 
 from .._analysis import open_pool
 from .._api.client import Client
-from .._api.events import Emit, emitter
 from .._api.items import item_type_of
 from .._api.options import CrawlOptions
 from .._api.rendering import Rendering
@@ -57,6 +56,7 @@ from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
 from .visit.worker import Worker
 
 if TYPE_CHECKING:
+    from .._api.announcer import Announcer
     from .._frontier.rounds import RoundFrontier
     from .records import Timing
     from .refresh.parts import RoundParts
@@ -148,7 +148,7 @@ class Assembly:
     async def _build(self, frontier: Frontier, stack: AsyncExitStack) -> Engine:
         options, internals, session, sites = self._options, self._internals, self._session, self._sites
         hosts, gate, stats, rendering = session.hosts, session.gate, session.stats, self._rendering
-        recovered, wakeup, emit = frontier.recovered, Wakeup(), emitter(options.on_event)
+        recovered, wakeup, announcer = frontier.recovered, Wakeup(), options.announcer()
         if recovered.states or SET_UP in recovered.notes or (options.refresh and recovered.hosts):
             hosts.resume(recovered.hosts, trio.current_time())
         sites.learn(recovered.notes, rescope=False)
@@ -174,7 +174,7 @@ class Assembly:
             sites,
             options,
             internals.window,
-            emit,
+            announcer,
             self._watches_login,
             Outsiders(self._scope_filter) if internals.counts_outsiders else None,
         )
@@ -191,7 +191,7 @@ class Assembly:
             parser = RenewingParser(parser, stopwatch := Stopwatch(options.lease), committer)
         if rounds is not None:
             parser = rounds.parser(parser, entries, requisites if options.requisites else None)
-        handler_for, pages = self._handlers(jobs, entries, parser, logins, emit)
+        handler_for, pages = self._handlers(jobs, entries, parser, logins, announcer)
         if rounds is not None:
             revisits = rounds.revisits(cast("RoundFrontier", frontier), jobs, entries, handler_for, pages)
             handler_for = revisits.handler_for
@@ -208,9 +208,9 @@ class Assembly:
             refreshes,
             logins,
             options,
-            emit,
+            announcer,
             internals.on_error,
-            self._timer(for_events=emit is not None),
+            self._timer(for_events=announcer is not None),
         )
         handle: Callable[[Job, Reservation | None], Awaitable[None]] = worker.handle
         if options.requisites:
@@ -338,13 +338,28 @@ class Assembly:
         )
 
     def _handlers(
-        self, jobs: Jobs, entries: Entries, parser: PageParser, logins: Logins | None, emit: Emit | None
+        self,
+        jobs: Jobs,
+        entries: Entries,
+        parser: PageParser,
+        logins: Logins | None,
+        announcer: Announcer | None,
     ) -> tuple[Callable[[Job], JobHandler], PageHandler]:
         """A new kind of job gets its handler here. That of plain pages is returned too."""
         options, internals, session, spider = self._options, self._internals, self._session, self._spider
         hosts, stats, sites, rendering = session.hosts, session.stats, self._sites, self._rendering
         pages = PageHandler(
-            jobs, entries, sites, hosts, stats, parser, rendering, logins, options, emit, internals.on_error
+            jobs,
+            entries,
+            sites,
+            hosts,
+            stats,
+            parser,
+            rendering,
+            logins,
+            options,
+            announcer,
+            internals.on_error,
         )
         has_page_budget = options.budget.pages is not None or options.budget.pages_per_host is not None
         if self._rounds is None:

@@ -15,7 +15,8 @@ from .._fetch.gate import Gate
 from .._fetch.hosts import Hosts
 from .._fetch.leases import HostLeases
 from .._fetch.servers import Servers
-from .._frontier.protocol import Batch, Claim, Grant, Share, SharedFrontier
+from .._frontier.protocol import Batch, Grant, SharedFrontier
+from .._frontier.sharing import Claim, Share
 from .._tasks import log
 from .admit.sites import Sites
 from .commit.committer import Committer

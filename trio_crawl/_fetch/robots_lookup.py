@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import trio
 
@@ -63,7 +63,7 @@ class Lookup:
             else:
                 self._hosts.note_slowed(host, why)
                 await trio.sleep(gap := min(health.doubled(gap, self._retry), LIFETIME_OF_A_FAILURE))
-            last_try = replace(attempt, retries=self._retry.retries)  # from the hop that failed
+            last_try = attempt._replace(retries=self._retry.retries)  # from the hop that failed
             context = context._replace(attempt=last_try, since=trio.current_time())
 
     def _is_outage(self, result: Response | FetchError) -> bool:
@@ -89,7 +89,7 @@ class Lookup:
         believed: Response | FetchError = refusal
         for proxy in proxies[1:]:
             again = context._replace(
-                attempt=replace(attempt, retries=0, status=None), since=trio.current_time(), proxy=proxy
+                attempt=attempt._replace(retries=0, status=None), since=trio.current_time(), proxy=proxy
             )
             _, result = await self._fetch(again)
             if result.status is None:

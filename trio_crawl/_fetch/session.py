@@ -159,7 +159,7 @@ class Session:
             renewed = context._replace(attempt=attempt, since=trio.current_time(), body=self._body)
             return await self.fetch(request_for(attempt, first), renewed)
 
-        start = replace(Attempt.of(first), afresh=context.attempt.afresh)
+        start = Attempt.of(first)._replace(afresh=context.attempt.afresh)
         return await self.retrier.to_the_end(start, fetch, follow, on_step)
 
     def note_asked(self, host: str) -> None:

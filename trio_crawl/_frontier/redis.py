@@ -18,20 +18,8 @@ from .._batches import BATCH_BYTES
 from .._model import CrawlError, HostState, ItemLog
 from .._tasks import log
 from . import resume, rows
-from .protocol import (
-    AFTER_AN_ADDRESS,
-    Acquired,
-    Batch,
-    Claim,
-    Entry,
-    Finish,
-    FrontierConfig,
-    Grant,
-    Lease,
-    Recovered,
-    Share,
-    Source,
-)
+from .protocol import AFTER_AN_ADDRESS, Batch, Entry, Finish, FrontierConfig, Grant, Lease, Recovered, Source
+from .sharing import Acquired, Claim, Share
 from .states import LANDED
 
 # In the order in which the script names them.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from dataclasses import fields
 from functools import lru_cache
-from typing import Any
 
 from .._attempt import Attempt
 from .._model import ANY_ORIGIN, HostState
@@ -31,12 +30,8 @@ def source_from(text: str) -> Source:
     return Source(*json.loads(text))
 
 
-def _as_text(value: Any) -> str:
-    return dumps({field.name: getattr(value, field.name) for field in fields(value)})
-
-
 def attempt_text(attempt: Attempt | None) -> str | None:
-    return None if attempt is None else _as_text(attempt)
+    return None if attempt is None else dumps(attempt._asdict())
 
 
 def attempt_from(text: str | None) -> Attempt | None:
@@ -51,7 +46,7 @@ def attempt_from(text: str | None) -> Attempt | None:
 
 
 def host_text(state: HostState) -> str:
-    return _as_text(state)
+    return dumps({field.name: getattr(state, field.name) for field in fields(state)})
 
 
 def host_from(text: str) -> HostState:

@@ -11,13 +11,14 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from trio_crawl._model import FetchError
+from trio_crawl._web.patterns import deferred
 
 if TYPE_CHECKING:
     import turbohtml
 
     from trio_crawl._web.html import Document
 
-_PSEUDO = re.compile(r"""(?s)(?P<css>.*?)::(?:text\b|attr\(\s*["']?(?P<attr>[^\s"')]*))""")
+_PSEUDO = deferred(r"""(?s)(?P<css>.*?)::(?:text\b|attr\(\s*["']?(?P<attr>[^\s"')]*))""")
 
 
 class Place(NamedTuple):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from .._model import ItemLog
+from .._web.patterns import deferred
 
 if TYPE_CHECKING:  # only a type checker needs the default
     from typing_extensions import TypeVar
@@ -20,7 +21,7 @@ else:
     _Item = TypeVar("_Item", contravariant=True)
 
 # JSON allows these raw, but some readers end a line at them, and terminals obey the C1 controls.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_UNSAFE = deferred("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class Store(Protocol[_Item]):

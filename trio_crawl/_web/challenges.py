@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 from .._model import Headers
 from . import mime
+from .patterns import deferred
 
 # A page that only writes about Anubis has the tag escaped.
-_ANUBIS = re.compile(rb"""<script\s[^<>]{0,200}?\bid=["']?anubis_(?:challenge|version)\b""")
+_ANUBIS = deferred(rb"""<script\s[^<>]{0,200}?\bid=["']?anubis_(?:challenge|version)\b""")
 _ANUBIS_WITHIN = 128 * 1024
 
 

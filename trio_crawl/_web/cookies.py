@@ -12,6 +12,7 @@ from math import inf
 
 from . import urls
 from .domains import registrable_domain
+from .patterns import deferred
 
 MAX_COOKIE_BYTES = 4096  # of the name and value; a larger cookie is ignored
 MAX_ATTRIBUTE_BYTES = 1024  # a larger attribute is ignored
@@ -20,19 +21,19 @@ MAX_JAR_BYTES = 32 * 2**20  # past this, the domain used longest ago goes
 MAX_LIFETIME = 400 * 24 * 60 * 60
 
 _OVERHEAD = 512  # about what a cookie's objects take beside its text
-_CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
-_MAX_AGE = re.compile(rb"-?\d+")
+_CONTROL = deferred(rb"[\x00-\x08\x0a-\x1f\x7f]")
+_MAX_AGE = deferred(rb"-?\d+")
 _SPACE = b" \t"
 _MONTHS = (b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec")
 _DATE_PARTS = {
-    "time": re.compile(rb"\d\d?:\d\d?:\d\d?(?!\d)"),
-    "day": re.compile(rb"\d\d?(?!\d)"),
-    "month": re.compile(b"|".join(_MONTHS)),
-    "year": re.compile(rb"\d{2,4}(?!\d)"),
+    "time": deferred(rb"\d\d?:\d\d?:\d\d?(?!\d)"),
+    "day": deferred(rb"\d\d?(?!\d)"),
+    "month": deferred(b"|".join(_MONTHS)),
+    "year": deferred(rb"\d{2,4}(?!\d)"),
 }
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Cookie:
     """One stored cookie. Only `created` changes, when the jar takes it."""
 

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from .._model import FetchError
+from .patterns import deferred
 
 MAX_MEMBERS = 10_000  # gzip members or zstd frames in a body; each costs a new decompressor
 
 _OUTPUT_STEP = 128 * 1024
-_GZIP = re.compile(rb"\x1f\x8b")
-_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or a skippable one
+_GZIP = deferred(rb"\x1f\x8b")
+_ZSTD = deferred(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or a skippable one
 
 
 def _corrupt(coding: str, cause: object) -> FetchError:

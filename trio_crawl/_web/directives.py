@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 
-_REFRESH = re.compile(
+from trio_crawl._web.patterns import deferred
+
+_REFRESH = deferred(
     r"_*[0-9.]+(?=_|[;,])_*[;,]?_*(?:url_*=_*)?".replace("_", r"[\t\n\f\r ]"),
     re.ASCII | re.IGNORECASE,
 )
-_AT_ONCE = re.compile(r"[\t\n\f\r ]*(?:0+(?![0-9])|\.)")  # a browser ignores a fraction
+_AT_ONCE = deferred(r"[\t\n\f\r ]*(?:0+(?![0-9])|\.)")  # a browser ignores a fraction
 _LONGEST_RULES = 8 * 1024
-_RULE = re.compile(r"([^\s,;:]+)(\s*:\s*)?")
+_RULE = deferred(r"([^\s,;:]+)(\s*:\s*)?")
 _RULES_WITH_VALUES = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
 
 

@@ -11,8 +11,10 @@ from functools import cache, lru_cache
 from itertools import islice
 from urllib.parse import quote_from_bytes
 
+from trio_crawl._web.patterns import deferred
+
 _DECLARATION = re.compile(rb"""(?:<\?xml[^>]*?encoding\s*=\s*|@charset )["']([^"'>\s]+)["']""")
-_TOP_LEVEL_DOMAIN = re.compile(rb"\.([a-z]{2,})(?::\d+)?/")
+_TOP_LEVEL_DOMAIN = deferred(rb"\.([a-z]{2,})(?::\d+)?/")
 _SOLD_WORLDWIDE = frozenset({"ai", "cc", "co", "eu", "fm", "gg", "in", "io", "ly", "me", "to", "tv", "ws"})
 _EVIDENCE_LINES = 200
 # What Windows saves text in. Each further candidate, the Baltic one most, is taken for some Western words.

@@ -6,13 +6,14 @@ No URL is a trap by its looks here: a long query or a deep path that was linked 
 from __future__ import annotations
 
 import base64
-import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from itertools import compress, count
 from operator import ne
 from typing import NamedTuple
 from urllib.parse import unquote
+
+from trio_crawl._web.patterns import deferred
 
 # What a step costs, by how seldom an ordinary site takes it. A run of steps may cost `ALLOWANCE`.
 ALLOWANCE = 25
@@ -23,12 +24,12 @@ DEAREST = 15  # a parameter once more, with the same value
 
 _PAGING = frozenset({"page", "p", "pg", "paged", "offset", "start", "cursor", "after"})
 # What gets longer each time it is escaped: `%`, `&`, a backslash, and UTF-8 that is read as Latin-1.
-_ESCAPED = re.compile(r"%(?:25)+|(?:amp(?:;|%(?:25)*3B))+|(?:%5C|\\){2,}|%C3%83(?:%[89A-F].)+")
-_PERCENTS = re.compile("%(?:25)+")
-_SEPARATOR = re.compile("[&;]")
-_WORD = re.compile(r"[^\W\d_]{2,}")
-_NUMBERED = re.compile(r"[a-f]{0,32}[0-9]\w*")
-_ONE_OF_A_FEW = re.compile(r"[A-Za-z_]+[0-9]")
+_ESCAPED = deferred(r"%(?:25)+|(?:amp(?:;|%(?:25)*3B))+|(?:%5C|\\){2,}|%C3%83(?:%[89A-F].)+")
+_PERCENTS = deferred("%(?:25)+")
+_SEPARATOR = deferred("[&;]")
+_WORD = deferred(r"[^\W\d_]{2,}")
+_NUMBERED = deferred(r"[a-f]{0,32}[0-9]\w*")
+_ONE_OF_A_FEW = deferred(r"[A-Za-z_]+[0-9]")
 _URL_SAFE = str.maketrans("+/", "-_")
 
 _ECHO = 30  # what the repeated end of a URL must weigh

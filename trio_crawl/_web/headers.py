@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from .._model import Headers
+from .patterns import deferred
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 LONGEST_WAIT = 1e9  # seconds, about 32 years: as good as for ever, and safe to add to a clock
@@ -15,15 +15,17 @@ _SECRET_WORDS = (
     *("auth", "cookie", "credential", "csrf", "jwt", "key", "pass", "secret", "session", "signature"),
     *("token", "xsrf"),
 )
-_SECONDS = re.compile(r"\+?(\d+(?:\.\d*)?)\s*(?:s|secs?|seconds?)?", re.ASCII | re.IGNORECASE)
+_SECONDS = deferred(r"\+?(\d+(?:\.\d*)?)\s*(?:s|secs?|seconds?)?", re.ASCII | re.IGNORECASE)
 # A proxy may join repeated fields with commas; the comma after a weekday is part of its date.
-_BETWEEN_VALUES = re.compile(r"(?<=\d)\s?,|(?<=GMT)\s?,")
+_BETWEEN_VALUES = deferred(r"(?<=\d)\s?,|(?<=GMT)\s?,")
 # The library would take `GMT-0500` and `-05:00` for GMT, which could cut a pause short.
-_OFFSET = re.compile(r"(?<=:\d\d)\s?(?:GMT|UTC)?([+-]\d\d):?(?=\d\d)")
+_OFFSET = deferred(r"(?<=:\d\d)\s?(?:GMT|UTC)?([+-]\d\d):?(?=\d\d)")
 
 
 def http_date(text: str) -> float | None:
     """A date in any of RFC 9110's three forms, as a wall time. With no zone it is in GMT."""
+    from email.utils import parsedate_to_datetime
+
     text = _OFFSET.sub(r" \1", text).replace(":59:60", ":59:59")  # `datetime` has no leap second
     try:
         return _wall_time(parsedate_to_datetime(text))

@@ -6,7 +6,7 @@ some nestings take quadratic time. So a page that might be costly is parsed in p
 
 from __future__ import annotations
 
-import mmap
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -95,7 +95,7 @@ def _resident_bytes() -> int:
         return 0  # the standard library cannot tell, so only the other limits apply
     try:
         with open("/proc/self/statm", "rb", buffering=0) as statistics:
-            return int(statistics.read(128).split()[1]) * mmap.PAGESIZE
+            return int(statistics.read(128).split()[1]) * os.sysconf("SC_PAGESIZE")
     except OSError:
         import resource
 

@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 from trio_crawl._model import Headers
+from trio_crawl._web.patterns import deferred
 
 CSS = "text/css"
 XHTML = "application/xhtml+xml"
@@ -16,13 +17,13 @@ _TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
 _VALUE = re.compile(r'(?:[^",]+|"[^"\\]*(?:\\.?[^"\\]*)*"?)+', re.DOTALL)
 _ESSENCE = re.compile(rf"[\t\n\r ]*({_TOKEN}/{_TOKEN})[\t\n\r ]*(?=;|\Z)")
 _PARAMETER = re.compile(r';[\t\n\r ]*([^;=]*)(?:="([^"\\]*(?:\\.?[^"\\]*)*)[^;]*|=([^;]*))?', re.DOTALL)
-_HTML_START = re.compile(
+_HTML_START = deferred(
     rb"(?:\xef\xbb\xbf)?[\t\n\f\r ]*(?:<\?xml[^>]*>\s*)?<(?:!--|"
     rb"(?:!doctype\s+html|html|head|script|iframe|h1|div|font|table|a|style|title|b|body|br|p)[\s>])",
     re.IGNORECASE,
 )
-_XML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|rss|feed|rdf:RDF|urlset|sitemapindex)[\s>]")
-_OTHER_XML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml(?!.*<html[\s>])", re.DOTALL | re.IGNORECASE)
+_XML_START = deferred(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|rss|feed|rdf:RDF|urlset|sitemapindex)[\s>]")
+_OTHER_XML_START = deferred(rb"(?:\xef\xbb\xbf)?\s*<\?xml(?!.*<html[\s>])", re.DOTALL | re.IGNORECASE)
 
 
 def media_type(headers: Headers) -> str | None:

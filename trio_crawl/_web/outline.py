@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from trio_crawl._web import limits
@@ -39,18 +38,20 @@ class Tag(Protocol):
     def attr(self, name: str, /) -> str | None: ...
 
 
-@dataclass(slots=True)
 class Outline:
     """What one page says, with its links as written. Only `read` fills it.
 
     They are in document order, but for those of `link` tags, which only add what the rest have left out.
     """
 
-    title: str | None = None
-    base: str | None = None
-    hrefs: list[str] = field(default_factory=list)
-    nofollow: set[int] = field(default_factory=set)  # positions in `hrefs`
-    nofollow_for: set[str] = field(default_factory=set)  # names of `meta` tags that say nofollow
+    __slots__ = ("base", "hrefs", "nofollow", "nofollow_for", "title")
+
+    def __init__(self) -> None:
+        self.title: str | None = None
+        self.base: str | None = None
+        self.hrefs: list[str] = []
+        self.nofollow: set[int] = set()  # positions in `hrefs`
+        self.nofollow_for: set[str] = set()  # names of `meta` tags that say nofollow
 
 
 def live_tags(root: turbohtml.Document | turbohtml.Element) -> Iterator[turbohtml.Element]:

@@ -8,10 +8,11 @@ from typing import Any
 
 from .._model import Headers, has_any
 from .headers import LONGEST_WAIT, server_time, wait_until
+from .patterns import deferred
 
 _PREFIXES = ("ratelimit-", "x-ratelimit-", "x-rate-limit-")
 _NAMES = frozenset({b"ratelimit", *(f"{prefix}remaining".encode() for prefix in _PREFIXES)})
-_NONE_LEFT = re.compile(r"\s*0+(?:\.0*)?\s*(?:;.*)?")
+_NONE_LEFT = deferred(r"\s*0+(?:\.0*)?\s*(?:;.*)?")
 # No quota lasts for years, so a larger number is a Unix time, in seconds or in milliseconds.
 _UNIX_SECONDS, _UNIX_MILLISECONDS = 1e9, 1e12
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from trio_crawl._web.patterns import many
+from trio_crawl._web.patterns import deferred, many
 
 from . import urls
 from .agents import agent_token as agent_token
@@ -31,8 +31,8 @@ _RECORD = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _BYTE_ORDER_MARKS = re.compile(many(r"\xef(?:\xbb\xbf?)?").encode())
-_DELAY = re.compile(rb"\+?((?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?)\s*(?:s|secs?|seconds?)?;?", re.IGNORECASE)
-_AUTHORITY = re.compile(r"(?:(?:[A-Za-z][A-Za-z0-9+.-]*:)?//)?[^/\\?#]*")
+_DELAY = deferred(rb"\+?((?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?)\s*(?:s|secs?|seconds?)?;?", re.IGNORECASE)
+_AUTHORITY = deferred(r"(?:(?:[A-Za-z][A-Za-z0-9+.-]*:)?//)?[^/\\?#]*")
 _RESPELLED = re.compile(rb"%[0-9A-Fa-f]{2}|[^\w.~/?:@!&()+,;=-]")
 _UNRESERVED = re.compile(rb"[\w.~-]")
 
@@ -55,13 +55,15 @@ class _Signal(NamedTuple):
     text: bytes
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class _Agent:
     """What a file says to one name. The agents of a group share its list of rules."""
 
-    groups: list[list[tuple[bytes, Rule]]] = field(default_factory=list)
-    delays: list[list[float]] = field(default_factory=list)
-    signals: list[list[_Signal]] = field(default_factory=list)
+    __slots__ = ("delays", "groups", "signals")
+
+    def __init__(self) -> None:
+        self.groups: list[list[tuple[bytes, Rule]]] = []
+        self.delays: list[list[float]] = []
+        self.signals: list[list[_Signal]] = []
 
     def crawl_delay(self) -> float | None:
         return max((delay for delays in self.delays for delay in delays), default=None)

@@ -9,6 +9,8 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote
 
+from trio_crawl._web.patterns import deferred
+
 _ALWAYS = (
     r"jsessionid|jservsessionid\w{0,20}|phpsessid|phpsessionid|aspsessionid[a-z]{0,8}|asp\.net_sessionid"
     r"|cgisessid|cftoken|oscsid|zenid|xtcsid|bv_sessionid|bv_engineid"
@@ -25,11 +27,11 @@ _ASP_NET = r"/\((?:(?:X\(1\)|[ASF]\([\w-]{16,}\))+|[a-z0-5]{24})\)(?=/|$)"
 _VBULLETIN = ("/showthread.php", "/showpost.php", "/forumdisplay.php", "/member.php")
 
 _SHORTEST = 16
-_HEX = re.compile(r"[0-9a-f]{24}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_CHANGE = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")
-_ESCAPE = re.compile("%..")
-_HASH = re.compile(r"[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_BASE64 = re.compile(r"[\w+/,-]{22,}={0,2}", re.ASCII)  # 128 bits. Product codes are shorter.
+_HEX = deferred(r"[0-9a-f]{24}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_CHANGE = deferred(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")
+_ESCAPE = deferred("%..")
+_HASH = deferred(r"[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_BASE64 = deferred(r"[\w+/,-]{22,}={0,2}", re.ASCII)  # 128 bits. Product codes are shorter.
 
 
 def looks_random(text: str) -> bool:

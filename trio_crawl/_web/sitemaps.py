@@ -6,7 +6,6 @@ No document type is read, and so no entity is ever expanded.
 
 from __future__ import annotations
 
-import html
 import re
 import sys
 import zlib
@@ -20,7 +19,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from trio_crawl._web import encoding
-from trio_crawl._web.patterns import many
+from trio_crawl._web.patterns import deferred, many
 
 MAX_SITEMAP_BYTES = 50 * 2**20
 MAX_SITEMAP_URLS = 50_000
@@ -52,10 +51,10 @@ _PROLOG = many(r"[\s\0]+|\xef\xbb\xbf|<\?[^>]*>|<!--.*?-->|<!doctype[^>\[]*(?:\[
 _XML_SITEMAP = re.compile(
     _PROLOG + rb"<(?:[\w.-]+:)?(?:urlset|sitemapindex)[\s/>]", re.IGNORECASE | re.DOTALL
 )
-_ATTRIBUTE = re.compile(rb"""\s([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
-_REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8});")
+_ATTRIBUTE = deferred(rb"""\s([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_REFERENCE = deferred(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8});")
 _AS_LINES = bytes.maketrans(b'<>"', b"\n\n\n")
-_URL_LINE = re.compile(rb"\n([ \t\xef\xbb\xbf]*)(https?://[^\n\t]*)", re.IGNORECASE)
+_URL_LINE = deferred(rb"\n([ \t\xef\xbb\xbf]*)(https?://[^\n\t]*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -286,6 +285,8 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
 def _in_markup(
     tags: Iterator[_Tag], decoder: encoding.UrlDecoder, with_dates: bool
 ) -> Iterator[tuple[str, bool, bytes]]:
+    import html
+
     root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
     if root not in _ENTRIES:
         return

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from ..._fetch.hosts import Hosts
 from ..._fetch.stats import Stats
-from ..._frontier.protocol import Batch, Claim, Entry, Finish, Frontier, Grant, Move, SharedFrontier, kept
+from ..._frontier.protocol import Batch, Entry, Finish, Frontier, Grant, Move, SharedFrontier, kept
 from ..._model import CrawlError
 from ..._tasks import Wakeup
 from .cursors import Item, ItemCursor, Loader
-from .portions import Portions
+
+if TYPE_CHECKING:
+    from ..._frontier.sharing import Claim
 
 _Sealed: TypeAlias = tuple[Batch, list[Item], list[Callable[[Grant], None]]]
 
@@ -68,7 +70,11 @@ class Committer:
         self.states: Mapping[str, int] = recovered.states  # as of the last commit
         self.items, self.duplicates = recovered.items, recovered.duplicates
         self.duplicate_items = recovered.duplicate_items
-        self._portions = Portions() if isinstance(self._frontier, SharedFrontier) else None
+        self._portions = None
+        if isinstance(self._frontier, SharedFrontier):
+            from .portions import Portions
+
+            self._portions = Portions()
         self.first_stocked = recovered.stocked  # the hosts for which an earlier run left work
         self._saved_counts, self._positions = recovered.counts, recovered.cursors
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import trio
 
-from ..._api.events import Emit, Skipped
 from ..._api.options import CrawlOptions
 from ..._attempt import Attempt, Unreachable
 from ..._fetch.context import Answer
@@ -30,6 +30,9 @@ from ..commit.cursors import Item
 from .job import Doubt, Job
 from .scheduler import Scheduler
 
+if TYPE_CHECKING:
+    from ..._api.announcer import Announcer
+
 
 @dataclass(eq=False, repr=False)
 class Jobs:
@@ -47,7 +50,7 @@ class Jobs:
     _sites: Sites
     _options: CrawlOptions
     _window: int
-    _emit: Emit | None
+    _announcer: Announcer | None
     _watches_login: bool = False
     outsiders: Outsiders | None = None
     errors: int = 0  # in this run
@@ -142,7 +145,7 @@ class Jobs:
         """P8, L3: the scheduler holds the job through its backoff, so that no worker sleeps."""
         self._count_page(job)
         job.running = False
-        job.attempt = replace(attempt, not_before=self._options.wall_clock() + wait)
+        job.attempt = attempt._replace(not_before=self._options.wall_clock() + wait)
         job.target = urls.split(attempt.url)[2]
         self._committer.move(Move(job.entry.key, job.host.name, job.attempt, release=False))
         now = trio.current_time()
@@ -162,7 +165,7 @@ class Jobs:
         """P1: a redirect goes back through the frontier, to the queue of its target's host."""
         self._count_page(job)
         self._let_go(job)
-        attempt = replace(attempt, key=target.key)
+        attempt = attempt._replace(key=target.key)
         self._committer.move(Move(job.entry.key, target.host, attempt, True, target, job.at))
         self._resume_listed(job.host)
 
@@ -256,10 +259,9 @@ class Jobs:
 
     def granted(self, batch: Batch, grant: Grant) -> None:
         now, hosts, scheduler = trio.current_time(), self._hosts, self.scheduler
-        if self._emit is not None:
+        if self._announcer is not None:
             for entry in grant.skipped:
-                reason, referrer = detail(entry.state), entry.source.referrer
-                self._emit(Skipped(url=entry.url, host=entry.host, reason=reason, referrer=referrer))
+                self._announcer.skipped(entry.url, entry.host, detail(entry.state), entry.source.referrer)
         if self.outsiders is not None:
             self.outsiders.note(grant.skipped)
         for key, depth in grant.lowered.items():

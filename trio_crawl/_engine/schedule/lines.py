@@ -6,17 +6,16 @@ import itertools
 import math
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from heapq import heappop, heappush
 
 from ..._fetch.gate import Obstacle
 from ..._fetch.host import Host
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class _Line:
-    turns: OrderedDict[Host, float] = field(default_factory=OrderedDict)  # when each host's turn came
-    look_at: float = math.inf
+    def __init__(self) -> None:
+        self.turns: OrderedDict[Host, float] = OrderedDict()  # when each host's turn came
+        self.look_at = math.inf
 
 
 class Lines:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import trio
 
@@ -150,7 +150,7 @@ class Logins:
     def _begin_afresh(self, job: Job, first: Request) -> None:
         self._redirected.discard(job.entry.key)
         self._begun_afresh.add(job.entry.key)
-        self._jobs.restart(job, replace(Attempt.of(first), afresh=True))
+        self._jobs.restart(job, Attempt.of(first)._replace(afresh=True))
 
     async def _renew(self, lapse: _Lapse) -> None:
         while self._fetching:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from ..._attempt import Attempt, Hop
 from ..._model import FetchError, Response
@@ -41,4 +40,4 @@ class MetaRefreshes:
             return None
         redirect = response.status, mime.media_type(response.headers)
         hop = Attempt(target, "GET", chain, attempt.retries, status=response.status, redirect=redirect)
-        return Hop(replace(hop, idempotent=attempt.idempotent, afresh=attempt.afresh))
+        return Hop(hop._replace(idempotent=attempt.idempotent, afresh=attempt.afresh))

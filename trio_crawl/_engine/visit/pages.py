@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import trio
 
-from ..._api.events import Emit, Failed
 from ..._api.options import CrawlOptions
 from ..._api.rendering import Rendering
 from ..._attempt import Attempt, request_for
@@ -23,7 +22,6 @@ from ..._frontier.states import DISALLOWED, HOST_BUDGET, LANDED, PURPOSE, is_fai
 from ..._model import Download, FetchError, Request, Response, is_repeatable
 from ..._page import Page, refusal_in
 from ..._policy import user_agents
-from ..._web import urls
 from ..._web.folders import folder_of
 from ..._web.mime import media_type
 from ..admit.entries import Entries
@@ -36,6 +34,7 @@ from .handler import Outcome, Skip, Unfollowed, blame, page_of
 from .parsers import PageParser, PageResult, Parsed
 
 if TYPE_CHECKING:
+    from ..._api.announcer import Announcer
     from ..transfer import Transfer
     from .logins import Logins
 
@@ -63,7 +62,7 @@ class PageHandler:
     _rendering: Rendering
     _logins: Logins | None
     _options: CrawlOptions
-    _emit: Emit | None
+    _announcer: Announcer | None
     _on_error: Callable[[Exception], None] | None
 
     def end_early(self, job: Job) -> bool:
@@ -202,7 +201,7 @@ class PageHandler:
         can_repeat = attempt.is_repeatable and attempt.number < _MOST_RENDERS
         if not (can_repeat and (is_parked or is_in_doubt) and self._jobs.holds(job)):
             return False
-        attempt = replace(attempt, retries=attempt.number)
+        attempt = attempt._replace(retries=attempt.number)
         if is_parked:
             self._jobs.retry(job, attempt, 0)
         else:
@@ -280,9 +279,6 @@ class PageHandler:
             self._stats.mishandled += 1
         if (error is not None or job.is_seed) and result.skip != HOST_BUDGET:  # the report says that itself
             self._hosts.note_problem(job.host, message, is_error=error is not None and not result.skip)
-        if self._emit is not None and not result.skip:
-            url, number = job.entry.url, job.attempt.number if job.attempt else 1
-            host = urls.split(url)[1]
-            self._emit(
-                Failed(url=url, host=host, status=result.status, reason=kind, message=message, attempt=number)
-            )
+        if self._announcer is not None and not result.skip:
+            number = job.attempt.number if job.attempt else 1
+            self._announcer.failed(job.entry.url, result.status, kind, message, number)

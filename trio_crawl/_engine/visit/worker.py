@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import trio
 
-from ..._api.events import Emit, announce
 from ..._api.options import CrawlOptions
 from ..._attempt import Again, Attempt, Hop, Step, request_for
 from ..._fetch.context import Answer, FetchContext
@@ -31,6 +30,7 @@ from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
 from .meta_refresh import MetaRefreshes
 
 if TYPE_CHECKING:
+    from ..._api.announcer import Announcer
     from ..records import Timing
     from ..transfer import Transfer
     from .logins import Logins
@@ -54,7 +54,7 @@ class Worker:
     _refreshes: MetaRefreshes
     _logins: Logins | None
     _options: CrawlOptions
-    _emit: Emit | None
+    _announcer: Announcer | None
     _on_error: Callable[[Exception], None] | None
     _new_timing: Callable[[], Timing] | None
 
@@ -151,9 +151,9 @@ class Worker:
         if is_in_doubt and step is result:
             if self._is_lapse(job, first, result):
                 return None
-            if self._emit is not None and job.is_page and host.health.is_down:
-                again = Again(replace(attempt, retries=attempt.number), 0)
-                announce(self._emit, attempt, result, again, *_cost(job))
+            if self._announcer is not None and job.is_page and host.health.is_down:
+                again = Again(attempt._replace(retries=attempt.number), 0)
+                self._announcer.exchanged(attempt, result, again, *_cost(job))
             self._jobs.doubt(job, attempt, answer)
             return None
         if job.is_seed and first.callback is None and isinstance(step, Response):
@@ -170,15 +170,15 @@ class Worker:
     def _take_step(
         self, job: Job, first: Request, attempt: Attempt, answer: Answer, step: Step
     ) -> Outcome | None:
-        if self._emit is not None and job.is_page:
-            announce(self._emit, attempt, answer.result, step, *_cost(job))
+        if self._announcer is not None and job.is_page:
+            self._announcer.exchanged(attempt, answer.result, step, *_cost(job))
         match step:
             case Again():
                 self._jobs.retry(job, step.attempt, step.wait)
             case Hop():
                 return self._follow(job, first, step.attempt)
             case Disallowed() if plain := self._allowed_spelling(job):
-                self._jobs.retry(job, replace(attempt, url=plain), 0)
+                self._jobs.retry(job, attempt._replace(url=plain), 0)
             case Disallowed() if attempt.chain:
                 return Unfollowed(attempt, at_state=refusal_state(step.kind))
             case Disallowed() if not (job.attempt and job.is_page):  # one that was once sent is a page

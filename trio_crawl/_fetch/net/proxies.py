@@ -10,7 +10,6 @@ import math
 import os
 from collections import deque
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import trio
 
@@ -29,15 +28,13 @@ _LONGEST_CONNECT = 10.0
 _DOUBTFUL_KINDS = frozenset({"connect", "timeout", "protocol"})
 
 
-@dataclass(eq=False, repr=False)
 class _Member:
     """One proxy and its standing. Its `rest` doubles each time that it is set aside, until it answers."""
 
-    proxy: Proxy
-    transport: Transport
-    has_answered: bool = False  # the last time that it was used
-    rest: float = 0.0
-    rests_until: float = -math.inf
+    def __init__(self, proxy: Proxy, transport: Transport) -> None:
+        self.proxy, self.transport = proxy, transport
+        self.has_answered = False  # the last time that it was used
+        self.rest, self.rests_until = 0.0, -math.inf
 
 
 class Proxies:

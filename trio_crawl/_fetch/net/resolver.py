@@ -12,7 +12,6 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field
 from typing import Any
 
 import trio
@@ -22,12 +21,11 @@ from .errors import is_shortage
 _LONGEST_WAIT = 300.0  # for a thread; a system's resolver gives up long before
 
 
-@dataclass(eq=False, repr=False)
 class _Lookup:
-    started: trio.Event = field(default_factory=trio.Event)
-    ended: trio.Event = field(default_factory=trio.Event)
-    waiting: int = 0  # callers, while it has no thread
-    result: list[str] | Exception = field(default_factory=list)
+    def __init__(self) -> None:
+        self.started, self.ended = trio.Event(), trio.Event()
+        self.waiting = 0  # callers, while it has no thread
+        self.result: list[str] | Exception = []
 
 
 class SystemResolver:

@@ -6,6 +6,7 @@ import re
 
 import httptools
 
+from ..._web.patterns import deferred
 from .chunked import ChunkedBody
 from .errors import BrokenAnswer, HeadTooLarge, Http2Only
 
@@ -13,8 +14,8 @@ MAX_HEAD_BYTES = 256 * 1024  # as in Chromium; interim responses and trailers co
 
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _STATUS_LINE = re.compile(rb"HTTP/(1\.[01]|\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)", re.IGNORECASE)
-_FIELD = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:(.*)", re.DOTALL)
-_HTTP2_FRAME = re.compile(rb"\0..[\4\7]\0{5}", re.DOTALL)  # SETTINGS or GOAWAY, on stream 0
+_FIELD = deferred(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+)[ \t]*:(.*)", re.DOTALL)
+_HTTP2_FRAME = deferred(rb"\0..[\4\7]\0{5}", re.DOTALL)  # SETTINGS or GOAWAY, on stream 0
 _FRAME_HEAD_BYTES = 9
 _CONTROLS_TO_SPACES = bytes(32 if byte < 32 or byte == 127 else byte for byte in range(256))
 
