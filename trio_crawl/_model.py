@@ -72,6 +72,13 @@ class Headers(Mapping[str, str]):
         return f"Headers({dict(self)!r})"
 
 
+def received(fields: list[tuple[bytes, bytes]]) -> Headers:
+    """`Headers` for fields from the wire, made in one step where none is repeated."""
+    headers = Headers.__new__(Headers)
+    headers._fields = {name.lower(): [value] for name, value in fields}
+    return headers if len(headers._fields) == len(fields) else Headers(fields)
+
+
 def has_any(headers: Headers, names: frozenset[bytes]) -> bool:
     """A quick test for fields that are seldom there. The names are in lower case."""
     return not headers._fields.keys().isdisjoint(names)
@@ -180,7 +187,7 @@ class Request:
         if method != "GET" and not _TOKEN.fullmatch(method):
             raise ValueError(f"method: {self.method!r} is not an HTTP method")
         object.__setattr__(self, "method", method)
-        object.__setattr__(self, "headers", checked_headers(self.headers))
+        object.__setattr__(self, "headers", {} if self.headers == {} else checked_headers(self.headers))
         object.__setattr__(self, "meta", dict(self.meta or ()))
         if self.params is not None:
             self._move_to_query("params")

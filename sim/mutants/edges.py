@@ -28,7 +28,7 @@ MUTANTS = [
     mutant("P2", "a host's own limit is ignored",
            (HOSTS, "Hosts.policy", "usual.hosts[name]", "__import__('dataclasses').replace(..., per_host=usual.per_host)")),
     mutant("P3", "rules do not expire for a request at the gate",
-           (ROBOTS, "RobotsCache.permit", "trio.current_time() < known.expires", "True")),
+           (ROBOTS, "RobotsCache.permit", "trio.current_time() < expires", "True")),
     mutant("P4", "a probe skips robots.txt",
            ("_fetch/probes.py", "Prober.probe", "await self._robots.permit(request, origin, host, target, context)", "lambda: True")),
     mutant("P5", "a 5xx that no standard names is read as allow",

@@ -20,9 +20,9 @@ def test_hosts_leave_in_order_when_their_obstacle_is_gone():
     lines = Lines()
     for host, turn in ("a", 1), ("b", 1), ("c", 2), ("back from fetching its work", 0):
         lines.join(host, turn, Obstacle("server", 5))
-    assert (bool(lines), lines.place_of("a"), lines.next_time(), taken(lines, 4.9)) == (True, "server", 5, [])
+    assert (lines.places["a"], lines.next_time(), taken(lines, 4.9)) == ("server", 5, [])
     assert taken(lines, 5) == [("back from fetching its work", 0), ("a", 1), ("b", 1), ("c", 2)]
-    assert (bool(lines), lines.place_of("a"), lines.next_time()) == (False, None, inf)
+    assert (lines.places, lines.next_time()) == ({}, inf)
 
 
 @pytest.mark.parametrize("until", [9, inf])

@@ -37,7 +37,8 @@ class Prober:
         is_a_page = 200 <= response.status < 300 or response.status == 304
         is_wanted = is_a_page or (response.status in _WILL_DO and not (host.probe and host.probe.is_a_page))
         if is_wanted and context.reservation is not None and context.is_page and request.method in _SAFE:
-            headers, referer = request.headers or _NO_HEADERS, context.referer(request.url)
+            headers = request.headers or _NO_HEADERS
+            referer = context.referer(request.url) if context.attempt.chain else context.referrer
             probe = Probe(request.url, headers, context.privileges, request.method, is_a_page, referer)
             self._hosts.set_probe(host, probe, may_store=request.url == context.attempt.url)
 

@@ -62,7 +62,8 @@ class RobotsCache:
         return (known := self._known.get(origin)) is not None and now < known.expires
 
     def known(self, origin: str, now: float) -> Robots | None:
-        return self._read(self._known[origin].what) if self.is_known(origin, now) else None
+        known = self._known.get(origin)
+        return self._read(known.what) if known is not None and now < known.expires else None
 
     def _read(self, what: RobotsFile | Robots) -> Robots:
         return self._shelf.read(what) if isinstance(what, RobotsFile) else what
@@ -121,8 +122,8 @@ class RobotsCache:
         for header, value in request.headers.items():
             if header.lower() == "user-agent":
                 self._obey_too(robots.for_agent(value), origin, host, target)
-        known = self._known[origin]
-        return lambda: self._known[origin] is known and trio.current_time() < known.expires
+        expires = self._known[origin].expires  # and rules are replaced only once they have
+        return lambda: trio.current_time() < expires
 
     def _obey_too(self, robots: Robots, origin: str, host: Host, target: str) -> None:
         """Hold a request that names its own agent to that agent's rules as well."""

@@ -48,7 +48,9 @@ def is_harmless(markup: str) -> bool:
 
 def harmless_start(body: bytes) -> bytes:
     """The body if it is harmless, else as much of its start as is sure to be."""
-    if len(body) <= _HARMLESS_LENGTH and is_harmless(body.decode("latin-1")):
+    if len(body) <= _HARMLESS_LENGTH and (
+        len(body) <= 3 * _HARMLESS_TAGS or body.count(b"<") <= _HARMLESS_TAGS
+    ):
         return body
     return body[: 3 * _HARMLESS_TAGS]
 

@@ -89,9 +89,10 @@ def read(tags: Iterable[Tag]) -> Outline:
     for element in tags:
         name = element.tag
         if name == "a" or name == "area":
-            href = element.attr("href")
-            if href is None and (href := _svg_href(element)) is None:
-                continue
+            if (href := element.attr("href")) is None:
+                href = element.attr("xlink:href")
+                if href is None or element.namespace.value != "svg":
+                    continue
             if rel := element.attr("rel"):
                 characters += len(rel)
                 if _NOFOLLOW.search(rel):
@@ -101,7 +102,7 @@ def read(tags: Iterable[Tag]) -> Outline:
                 sequence.append((href, rel))
                 characters += len(href)
             continue
-        elif (href := _read_other(element, outline)) is None:
+        elif (href := _read_other(name, element, outline)) is None:
             continue
         hrefs.append(href)
         characters += len(href)
@@ -115,21 +116,15 @@ def read(tags: Iterable[Tag]) -> Outline:
     return outline
 
 
-def _svg_href(element: Tag) -> str | None:
-    href = element.attr("xlink:href")
-    return href if href is not None and element.namespace.value == "svg" else None
-
-
-def _read_other(element: Tag, outline: Outline) -> str | None:
+def _read_other(name: str, element: Tag, outline: Outline) -> str | None:
     """Note what an element that is no anchor says, and give the link in it."""
-    name = element.tag
-    if element.namespace.value != "html":
-        return None
-    if name == "meta":
-        content, pragma = element.attr("content") or "", (element.attr("http-equiv") or "").lower()
+    if name == "meta":  # which is HTML's wherever it stands
+        content = element.attr("content") or ""
         if (agent := element.attr("name")) and says_nofollow(content, ()):
             outline.nofollow_for.add(agent.strip().lower())
-        return refresh_target(content) if pragma == "refresh" else None
+        return refresh_target(content) if (element.attr("http-equiv") or "").lower() == "refresh" else None
+    if element.namespace.value != "html":
+        return None
     if name == "title":
         if outline.title is None:
             outline.title = collapse(element.text)

@@ -20,9 +20,9 @@ def referer_for(source_url: str, target_url: str) -> str | None:
 def referer_after(source: str, redirected: tuple[str, ...], target: str) -> str | None:
     """The same for bare URLs, at the end of some redirects. What one of them cut stays cut."""
     referer: str | None = source
-    for url in (*redirected, target):
+    for url in redirected:
         referer = referer and _between(referer, url)
-    return referer
+    return referer and _between(referer, target)
 
 
 def _between(source: str, target: str) -> str | None:

@@ -60,7 +60,7 @@ class Entries:
         self._strip = frozenset(scope.strip_params)
         self._keeps_edges = scope.max_depth is not None
         self._scope_filter = scope_filter
-        self._traps = Traps(self.key)
+        self._traps = Traps(self._strip)
         self._on_links = on_links
         self._has_told_of_files = False
         # Most links on a page have been seen before, and need not trouble the frontier again.

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from ..._frontier.protocol import Entry, Finish
 from ..._frontier.states import QUEUED, TRAP
-from ..._web import growth
+from ..._web import growth, urls
 from .listings import Listings
 
 _GENERATION = 20_000
@@ -29,9 +29,9 @@ class Traps:
     state does not keep the sums: one that is missing is estimated from the page's URL and its referrer.
     """
 
-    def __init__(self, identity: Callable[[str], str]) -> None:
-        self._identity = identity
-        self._listings = Listings(identity)
+    def __init__(self, strip_params: frozenset[str]) -> None:
+        self._strip = strip_params
+        self._listings = Listings(partial(urls.identity, strip_params=strip_params))
         # By the URL's hash, which is smaller than the URL. The older half is dropped when the newer is full.
         self._trails: dict[int, _Trail] = {}
         self._older: dict[int, _Trail] = {}
@@ -40,7 +40,7 @@ class Traps:
         """Note how a link that is about to be fetched came about."""
         page, cost, before = self._url(entry.key), 0, None
         if entry.source.referrer is not None and entry.depth:
-            referrer = self._identity(entry.source.referrer)
+            referrer = urls.identity(entry.source.referrer, self._strip)
             before = self._trail(referrer)
             so_far = before.cost if before else None
             # With nothing to carry on, only a longer URL can have a cost.
@@ -52,9 +52,12 @@ class Traps:
         """Set aside the traps that a page has `found`, and return them. `links` are all that it has."""
         page = self._url(finish.at)
         cost, heard = self._on_arrival(page if finish.at == finish.key else self._url(finish.key), page)
+        if not found:
+            self._note(page, _shared(cost, heard))
+            return []
         traps: list[Entry] = []
         offered: set[str] = set()
-        if finish.depth and found:
+        if finish.depth:
             new = " ".join([entry.key for entry in found])
             for echo in growth.echoes(page, links, new, finish.depth):
                 offered |= echo.steps
@@ -64,8 +67,6 @@ class Traps:
                     steps = echo.taken if heard is None else heard
                     traps += [entry for entry in found if echo.is_made_by(self._url(entry.key), steps)]
         self._note(page, _shared(cost, heard, frozenset(offered)))
-        if not found:
-            return []
         if cost + growth.DEAREST > growth.ALLOWANCE:
             traps += [each for each in found if each.state == QUEUED and self._is_overgrown(page, cost, each)]
         traps += self._listings.keep_apart(finish.key, found, links)
@@ -75,7 +76,7 @@ class Traps:
         return traps
 
     def _is_overgrown(self, page: str, cost: int, entry: Entry) -> bool:
-        link = self._identity(entry.url)
+        link = urls.identity(entry.url, self._strip)
         step = growth.step(page, link)
         return step is not None and _total(cost, step, page, link, 0) > growth.ALLOWANCE
 
@@ -87,7 +88,7 @@ class Traps:
 
     def _url(self, key: str) -> str:
         """A key may go on with a method or a number, and one from an older state may hold a session id."""
-        return self._identity(key.partition(" ")[0].partition("#")[0])
+        return urls.identity(key.partition(" ")[0].partition("#")[0], self._strip)
 
     def _trail(self, url: str) -> _Trail | None:
         return self._trails.get(hash(url)) or self._older.get(hash(url))

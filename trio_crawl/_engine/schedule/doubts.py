@@ -21,18 +21,15 @@ class Doubts:
     """Owns the jobs in doubt. They wait behind their host's other work, which shows whose fault it was."""
 
     def __init__(self) -> None:
-        self._jobs: dict[Host, list[Job]] = {}
-
-    def __contains__(self, host: Host) -> bool:
-        return host in self._jobs
+        self.jobs: dict[Host, list[Job]] = {}
 
     def add(self, job: Job) -> None:
-        self._jobs.setdefault(job.host, []).append(job)
+        self.jobs.setdefault(job.host, []).append(job)
 
     def review(self, host: Host, now: float, *, has_other_work: bool) -> Released:
         is_staying = host.held and not host.leaving and host.parked_until <= now
         released, waiting = Released([], [], []), list[Job]()
-        for job in self._jobs.pop(host):
+        for job in self.jobs.pop(host):
             match job.settle_doubt(can_wait=has_other_work and is_staying):
                 case Verdict.STANDS:
                     released.failed.append(job)
@@ -43,5 +40,5 @@ class Doubts:
         if waiting and not has_other_work:  # an eased host needs a job to be tried with
             released.ready.append(waiting.pop(0))
         if waiting:
-            self._jobs[host] = waiting
+            self.jobs[host] = waiting
         return released

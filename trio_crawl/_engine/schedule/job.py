@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._attempt import Attempt
@@ -50,6 +50,17 @@ class Job:
     doubt: Doubt | None = None
     before_commit: Callable[[Finish], None] | None = None  # a round adds what it has learnt of the page
     was_spared: bool = False  # it has had the benefit of a doubt, which a broken page must not have for ever
+    is_link: bool = field(init=False)
+    is_seed: bool = field(init=False)
+    is_page: bool = field(init=False)  # only pages count toward budgets, and reach middleware and `on_event`
+
+    def __post_init__(self) -> None:
+        kind = self.entry.source.kind
+        self.is_link, self.is_seed, self.is_page = (
+            kind == "link",
+            kind in ("seed", "added"),
+            kind != "sitemap",
+        )
 
     @property
     def url(self) -> str:
@@ -77,19 +88,6 @@ class Job:
         return self.entry.source.priority
 
     @property
-    def is_link(self) -> bool:
-        return self.entry.source.kind == "link"
-
-    @property
-    def is_seed(self) -> bool:
-        return self.entry.source.kind in ("seed", "added")
-
-    @property
-    def is_page(self) -> bool:
-        """Only pages count toward budgets, pass through middleware and are told to `on_event`."""
-        return self.entry.source.kind != "sitemap"
-
-    @property
     def may_show_a_lapse(self) -> bool:
         """Whether a spider's `is_logged_out` is asked about it."""
         return self.is_page and not self.entry.is_requisite
@@ -111,8 +109,3 @@ class Job:
     def ending(self, state: str, at_state: str | None = None) -> Finish:
         """Its commit, so far with no links."""
         return Finish(self.entry.key, state, self.at, self.depth, at_state)
-
-    def __lt__(self, other: Job) -> bool:
-        """As entries are ordered, but by how far the job has come since its lease."""
-        mine = self.attempt is None, -self.entry.source.priority, self.entry.order
-        return mine < (other.attempt is None, -other.entry.source.priority, other.entry.order)

@@ -23,27 +23,21 @@ class Lines:
 
     def __init__(self) -> None:
         self._lines: dict[str, _Line] = {}
-        self._places: dict[Host, str] = {}
+        self.places: dict[Host, str] = {}  # the line that each host stands in
         self._looks: list[tuple[float, int, str]] = []  # one counts only while it is its line's `look_at`
         self._sequence = itertools.count()
-
-    def __bool__(self) -> bool:
-        return bool(self._places)
 
     def join(self, host: Host, turn: float, obstacle: Obstacle) -> None:
         """L4: one that left the front to fetch its work comes back to the front."""
         turns = self._lines.setdefault(obstacle.name, _Line()).turns
         is_first = not turns or turn < next(iter(turns.values()))
-        turns[host], self._places[host] = turn, obstacle.name
+        turns[host], self.places[host] = turn, obstacle.name
         turns.move_to_end(host, last=not is_first)
         self.look_again(obstacle.name, obstacle.until)
 
-    def place_of(self, host: Host) -> str | None:
-        return self._places.get(host)
-
     def leave(self, host: Host) -> float:
         """Return when its turn came."""
-        line = self._lines[name := self._places.pop(host)]
+        line = self._lines[name := self.places.pop(host)]
         turn = line.turns.pop(host)
         if not line.turns:
             del self._lines[name]

@@ -18,7 +18,7 @@ import itertools
 import math
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import Protocol
 
 from ..._fetch.gate import FAILING_HOSTS, Obstacle
@@ -54,7 +54,7 @@ class _Lane:
     """One host's jobs, and what is known of its work in the frontier."""
 
     host: Host
-    ready: list[Job] = field(default_factory=list)
+    ready: list[tuple[bool, int, int, int, Job]] = field(default_factory=list)  # a heap
     retrying: int = 0
     awaiting_robots: int = 0
     stocked: bool = False  # the frontier has more
@@ -173,33 +173,32 @@ class Scheduler:
     def make_way(self, host: str, priority: float) -> None:
         """Work of a higher priority is on its way to the frontier, so ours must queue behind it."""
         if (lane := self._lanes.get(host)) is not None:
-            jobs = self._empty(lane)
-            lane.ready = [job for job in jobs if job.attempt is not None or job.priority >= priority]
-            heapify(lane.ready)
-            self._ready += len(lane.ready)
-            for job in jobs:
+            for job in self._empty(lane):
                 if job.attempt is None and job.priority < priority:
                     self._source.give_back(job)
+                else:
+                    self._make_ready(lane, job)
 
     def consider(self, host: Host, now: float, turn: float = math.inf) -> None:
         """Restore the invariant for a host that has changed."""
-        if self._lines and host.server is not None:
+        if self._lines.places and host.server is not None:
             self._lines.look_again(host.server, now)
         lane = self._lanes.get(host.name)
         if lane is None:
             return
         name = host.name
         is_busy = lane.retrying or lane.awaiting_robots or name in self._running or name in self._asking
-        if host in self._doubts:
+        if host in self._doubts.jobs:
             self._review(lane, now, bool(is_busy or lane.ready or lane.can_ask()))
-        for job in self._empty(lane) if host.leaving or not host.held else ():
-            self._source.give_back(job)
+        if host.leaving or not host.held:
+            for job in self._empty(lane):
+                self._source.give_back(job)
         has_work = lane.ready or lane.can_ask()
         if (has_work or is_busy) and not host.is_failing and host.parked_until <= now:
             self._healthy.add(host.name)
         else:
             self._healthy.discard(host.name)
-        if self._lines:
+        if self._lines.places:
             self._reconsider_line(lane, now)
         if not has_work:
             lane.since = math.inf
@@ -229,7 +228,7 @@ class Scheduler:
 
     def _reconsider_line(self, lane: _Lane, now: float) -> None:
         host = lane.host
-        if (place := self._lines.place_of(host)) is not None:
+        if (place := self._lines.places.get(host)) is not None:
             has_recovered = place == FAILING_HOSTS and not host.is_failing
             if has_recovered or not self._has_live_work(lane, now):
                 self._lines.leave(host)
@@ -261,7 +260,7 @@ class Scheduler:
 
     def take(self, now: float) -> Job | None:
         """L5: the next job whose host is due. The caller reserves it a place, then calls `consider`."""
-        if self._lines:
+        if self._lines.places:
             self._lines.look_again(FAILING_HOSTS, now)
         while self._kept_turns < self._concurrency and (found := self._next_turn(now)) is not None:
             host, turn = found
@@ -276,7 +275,7 @@ class Scheduler:
                 self._lines.join(host, turn, obstacle)
             elif lane.ready:
                 self._ready -= 1
-                job = heappop(lane.ready)
+                job = heappop(lane.ready)[-1]
                 job.since = lane.since
                 return job
             else:
@@ -287,7 +286,7 @@ class Scheduler:
         return None
 
     def _next_turn(self, now: float) -> tuple[Host, float] | None:
-        if (found := self._lines.take(now, self._source.obstacle_to)) is not None:
+        if self._lines.places and (found := self._lines.take(now, self._source.obstacle_to)) is not None:
             return found
         if self._turns and self._turns[0][0] <= now:
             turn, _, lane = heappop(self._turns)
@@ -307,7 +306,7 @@ class Scheduler:
 
     def is_idle(self, now: float) -> bool:
         """Whether all that is left, if anything, is parked or waits for robots.txt."""
-        if self._instant or self._asking or self._lines:
+        if self._instant or self._asking or self._lines.places:
             return False
         while self._turns and not self._has_live_work(self._turns[0][2], now):
             lane = heappop(self._turns)[2]
@@ -358,11 +357,12 @@ class Scheduler:
         self._source.ask(lane.host.name, count)
 
     def _make_ready(self, lane: _Lane, job: Job) -> None:
-        heappush(lane.ready, job)
+        """As entries are ordered, but by how far the job has come since its lease."""
+        heappush(lane.ready, (job.attempt is None, -job.priority, job.entry.order, next(self._sequence), job))
         self._ready += 1
 
     def _empty(self, lane: _Lane) -> list[Job]:
-        jobs, lane.ready = lane.ready, []
+        jobs, lane.ready = [job for *_, job in lane.ready], []
         self._ready -= len(jobs)
         return jobs
 

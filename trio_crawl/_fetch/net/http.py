@@ -11,7 +11,16 @@ from typing import NamedTuple
 import trio
 
 from ..._attempt import has_left_its_origin, is_redirect
-from ..._model import CREDENTIAL_HEADERS, FetchError, Headers, Request, Response, is_repeatable, payload
+from ..._model import (
+    CREDENTIAL_HEADERS,
+    FetchError,
+    Headers,
+    Request,
+    Response,
+    is_repeatable,
+    payload,
+    received,
+)
 from ..._policy import Http, Proxy, from_address, user_agents
 from ..._web import urls
 from ..._web.challenges import challenge
@@ -149,7 +158,7 @@ class HttpNetwork:
         try:
             with trio.move_on_after(self._http.timeout) as scope:
                 reply = await self._send(exchange, context, route, agent, scope)
-                status, headers, body = reply.status, Headers(reply.fields), b""
+                status, headers, body = reply.status, received(reply.fields), b""
                 recorded = None
                 if exchange.recording is not None:
                     from .recorded import RecordedBody
