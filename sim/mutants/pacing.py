@@ -23,7 +23,7 @@ MUTANTS = [
     mutant("P2", "host limit one too large",
            (HOST, "Host.room", "self.policy.per_host", "... + 1")),
     mutant("P2", "global limit one too large",
-           (SLOTS, "Slots.__init__", "self._all = trio.CapacityLimiter(concurrency)", "self._all = trio.CapacityLimiter(concurrency + 1)")),
+           (SLOTS, "Slots.__init__", "trio.Semaphore(concurrency, max_value=concurrency)", "trio.Semaphore(concurrency + 1)")),
     mutant("P2", "slot freed at the headers",
            (HOSTS, "Hosts.set_gap", "host.open -= 1", "host.open -= exchange.status is None"),
            (PACER, "Pacer.answered", "self._hosts.set_gap(host, exchange, now)", "...; host.open -= 1; self._changed(host)")),

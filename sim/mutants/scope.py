@@ -21,7 +21,7 @@ MUTANTS = [
     mutant("P9-requisites", "an excluded requisite is fetched",
            ("_engine/admit/scope.py", "ScopeFilter.skip_state", "self.exclusion(url)", "None")),
     mutant("P9-requisites", "a requisite's links are followed",
-           ("_engine/visit/parsers.py", "RecordParser.parse", "not result.job.entry.is_requisite", "True")),
+           ("_engine/visit/parsers.py", "RecordParser.parse", "not result.job.is_requisite", "True")),
     mutant("L1-requisites", "a requisite hides the page at its URL",
            ("_engine/visit/requisites.py", "Requisites._serves_twin", "not self._usual.wants_body(result.request, response)", "True")),
     mutant("S7-requisites", "a resumed crawl forgets that a linked file was a requisite",

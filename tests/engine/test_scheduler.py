@@ -182,7 +182,7 @@ def test_jobs_wait_for_the_robots_txt_of_their_own_origin():
 # Asking the frontier
 
 
-@pytest.mark.parametrize(("per_host", "window", "count"), [(1, 100, 8), (5, 100, 15), (5, 10, 10)])
+@pytest.mark.parametrize(("per_host", "window", "count"), [(1, 100, 8), (5, 100, 20), (5, 10, 10)])
 def test_work_is_asked_for_once_and_ahead_of_the_turn(per_host, window, count):
     scheduler, frontier = build(window=window)
     scheduler.stock(a := host(due=60, per_host=per_host), True, 0)
@@ -191,12 +191,12 @@ def test_work_is_asked_for_once_and_ahead_of_the_turn(per_host, window, count):
     assert frontier.asked == [("a", count)]
 
 
-def test_a_lane_is_topped_up_when_a_third_of_its_share_has_gone():
+def test_a_lane_is_topped_up_when_half_of_its_share_has_gone():
     scheduler, frontier = build()
-    add(scheduler, a := host(), *"123456")
+    add(scheduler, a := host(), *"12345")
     scheduler.stock(a, True, 0)
     assert frontier.asked == []
-    assert (starts(scheduler, 0), frontier.asked) == (["1"], [("a", 3)])
+    assert (starts(scheduler, 0), frontier.asked) == (["1"], [("a", 4)])
 
 
 def test_with_a_full_window_a_host_asks_only_at_its_turn_and_only_for_its_room():
@@ -470,7 +470,8 @@ class Crawl:
             self.queued.append(each)
             self.scheduler.stock(each.host, True, self.now)
         for name, count in wants:
-            waiting = sorted(each for each in self.queued if each.host.name == name)
+            waiting = [each for each in self.queued if each.host.name == name]
+            waiting.sort(key=lambda each: each.entry)
             self.scheduler.stock(self.hosts[name], len(waiting) > count, self.now)
             for each in waiting[:count]:
                 self.queued.remove(each)
@@ -558,5 +559,5 @@ def test_every_job_is_handed_out_once_as_soon_as_its_host_allows_and_no_sooner(c
         else:
             crawl.now = crawl.scheduler.next_time(True)
         crawl.settle()
-    assert sorted(crawl.ended) == sorted(crawl.found)
+    assert sorted(crawl.ended, key=crawl.found.index) == crawl.found
     assert (crawl.scheduler.is_idle(crawl.now), crawl.scheduler.has_parked_work()) == (True, False)

@@ -371,7 +371,7 @@ class Assembly:
         def handler_for(job: Job) -> JobHandler:
             if not job.is_page:
                 return sitemaps
-            if job.entry.is_requisite:
+            if job.is_requisite:
                 return pages
             return either if options.sitemaps or (spider is None and job.is_seed) else pages
 

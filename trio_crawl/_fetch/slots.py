@@ -15,7 +15,7 @@ class Slots:
     def __init__(self, concurrency: int, hosts: Hosts) -> None:
         self._hosts = hosts
         self._concurrency = self._failing_share = concurrency
-        self._all = trio.CapacityLimiter(concurrency)
+        self._all = trio.Semaphore(concurrency, max_value=concurrency)
         self._for_failing = trio.CapacityLimiter(concurrency)
         self._failing: set[Exchange] = set()
         self._awaiting_share: dict[Host, trio.CancelScope] = {}
@@ -27,18 +27,16 @@ class Slots:
 
     def free(self) -> int:
         """Those that are neither taken nor reserved."""
-        return int(self._all.available_tokens) - self._hosts.reserved
+        return self._all.value - self._hosts.reserved
 
     def free_for_failing(self) -> int:
         return int(self._for_failing.available_tokens) - self._hosts.reserved_for_failing
 
     def has_one_for(self, host: Host) -> bool:
-        return self._all.available_tokens > 0 and (
-            not host.is_failing or self._for_failing.available_tokens > 0
-        )
+        return self._all.value > 0 and (not host.is_failing or self._for_failing.available_tokens > 0)
 
     def take_nowait(self, exchange: Exchange, host: Host) -> None:
-        self._all.acquire_on_behalf_of_nowait(exchange)
+        self._all.acquire_nowait()
         if host.is_failing:
             self._for_failing.acquire_on_behalf_of_nowait(exchange)
             self._failing.add(exchange)
@@ -48,7 +46,7 @@ class Slots:
         if host.is_failing:
             await self._take_share(exchange, host)
         try:
-            await self._all.acquire_on_behalf_of(exchange)
+            await self._all.acquire()
         except BaseException:
             self._release_share(exchange)
             raise
@@ -72,7 +70,7 @@ class Slots:
             self._awaiting_share[host].cancel()
 
     def release(self, exchange: Exchange) -> None:
-        self._all.release_on_behalf_of(exchange)
+        self._all.release()
         if self._failing:
             self._release_share(exchange)
 

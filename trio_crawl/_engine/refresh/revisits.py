@@ -118,7 +118,7 @@ class Revisits:
         """Note where each URL on the way led, and return the name of the page at which the job ended."""
         if job.attempt is None or not job.attempt.chain or visit.first.callback is not None:
             return visit.name
-        role = AS_REQUISITE if job.entry.is_requisite else ""
+        role = AS_REQUISITE if job.is_requisite else ""
         keys = [job.entry.key, *(self._entries.key(url) + role for url in job.attempt.chain[1:])]
         names = [name_of(key, visit.first, job.entry.source.request) for key in keys]
         is_unfollowed = visit.fate is Fate.READ and visit.status is None

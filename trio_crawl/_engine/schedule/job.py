@@ -53,8 +53,10 @@ class Job:
     is_link: bool = field(init=False)
     is_seed: bool = field(init=False)
     is_page: bool = field(init=False)  # only pages count toward budgets, and reach middleware and `on_event`
+    is_requisite: bool = field(init=False)
 
     def __post_init__(self) -> None:
+        self.is_requisite = self.entry.is_requisite
         kind = self.entry.source.kind
         self.is_link, self.is_seed, self.is_page = (
             kind == "link",
@@ -80,7 +82,7 @@ class Job:
     @property
     def referrer(self) -> str | None:
         """The page whose link or callback led to it. What a sitemap lists is at depth 0, and has none."""
-        is_led = (self.entry.depth and self.is_link) or self.entry.is_requisite
+        is_led = (self.entry.depth and self.is_link) or self.is_requisite
         return self.entry.source.referrer if is_led else None
 
     @property
@@ -90,7 +92,7 @@ class Job:
     @property
     def may_show_a_lapse(self) -> bool:
         """Whether a spider's `is_logged_out` is asked about it."""
-        return self.is_page and not self.entry.is_requisite
+        return self.is_page and not self.is_requisite
 
     @property
     def privileges(self) -> Privileges:

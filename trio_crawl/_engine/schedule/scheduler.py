@@ -133,7 +133,8 @@ class Scheduler:
             self._instant.append(job)
         else:
             self._make_ready(lane, job)
-            self.consider(job.host, now)
+            if len(lane.ready) == 1:  # a lane that had work is in its place already
+                self.consider(job.host, now)
 
     def answered(self, host: Host, starved: bool, now: float) -> None:
         """A sync has answered this host's want, and its jobs have been added."""
@@ -214,8 +215,8 @@ class Scheduler:
             lane.listed = True
             heappush(self._turns, (max(host.due, min(turn, now)), next(self._sequence), lane))
         if self._may_prefetch and self._ready + len(self._instant) < self._window and lane.can_ask():
-            share = max(8, 3 * host.policy.per_host)
-            if len(lane.ready) <= share * 2 // 3 and host.name not in self._asking:
+            share = max(8, 4 * host.policy.per_host)  # half at a time, as each asking may cost a commit
+            if len(lane.ready) <= share // 2 and host.name not in self._asking:
                 self._ask(lane, min(share - len(lane.ready), self._window))
 
     def _review(self, lane: _Lane, now: float, has_other_work: bool) -> None:
@@ -286,7 +287,7 @@ class Scheduler:
         return None
 
     def _next_turn(self, now: float) -> tuple[Host, float] | None:
-        if self._lines.places and (found := self._lines.take(now, self._source.obstacle_to)) is not None:
+        if (found := self._lines.take(now, self._source.obstacle_to)) is not None:
             return found
         if self._turns and self._turns[0][0] <= now:
             turn, _, lane = heappop(self._turns)

@@ -76,7 +76,7 @@ class PageHandler:
         return True
 
     def prepare(self, job: Job, request: Request) -> tuple[Request, BodyPolicy]:
-        is_read_whole = job.entry.is_requisite and self._options.downloads is None  # or it goes to a file
+        is_read_whole = job.is_requisite and self._options.downloads is None  # or it goes to a file
         wants = None if is_read_whole else partial(self._parser.wants_body, request)
         return request, BodyPolicy(self._options.http.max_bytes, wants)
 
@@ -148,7 +148,7 @@ class PageHandler:
         try:
             if (purpose := job.host.policy.purpose) is not None:
                 result.is_withheld = self._refuses(page, purpose)
-            is_file = isinstance(first, Download) or job.entry.is_requisite
+            is_file = isinstance(first, Download) or job.is_requisite
             if (first.render or self._options.render is not None) and not is_file:
                 page, fetched = await self._rendered(page, result, response), page
                 if purpose is not None and page is not fetched:  # a script may add a refusal, but lifts none

@@ -101,7 +101,7 @@ class RecordParser(_Parser):
         return mime.may_be_html(response.headers, response.body)
 
     async def parse(self, result: PageResult) -> Parsed:
-        parsed, page, is_followed = Parsed(), result.page, not result.job.entry.is_requisite
+        parsed, page, is_followed = Parsed(), result.page, not result.job.is_requisite
         try:
             if page is not None and 200 <= page.status < 300 and is_html(page) and is_followed:
                 parsed.links, parsed.nofollow = outlinks(page, self._agents)
@@ -164,7 +164,7 @@ class SpiderParser(_Parser):
 
     async def parse(self, result: PageResult) -> Parsed:
         page = result.page
-        if result.job.entry.is_requisite:
+        if result.job.is_requisite:
             return Parsed()
         if result.location is not None or (result.is_list and result.request.callback is None):
             return Parsed()

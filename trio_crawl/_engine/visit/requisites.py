@@ -44,7 +44,7 @@ class Requisites:
     async def parse(self, result: PageResult) -> Parsed:
         found, page, job = list[str](), result.page, result.job
         is_wanted = page is not None and 200 <= page.status < 300 and not result.is_withheld
-        if page is not None and is_wanted and not (job.entry.is_requisite and is_html(page)):
+        if page is not None and is_wanted and not (job.is_requisite and is_html(page)):
             try:
                 found = page.assets()
             except FetchError as error:
@@ -90,16 +90,16 @@ class Requisites:
         job, page = result.job, result.page
         if result.skip or result.location is not None or " " in job.at:  # as in the key of a POST
             return False
-        if job.entry.is_requisite and self._has_spider:  # a callback is to have the page
+        if job.is_requisite and self._has_spider:  # a callback is to have the page
             return False
         if page is None or page.status != 200:
-            if job.entry.is_requisite:  # any other failure may pass, and leave a page to be read
+            if job.is_requisite:  # any other failure may pass, and leave a page to be read
                 return result.status in (404, 410)
             has_failed = page is None or page.status >= 400
             return has_failed and not result.chain and result.cause()[0] != "too_large"
         response = Response(page.status, page.headers, page.body)
         try:
-            if job.entry.is_requisite:
+            if job.is_requisite:
                 return not self._usual.wants_body(result.request, response)
             return page.file is not None or self.wants_body(result.request, response)
         except Exception:  # a spider's own, which fails the page wherever its answer is needed

@@ -33,7 +33,7 @@ class ShapedParser(RecordParser):
             if _has_moved(result, reading):
                 self._stats.moved += 1
                 return []
-            if reading is None or not is_2xx or result.job.entry.is_requisite:
+            if reading is None or not is_2xx or result.job.is_requisite:
                 return []
             if reading.noindex:
                 self._stats.noindex += 1
@@ -41,7 +41,7 @@ class ShapedParser(RecordParser):
             shape.canonicals.note(fingerprint := reading.fingerprint())
             identity = BETWEEN_IDENTITIES.join(fingerprint.identities())
         record = self._record(result, page) | further_keys(shape, reading, result.job.timing)
-        if result.job.entry.is_requisite and shape.content is not None:
+        if result.job.is_requisite and shape.content is not None:
             record["content"] = None  # which also keeps it out of a folder of Markdown
         item = self._item(record | self._described(page))
         if is_2xx and reading is not None and reading.is_unmatched:
