@@ -14,10 +14,14 @@ TICKED, UNTICKED, BULLET = "[x]", "[ ]", "•"
 
 # A mark is what closes it: "*", "**", "~~", or a link's "](address)".
 Marks = tuple[str, ...]
-_Run = tuple[Marks, int, list[str]]
+_Run = tuple[Marks, int, int]  # its marks, its kind, and where its pieces begin
+_BETWEEN_RUNS = "\0"  # which an HTML parser leaves in no text and no attribute
 
 _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
+_MARGIN = re.compile(r"\n *")
+_MOST_MARGINS = 1000  # as a pattern holds an object for each
 _MAY_BE_SYNTAX = re.compile(r"[\\`*_~<&\[\]]")
+_MAY_BE_SYNTAX_OR_TEX = re.compile(r"[\\`*_~<&\[\]$]")
 _SYNTAX = re.compile(
     r"""(?x) [\\`*_~<&\[\]] (?:                    # one of these, where it could be syntax:
       (?<=[`~])
@@ -29,6 +33,9 @@ _SYNTAX = re.compile(
     | (?<=\[)(?=\^) | (?<=\])(?=\()               # a footnote or a link
     )"""
 )
+# Text with nothing to escape, around code that needs only a backtick at each end.
+_PLAIN_TEXT = rf"[^\0\\`*_~<&\[\]${_EDGES[1:]}]*"
+_PLAIN = re.compile(rf"{_PLAIN_TEXT}(?:\0(?![{_EDGES}])[^\0`]+(?<![{_EDGES}])\0{_PLAIN_TEXT}){{0,1000}}")
 _BLOCK_START = re.compile(
     r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|"
     r"\[[ xX]\](?!\()|\[(?:[^\[\]\\]|\\.){0,999}\]:))"
@@ -82,13 +89,24 @@ class Paragraph:
 
     def __init__(self) -> None:
         self.runs: list[_Run] = []
+        self._pieces: list[str] = []  # of all the runs, so that white space is collapsed in one pass
+        self._blank_until = 0  # so that white space after a raw run is looked at only once
+        self._is_bare = True  # whether its runs are only text and code, with no marks
 
     def add(self, text: str, marks: Marks, kind: int) -> None:
-        runs = self.runs
-        if runs and runs[-1][1] == kind != RAW and runs[-1][0] == marks:
-            runs[-1][2].append(text)
-        elif runs or not text.isspace():
-            runs.append((marks, kind, [text]))
+        pieces = self._pieces
+        if pieces:
+            latest_marks, latest_kind, _ = self.runs[-1]
+            if kind == latest_kind and marks == latest_marks and kind != RAW:
+                pieces.append(text)
+                return
+            pieces.append(_BETWEEN_RUNS)
+        elif text.isspace():
+            return
+        self.runs.append((marks, kind, len(pieces)))
+        pieces.append(text)
+        if marks or kind == RAW:
+            self._is_bare = False
 
     def ends_in_another_link(self, mark: str) -> bool:
         marks = self.runs[-1][0] if self.runs else ()
@@ -96,100 +114,113 @@ class Paragraph:
 
     def ends_with(self, raw: str) -> bool:
         """Whether that is the last thing in it, apart from white space."""
-        for _, kind, pieces in reversed(self.runs[-2:]):
-            if kind == RAW or not all(map(str.isspace, pieces)):
-                return kind == RAW and pieces[0] == raw
+        pieces, end = self._pieces, len(self._pieces)
+        for _, kind, start in reversed(self.runs[-2:]):
+            if kind == RAW:
+                self._blank_until = len(pieces)
+                return pieces[start] == raw
+            if not all(pieces[place].isspace() for place in range(max(start, self._blank_until), end)):
+                return False
+            end = start - 1
         return False
 
     def take(self, line_break: str) -> str:
         """The Markdown so far, after which the paragraph is empty."""
-        runs, self.runs = self.runs, []
-        whole = _alone(*runs[0]) if len(runs) == 1 else None
-        if whole is None:
-            whole = _joined(runs)
+        runs, pieces, is_bare = self.runs, self._pieces, self._is_bare
+        if not runs:
+            return ""
+        self.runs, self._pieces, self._blank_until, self._is_bare = [], [], 0, True
+        spaced = _spaced("".join(pieces))
+        marks, kind, _ = runs[0]
+        if len(runs) == 1 and kind != RAW and len(marks) < 2:
+            whole = _alone(spaced, marks, kind)
+        elif not (is_bare and (whole := _plain(spaced, kind, runs[-1][1]))):
+            whole = _joined(runs, spaced.split(_BETWEEN_RUNS))
         if line_break != "  \n":
             return whole.replace(BREAK, line_break)
-        if BREAK not in whole and not _BLOCK_START.match(whole):
+        if BREAK not in whole and (whole[:1].isalpha() or not _BLOCK_START.match(whole)):
             return whole
-        box = whole[:3] if runs[0][1] == RAW and runs[0][2][0] in (TICKED, UNTICKED) else ""
+        box = whole[:3] if kind == RAW and pieces[0] in (TICKED, UNTICKED) else ""
         whole = box + _BLOCK_START.sub(lambda start: start[0] + "\\", whole[len(box) :])
         return whole.replace(BREAK, line_break)
 
 
-def _alone(marks: Marks, kind: int, pieces: list[str]) -> str | None:
-    """The commonest paragraphs, with one run that is bare or a link, need no marks placed."""
-    if kind == RAW or len(marks) > 1 or (marks and marks[0][0] != "]"):
-        return None
-    text = _spaced(pieces).strip(_EDGES)
-    if not text:
-        return ""
-    return f"[{_spell(text, kind, marks)}{marks[0]}" if marks else _spell(text, kind, marks)
-
-
-def _spaced(pieces: list[str]) -> str:
-    text = "".join(pieces)
-    if not text.isprintable():
-        text = text.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+def _spaced(text: str) -> str:
+    if "\n" in text:  # most runs of white space are a line's end and the next one's margin
+        text = _MARGIN.sub(" ", text, _MOST_MARGINS).replace("\n", " ")
+    if "\t" in text or "\r" in text or "\f" in text:
+        text = text.replace("\t", " ").replace("\r", " ").replace("\f", " ")
     while "  " in text:
         text = text.replace("  ", " ")
     return text
 
 
-def _joined(runs: list[_Run]) -> str:
+def _alone(spaced: str, marks: Marks, kind: int) -> str:
+    """The commonest paragraphs have one run, whose mark has no neighbours."""
+    text = spaced.strip(_EDGES)
+    if not (text and marks):
+        return text and _spell(text, kind, marks)
+    return f"{'[' if marks[0][0] == ']' else marks[0]}{_spell(text, kind, marks)}{marks[0]}"
+
+
+def _plain(spaced: str, first: int, last: int) -> str:
+    """Text and code in turn, if a backtick between each two runs is all that they need. Else it is empty."""
+    if first == CODE:
+        spaced = _BETWEEN_RUNS + spaced
+    if last == CODE:
+        spaced += _BETWEEN_RUNS
+    return spaced.replace(_BETWEEN_RUNS, "`").strip(" ") if _PLAIN.fullmatch(spaced) else ""
+
+
+def _joined(runs: list[_Run], texts: list[str]) -> str:
     parts: list[str] = []
-    opened: list[tuple[str, int]] = []  # each open mark, and its place in `parts`
+    opened: list[int] = []  # where in `parts` each of the current marks is
     emphases: list[tuple[int, int]] = []
     current: Marks = ()
     gap = ""  # white space waits, as it must stand outside the marks
-
-    def close(kept: int) -> None:
-        while len(opened) > kept:
-            mark, start = opened.pop()
-            if mark[0] != "]":
-                emphases.append((start, len(parts)))
-            parts.append(mark)
-
-    for marks, kind, pieces in runs:
-        if kind == RAW and pieces[0] == BREAK:
-            gap = BREAK
-            continue
-        spaced = _spaced(pieces)
+    for (marks, kind, _), spaced in zip(runs, texts, strict=True):
         text = spaced.strip(_EDGES)
-        if text != spaced:
-            gap = gap or spaced[:1].strip(text[:1])
         if not text:
+            gap = BREAK if kind == RAW else gap or spaced[:1]  # nothing else that is raw is blank
             continue
-        kept = len(opened)
-        if marks != current:
-            kept = 0
-            while kept < min(len(marks), len(current)) and marks[kept] == current[kept]:
-                kept += 1
-            close(kept)
+        if not gap and spaced[0] != text[0]:
+            gap = spaced[0]
+        while current and current != marks[: len(current)]:
+            current = _close(current, opened.pop(), parts, emphases)
         if gap and parts:
             parts.append(gap)
-        for mark in marks[kept:]:
-            if mark[0] == "]" and parts and parts[-1].endswith("!"):
-                parts[-1] = parts[-1][:-1] + "\\!"
-            opened.append((mark, len(parts)))
-            parts.append("[" if mark[0] == "]" else mark)
-        current = marks
+        if marks != current:
+            for mark in marks[len(current) :]:
+                if mark[0] == "]" and parts and parts[-1].endswith("!"):
+                    parts[-1] = parts[-1][:-1] + "\\!"
+                opened.append(len(parts))
+                parts.append("[" if mark[0] == "]" else mark)
+            current = marks
         parts.append(_spell(text, kind, marks))
         gap = spaced[-1] if spaced[-1] != text[-1] else ""
-    close(0)
+    while current:
+        current = _close(current, opened.pop(), parts, emphases)
     if emphases:
         _drop_unreadable(parts, emphases)
     return "".join(parts)
 
 
+def _close(marks: Marks, start: int, parts: list[str], emphases: list[tuple[int, int]]) -> Marks:
+    """Close the innermost mark, which was opened at `start`. It gives the others."""
+    mark = marks[-1]
+    if mark[0] != "]":
+        emphases.append((start, len(parts)))
+    parts.append(mark)
+    return marks[:-1]
+
+
 def _spell(text: str, kind: int, marks: Marks) -> str:
-    if kind == RAW:
-        return text
-    if kind == CODE and "`" not in text:
-        return f"`{text}`"
     if kind == CODE:
+        if "`" not in text:
+            return f"`{text}`"
         ticks, pad = backticks(text, 1), " " * (text[0] == "`" or text[-1] == "`")
         return f"{ticks}{pad}{text}{pad}{ticks}"
-    if text.isalnum():
+    if kind == RAW or not _MAY_BE_SYNTAX_OR_TEX.search(text):
         return text
     in_link = bool(marks) and "]" in "".join(marks)
     if in_link or not ("\\" in text or "$$" in text):
@@ -215,6 +246,12 @@ def _drop_unreadable(parts: list[str], emphases: list[tuple[int, int]]) -> None:
             place += step
         return parts[place][0 if step > 0 else -1] if 0 <= place < len(parts) else " "
 
+    def is_glued(place: int, outwards: int) -> bool:
+        outside = neighbour(place, outwards)
+        if outside.isspace() or _is_punctuation(outside):
+            return False
+        return place - outwards in marks or _is_punctuation(neighbour(place, -outwards))
+
     for start, end in sorted(emphases):
         if parts[start - 1 : start] in ([], [" "]) and parts[end + 1 : end + 2] in ([], [" "]):
             ends.add(end)
@@ -222,13 +259,7 @@ def _drop_unreadable(parts: list[str], emphases: list[tuple[int, int]]) -> None:
         first = start
         while first - 1 in marks and first - 1 not in ends:
             first -= 1
-        sides = (neighbour(start, -1), neighbour(start, 1)), (neighbour(end, 1), neighbour(end, -1))
-        is_glued = any(
-            (_is_punctuation(inside) or beside in marks)
-            and not (outside.isspace() or _is_punctuation(outside))
-            for (outside, inside), beside in zip(sides, (start + 1, end - 1), strict=True)
-        )
-        if first - 1 in ends or is_glued:
+        if first - 1 in ends or is_glued(start, -1) or is_glued(end, 1):
             _drop(parts, start, end)
         else:
             ends.add(end)
