@@ -1,6 +1,7 @@
 """Text and Markdown say what a reader sees."""
 
 import random
+import time
 from html import escape
 
 import pytest
@@ -214,6 +215,11 @@ def test_a_fence_has_its_language(html, language):
         ("<pre>```\nx\n```</pre>", "````\n```\nx\n```\n````"),
         ("<code>`a</code> <code>b<a href=c>c</a></code>", "`` `a `` `b`[`c`](https://a.example/d/c)"),
         ("<b>Note: </b>this, <b>Note:</b>that", "**Note:** this, Note:that"),
+        ("<code>a</code> b <code>c_d</code>", "`a` b `c_d`"),
+        ("a<code> b </code>c<code> </code>d", "a `b` c d"),
+        ("a&nbsp; <code>b</code> *c*", r"a `b` \*c\*"),
+        ("<i> a </i>", "*a*"),
+        ("a<heading>b</heading><signature>c</signature>", "abc"),
         ("<h2>C#<br>and #</h2>", r"## C# and \#"),
         ("a<br>- b<br><br>c", "a  \n\\- b\n\nc"),
         ("<ol start=9><li>a<ul><li>b</ul><li>c</ol>", "9. a\n   - b\n10. c"),
@@ -366,3 +372,20 @@ def test_a_link_around_many_blocks_counts_for_each():
 def test_an_endless_paragraph_is_split_and_loses_nothing():
     first, second = markdown("<b>a</b>, " * 11_000).split("\n\n")
     assert f"{first} {second}" == ("**a**, " * 11_000).strip()
+
+
+@pytest.mark.parametrize(
+    "html",
+    ["{}", "<textarea>{}", "<svg><text>{}", "<svg><text><![CDATA[{}]]>", "<math><mi>{}", "<img alt={}>"],
+)
+def test_a_null_character_never_parts_a_paragraph_s_runs(html):
+    written = markdown("<code>a</code> " + html.format("b\0c\0d&#0;"))
+    assert written.count("`") == 2
+    assert "\0" not in written
+
+
+def test_many_breaks_after_a_bullet_take_linear_time():
+    html = "<table><tr><th>A<th>B<tr><td>a<td><li>" + " <br>" * 100_000 + "b"
+    began = time.process_time()
+    assert markdown(html).endswith("| a | • b |")
+    assert time.process_time() - began < 20

@@ -64,4 +64,4 @@ def to_markdown(root: turbohtml.Element, base: str | None, encoding: str, *, is_
 
     if is_xml:  # only HTML's elements have a meaning in Markdown
         root = tree.parse(root.inner_html if root.tag in tags.UNSEEN else root.html).root or root
-    return Writer(base, encoding).write(root)
+    return Writer(root, base, encoding).write()

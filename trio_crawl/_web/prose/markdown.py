@@ -1,21 +1,22 @@
-"""The events of a walk as CommonMark, with GitHub's tables, strikethrough and formulas."""
+"""A walk as CommonMark, with GitHub's tables, strikethrough and formulas."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from turbohtml import Element
+from turbohtml import DocumentFragment, Element, Node, Text
 
 from trio_crawl._web.prose import inline, listings, tables, tags
 from trio_crawl._web.prose.formulas import Formula
 from trio_crawl._web.prose.inline import CODE, RAW, TEXT
 from trio_crawl._web.prose.links import Addresses
 from trio_crawl._web.prose.tables import Form
-from trio_crawl._web.prose.walk import Listing, Walk, is_emoji
+from trio_crawl._web.prose.walk import LONGEST_CLASSES, SPECIAL, Event, Listing, Walk, is_emoji, role_of
 
 _End = Callable[[], object] | None
+_Start = Callable[["Writer", str, Element], _End]
 
 _EMPHASES = {
     "b": "**",
@@ -28,17 +29,17 @@ _EMPHASES = {
     "strike": "~~",
 }
 _CODE = tags.names("code kbd samp tt")
-_TITLES = tags.names("dt heading legend summary")
 _LISTS = tags.names("dir menu ol ul")
 _LIST_START = re.compile(r"(?:-|1\.) ")
 _MOST_RUNS = 20_000  # in a paragraph, which holds them until it ends
 _DEEPEST = 20  # of lists, quotes and tables, since each level writes all its lines again
 
 
-class Writer:
+class Writer(Walk):
     """Writes one element. Each `_start_` method returns what to do at the end of what it started."""
 
-    def __init__(self, base: str | None, encoding: str) -> None:
+    def __init__(self, root: Element, base: str | None, encoding: str) -> None:
+        super().__init__(root)
         self._addresses = Addresses(base, encoding)
         self._paragraph = inline.Paragraph()
         self._marks: inline.Marks = ()
@@ -52,82 +53,128 @@ class Writer:
         self._line_break: str | None = None  # what stands for a break where all must be on one line
         self._latest_image = ""
 
-    def write(self, root: Element) -> str:
-        ends: list[_End] = []
-        paragraph = self._paragraph
-        for event in Walk(root):
-            if type(event) is str:
-                if paragraph.runs or not event.isspace():
-                    paragraph.add(event, self._marks, self._kind)
-            elif event is None:
-                if end := ends.pop():
+    def write(self) -> str:
+        paragraph, unusual = self._paragraph, self._unusual
+        ends: list[_End] = []  # of the starts among the events
+        open_nodes: list[tuple[Iterator[Node | Event], _End]] = []
+        end: _End = None
+        children = iter(self._of_root())
+        while True:
+            for node in children:
+                if type(node) is Text:
+                    self._latest = text = node.data
+                    paragraph.add(text, self._marks, self._kind)
+                elif type(node) is Element:
+                    tag, classes = node.tag, node.attr("class")
+                    role = role_of(classes[:LONGEST_CLASSES]) if classes else None
+                    if role or tag in SPECIAL or (unusual and node in unusual):
+                        open_nodes.append((children, end))
+                        children, end = iter(self._of_unusual(node, role, children)), None
+                        break
+                    inside = node.children
+                    start = _STARTS.get(tag)
+                    if len(inside) != 1 or type(only := inside[0]) is not Text:
+                        open_nodes.append((children, end))
+                        children, end = iter(inside), start and start(self, tag, node)
+                        break
+                    self._latest = text = only.data  # most hold only text, and need not be opened
+                    if tag in _CODE and len(paragraph.runs) <= _MOST_RUNS:
+                        paragraph.add(text, self._marks, CODE)
+                    else:
+                        own_end = start and start(self, tag, node)
+                        paragraph.add(text, self._marks, self._kind)
+                        if own_end:
+                            own_end()
+                elif type(node) is DocumentFragment:
+                    open_nodes.append((children, end))
+                    children, end = iter(node), None
+                    break
+                elif not isinstance(node, Node):
+                    self._take(node, ends)
+            else:
+                if end:
                     end()
-            elif type(event) is tuple:
-                ends.append(self._start(*event))
-            elif isinstance(event, Formula):
-                self._formula(event)
-            elif isinstance(event, Listing):
-                self._listing(event)
-        self._end_paragraph()
-        return str("\n\n".join(self._blocks))
+                if not open_nodes:
+                    self._end_paragraph()
+                    return str("\n\n".join(self._blocks))
+                children, end = open_nodes.pop()
 
-    def _start(self, kind: str, node: Element) -> _End:
-        if kind == "a":
-            return self._start_link(node)
-        if kind in ("p", "div"):  # the commonest, for which nothing below matters
-            self._end_paragraph()
-            return self._end_paragraph
-        if kind in _CODE:
-            return self._start_style(None, CODE)
-        if kind in _EMPHASES:
-            return self._start_style(_EMPHASES[kind], self._kind) if self._kind == TEXT else None
-        if kind == "br":
-            self._break()
-            return None
-        if kind == "img":
-            self._image(node)
-            return None
-        if kind in tags.BOXES:
-            if kind == "input" and node.attr("type") == "checkbox" and node.closest("li") is not None:
-                self._checkbox(node)
-            self._space()
-            return self._space
-        if kind not in tags.BLOCKS and kind not in ("admonition", "heading", "signature"):
-            return None
+    def _take(self, event: Event, ends: list[_End]) -> None:
+        if event is None:
+            if end := ends.pop():
+                end()
+        elif isinstance(event, str):
+            self._paragraph.add(event, self._marks, self._kind)
+        elif isinstance(event, Formula):
+            self._formula(event)
+        elif isinstance(event, Listing):
+            self._listing(event)
+        else:
+            start = Writer._start_block if event[0] in _BLOCK_STARTS else _STARTS.get(event[0])
+            ends.append(start and start(self, *event))
+
+    def _start_paragraph(self, kind: str, node: Element) -> _End:
+        self._end_paragraph()
+        return self._end_paragraph
+
+    def _start_code(self, kind: str, node: Element) -> _End:
+        return self._start_style(None, CODE)
+
+    def _start_emphasis(self, kind: str, node: Element) -> _End:
+        return self._start_style(_EMPHASES[kind], TEXT) if self._kind == TEXT else None
+
+    def _start_box(self, kind: str, node: Element) -> _End:
+        if kind == "input" and node.attr("type") == "checkbox" and node.closest("li") is not None:
+            self._checkbox(node)
+        self._space()
+        return self._space
+
+    def _start_block(self, kind: str, node: Element) -> _End:
         self._end_paragraph()
         if self._line_break is not None:
             return self._start_within_line(kind)
-        return self._start_block(kind, node) or self._end_paragraph
-
-    def _start_block(self, kind: str, node: Element) -> _End:
         if kind in ("dl", "dt") and node.closest("div.toc") is not None:  # DocBook's table of contents
             kind = "ul" if kind == "dl" else "li"
-        if kind in ("dt", "signature") and self._definitions and self._definitions[-1][0] is self._blocks:
+        return _BLOCK_STARTS[kind](self, kind, node) or self._end_paragraph
+
+    def _start_term(self, kind: str, node: Element) -> _End:
+        if self._definitions and self._definitions[-1][0] is self._blocks:
             self._definitions[-1][1].add(len(self._blocks))
         if kind == "signature":
             return self._then_end_paragraph(self._start_style(None, CODE))
-        if kind in _TITLES or (kind in tags.HEADINGS and _is_title_of_note(node)):
-            return None if node.select_one("h1, h2, h3, h4, h5, h6, p") else self._start_title()
-        if kind in tags.HEADINGS:
-            return self._start_line(" ", partial(self._heading, int(kind[1])))
-        if kind == "hr" and self._blocks[-1:] != ["---"]:
+        return self._start_title(kind, node)
+
+    def _start_title(self, kind: str, node: Element) -> _End:
+        if node.select_one("h1, h2, h3, h4, h5, h6, p"):
+            return None
+        return self._then_end_paragraph(self._start_style("**", self._kind))
+
+    def _start_heading(self, kind: str, node: Element) -> _End:
+        if _is_title_of_note(node):
+            return self._start_title(kind, node)
+        return self._start_line(" ", partial(self._heading, int(kind[1])))
+
+    def _start_rule(self, kind: str, node: Element) -> _End:
+        if self._blocks[-1:] != ["---"]:
             self._blocks.append("---")
-        if kind in ("tr", "td", "th") and self._tables:
-            return self._start_in_table(kind, node)
-        if kind == "table":
-            form = tables.form_of(node) if len(self._outer) + len(self._tables) < _DEEPEST else Form.LAYOUT
-            self._tables.append(tables.Table(form))
-            return self._end_table
+        return None
+
+    def _start_table(self, kind: str, node: Element) -> _End:
+        form = tables.form_of(node) if len(self._outer) + len(self._tables) < _DEEPEST else Form.LAYOUT
+        self._tables.append(tables.Table(form))
+        return self._end_table
+
+    def _start_indented(self, kind: str, node: Element) -> _End:
         if len(self._outer) >= _DEEPEST:
             return None
+        if kind == "li":
+            return self._start_container(partial(self._item, node))
         if kind in _LISTS:
             self._numbers.append(_number(node, "start", 1) if kind == "ol" else None)
             return self._start_container(self._list)
-        if kind == "dl" and node.closest("dd") is not None:
-            return self._start_inner_definitions()
-        if kind == "li":
-            return self._start_container(partial(self._item, node))
-        return self._start_container(self._quote) if kind in ("blockquote", "admonition") else None
+        if kind == "dl":
+            return None if node.closest("dd") is None else self._start_inner_definitions()
+        return self._start_container(self._quote)
 
     # Within a paragraph
 
@@ -152,7 +199,7 @@ class Writer:
     def _end_style(self) -> None:
         self._marks, self._kind = self._styles.pop()
 
-    def _start_link(self, link: Element) -> _End:
+    def _start_link(self, kind: str, link: Element) -> _End:
         is_in_link = bool(self._marks) and any(mark[0] == "]" for mark in self._marks)
         address = None if is_in_link else self._addresses.of_link(link)
         if address is None:
@@ -202,9 +249,6 @@ class Writer:
             self._end_paragraph()
 
         return end
-
-    def _start_title(self) -> _End:
-        return self._then_end_paragraph(self._start_style("**", self._kind))
 
     def _listing(self, listing: Listing) -> None:
         self._end_paragraph()
@@ -294,24 +338,44 @@ class Writer:
         return end
 
     def _start_in_table(self, kind: str, node: Element) -> _End:
-        table = self._tables[-1]
-        if table.form is Form.LAYOUT:
-            return None
+        self._end_paragraph()
+        table = self._tables[-1] if self._tables else None
+        if table is None or table.form is Form.LAYOUT or self._line_break is not None:
+            return self._end_paragraph
         if kind == "tr" or not table.rows:
             table.rows.append([])
         if kind == "tr":
-            return None
-
-        def finish(markdown: str) -> None:
-            table.rows[-1].append(tables.Cell(markdown, node))
-
+            return self._end_paragraph
         if table.form is Form.GRID:
-            return self._start_line("<br>", finish)
-        return self._start_container(lambda blocks: finish("\n\n".join(blocks)))
+            return self._start_line("<br>", partial(table.add, node))
+        return self._start_container(lambda blocks: table.add(node, "\n\n".join(blocks)))
 
     def _end_table(self) -> None:
         self._end_paragraph()
         self._blocks += self._tables.pop().blocks()
+
+
+# The blocks that are more than a paragraph, by tag or by a kind that a walk adds.
+_BLOCK_STARTS: dict[str, _Start] = {
+    **dict.fromkeys(("dt", "signature"), Writer._start_term),
+    **dict.fromkeys(("heading", "legend", "summary"), Writer._start_title),
+    **dict.fromkeys(tags.HEADINGS, Writer._start_heading),
+    **dict.fromkeys((*_LISTS, "admonition", "blockquote", "dl", "li"), Writer._start_indented),
+    "hr": Writer._start_rule,
+    "table": Writer._start_table,
+}
+# By tag. Any other element only holds its children.
+_STARTS: dict[str, _Start] = {
+    **dict.fromkeys(tags.BLOCKS, Writer._start_paragraph),
+    **dict.fromkeys(_BLOCK_STARTS.keys() & tags.BLOCKS, Writer._start_block),
+    **dict.fromkeys(tags.BOXES, Writer._start_box),
+    **dict.fromkeys(_CODE, Writer._start_code),
+    **dict.fromkeys(_EMPHASES, Writer._start_emphasis),
+    **dict.fromkeys(("tr", "td", "th"), Writer._start_in_table),
+    "a": Writer._start_link,
+    "br": lambda writer, kind, node: writer._break(),
+    "img": lambda writer, kind, node: writer._image(node),
+}
 
 
 class _Item(str):

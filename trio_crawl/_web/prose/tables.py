@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import chain
 from typing import NamedTuple
 
 from turbohtml import Element
@@ -80,6 +81,9 @@ class Table:
     form: Form
     rows: list[list[Cell]] = field(default_factory=list)
 
+    def add(self, element: Element, markdown: str) -> None:
+        self.rows[-1].append(Cell(markdown, element))
+
     def blocks(self) -> list[str]:
         rows = [row for row in self.rows if row]
         if not any(cell.markdown for row in rows for cell in row):
@@ -89,8 +93,10 @@ class Table:
             if headers and len(rows[headers]) < 2:  # the title of a group of rows
                 break
             headers += 1
-        grid = _spread(rows, headers)
-        width = max(map(len, grid))
+        has_spans = any(cell.element.attr("rowspan") or cell.element.attr("colspan") for cell in chain(*rows))
+        grid = _spread(rows, headers) if has_spans else [[cell.markdown for cell in row] for row in rows]
+        width = max(map(_filled_width, grid)) or 1
+        grid = [line[:width] for line in grid]
         columns = ([row[n] for row in grid[:headers] if n < len(row)] for n in range(width))
         names = [" ".join(filter(None, dict.fromkeys(column))) for column in columns]
         if self.form is Form.RECORDS:
@@ -98,7 +104,7 @@ class Table:
         is_ragged = width * len(grid) > 10 * sum(map(len, grid))  # padding would outweigh the cells
         body = (row if is_ragged else row + [""] * (width - len(row)) for row in grid[headers:] if any(row))
         lines = (
-            " | ".join(cell.replace("|", "\\|") for cell in row) for row in (names, ["---"] * width, *body)
+            " | ".join([cell.replace("|", "\\|") for cell in row]) for row in (names, ["---"] * width, *body)
         )
         return ["\n".join(f"| {line} |" for line in lines)]
 
@@ -126,8 +132,15 @@ def _spread(rows: list[list[Cell]], headers: int) -> list[list[str]]:
                     above[len(line)] = last, beside
                 line.append(beside if count else cell.markdown)
         grid.append(line)
-    width = max(1, *(number + 1 for line in grid for number, text in enumerate(line) if text))
-    return [line[:width] for line in grid]
+    return grid
+
+
+def _filled_width(line: list[str]) -> int:
+    """Its length without the empty cells at its end."""
+    width = len(line)
+    while width and not line[width - 1]:
+        width -= 1
+    return width
 
 
 def _records(names: list[str], rows: list[list[str]]) -> list[str]:

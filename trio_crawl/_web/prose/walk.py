@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
-from turbohtml import DocumentFragment, Element, Node, Text
+from turbohtml import Element, Node, Text
 
 from trio_crawl._web.prose import formulas, hidden, listings, raised, tabs, tags
 from trio_crawl._web.prose.formulas import Formula as Formula
@@ -51,17 +51,14 @@ _UNUSUAL = """[hidden], [aria-hidden=true], [style*=display i], [style*=visibili
     [role=doc-noteref]"""
 _ICON = re.compile("[\ue000-\uf8ff]")  # a character that only the page's own font can draw
 _BOX_STYLE = re.compile(r"display\s*:\s*(?:inline-)?(?:block|flex|grid|table)")
-_LONGEST_REMEMBERED = 200
+LONGEST_CLASSES = 200
 _MOST_TAB_LISTS = 1000
 _LOOK_AHEAD = 64 * 2**20  # characters in all: nested elements would each read the same text again
 
 
-def role_of(classes: str) -> str | None:
-    return _role_of_classes(classes[:_LONGEST_REMEMBERED])
-
-
 @lru_cache(maxsize=4096)
-def _role_of_classes(classes: str) -> str | None:
+def role_of(classes: str) -> str | None:
+    """Give it no more than `LONGEST_CLASSES` characters, as they are remembered."""
     return next(filter(None, map(_role_of_class, classes.split())), None)
 
 
@@ -73,7 +70,11 @@ def _role_of_class(name: str) -> str | None:
 
 
 class Walk:
-    """The events of one element. It is read even if it is hidden, since it was asked for."""
+    """What is seen of one element. It is read even if it is hidden, since it was asked for.
+
+    A subclass loops over the nodes, and asks here for the contents of each element that is not ordinary.
+    Making events of the ordinary ones too would double the cost.
+    """
 
     def __init__(self, root: Element) -> None:
         self._root = root
@@ -86,43 +87,9 @@ class Walk:
         self._tab_lists = 0
         self._slotted: dict[Element, dict[str, list[Node]]] = {}  # by shadow root, then by slot
 
-    def __iter__(self) -> Iterator[Event]:
-        unusual = self._unusual
-        # Each has its children, and whether it was started.
-        open_nodes: list[tuple[Iterator[Node | Event], bool]] = []
-        children, was_started = iter(self._of_root()), False
-        while True:
-            for node in children:
-                if type(node) is Text:
-                    self._latest = text = node.data
-                    yield text
-                elif type(node) is Element:
-                    open_nodes.append((children, was_started))
-                    tag, classes = node.tag, node.attr("class")
-                    role = role_of(classes) if classes else None
-                    if role or tag in SPECIAL or (unusual and node in unusual):
-                        children, was_started = iter(self._of_unusual(node, role, children)), False
-                    else:
-                        children, was_started = iter(node), tag in _MARKED
-                        if was_started:
-                            yield tag, node
-                    break
-                elif type(node) is DocumentFragment:
-                    open_nodes.append((children, was_started))
-                    children, was_started = iter(node), False
-                    break
-                elif not isinstance(node, Node):
-                    yield node
-            else:
-                if was_started:
-                    yield None
-                if not open_nodes:
-                    return
-                children, was_started = open_nodes.pop()
-
     def _of_root(self) -> _Contents:
         root = self._root
-        role = role_of(root.attr("class") or "")
+        role = role_of((root.attr("class") or "")[:LONGEST_CLASSES])
         if root.tag == "code" and type(root.parent) is Element and root.parent.tag == "pre":
             return [Listing(listings.read(root), root)]
         if (

@@ -7,11 +7,20 @@ from collections.abc import Iterator
 from turbohtml import DocumentFragment, Element, Node, Text
 
 from trio_crawl._web.prose.tags import APART
-from trio_crawl._web.prose.walk import SPECIAL, Event, Formula, Listing, Walk, is_emoji, role_of
+from trio_crawl._web.prose.walk import (
+    LONGEST_CLASSES,
+    SPECIAL,
+    Event,
+    Formula,
+    Listing,
+    Walk,
+    is_emoji,
+    role_of,
+)
 
 
 class Words(Walk):
-    """It has a loop of its own, since making events of ordinary elements would double the cost of text."""
+    """Reads one element."""
 
     def read(self) -> bytearray:
         """In UTF-8, with white space as it comes. As a string, one emoji would quadruple its size."""
@@ -30,7 +39,7 @@ class Words(Walk):
                 elif type(node) is Element:
                     open_nodes.append((children, tag))
                     tag, classes = node.tag, node.attr("class")
-                    role = role_of(classes) if classes else None
+                    role = role_of(classes[:LONGEST_CLASSES]) if classes else None
                     if role or tag in SPECIAL or (unusual and node in unusual):
                         children, tag = iter(self._of_unusual(node, role, children)), ""
                         break
