@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from io import StringIO
 from itertools import islice
 
@@ -20,7 +21,7 @@ _NUMBERS = re.compile(r"[\d\s.:|]*")
 _NOT_PLAIN = (
     "br, button, div, li, p, script, style, sup, svg, template, tr, [class*=line i], [hidden], [style]"
 )
-_MAY_NUMBER = re.compile(r"(?m)^[ \t]*\d")
+_MAY_NUMBER = re.compile(r"\n[ \t]*\d")
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-text-|highlight-"
     r"|brush:\s*|(?:sourceCode|hljs) (?!lang))"
@@ -29,6 +30,7 @@ _LANGUAGE = re.compile(
 _NAME = re.compile(r"[\w+#.-]{1,32}")
 _HUMAN = re.compile(r"^(?:en|de|fr|es|ja|zh|[a-z]{2}-[A-Z]\w+)$")
 _DEEPEST_GUTTER = 16
+_LONGEST_COLOUR = 100  # of the classes that are remembered
 _NO_LANGUAGE = tags.names("none nohighlight undefined fallback auto wrapper container hljs notranslate")
 
 
@@ -66,7 +68,7 @@ def read(block: Element) -> str:
     """The code as it would be copied."""
     text = block.text
     # Most blocks have nothing but colours, and need no walk.
-    if _MAY_NUMBER.search(text) or block.select_one(_NOT_PLAIN) is not None:
+    if _MAY_NUMBER.search("\n" + text) or block.select_one(_NOT_PLAIN) is not None:
         text = _read_lines(block)
     return text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n").rstrip().lstrip("\n")
 
@@ -74,6 +76,7 @@ def read(block: Element) -> str:
 def _read_lines(block: Element) -> str:
     code = StringIO()
     is_at_start, owes_newline = True, False
+    styled = set(block.select("[hidden], [style]"))
     # Each has its children, whether it is a line, whether it is a block, and where its text began.
     open_nodes: list[tuple[Iterator[Node], bool, bool, int]] = [(iter(block), False, False, 0)]
     while open_nodes:
@@ -84,6 +87,8 @@ def _read_lines(block: Element) -> str:
             continue
         if type(node) is Text:
             text = node.data
+        elif type(node) is Element and node not in styled and _is_colour(node):
+            text = node.text
         elif type(node) is not Element or not _is_code(node, len(open_nodes)):
             continue
         elif node.tag == "br":
@@ -103,6 +108,18 @@ def _read_lines(block: Element) -> str:
             code.write("\n" + text if owes_newline and text[0] != "\n" else text)
             is_at_start, owes_newline = text[-1] == "\n", False
     return code.getvalue()
+
+
+def _is_colour(node: Element) -> bool:
+    """Whether it is a span around a piece of text, and neither a line nor its number."""
+    classes = node.attr("class") or ""
+    is_plain = node.tag == "span" and len(classes) <= _LONGEST_COLOUR and _names_no_line(classes)
+    return is_plain and len(node) == 1 and type(node[0]) is Text
+
+
+@lru_cache(maxsize=1024)
+def _names_no_line(classes: str) -> bool:
+    return not any(_LINE.fullmatch(name) or is_gutter_class(name) for name in classes.split())
 
 
 def _is_code(node: Element, depth: int) -> bool:
