@@ -1,6 +1,7 @@
 """`Page.main`: the main content, without the menus, banners and footers around it."""
 
 import pickle
+import random
 from statistics import mean
 
 import needs
@@ -8,6 +9,7 @@ import pytest
 
 from benchmarks import manuals, wcxb
 from trio_crawl import FetchError, Page
+from trio_crawl._web.article import bulk
 
 URL = "https://harbour.example/guide/tides"
 FIRST = "The tide turns twice a day, and a boat that leaves on the ebb is carried out past the bar with ease."
@@ -126,6 +128,26 @@ def test_a_manual_keeps_its_notes_and_a_section_named_like_a_banner():
         <aside class="footnote">Note</aside>"""
     found = main(f'<div class="navheader">{links}</div><div>{content}</div>')
     assert found.text() == Page(URL, content).text()
+
+
+PLAIN_BLOCKS = ["div", "div", "div", "p", "section", "li", "span", "pre", "h1"]
+LANDMARKS = ["main", "article", "nav", "footer", "svg", "div class=menu", "div id=sidebar", "p role=banner"]
+
+
+def random_blocks(chance, depth):
+    if depth == 0 or chance.random() < 0.2:
+        return chance.choice(["tide ", "<b>a</b>", " "]) * chance.choice([0, 1, 10, 40, 150])
+    starts = chance.choices(LANDMARKS if chance.random() < 0.2 else PLAIN_BLOCKS, k=chance.randint(1, 3))
+    return "".join(f"<{start}>{random_blocks(chance, depth - 1)}</{start.split()[0]}>" for start in starts)
+
+
+def test_the_blocks_of_a_manual_that_are_not_read_change_nothing(monkeypatch):
+    chance = random.Random(0)
+    links = "<a href=a.html></a>" * 3
+    pages = ["".join(random_blocks(chance, chance.randint(1, 3)) for _ in "abc") + links for _ in range(1000)]
+    found = [main(html).body for html in pages]
+    monkeypatch.setattr(bulk, "stand_ins", lambda body: {})
+    assert found == [main(html).body for html in pages]
 
 
 @pytest.mark.parametrize(

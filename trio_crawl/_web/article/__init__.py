@@ -1,7 +1,7 @@
 """A page's main content, chosen on its tree.
 
 `clutter` removes what is never content, and `boxes` reads the rest as nested blocks. `landmarks` chooses
-among them on a manual's page, and `scores` on any other.
+among them on a manual's page, and `scores` on any other. `bulk` spares a manual most of the reading.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import urls
-from trio_crawl._web.article import boxes, clutter, landmarks, scores
+from trio_crawl._web.article import boxes, bulk, clutter, landmarks, scores
 
 if TYPE_CHECKING:
     import turbohtml
@@ -45,7 +45,7 @@ def _content(original: turbohtml.Element) -> turbohtml.Element:
     if body.xpath(f"count(.//*) > {MOST_ELEMENTS}"):
         clutter.remove_frame(body)
         return body
-    found = boxes.read(body)
+    found = boxes.read(body, bulk.stand_ins(body) if is_manual else None)
     kept = landmarks.choose(found) if is_manual else scores.choose(found)
     size = _size(found, kept)
     if not is_manual and size < _LEAST:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+from turbohtml import DocumentFragment, Element, Node, Text
 
 from trio_crawl._web.article import names
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    import turbohtml
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _BLOCKS = HEADINGS | frozenset(
@@ -19,14 +16,14 @@ _BLOCKS = HEADINGS | frozenset(
     form header hgroup li main menu nav noscript ol p pre search section summary table td th tr
     ul""".split()  # noqa: SIM905
 )
-_UNREAD = frozenset({"svg", "script", "iframe", "video", "audio"})
+UNREAD = frozenset({"svg", "script", "iframe", "video", "audio"})
 
 
 @dataclass(slots=True, eq=False)
 class Box:
     """A block element. Its own text is what lies in no smaller box, and sizes are in characters."""
 
-    element: turbohtml.Element
+    element: Element
     tag: str
     names: frozenset[str]
     parent: Box | None
@@ -41,16 +38,17 @@ class Box:
     has_code: bool = False
 
 
-def read(body: turbohtml.Element) -> list[Box]:
-    """The boxes in document order, the body's first. Each costs a dozen passes, so few are made."""
-    from turbohtml import DocumentFragment, Element, Text
+def read(body: Element, stand_ins: Mapping[Element, str] | None = None) -> list[Box]:
+    """The boxes in document order, the body's first. Each costs a dozen passes, so few are made.
 
+    A block that has a stand-in is read as if it held only that text.
+    """
     further = names.by_attributes(body)
     # With no name, these add nothing to their parents. Nor does an item, since a list is judged whole.
     wrappers = set(body.select("div > div:only-child"))
     boxes = [Box(body, "body", names.NONE, None, 0, 0)]
     pieces: defaultdict[Box, list[str]] = defaultdict(list)
-    open_nodes: list[tuple[Iterator[turbohtml.Node], Box, bool]] = []
+    open_nodes: list[tuple[Iterator[Node], Box, bool]] = []
     children, box, in_link = iter(body), boxes[0], False
     while True:
         for node in children:
@@ -59,7 +57,7 @@ def read(body: turbohtml.Element) -> list[Box]:
                     pieces[box].append(piece)
                     if in_link:
                         box.own_linked += len(piece) + 1
-            elif type(node) is Element and (tag := node.tag) not in _UNREAD:
+            elif type(node) is Element and (tag := node.tag) not in UNREAD:
                 open_nodes.append((children, box, in_link))
                 children = iter(node)
                 if tag in _BLOCKS or "-" in tag:
@@ -75,6 +73,9 @@ def read(body: turbohtml.Element) -> list[Box]:
                         box.items += 1
                     if tag == "pre":  # code is kept or dropped whole
                         box.text, box.has_code, children = node.text, True, iter(())
+                    elif stand_ins and node in stand_ins:
+                        pieces[box].append(stand_ins[node])
+                        children = iter(())
                 elif tag == "a" and not in_link:
                     in_link = node.attr("href") is not None
                 break

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
 
 # Among paragraphs, these are a page's own contents, its notes and its title.
 _BESIDE = frozenset({"<nav>", "<aside>", "<header>", "sidebar", "header"})
-_APART = frozenset(
+APART = frozenset(
     {"<footer>", "<dialog>", "menu", "trail", "footer", "consent", "share", "signup", "advert", "appeal"}
     | {"comment", "related"}
 )
+FRAME = _BESIDE | APART
 _RUNNING = HEADINGS | {"p", "pre"}
-_LONGEST_MOTTO = 100
+LONGEST_MOTTO = 100
 _LOCAL = 'a[href]:not([href^=http], [href^="#"])'
 _ELSEWHERE = re.compile(r"//|[A-Za-z][\w+.-]*:|$")
 
@@ -57,7 +58,7 @@ def choose(boxes: list[Box]) -> list[bool]:
     for box in boxes[root.start + 1 : root.end]:
         if box.parent and kept[box.parent.start]:
             is_beside = not box.names.isdisjoint(_BESIDE) and not _is_among(box, with_text, boxes)
-            is_frame = is_beside or not box.names.isdisjoint(_APART)
+            is_frame = is_beside or not box.names.isdisjoint(APART)
             kept[box.start] = not is_frame or box.has_code or _wraps(box, root)
     if root.parent is None:
         _drop_masthead(boxes, kept)
@@ -71,7 +72,7 @@ def _drop_masthead(boxes: list[Box], kept: list[bool]) -> None:
         return
     inside = [box for box in boxes[first.start : first.end] if kept[box.start]]
     size = sum(len(box.text) for box in inside)
-    if size < min(_LONGEST_MOTTO, first.size / 2) and not any(box.tag in _RUNNING for box in inside):
+    if size < min(LONGEST_MOTTO, first.size / 2) and not any(box.tag in _RUNNING for box in inside):
         kept[first.start : first.end] = [False] * (first.end - first.start)
 
 

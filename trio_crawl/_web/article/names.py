@@ -95,12 +95,16 @@ def of(tag: str, classes: str, identifier: str | None) -> frozenset[str]:
     return names | {f"<{tag}>"} if tag in TAGS else names
 
 
+def of_role(role: str) -> frozenset[str]:
+    return frozenset({_ROLES[role]}) if role in _ROLES else NONE
+
+
 def by_attributes(body: turbohtml.Element) -> dict[turbohtml.Element, frozenset[str]]:
     """The further names of the few elements that have a role or are hidden."""
-    roles = ((element, _ROLES.get(element.attr("role") or "")) for element in body.select("[role]"))
-    names = {element: frozenset({name}) for element, name in roles if name}
-    for element in body.select(_HIDDEN):
-        names[element] = names.get(element, NONE) | {"<hidden>"}
+    names = {}
+    for element in body.select(f"[role], {_HIDDEN}"):
+        named = of_role(element.attr("role") or "")
+        names[element] = named | {"<hidden>"} if element.matches(_HIDDEN) else named
     return names
 
 
