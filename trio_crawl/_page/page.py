@@ -180,7 +180,7 @@ class Page:
         main = copy.copy(self)
         main.body = article.main_markup(self._document).encode(errors="replace")
         main.meta = dict(self.meta)
-        main._document = Document(self.url, main.body, Headers(), from_text=True)
+        main._document = self._document.part(main.body)
         return main
 
     def get(self, css: str, attr: str | None = None) -> str | None:

@@ -33,6 +33,7 @@ class Document:
     _parser: str = "turbohtml"
     from_text: bool = False
     lines: bool = False
+    _base: str | None = None  # once it is known
     is_html: bool = field(init=False)
     _is_xhtml: bool = field(init=False)
     _encoding: str | None = field(init=False)
@@ -118,11 +119,19 @@ class Document:
     @property
     def base(self) -> str | None:
         """What relative links are resolved against. None if that is not an http(s) URL."""
+        self._base = self._base or self._find_base()
+        return self._base
+
+    def _find_base(self) -> str | None:
         href, url = self._read().base, urls.resolve_quickly(self._url)
         if href is None:
             return url
         base = urls.resolve(href, url, self.encoding)
         return base or (url if urls.scheme(href) in (None, "http", "https", "data", "javascript") else None)
+
+    def part(self, markup: bytes) -> Document:
+        """A document for some of this one's markup, in UTF-8, which names this one's base."""
+        return Document(self._url, markup, Headers(), from_text=True, _base=self.base)
 
     def links(self) -> list[str]:
         return self._resolve(self._read().hrefs, self._header_links())
