@@ -155,8 +155,8 @@ class Gate:
         else:
             self._slots.take_nowait(exchange, host)
         self._servers.note_active(host)
-        exchange.turn = Turn(max(host.due, context.since), host)
-        exchange.admit(trio.current_time(), max(0.0, host.due - max(host.mark, context.since)))
+        exchange.turn = Turn(max(due := host.due, context.since), host)
+        exchange.admit(trio.current_time(), max(0.0, due - max(host.mark, context.since)))
         # A reservation that is used frees nothing, unless middleware took it to another host.
         if (reserved := self._hosts.release(context.reservation)) not in (None, host):
             self._listener.host_changed(reserved)

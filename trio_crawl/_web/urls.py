@@ -34,8 +34,8 @@ _TABS_AND_NEWLINES = dict.fromkeys(b"\t\n\r")
 _ASCII = bytes(range(0x80))
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
-# Parsing would change nothing in what these two match.
-_PLAIN_PATH = re.compile(r"/?[\w~-][\w.~-]*(?:/[\w~-][\w.~-]*)*/?#?", re.ASCII)
+# Parsing would change nothing in what these two match. The first stops at a fragment.
+_PLAIN_PATH = re.compile(r"/?([\w~-][\w.~-]*(?:/[\w~-][\w.~-]*)*/?)(?:#|\Z)", re.ASCII)
 _PLAIN_TARGET = re.compile(r"(?:/[\w~-][\w.~-]*)*/?(?:\?[\w.~=&+-]+)?", re.ASCII)
 _HOST = re.compile(r"\[.*\]|[\w-]+(\.[\w-]+)*")
 _LONGEST_PARSED = 2 * 2**20  # Chromium follows nothing longer
@@ -97,8 +97,8 @@ def _with_encoded_query(href: str, encoding: str) -> str:
 def resolve_all(hrefs: Iterable[str], base: str | None, encoding: str = "utf-8") -> Iterator[str]:
     """The bare URL of each usable link, against a resolved base.
 
-    Most of a page's links were on other pages too, so each result is remembered under no more of the base
-    than it depends on.
+    A plain path is put after the base's root or folder. Most other links were on other pages too, so each
+    result is remembered under no more of the base than it depends on.
     """
     if base is None:
         yield from filter(None, (_resolve_bare(href, None, encoding) for href in hrefs))
@@ -108,6 +108,9 @@ def resolve_all(hrefs: Iterable[str], base: str | None, encoding: str = "utf-8")
     directory = base[: base.partition("?")[0].rindex("/") + 1]
     longest = _LONGEST_REMEMBERED - len(directory)
     for href in hrefs:
+        if len(href) <= longest and (plain := _PLAIN_PATH.match(href)):
+            yield (root if href[0] == "/" else directory) + plain[1]
+            continue
         if "#" in href:
             href = href[: href.index("#") + 1]  # the mark stays, as it keeps a space before it in the URL
         first = href[:1]
@@ -132,11 +135,7 @@ def _resolve_bare(href: str, base: str | None, encoding: str) -> str | None:
     return url and bare(url)
 
 
-@lru_cache(maxsize=2**14)
-def _remembered(href: str, directory: str | None, encoding: str) -> str | None:
-    if directory and _PLAIN_PATH.fullmatch(href):
-        return directory + href.strip("#").removeprefix("/")
-    return _resolve_bare(href, directory, encoding)
+_remembered = lru_cache(maxsize=2**14)(_resolve_bare)
 
 
 def scheme(href: str) -> str | None:

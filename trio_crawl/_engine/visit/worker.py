@@ -184,7 +184,7 @@ class Worker:
             case Disallowed() if not (job.attempt and job.is_page):  # one that was once sent is a page
                 return Skip(refusal_state(step.kind), step)
             case _:
-                return Answer(step, answer.from_cache)
+                return answer if step is answer.result else Answer(step, answer.from_cache)
         return None
 
     def _follow(self, job: Job, first: Request, attempt: Attempt) -> Unfollowed | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import httptools
 
@@ -40,6 +41,7 @@ class ResponseReader:
         self._overhead = 0  # bytes since the last byte of body
         self._in_head = True
         self._chunked: ChunkedBody | None = None
+        self._parser: Any = None
 
     def feed(self, data: bytes) -> None:
         if not data:
@@ -90,7 +92,8 @@ class ResponseReader:
 
     def _start(self, head: bytes, line: re.Match[bytes]) -> None:
         try:
-            self._new_parser().feed_data(head)
+            self._new_parser()
+            self._parser.feed_data(head)
             is_usual = not self._in_head and not self._has_odd_transfer_coding
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             is_usual = False
@@ -107,11 +110,10 @@ class ResponseReader:
         if self._is_chunked:
             self._chunked = ChunkedBody()
 
-    def _new_parser(self) -> httptools.HttpResponseParser:
+    def _new_parser(self) -> None:
         self.headers, self.complete, self._in_head = [], False, True
         self._is_chunked = self._has_odd_transfer_coding = False
         self._parser = httptools.HttpResponseParser(self)
-        return self._parser
 
     def _parse(self, data: bytes) -> None:
         if self.complete or self.fault:
@@ -148,7 +150,7 @@ class ResponseReader:
 
     def close(self) -> None:
         """The parser and this reader hold each other, which would keep the body until a collection."""
-        vars(self).pop("_parser", None)
+        self._parser = None
 
     # llhttp's callbacks
 
