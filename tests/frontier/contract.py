@@ -328,9 +328,9 @@ class FrontierContract(RuleBasedStateMachine):
         self.reference.apply(Batch(moves=moves))
         self.leased.clear()
         if None not in (depth, self.config.max_depth):  # links are stored only under a limit
-            self.config, changed = replace(self.config, max_depth=depth), changed + BY_DEPTH
+            self.config, changed = self.config._replace(max_depth=depth), changed + BY_DEPTH
         settings = {state: text + "+" * (state in changed) for state, text in self.config.settings.items()}
-        self.config = replace(self.config, settings=settings, retry_failed=retry_failed)
+        self.config = self.config._replace(settings=settings, retry_failed=retry_failed)
         self.resume_the_reference(changed + RETRIED if retry_failed else changed)
         self.connect()
         recovered = self.frontier.recovered

@@ -32,13 +32,13 @@ _current_call: ContextVar[_Call] = ContextVar("middleware call")
 class MiddlewareChain:
     """The middleware, built once round `inner`. Its only way to the network is `inner`."""
 
-    layers: Sequence[Middleware]
+    _layers: Sequence[Middleware]
     _inner: Callable[[Request, FetchContext], Awaitable[Answer]]
     _body: BodyPolicy  # for a request that belongs to no page
 
     def __post_init__(self) -> None:
         self._outermost: Fetcher = self._innermost
-        for wrap in reversed(self.layers):
+        for wrap in reversed(self._layers):
             self._outermost = wrap(self._outermost)
             if not callable(self._outermost):
                 raise TypeError(f"middleware {wrap!r} must return a Fetcher")

@@ -25,7 +25,6 @@ from .gate import NO_LISTENER, Gate, HostListener
 from .host import Host
 from .hosts import Hosts
 from .leases import HostLeases
-from .middleware import MiddlewareChain
 from .network import FetcherNetwork, Network, Resolver
 from .open_files import FileShares
 from .probes import Prober
@@ -114,7 +113,11 @@ class Session:
             self._cache = Cache(
                 CacheFiles(http.cache), network, stats, retry, options.wall_clock, has_cookie, secret
             )
-        self._middleware = MiddlewareChain(options.middleware, self._fetch_politely, self._body)
+        self._middleware = None
+        if options.middleware:
+            from .middleware import MiddlewareChain
+
+            self._middleware = MiddlewareChain(options.middleware, self._fetch_politely, self._body)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -143,7 +146,7 @@ class Session:
 
     async def fetch(self, request: Request, context: FetchContext) -> Answer:
         """One attempt, with no retry and no redirect. The request's URL is already normalised."""
-        if not (context.is_page and self._middleware.layers):
+        if self._middleware is None or not context.is_page:
             return await self._fetch_politely(request, context)
         try:
             return await self._middleware.fetch(request, context)

@@ -27,6 +27,8 @@ class FolderStore(TextStore):
     writes the files that are missing.
     """
 
+    is_folder = True
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.fates = Counter[Fate]()  # of all the items in the log so far

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from .file import is_stream
-from .folder import FolderStore
 from .jsonl import JsonlStore
 from .protocol import TextStore
+
+if TYPE_CHECKING:
+    from .folder import FolderStore
 
 
 def check_folder(path: str | os.PathLike[str], option: str) -> None:
@@ -67,7 +70,7 @@ def check_archive(path: str | os.PathLike[str]) -> None:
 
 
 def folders_among(stores: Iterable[object]) -> list[FolderStore]:
-    return [store for store in stores if isinstance(store, FolderStore)]
+    return [cast("FolderStore", each) for each in stores if isinstance(each, TextStore) and each.is_folder]
 
 
 def check_distinct(paths: Iterable[str | os.PathLike[str]]) -> None:
@@ -82,6 +85,8 @@ def check_distinct(paths: Iterable[str | os.PathLike[str]]) -> None:
 def store_for(path: str | os.PathLike[str]) -> TextStore:
     check_output(path)
     if is_folder(path):
+        from .folder import FolderStore
+
         return FolderStore(os.fspath(path))
     path = Path(path)
     suffix = path.suffix.lower()

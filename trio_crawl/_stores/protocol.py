@@ -57,6 +57,7 @@ class TextStore:
     """A built-in store. It takes items as JSON texts, which are made once for all stores."""
 
     name: str
+    is_folder = False
     holds_changes = False  # each text is that of a `Change`
 
     async def claim(self) -> None:

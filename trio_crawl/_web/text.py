@@ -6,7 +6,6 @@ import re
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import tree
-from trio_crawl._web.prose import tags
 
 if TYPE_CHECKING:
     import turbohtml
@@ -44,6 +43,8 @@ def _words_of_xml(root: turbohtml.Element) -> bytearray:
     """In XML a name has no meaning, except that HTML's blocks still part words."""
     from turbohtml import Element, Text
 
+    from trio_crawl._web.prose import tags
+
     words = bytearray()
     open_nodes = [(iter(root), b"")]
     while open_nodes:
@@ -60,6 +61,7 @@ def _words_of_xml(root: turbohtml.Element) -> bytearray:
 
 
 def to_markdown(root: turbohtml.Element, base: str | None, encoding: str, *, is_xml: bool = False) -> str:
+    from trio_crawl._web.prose import tags
     from trio_crawl._web.prose.markdown import Writer
 
     if is_xml:  # only HTML's elements have a meaning in Markdown
