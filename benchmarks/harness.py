@@ -207,6 +207,11 @@ def median_seconds(runs: Sequence[Usage]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
+def median_ratio(runs: Sequence[Usage], others: Sequence[Usage]) -> float:
+    """The machine's speed drifts, so each run is set against its neighbour."""
+    return statistics.median(one.seconds / other.seconds for one, other in zip(runs, others, strict=True))
+
+
 def summary(runs: Sequence[Usage]) -> dict[str, str]:
     return {
         "median": f"{median_seconds(runs):.2f} s",

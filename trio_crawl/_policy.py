@@ -313,7 +313,7 @@ class Http:
         max_redirects: The most hops for one page, 10 by default.
         cookies: Whether to keep cookies, in memory and for one run. The default is True.
         verify: Whose TLS certificates to trust. True, the default, means the authorities in
-            `SSL_CERT_FILE` or `SSL_CERT_DIR`, or else httpx's. It may also be the path of a PEM file or a
+            `SSL_CERT_FILE` or `SSL_CERT_DIR`, or else certifi's. It may also be the path of a PEM file or a
             hashed folder, an `ssl.SSLContext`, or False for anyone's.
         allow_private: Whether any request may go to a private, loopback or link-local address. The default
             is False. A crawl's seeds do not need it; `Crawl.add` and `open_client` do.

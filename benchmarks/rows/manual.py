@@ -16,6 +16,7 @@ from ..harness import OUTPUT, BenchmarkError, Ratio, Result, Usage
 
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 CONCURRENCY = "16"
+ROUNDS = 7
 TARGET = 4
 
 START = "/index.html"
@@ -35,9 +36,8 @@ def measure() -> Result:
         commands[f"{name} with {usual}"] = partial(peer_crawl, peer.lower(), "usual")
     contenders = {name: partial(crawl_once, name, command, titles) for name, command in commands.items()}
     contenders[limit] = lambda: fetch_once(limit, _wget2, titles)[0]
-    runs = harness.race(contenders, harness.scaled(harness.ROUNDS))
-    our_seconds = harness.median_seconds(runs[ours])
-    leads = {name: harness.median_seconds(runs[name]) / our_seconds for name in commands if name != ours}
+    runs = harness.race(contenders, harness.scaled(ROUNDS))
+    leads = {name: harness.median_ratio(runs[name], runs[ours]) for name in commands if name != ours}
     return Result(
         work=f"the PostgreSQL manual, {len(titles):,} pages, {CONCURRENCY} at a time, whole process",
         figures={name: harness.summary(usages) for name, usages in runs.items()},
@@ -46,7 +46,7 @@ def measure() -> Result:
         target=TARGET,
         further=[
             *(Ratio(f"times as fast as {name}", lead) for name, lead in leads.items()),
-            Ratio(f"times as long as {limit}", our_seconds / harness.median_seconds(runs[limit])),
+            Ratio(f"times as long as {limit}", harness.median_ratio(runs[ours], runs[limit])),
         ],
     )
 

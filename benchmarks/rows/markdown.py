@@ -9,6 +9,7 @@ from .. import harness
 from ..harness import BenchmarkError, Result, Usage
 from . import manual
 
+ROUNDS = 7
 TARGET = 6
 LEAST_WITH_CONTENT = 0.95  # an extractor may find none on a page that is only a list of links
 
@@ -22,12 +23,12 @@ def measure() -> Result:
         peer: partial(manual.peer_crawl, "scrapy", "markdown"),
     }
     contenders = {name: partial(crawl_once, name, command, titles) for name, command in commands.items()}
-    runs = harness.race(contenders, harness.scaled(harness.ROUNDS))
+    runs = harness.race(contenders, harness.scaled(ROUNDS))
     return Result(
         work=f"the PostgreSQL manual as Markdown, {len(titles):,} pages, whole process",
         figures={name: harness.summary(usages) for name, usages in runs.items()},
         meaning="times as fast as Scrapy with trafilatura",
-        ratio=harness.median_seconds(runs[peer]) / harness.median_seconds(runs[ours]),
+        ratio=harness.median_ratio(runs[peer], runs[ours]),
         target=TARGET,
     )
 

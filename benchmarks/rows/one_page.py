@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import harness, nginx
 from ..harness import Result, Usage
 
-ROUNDS = 21
+ROUNDS = 41
 TARGET = 1.3
 
 PAGE = "<!doctype html><title>One page</title><p>It links to <a href=/>itself</a>."
@@ -27,7 +27,7 @@ def measure() -> Result:
         work="a crawl of one page, whole process",
         figures={name: harness.summary(usages) for name, usages in runs.items()},
         meaning="times as long as importing Trio and httpx",
-        ratio=harness.median_seconds(runs[ours]) / harness.median_seconds(runs[IMPORTS]),
+        ratio=harness.median_ratio(runs[ours], runs[IMPORTS]),
         target=TARGET,
         higher_is_better=False,
     )

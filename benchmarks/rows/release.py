@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from .. import harness
 from ..harness import OUTPUT, Ratio, Result, Usage
@@ -35,8 +34,7 @@ def measure() -> Result:
             )
             for name, usages in runs.items():
                 figures[name][work] = f"{harness.median_seconds(usages):.3f} s"
-            # The machine's speed drifts by more than 5%, so each run is set against its neighbour.
-            ratio = median(now.seconds / then.seconds for now, then in zip(*runs.values(), strict=True))
+            ratio = harness.median_ratio(*runs.values())
             ratios.append(Ratio(f"times as long for {work}", ratio, TARGET, higher_is_better=False))
     first, *further = ratios
     return Result(

@@ -17,6 +17,7 @@ from trio_crawl import FetchError, Http, Politeness, Request, Retry, open_client
 from trio_crawl._cli.main import main
 from trio_crawl._fetch.net.errors import ProxyDown
 from trio_crawl._fetch.net.proxy_env import NoProxy
+from trio_crawl._policy import checked_proxy
 from trio_crawl.testing import Reply, Web, simulate
 
 AUTHORITY = trustme.CA()
@@ -300,3 +301,8 @@ def test_agents_take_turns_share_the_delay_and_must_all_be_allowed():
     assert [exchange.url.rpartition("/")[2] for exchange in log] == ["robots.txt", "", "3", "4"]
     assert [exchange.headers["user-agent"] for exchange in log] == ["a/1", "b/1"] * 2
     assert {later.arrived - earlier.arrived for earlier, later in itertools.pairwise(log)} == {5}
+
+
+def test_neither_text_nor_repr_of_a_proxy_shows_its_login():
+    proxy = checked_proxy("proxies", "http://me:hunter2@[::1]:3128")
+    assert {str(proxy), repr(proxy), f"{proxy}"} == {"http://***@[::1]:3128"}

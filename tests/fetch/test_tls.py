@@ -7,6 +7,7 @@ import ssl
 import threading
 from contextlib import contextmanager, suppress
 
+import certifi
 import pytest
 import trustme
 from cryptography import x509
@@ -189,3 +190,18 @@ async def test_an_answer_in_http2_is_not_retried():
         with pytest.raises(FetchError, match=r"protocol: .* speaks only HTTP/2"):
             await get(server.url(), True)
         assert len(server.log) == 1
+
+
+def test_the_public_authorities_give_way_to_the_environments(tmp_path, monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+    assert (
+        tls_context(True).get_ca_certs() == ssl.create_default_context(cafile=certifi.where()).get_ca_certs()
+    )
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    context = tls_context(True)
+    assert (context.get_ca_certs(), context.verify_mode, context.check_hostname) == (
+        [],
+        ssl.CERT_REQUIRED,
+        True,
+    )
