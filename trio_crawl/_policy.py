@@ -8,7 +8,7 @@ import re
 import ssl
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeGuard
+from typing import TYPE_CHECKING, Any, Literal, TypeGuard
 from urllib.parse import unquote
 
 from ._model import checked_headers
@@ -263,7 +263,8 @@ _PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 _PROXY = deferred(r"(?:([a-zA-Z0-9]+)://)?(?:(.*)@)?(\[[^]]+]|[^:/@]+)(?::([0-9]{1,5}))?/?")
 
 
-class Proxy(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Proxy:
     """A proxy's address. Neither its text nor its repr shows the login."""
 
     scheme: str

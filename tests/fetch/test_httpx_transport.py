@@ -59,5 +59,15 @@ async def test_an_error_has_the_same_kind_before_the_head_and_after_it(error, ki
     assert body.is_closed
 
 
-async def test_an_error_at_closing_costs_no_answer():
-    assert (await get(Body(at_closing=httpx.CloseError("too late")))).body == b"some"
+@pytest.mark.parametrize("error", [httpx.CloseError, httpx.DecodingError, httpx.InvalidURL])
+async def test_an_error_at_closing_costs_no_answer(error):
+    assert (await get(Body(at_closing=error("too late")))).body == b"some"
+
+
+async def test_an_error_before_the_first_chunk_is_explained_too():
+    class Refusing(Body):
+        def __aiter__(self):
+            raise httpx.ReadTimeout("no luck")
+
+    with pytest.raises(FetchError, match="timeout"):
+        await get(Refusing())

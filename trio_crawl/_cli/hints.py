@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Collection
 
 from .._engine.admit.outsiders import Outsiders
@@ -20,8 +21,6 @@ def scope_hints(outsiders: Outsiders, inherited: Collection[str] = ()) -> list[s
         causes.setdefault(host, f"Many links lead to {host}")
     lines = []
     for host in list(filter(_PLAIN_HOST.fullmatch, causes))[:_MOST_HINTS]:
-        import shlex
-
         option = shlex.join(word for domain in (host, *inherited) for word in ("--allow-domain", domain))
         lines.append(f"{causes[host]}, which is out of scope. To crawl it too, add: {option}")
     return lines

@@ -98,6 +98,8 @@ def launch() -> int:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
+    # Or httpx, if a spider or the demo imports it, would load its own command line.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.disable()
     _allow_more_files()
     try:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import trio
+import turbohtml  # noqa: F401 (by the first page, the process may have no file left to import it with)
 
 from .._analysis import open_pool
 from .._api.client import Client

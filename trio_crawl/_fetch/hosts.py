@@ -40,9 +40,8 @@ class Hosts:
         self._random = random
         self._wall_clock = wall_clock
         self._is_inside = is_inside
-        self.keeps_work = (
-            keeps_work  # as a crawl does. A client has none pending, so P13 parks nothing for it.
-        )
+        # As a crawl does. A client has none pending, so P13 parks nothing for it.
+        self.keeps_work = keeps_work
         self.reserved = 0  # on all hosts together
         self.reserved_for_failing = 0
         self.must_save = False  # P12: an unsaved pause, failure or Crawl-delay, which a crash must not lose

@@ -38,6 +38,7 @@ class Prober:
         is_wanted = is_a_page or (response.status in _WILL_DO and not (host.probe and host.probe.is_a_page))
         if is_wanted and context.reservation is not None and context.is_page and request.method in _SAFE:
             headers = request.headers or _NO_HEADERS
+            # A probe judges its Referer as it leaves, but knows nothing of the redirects that led here.
             referer = context.referer(request.url) if context.attempt.chain else context.referrer
             probe = Probe(request.url, headers, context.privileges, request.method, is_a_page, referer)
             self._hosts.set_probe(host, probe, may_store=request.url == context.attempt.url)

@@ -122,7 +122,7 @@ class RobotsCache:
         for header, value in request.headers.items():
             if header.lower() == "user-agent":
                 self._obey_too(robots.for_agent(value), origin, host, target)
-        expires = self._known[origin].expires  # and rules are replaced only once they have
+        expires = self._known[origin].expires  # rules are replaced only after they expire
         return lambda: trio.current_time() < expires
 
     def _obey_too(self, robots: Robots, origin: str, host: Host, target: str) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from .._attempt import Attempt
@@ -171,7 +170,7 @@ class FrontierConfig(NamedTuple):
     max_pages: int | None = None
     max_items: int | None = None
     spider: str = ""
-    settings: Mapping[str, str] = MappingProxyType({})  # by state, a digest of what decided it
+    settings: Mapping[str, str] = {}  # by state, a digest of what decided it
     retry_failed: bool = False
     lease: float = 30.0
     wall_clock: Callable[[], float] = time.time

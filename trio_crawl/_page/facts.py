@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from trio_crawl._model import Disallowed
 from trio_crawl._page.page import Page
+from trio_crawl._web import shell
 from trio_crawl._web.agents import names_for
 
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ def is_html(page: Page) -> bool:
 
 
 def is_shell(page: Page) -> bool:
-    from trio_crawl._web import shell
-
     return shell.is_shell(page._document.tree)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 
 from .._model import Headers
 from .patterns import deferred
@@ -24,8 +25,6 @@ _OFFSET = deferred(r"(?<=:\d\d)\s?(?:GMT|UTC)?([+-]\d\d):?(?=\d\d)")
 
 def http_date(text: str) -> float | None:
     """A date in any of RFC 9110's three forms, as a wall time. With no zone it is in GMT."""
-    from email.utils import parsedate_to_datetime
-
     text = _OFFSET.sub(r" \1", text).replace(":59:60", ":59:59")  # `datetime` has no leap second
     try:
         return _wall_time(parsedate_to_datetime(text))

@@ -33,7 +33,7 @@ class Document:
     _parser: str = "turbohtml"
     from_text: bool = False
     lines: bool = False
-    _base: str | None = None  # once it is known
+    _base: str | None = None  # given for a `part`, or else kept once it is found
     is_html: bool = field(init=False)
     _is_xhtml: bool = field(init=False)
     _encoding: str | None = field(init=False)
@@ -130,7 +130,7 @@ class Document:
         return base or (url if urls.scheme(href) in (None, "http", "https", "data", "javascript") else None)
 
     def part(self, markup: bytes) -> Document:
-        """A document for some of this one's markup, in UTF-8, which names this one's base."""
+        """A document for UTF-8 markup that was cut from this one. It has the same base."""
         return Document(self._url, markup, Headers(), from_text=True, _base=self.base)
 
     def links(self) -> list[str]:

@@ -29,5 +29,7 @@ class _Deferred:
         self._arguments = source, flags
 
     def __getattr__(self, name: str) -> object:
+        if name.startswith("_"):  # as `copy` asks of an empty one
+            raise AttributeError(name)
         setattr(self, name, found := getattr(re.compile(*self._arguments), name))
         return found

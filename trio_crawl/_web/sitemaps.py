@@ -6,6 +6,7 @@ No document type is read, and so no entity is ever expanded.
 
 from __future__ import annotations
 
+import html
 import re
 import sys
 import zlib
@@ -285,8 +286,6 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
 def _in_markup(
     tags: Iterator[_Tag], decoder: encoding.UrlDecoder, with_dates: bool
 ) -> Iterator[tuple[str, bool, bytes]]:
-    import html
-
     root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
     if root not in _ENTRIES:
         return

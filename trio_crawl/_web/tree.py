@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from html import escape
 from typing import TYPE_CHECKING
 
 from trio_crawl._web import limits
@@ -73,7 +74,6 @@ def _start_of_body(markup: str) -> int | None:
 
 def xhtml_as_html(markup: str) -> str:
     """XHTML spelled so that an HTML parser reads it alike, and forgives it if it is not well-formed."""
-    from html import escape
 
     def respell(match: re.Match[str]) -> str:
         if match["text"] is not None:

@@ -358,7 +358,7 @@ class Scheduler:
         self._source.ask(lane.host.name, count)
 
     def _make_ready(self, lane: _Lane, job: Job) -> None:
-        """As entries are ordered, but by how far the job has come since its lease."""
+        """Started work goes first, then the higher priority, then the first come."""
         heappush(lane.ready, (job.attempt is None, -job.priority, job.entry.order, next(self._sequence), job))
         self._ready += 1
 

@@ -38,6 +38,7 @@ from .errors import TransportError, explain
 from .messages import Outgoing, Reply, Transport, parse_origin
 from .pool import Pool
 from .proxies import Proxies, ProxyRoute
+from .recorded import RecordedBody
 from .tls import Tls
 from .transport import DirectTransport
 
@@ -159,11 +160,8 @@ class HttpNetwork:
             with trio.move_on_after(self._http.timeout) as scope:
                 reply = await self._send(exchange, context, route, agent, scope)
                 status, headers, body = reply.status, received(reply.fields), b""
-                recorded = None
-                if exchange.recording is not None:
-                    from .recorded import RecordedBody
-
-                    recorded = RecordedBody(reply, exchange, exchange.recording)
+                recording = exchange.recording
+                recorded = None if recording is None else RecordedBody(reply, exchange, recording)
                 try:
                     exchange.answer(status, headers)
                     has_body = request.method != "HEAD" and status not in (204, 304)

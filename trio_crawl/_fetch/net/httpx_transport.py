@@ -19,7 +19,7 @@ _THEIR_ERRORS = (httpx.HTTPError, httpx.InvalidURL)
 
 
 class HttpxTransport:
-    """It passes on a request's `addresses` and `proxy` as extensions, which the simulator reads."""
+    """A `Transport` that turns httpx's errors into ours. The simulator reads the extensions that it adds."""
 
     def __init__(self, transport: httpx.AsyncBaseTransport) -> None:
         self._transport = transport
@@ -53,20 +53,23 @@ class _Body:
         return b"".join(self._stream) if type(self._stream) is httpx.ByteStream else None
 
     async def __aiter__(self) -> AsyncGenerator[bytes, None]:
-        chunks = aiter(self._stream)
+        chunks = None
         try:
-            async for chunk in chunks:
+            async for chunk in (chunks := aiter(self._stream)):
                 yield chunk
         except _THEIR_ERRORS as error:
             raise _as_ours(error) from error
         finally:
-            if isinstance(chunks, AsyncGenerator):
-                with suppress(httpx.TransportError):
-                    await chunks.aclose()
+            await _close(chunks)
 
     async def aclose(self) -> None:
-        with suppress(httpx.TransportError):  # the answer is already in hand, or has failed by itself
-            await self._stream.aclose()
+        await _close(self._stream)
+
+
+async def _close(stream: object) -> None:
+    if hasattr(stream, "aclose"):
+        with suppress(*_THEIR_ERRORS):  # the answer is already in hand, or has failed by itself
+            await stream.aclose()
 
 
 def _as_ours(error: Exception) -> TransportError:

@@ -44,7 +44,7 @@ class Outgoing:
     turn: Turn | None = None  # by which the pool chooses what to keep
     on_send: Callable[[], None] | None = None  # called as it leaves
     proxy: Proxy | None = None
-    patience: float = math.inf  # the seconds in which that must accept a connection
+    patience: float = math.inf  # the seconds in which the proxy must accept a connection
 
 
 class Stream(Protocol):

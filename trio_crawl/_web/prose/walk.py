@@ -25,6 +25,7 @@ Start: TypeAlias = tuple[str, Element]
 Event: TypeAlias = str | Start | Formula | Listing | None
 _Contents: TypeAlias = Iterable[Node | Event]
 
+# The tags whose start and end are events. The Markdown writer has a start for each.
 _MARKED = tags.BLOCKS | tags.BOXES | tags.names("a b br code del em i kbd s samp strike strong tt var")
 SPECIAL = (
     tags.UNSEEN
