@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -18,6 +18,7 @@ from .._fetch.stats import Stats
 from .._fetch.trust import Privileges
 from .._model import FetchError, Request
 from .._page import Page, is_html, is_shell
+from .._part import part
 from .._tasks import Halted, log
 from .._web import urls
 from .options import ClientOptions
@@ -30,7 +31,7 @@ MAX_OPEN_PAGES = 4
 _SLOW_PACE = 0.25
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Rendering:
     """Owns the browser, which starts with the first page that needs it.
 

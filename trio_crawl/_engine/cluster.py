@@ -7,7 +7,6 @@ void, and it joins again under a new epoch (S8).
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import trio
 
@@ -17,6 +16,7 @@ from .._fetch.leases import HostLeases
 from .._fetch.servers import Servers
 from .._frontier.protocol import Batch, Grant, SharedFrontier
 from .._frontier.sharing import Claim, Share
+from .._part import part
 from .._tasks import log
 from .admit.sites import Sites
 from .commit.committer import Committer
@@ -27,7 +27,7 @@ from .schedule.jobs import Jobs
 _LONGEST_HEARTBEAT = 0.5
 
 
-@dataclass(eq=False, repr=False)
+@part
 class ClusterMember:
     """Owns the membership: the heartbeat, which hosts to ask for or hand on, and what a lapse undoes.
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ from .._fetch.session import Session
 from .._fetch.stats import Stats
 from .._frontier.states import pending
 from .._model import Request
+from .._part import part
 from .._tasks import Halted, log, lone_exception
 from .admit.outsiders import Outsiders
 from .commit.committer import Committer
@@ -39,7 +40,7 @@ GRACE = 30.0  # how long stores get to take their last items, once the work has 
 _BUDGETS = ("max_pages", "max_items", "max_errors", "max_duration")
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Engine:
     """Owns a run's tasks, and the order in which they end.
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import trio
 
@@ -20,6 +20,7 @@ from .._fetch.host import Reservation
 from .._frontier.protocol import Batch, Grant
 from .._frontier.states import UNREAD, page_state
 from .._model import FetchError
+from .._part import part
 from .._tasks import log
 from .admit.entries import Entries
 from .admit.sites import Sites
@@ -39,7 +40,7 @@ _LONGEST_WAIT = 60.0  # of a suspect, for the pages that began before it
 _LAPSE, _SETTLED = "lapse", "settled"
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Lapses:
     """Owns how many leases each page has outlasted, which members and runs share as notes.
 

@@ -7,7 +7,6 @@ import json
 import logging
 import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import trio
@@ -18,6 +17,7 @@ from .._fetch.hosts import Hosts
 from .._files import replace_text
 from .._frontier.states import ERROR, HOST_BUDGET, SKIP, STATUS, UNASKED, UNTRIED, by_detail, pages, pending
 from .._model import CrawlError
+from .._part import part
 from .._policy import Budget
 from .._printable import counted
 from .._tasks import in_thread, log
@@ -30,7 +30,7 @@ _INTERVAL = 30.0
 _MOST_HOSTS_NAMED = 5
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Reporter:
     """Owns the final report and the report's file. S2: its totals of URLs are the frontier's own counts."""
 

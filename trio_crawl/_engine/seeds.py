@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias, cast
 
@@ -17,6 +16,7 @@ from .._api.spider import Spider
 from .._frontier.protocol import NEVER_COUNTED, Entry, Source
 from .._frontier.states import in_hand
 from .._model import Request
+from .._part import part
 from .._tasks import Halted, Wakeup, log
 from .._web import urls
 from .._web.folders import folder_of
@@ -71,7 +71,7 @@ def resolved(seed: str | Request) -> tuple[str, Request | None]:
     return urls.parse_seed(seed), None
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Seeder:
     """Owns the crawl's input: the listed seeds, a spider's `setup`, `start` and `idle`, and added URLs.
 

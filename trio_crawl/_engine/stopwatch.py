@@ -6,12 +6,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import trio
 
 from .._model import Request, Response
+from .._part import part
 from .commit.committer import Committer
 from .schedule.job import Job
 from .visit.parsers import PageParser, PageResult, Parsed
@@ -89,7 +89,7 @@ class Stopwatch(trio.abc.Instrument):
         return seconds
 
 
-@dataclass(eq=False, repr=False)
+@part
 class RenewingParser:
     """A `PageParser` that renews the lease between slow pages, which together might outlast it."""
 

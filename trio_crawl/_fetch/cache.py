@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TypeAlias
 
 import trio
 
 from .._attempt import is_redirect
 from .._model import Headers, Request, Response, payload
+from .._part import part
 from .._policy import Retry
 from .._tasks import in_thread, log
 from .._web import urls
@@ -46,7 +47,7 @@ class _Sent(ExchangeObserver):
         self.is_whole = exchange.is_whole
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Cache:
     """Decides what is served from the cache's folder, and what is kept there. It is that folder's only user.
 

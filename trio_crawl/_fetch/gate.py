@@ -9,13 +9,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple, TypeAlias
 
 import trio
 
 from .._attempt import PermanentError
 from .._model import FetchError, Headers, Request, Response, is_repeatable
+from .._part import part
 from .._tasks import Halted, Wakeup
 from .._web.challenges import challenge
 from . import problems
@@ -64,7 +65,7 @@ class Parked(FetchError):
         return error
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Gate:
     """Owns each host's line of callers, and holds the only way to the network.
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import field
 from random import Random
 
 from .._attempt import backoff
 from .._model import HostState, is_parked, is_slowed, slowed_because
+from .._part import part
 from .._policy import Politeness, Retry
 from .._web import urls
 from .._web.headers import REDIRECTS, retry_after
@@ -20,37 +22,28 @@ from .host import Host, Probe, Reservation
 _PAUSING_STATUSES = (429, 503)
 
 
+@part
 class Hosts:
     """Every host that a run has met, and during the run the only writer of their pace and `HostState`.
 
     No host is forgotten, as its deadline would go with it. A changed state goes out with the next commit.
     """
 
-    def __init__(
-        self,
-        politeness: Politeness,
-        retry: Retry,
-        random: Random,
-        wall_clock: Callable[[], float],
-        is_inside: Callable[[str], bool],
-        keeps_work: bool = True,
-    ) -> None:
-        self._politeness = politeness
-        self._retry = retry
-        self._random = random
-        self._wall_clock = wall_clock
-        self._is_inside = is_inside
-        # As a crawl does. A client has none pending, so P13 parks nothing for it.
-        self.keeps_work = keeps_work
-        self.reserved = 0  # on all hosts together
-        self.reserved_for_failing = 0
-        self.must_save = False  # P12: an unsaved pause, failure or Crawl-delay, which a crash must not lose
-        self._hosts: dict[str, Host] = {}
-        self._remembered: dict[str, HostState] = {}
-        self._unsaved: dict[str, HostState] = {}
-        self._first_mark = -math.inf
-        self._wall_offset = 0.0
-        self._is_shared = False
+    _politeness: Politeness
+    _retry: Retry
+    _random: Random
+    _wall_clock: Callable[[], float]
+    _is_inside: Callable[[str], bool]
+    keeps_work: bool = True  # as a crawl does. A client has none pending, so P13 parks nothing for it.
+    reserved: int = 0  # on all hosts together
+    reserved_for_failing: int = 0
+    must_save: bool = False  # P12: an unsaved pause, failure or Crawl-delay, which a crash must not lose
+    _hosts: dict[str, Host] = field(default_factory=dict)
+    _remembered: dict[str, HostState] = field(default_factory=dict)
+    _unsaved: dict[str, HostState] = field(default_factory=dict)
+    _first_mark: float = -math.inf
+    _wall_offset: float = 0.0
+    _is_shared: bool = False
 
     def __getitem__(self, name: str) -> Host:
         if (host := self._hosts.get(name)) is None:

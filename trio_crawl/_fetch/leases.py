@@ -9,10 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import field
 
 import trio
 
 from .._model import HostState
+from .._part import part
 from .host import Host
 from .hosts import Hosts
 
@@ -21,19 +23,21 @@ class _LeaseEnded(BaseException):
     """Ends an exchange that was about to be sent. Like a cancellation, it passes through the transport."""
 
 
+@part
 class HostLeases:
     """Owns the lease's end, the hosts held under it, and their `held` and `leaving` flags.
 
     A host is let go only when no exchange is open on it, so its next holder cannot overlap with us.
     """
 
-    def __init__(self, hosts: Hosts) -> None:
-        self._hosts = hosts
-        self.is_shared = False
-        self.end = math.inf  # on Trio's clock
-        self.owned: dict[str, float] = {}  # oldest first, with the mark that each host had when it came
-        self.leaving: dict[str, Host] = {}
-        self._exchanges: dict[trio.CancelScope, None] = {}
+    _hosts: Hosts
+    is_shared: bool = False
+    end: float = math.inf  # on Trio's clock
+    owned: dict[str, float] = field(
+        default_factory=dict
+    )  # oldest first, with the mark that each host had when it came
+    leaving: dict[str, Host] = field(default_factory=dict)
+    _exchanges: dict[trio.CancelScope, None] = field(default_factory=dict)
 
     def share(self) -> None:
         """From here on, a host is ours only once it has been taken over."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import trio
 
 from .._model import Fetcher, FetchError, Middleware, Request, Response
+from .._part import part
 from .._tasks import lone_exception
 from .._web import urls
 from .body import BodyPolicy
@@ -28,7 +29,7 @@ class _Call:
 _current_call: ContextVar[_Call] = ContextVar("middleware call")
 
 
-@dataclass(eq=False, repr=False)
+@part
 class MiddlewareChain:
     """The middleware, built once round `inner`. Its only way to the network is `inner`."""
 

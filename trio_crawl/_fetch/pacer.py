@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import trio
 
+from .._part import part
 from .exchange import Exchange, ExchangeObserver
 from .host import Host
 from .hosts import Hosts
@@ -14,7 +14,7 @@ from .leases import HostLeases
 from .stats import Stats
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Pacer(ExchangeObserver):
     """Every exchange's first observer. It takes each moment to `Hosts` and the counters."""
 

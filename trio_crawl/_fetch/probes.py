@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import trio
 
 from .._attempt import Attempt, StaleConnection
 from .._model import FetchError, Request, Response
+from .._part import part
 from .._web import mime, urls
 from .._web.headers import REDIRECTS
 from .body import BodyPolicy
@@ -23,7 +22,7 @@ _SAFE = ("GET", "HEAD")
 _WILL_DO = frozenset({*REDIRECTS, 404, 410})  # while no page has worked
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Prober:
     """It holds no state. A probe passes robots.txt and the gate, but no middleware or cache."""
 

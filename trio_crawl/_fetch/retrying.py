@@ -6,7 +6,6 @@ A crawl's workers never sleep. They take one `step`, and give the job back to th
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from random import Random
 from typing import TypeAlias
 
@@ -14,6 +13,7 @@ import trio
 
 from .._attempt import Again, Attempt, Hop, Step, is_redirect, next_step
 from .._model import FetchError, Response
+from .._part import part
 from .._policy import Retry
 from .._tasks import Halted
 from .context import Answer
@@ -23,7 +23,7 @@ Fetch: TypeAlias = Callable[[Attempt], Awaitable[Answer]]
 OnStep: TypeAlias = Callable[[Attempt, Response | FetchError, Step], None]
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Retrier:
     """One policy for retries and redirects. Every retry that it decides on is counted."""
 

@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import trio
 
 from .._attempt import Attempt
 from .._model import FetchError, Request, Response
+from .._part import part
 from .._tasks import Halted
 from .._web.robots import MAX_ROBOTS_BYTES
 from .body import truncating
@@ -38,7 +39,7 @@ class _Known(NamedTuple):
     expires: float
 
 
-@dataclass(eq=False, repr=False)
+@part
 class RobotsCache:
     """Owns what is known of each origin's robots.txt. An origin has at most one look-up at a time."""
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import trio
 
 from .._attempt import Attempt, LocalError, PermanentError
 from .._model import FetchError, Request, Response, parked_because
+from .._part import part
 from .._policy import Proxy, Retry
 from .._tasks import Wakeup, log
 from .._web import urls
@@ -26,7 +27,7 @@ LIFETIME_OF_A_FAILURE = 9 * 60  # P3
 _A_PROXY_MAY_SAY = (401, 403)
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Lookup:
     """Owns what those who wait for it may know meanwhile. `wakeup` tells them of each change."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..._fetch.hosts import Hosts
 from ..._fetch.trust import Trust
+from ..._part import part
 from ..._web import urls
 from .scope import ScopeFilter, host_of
 
@@ -19,7 +20,7 @@ _KEEPS_FOLDERS, _LOST_FOLDERS = "folders kept", "folders lost"
 _MOST_SPARE_FOLDERS = 1000
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Sites:
     """The only writer of the seeds' sites and folders (P9), origins (P10) and hosts (P11).
 

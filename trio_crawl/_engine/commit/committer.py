@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
+from dataclasses import field
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from ..._fetch.hosts import Hosts
 from ..._fetch.stats import Stats
 from ..._frontier.protocol import Batch, Entry, Finish, Frontier, Grant, Move, SharedFrontier, kept
 from ..._model import CrawlError
+from ..._part import part
 from ..._tasks import Wakeup
 from .cursors import Item, ItemCursor, Loader
 
@@ -28,6 +30,7 @@ class CommitListener(Protocol):
     def granted(self, batch: Batch, grant: Grant) -> None: ...
 
 
+@part
 class Committer:
     """Owns the open batch, and is the only caller of `Frontier.sync`. Each change asks for a commit.
 
@@ -38,40 +41,32 @@ class Committer:
     of it. Whoever waits for a commit waits for the last portion.
     """
 
-    def __init__(
-        self,
-        frontier: Frontier,
-        hosts: Hosts,
-        stats: Stats,
-        take_notes: Callable[[], tuple[list[str], list[str]]],
-        dispatcher_wakeup: Wakeup,
-        buffer: int,
-        item_type: Loader | None = None,
-    ) -> None:
-        self._frontier = frontier
-        self._hosts = hosts
-        self._stats = stats
-        self._take_notes = take_notes
-        self._dispatcher_wakeup = dispatcher_wakeup
-        self._buffer = buffer
-        self._item_type = item_type
-        self.withheld_items = False  # past the item budget
-        self.uncommitted = 0  # pages that a crash would repeat
-        self.is_partial = False  # the commit under way, or else the last, is of a portion
-        self._batch = Batch()
-        self._items: list[Item] = []
-        self._callbacks: list[Callable[[Grant], None]] = []
-        self._new: list[bool] = []  # for each offer that has left in a portion
-        self._offers_gone = 0
-        self._cursors: list[ItemCursor] = []
-        self._saved_cursors: dict[str, ItemCursor] = {}
-        self._full_since: float | None = None
-        self._wanted = True
-        self._syncing = False
-        self._commits = 0
-        self._stopped = False
-        self._work = Wakeup()
-        self._committed = Wakeup()
+    _frontier: Frontier
+    _hosts: Hosts
+    _stats: Stats
+    _take_notes: Callable[[], tuple[list[str], list[str]]]
+    _dispatcher_wakeup: Wakeup
+    _buffer: int
+    _item_type: Loader | None = None
+    withheld_items: bool = False  # past the item budget
+    uncommitted: int = 0  # pages that a crash would repeat
+    is_partial: bool = False  # the commit under way, or else the last, is of a portion
+    _batch: Batch = field(default_factory=Batch)
+    _items: list[Item] = field(default_factory=list)
+    _callbacks: list[Callable[[Grant], None]] = field(default_factory=list)
+    _new: list[bool] = field(default_factory=list)  # for each offer that has left in a portion
+    _offers_gone: int = 0
+    _cursors: list[ItemCursor] = field(default_factory=list)
+    _saved_cursors: dict[str, ItemCursor] = field(default_factory=dict)
+    _full_since: float | None = None
+    _wanted: bool = True
+    _syncing: bool = False
+    _commits: int = 0
+    _stopped: bool = False
+    _work: Wakeup = field(default_factory=Wakeup)
+    _committed: Wakeup = field(default_factory=Wakeup)
+
+    def __post_init__(self) -> None:
         recovered = self._frontier.recovered
         self.states: Mapping[str, int] = recovered.states  # as of the last commit
         self.items, self.duplicates = recovered.items, recovered.duplicates

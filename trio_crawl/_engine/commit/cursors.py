@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections import deque
+from dataclasses import field
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
@@ -13,6 +14,7 @@ import trio
 from ..._batches import BATCH_BYTES, batches, size_of
 from ..._frontier.protocol import Frontier
 from ..._model import CrawlError
+from ..._part import part
 from ..._tasks import Wakeup
 
 _REPLAY_BATCH = 1000
@@ -46,6 +48,7 @@ class _Chunk(NamedTuple):
     size: int
 
 
+@part
 class ItemCursor:
     """One reader's place in the log of items.
 
@@ -53,32 +56,24 @@ class ItemCursor:
     `is_full`. The committer never waits for it, so a stalled reader cannot hold up a commit.
     """
 
-    def __init__(
-        self,
-        frontier: Frontier,
-        position: int,
-        limit: int,
-        room: Wakeup,
-        as_text: bool,
-        own_items_only: bool,
-        item_type: Loader | None = None,
-    ) -> None:
-        self._frontier = frontier
-        self.position = position  # how many items the reader has dealt with
-        self._limit = limit
-        self._room = room  # for whoever waits while it is full
-        self._as_text = as_text
-        self._own_items_only = own_items_only  # it leaves out what other processes commit
-        self._item_type = item_type
-        self._detached = False
-        self._chunks: deque[_Chunk] = deque()
-        self._size = 0  # of the chunks
-        self._is_catching_up = False  # the last read from the log left some of it unread
-        self._pages_behind = 0
-        self._last: str | None = None  # the text of the last item handed out
-        self._in_doubt = False
-        self._closed = False
-        self._wakeup = Wakeup()
+    _frontier: Frontier
+    position: int  # how many items the reader has dealt with
+    _limit: int
+    _room: Wakeup  # for whoever waits while it is full
+    _as_text: bool
+    _own_items_only: bool  # it leaves out what other processes commit
+    _item_type: Loader | None = None
+    _detached: bool = False
+    _chunks: deque[_Chunk] = field(default_factory=deque)
+    _size: int = 0  # of the chunks
+    _is_catching_up: bool = False  # the last read from the log left some of it unread
+    _pages_behind: int = 0
+    _last: str | None = None  # the text of the last item handed out
+    _in_doubt: bool = False
+    _closed: bool = False
+    _wakeup: Wakeup = field(default_factory=Wakeup)
+
+    def __post_init__(self) -> None:
         self._handed = self._end = self.position
 
     @property

@@ -6,7 +6,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack, contextmanager
-from dataclasses import dataclass
 
 import trio
 
@@ -14,6 +13,7 @@ from ..._api.options import StrPath
 from ..._fetch.stats import Stats
 from ..._frontier.protocol import Frontier, SharedFrontier
 from ..._model import CrawlError, ItemLog
+from ..._part import part
 from ..._stores.paths import store_for
 from ..._stores.protocol import ReaderGone, Store, TextStore
 from .committer import Committer
@@ -47,7 +47,7 @@ async def claim_all(stores: Iterable[Store], stack: AsyncExitStack) -> None:
             stack.callback(store.close)
 
 
-@dataclass(eq=False, repr=False)
+@part
 class StoreWriter:
     """Owns one store and its cursor. The cursor moves only past items that the store has taken."""
 

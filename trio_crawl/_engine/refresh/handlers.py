@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from ..._api.spider import Spider
@@ -12,6 +11,7 @@ from ..._fetch.stats import Stats
 from ..._frontier.protocol import Finish
 from ..._frontier.states import LANDED, SITEMAP
 from ..._model import FetchError, Request, Response
+from ..._part import part
 from ..._web import urls
 from ..._web.folders import folder_of
 from ..._web.lastmod import Lastmods
@@ -30,7 +30,7 @@ from .visit import Fate, Visit
 Visits: TypeAlias = dict[Job, Visit]  # of the jobs that workers have now
 
 
-@dataclass(eq=False, repr=False)
+@part
 class RoundHandler:
     """The `JobHandler` in front of every other. It asks conditionally, and says what the answer means."""
 
@@ -76,7 +76,7 @@ def _fate(outcome: Outcome, visit: Visit) -> Fate:
     return Fate.FAILED
 
 
-@dataclass(eq=False, repr=False)
+@part
 class RoundParser:
     """Takes a page's items for the state to compare. If it is unchanged or fails, its old leads go on."""
 
@@ -158,7 +158,7 @@ class RoundParser:
             parsed.nofollow = []  # they only bar requests
 
 
-@dataclass(eq=False, repr=False)
+@part
 class RoundSitemaps(SitemapHandler):
     """Notes what each sitemap lists, for the rounds in which it is unchanged or fails."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..._api.spider import Spider
@@ -14,6 +13,7 @@ from ..._frontier.protocol import BETWEEN_IDENTITIES
 from ..._frontier.states import is_skip
 from ..._model import Headers
 from ..._page import Page, is_html
+from ..._part import part
 from ..._stores.items import identity_text
 from ..._stores.unique import digest_of
 from ..._web import mime
@@ -36,7 +36,7 @@ def is_text(headers: Headers) -> bool:
     return (mime.media_type(headers) or "").startswith("text/")
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Items:
     """Gives items their identities and digests. It is the frontier's `Comparer`, and holds no state."""
 
@@ -88,7 +88,7 @@ class Items:
         return None
 
 
-@dataclass(eq=False, repr=False)
+@part
 class TypedChanges:
     """Makes a `Change` again from its JSON, with an item of the spider's type."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import trio
@@ -19,6 +19,7 @@ from ..._frontier.protocol import AS_REQUISITE, Finish
 from ..._frontier.rounds import RoundFrontier
 from ..._frontier.states import QUEUED
 from ..._model import Request, Response
+from ..._part import part
 from ..._tasks import in_thread
 from ..._web import urls
 from ..admit.entries import Entries
@@ -31,7 +32,7 @@ from .items import BY_URL
 from .visit import Fate, Leads, Visit, name_of, names_for
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Revisits:
     """Owns the `Visit` of each job that a worker has."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import trio
 
@@ -12,6 +12,7 @@ from ..._frontier.history import AT_MAX_ITEMS, AT_MAX_PAGES, FINISHED, IN_VAIN, 
 from ..._frontier.rounds import RoundFrontier
 from ..._frontier.states import HOST_BUDGET, STATUS, pages
 from ..._model import ItemLog
+from ..._part import part
 from ..._policy import Budget
 from ..._stores.paths import folders_among
 from ..._stores.protocol import Store, TextStore
@@ -20,7 +21,7 @@ from ..commit.committer import Committer
 from ..commit.writers import naming_failures
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Round:
     """Owns the round's marks. S7: each is committed only after what it stands for has happened.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Protocol
 
 import trio
@@ -19,6 +19,7 @@ from ..._fetch.robots import RobotsCache
 from ..._fetch.slots import Slots
 from ..._frontier.protocol import Activity
 from ..._frontier.states import in_hand, pages, pending
+from ..._part import part
 from ..._printable import counted
 from ..._tasks import Wakeup, log
 from ..._web import urls
@@ -37,7 +38,7 @@ class Input(Protocol):
         """A last chance to queue work. It says whether it did."""
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Dispatcher:
     """Owns the worker tasks, and the decision to stop.
 

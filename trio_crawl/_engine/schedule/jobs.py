@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 import trio
@@ -19,6 +19,7 @@ from ..._fetch.session import Session
 from ..._frontier.protocol import FOR_PARSE, LISTED, SECOND_VISIT, Batch, Entry, Finish, Grant, Lease, Move
 from ..._frontier.states import HOST_BUDGET, UNTRIED, detail, is_error, is_page, spare_pages
 from ..._page import Page
+from ..._part import part
 from ..._web import urls
 from ..admit.budgets import SitemapBudget, cut_short
 from ..admit.entries import Entries
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from ..._api.announcer import Announcer
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Jobs:
     """Owns the held jobs, the redirect chains that meet at one URL, and each host's page budget.
 

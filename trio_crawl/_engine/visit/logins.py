@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import trio
 
@@ -15,6 +15,7 @@ from ..._fetch.host import Host, Reservation
 from ..._fetch.hosts import Hosts
 from ..._model import CrawlError, Request, is_repeatable
 from ..._page import Page
+from ..._part import part
 from ..._tasks import Halted, Wakeup, log
 from ..._web import urls
 from ..admit.entries import Entries
@@ -23,7 +24,7 @@ from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 
 
-@dataclass(eq=False, repr=False)
+@part
 class _Lapse:
     """From the first page that says so, until the crawl may go on."""
 
@@ -33,7 +34,7 @@ class _Lapse:
     is_over: trio.Event = field(default_factory=trio.Event)
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Logins:
     """Owns what is known of the login. It stands in front of the worker, for a spider with `is_logged_out`.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +20,7 @@ from ..._frontier.protocol import Finish, Source
 from ..._frontier.states import DISALLOWED, HOST_BUDGET, LANDED, PURPOSE, is_failure, page_state
 from ..._model import Download, FetchError, Request, Response, is_repeatable
 from ..._page import Page, refusal_in
+from ..._part import part
 from ..._policy import user_agents
 from ..._web.folders import folder_of
 from ..._web.mime import media_type
@@ -49,7 +49,7 @@ class Extra(NamedTuple):
     is_list: bool = False  # the page is no more than a list of those links
 
 
-@dataclass(eq=False, repr=False)
+@part
 class PageHandler:
     """The `JobHandler` of pages. It holds no state. S6: what goes wrong fails that page alone."""
 

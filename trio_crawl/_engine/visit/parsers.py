@@ -13,6 +13,7 @@ import trio
 from ..._api.spider import Spider, own_method
 from ..._model import Download, Failure, FetchError, Request, Response
 from ..._page import Page, is_html, outlinks
+from ..._part import part
 from ..._stores.items import identity_text, item_json
 from ..._web import mime
 from ..._web.agents import names_for
@@ -73,7 +74,7 @@ class PageParser(Protocol):
     def wants_body(self, request: Request, response: Response) -> bool: ...
 
 
-@dataclass(eq=False, repr=False)
+@part
 class _Parser:
     """What both parsers are given."""
 
@@ -91,7 +92,7 @@ class _Parser:
         return blame(error, culprit, result.url, self._internals.on_error)
 
 
-@dataclass(eq=False, repr=False)
+@part
 class RecordParser(_Parser):
     """The built-in spider: it follows every link, and yields records or what `extract` returns."""
 
@@ -144,7 +145,7 @@ class RecordParser(_Parser):
         return {} if describe is None else describe(page if page and is_html(page) else None)
 
 
-@dataclass(eq=False, repr=False)
+@part
 class SpiderParser(_Parser):
     """Runs a user's spider. A callback that raises loses all that it yielded, and its page fails."""
 

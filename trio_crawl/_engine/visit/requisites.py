@@ -7,7 +7,7 @@ The first to be fetched serves for both, unless the other would make more of the
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import trio
 
@@ -16,6 +16,7 @@ from ..._fetch.host import Reservation
 from ..._frontier.states import LANDED
 from ..._model import FetchError, Request, Response
 from ..._page import is_html
+from ..._part import part
 from ..._web import mime
 from ..admit.requisites import twin_of
 from ..schedule.job import Job
@@ -25,7 +26,7 @@ from .parsers import PageParser, PageResult, Parsed
 _USUAL_TYPES = ("image/", "font/", mime.CSS, "text/javascript", "application/javascript")
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Requisites:
     """A `PageParser` that adds what each page needs. S1: it owns the twins that this run has served."""
 

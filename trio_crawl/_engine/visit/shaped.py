@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ..._fetch.stats import Stats
 from ..._frontier.protocol import BETWEEN_IDENTITIES
 from ..._model import Request, Response
 from ..._page import Page
+from ..._part import part
 from ..commit.cursors import Item
 from ..records import Reading, RecordShape, further_keys
 from .parsers import PageResult, RecordParser
 
 
-@dataclass(eq=False, repr=False)
+@part
 class ShapedParser(RecordParser):
     """It follows the same links. With `unique`, the frontier drops the records that repeat another."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
 
 import trio
@@ -13,6 +12,7 @@ from ..._fetch.robots import RobotsCache
 from ..._frontier.protocol import Entry, Finish, Source
 from ..._frontier.states import LANDED, SITEMAP, TRAP, UNREAD
 from ..._model import FetchError, Request, Response
+from ..._part import part
 from ..._tasks import in_thread, log
 from ..._web import mime, urls
 from ..._web.folders import folder_of
@@ -37,7 +37,7 @@ def sitemaps_of(seed: Entry, entries: Entries) -> Entry:
     return entries.sitemap(urls.split(seed.url)[0] + ROBOTS, Source("sitemap", None, seed.url))
 
 
-@dataclass(eq=False, repr=False)
+@part
 class SitemapHandler:
     """The `JobHandler` of sitemaps, and of a robots.txt read for those it names. It holds no state."""
 
@@ -126,7 +126,7 @@ class SitemapHandler:
         finish.links[:0] = found  # ahead of any plain link to the same URL
 
 
-@dataclass(eq=False, repr=False)
+@part
 class PageOrSitemapHandler:
     """The `JobHandler` of a page that may turn out to be a sitemap, or that is a seed whose site has one.
 

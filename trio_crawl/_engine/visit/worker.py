@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import trio
@@ -20,6 +19,7 @@ from ..._fetch.retrying import Retrier
 from ..._fetch.session import Session
 from ..._frontier.states import HOP, HOST_BUDGET, refusal_state
 from ..._model import Disallowed, Download, FetchError, Request, Response
+from ..._part import part
 from ..._tasks import Halted
 from ..._web import urls
 from ..admit.entries import Entries
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from .logins import Logins
 
 
-@dataclass(eq=False, repr=False)
+@part
 class Worker:
     """It holds no state, so every worker task shares one.
 
