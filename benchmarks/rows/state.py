@@ -16,6 +16,7 @@ from ..harness import BenchmarkError, Result, Usage
 PAGES = 5000
 LINKS = 20
 CONCURRENCY = "16"
+ROUNDS = 7
 TARGET = 0.7
 
 
@@ -23,12 +24,14 @@ def measure() -> Result:
     with tempfile.TemporaryDirectory() as site:
         write_site(Path(site))
         crawl = partial(crawl_once, site, [harness.our_command()])
-        runs = harness.race({"in memory": crawl, "--state": partial(crawl, "--state", "state")})
+        runs = harness.race(
+            {"in memory": crawl, "--state": partial(crawl, "--state", "state")}, harness.scaled(ROUNDS)
+        )
     return Result(
         work=f"{PAGES:,} generated pages of {LINKS} links, {CONCURRENCY} at a time, whole process",
         figures={name: harness.summary(usages) for name, usages in runs.items()},
         meaning="of the in-memory throughput",
-        ratio=harness.median_seconds(runs["in memory"]) / harness.median_seconds(runs["--state"]),
+        ratio=harness.median_ratio(runs["in memory"], runs["--state"]),
         target=TARGET,
     )
 
