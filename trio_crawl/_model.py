@@ -187,7 +187,7 @@ class Request:
         if method != "GET" and not _TOKEN.fullmatch(method):
             raise ValueError(f"method: {self.method!r} is not an HTTP method")
         object.__setattr__(self, "method", method)
-        object.__setattr__(self, "headers", {} if self.headers == {} else checked_headers(self.headers))
+        object.__setattr__(self, "headers", checked_headers(self.headers))
         object.__setattr__(self, "meta", dict(self.meta or ()))
         if self.params is not None:
             self._move_to_query("params")

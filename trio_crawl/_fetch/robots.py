@@ -63,8 +63,7 @@ class RobotsCache:
         return (known := self._known.get(origin)) is not None and now < known.expires
 
     def known(self, origin: str, now: float) -> Robots | None:
-        known = self._known.get(origin)
-        return self._read(known.what) if known is not None and now < known.expires else None
+        return self._read(self._known[origin].what) if self.is_known(origin, now) else None
 
     def _read(self, what: RobotsFile | Robots) -> Robots:
         return self._shelf.read(what) if isinstance(what, RobotsFile) else what

@@ -39,20 +39,18 @@ def check_links(count: int, base: str | None = None, characters: int = 0) -> Non
         raise too_large(f"links would be longer than {MAX_LINK_CHARACTERS // MIB} MiB")
 
 
-def is_harmless(markup: str) -> bool:
+def is_harmless(markup: str | bytes) -> bool:
     """Whether even the worst markup of this size stays within the limits."""
     if len(markup) <= 3 * _HARMLESS_TAGS:  # the shortest tag has three characters
         return True
-    return len(markup) <= _HARMLESS_LENGTH and markup.count("<") <= _HARMLESS_TAGS
+    if len(markup) > _HARMLESS_LENGTH:
+        return False
+    return (markup.count("<") if isinstance(markup, str) else markup.count(b"<")) <= _HARMLESS_TAGS
 
 
 def harmless_start(body: bytes) -> bytes:
     """The body if it is harmless, else as much of its start as is sure to be."""
-    if len(body) <= _HARMLESS_LENGTH and (
-        len(body) <= 3 * _HARMLESS_TAGS or body.count(b"<") <= _HARMLESS_TAGS
-    ):
-        return body
-    return body[: 3 * _HARMLESS_TAGS]
+    return body if is_harmless(body) else body[: 3 * _HARMLESS_TAGS]
 
 
 def check_tags(markup: str) -> None:

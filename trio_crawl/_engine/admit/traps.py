@@ -52,12 +52,9 @@ class Traps:
         """Set aside the traps that a page has `found`, and return them. `links` are all that it has."""
         page = self._url(finish.at)
         cost, heard = self._on_arrival(page if finish.at == finish.key else self._url(finish.key), page)
-        if not found:
-            self._note(page, _shared(cost, heard))
-            return []
         traps: list[Entry] = []
         offered: set[str] = set()
-        if finish.depth:
+        if finish.depth and found:
             new = " ".join([entry.key for entry in found])
             for echo in growth.echoes(page, links, new, finish.depth):
                 offered |= echo.steps
@@ -67,6 +64,8 @@ class Traps:
                     steps = echo.taken if heard is None else heard
                     traps += [entry for entry in found if echo.is_made_by(self._url(entry.key), steps)]
         self._note(page, _shared(cost, heard, frozenset(offered)))
+        if not found:
+            return []
         if cost + growth.DEAREST > growth.ALLOWANCE:
             traps += [each for each in found if each.state == QUEUED and self._is_overgrown(page, cost, each)]
         traps += self._listings.keep_apart(finish.key, found, links)

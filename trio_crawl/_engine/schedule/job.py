@@ -56,13 +56,11 @@ class Job:
     is_requisite: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self.is_requisite = self.entry.is_requisite
         kind = self.entry.source.kind
-        self.is_link, self.is_seed, self.is_page = (
-            kind == "link",
-            kind in ("seed", "added"),
-            kind != "sitemap",
-        )
+        self.is_link = kind == "link"
+        self.is_seed = kind in ("seed", "added")
+        self.is_page = kind != "sitemap"
+        self.is_requisite = self.entry.is_requisite
 
     @property
     def url(self) -> str:

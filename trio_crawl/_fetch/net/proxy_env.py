@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from ..._policy import Proxy, checked_proxy
 from ..._web import urls
+from .messages import parse_origin
 
 
 def _variable(environment: Mapping[str, str], *names: str) -> tuple[str, str]:
@@ -45,8 +46,7 @@ class NoProxy:
 
     def covers(self, url: str) -> bool:
         origin, host, _ = urls.split(url)
-        port = origin.rpartition(":")[2]
-        port = port if port.isdigit() else "443" if origin.startswith("https:") else "80"
+        port = str(parse_origin(origin).port)
         names = [host]
         with suppress(ValueError):
             address = ipaddress.ip_address(host.strip("[]"))
