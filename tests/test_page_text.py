@@ -1,7 +1,9 @@
 """Text and Markdown say what a reader sees."""
 
 import random
+import sys
 import time
+import tracemalloc
 from html import escape
 
 import pytest
@@ -389,3 +391,16 @@ def test_many_breaks_after_a_bullet_take_linear_time():
     began = time.process_time()
     assert markdown(html).endswith("| a | • b |")
     assert time.process_time() - began < 20
+
+
+@pytest.mark.parametrize("spans", [1, 500])
+def test_a_long_paragraph_with_an_emoji_is_copied_seldom(spans):
+    piece = "<code>x</code>" + " word" * (200_000 // spans)
+    page = Page(URL, f"<p>😀 {piece * spans}")
+    size = sys.getsizeof(page.markdown())  # which also builds the tree
+    tracemalloc.start()
+    try:
+        page.markdown()
+        assert tracemalloc.get_traced_memory()[1] < 2 * size
+    finally:
+        tracemalloc.stop()

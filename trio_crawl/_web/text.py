@@ -16,12 +16,17 @@ _MOST_RUNS = 10_000
 
 def collapse(text: str) -> str:
     """Each run of HTML white space as one space, and none at the ends."""
+    return single_spaced(text).strip(" ")
+
+
+def single_spaced(text: str) -> str:
     # Splitting would be shorter, but takes ten times the text's memory.
     for space in "\t\n\f\r":
-        text = text.replace(space, " ")
+        if space in text:
+            text = text.replace(space, " ")
     while "  " in text:
         text = text.replace("  ", " ")
-    return text.strip(" ")
+    return text
 
 
 def to_text(root: turbohtml.Element, *, is_xml: bool = False) -> str:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 
 from trio_crawl._web.prose import formulas
+from trio_crawl._web.text import single_spaced
 
 # How a run of characters is written: escaped, as a code span, or as it is.
 TEXT, CODE, RAW = range(3)
@@ -18,7 +19,7 @@ _Run = tuple[Marks, int, int]  # its marks, its kind, and where its pieces begin
 _BETWEEN_RUNS = "\0"  # which an HTML parser leaves in no text and no attribute
 
 _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
-_MARGIN = re.compile(r"\n *")
+_MARGIN = re.compile(r"\n *")  # most runs of white space are a line's end and the next one's margin
 _MOST_MARGINS = 1000  # as a pattern holds an object for each
 _MAY_BE_SYNTAX = re.compile(r"[\\`*_~<&\[\]]")
 _MAY_BE_SYNTAX_OR_TEX = re.compile(r"[\\`*_~<&\[\]$]")
@@ -36,6 +37,7 @@ _SYNTAX = re.compile(
 # Text with nothing to escape, around code that needs only a backtick at each end.
 _PLAIN_TEXT = rf"[^\0\\`*_~<&\[\]${_EDGES[1:]}]*"
 _PLAIN = re.compile(rf"{_PLAIN_TEXT}(?:\0(?![{_EDGES}])[^\0`]+(?<![{_EDGES}])\0{_PLAIN_TEXT}){{0,1000}}")
+_LONGEST_PLAIN = 100_000  # as that way makes several copies
 _BLOCK_START = re.compile(
     r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|"
     r"\[[ xX]\](?!\()|\[(?:[^\[\]\\]|\\.){0,999}\]:))"
@@ -130,12 +132,14 @@ class Paragraph:
         if not runs:
             return ""
         self.runs, self._pieces, self._blank_until, self._is_bare = [], [], 0, True
-        spaced = _spaced("".join(pieces))
+        spaced = single_spaced(_MARGIN.sub(" ", "".join(pieces), _MOST_MARGINS))
         marks, kind, _ = runs[0]
         if len(runs) == 1 and kind != RAW and len(marks) < 2:
             whole = _alone(spaced, marks, kind)
         elif not (is_bare and (whole := _plain(spaced, kind, runs[-1][1]))):
-            whole = _joined(runs, spaced.split(_BETWEEN_RUNS))
+            texts = spaced.split(_BETWEEN_RUNS)
+            del spaced  # one emoji makes it four bytes a character
+            whole = _joined(runs, texts)
         if line_break != "  \n":
             return whole.replace(BREAK, line_break)
         if BREAK not in whole and (whole[:1].isalpha() or not _BLOCK_START.match(whole)):
@@ -143,16 +147,6 @@ class Paragraph:
         box = whole[:3] if kind == RAW and pieces[0] in (TICKED, UNTICKED) else ""
         whole = box + _BLOCK_START.sub(lambda start: start[0] + "\\", whole[len(box) :])
         return whole.replace(BREAK, line_break)
-
-
-def _spaced(text: str) -> str:
-    if "\n" in text:  # most runs of white space are a line's end and the next one's margin
-        text = _MARGIN.sub(" ", text, _MOST_MARGINS).replace("\n", " ")
-    if "\t" in text or "\r" in text or "\f" in text:
-        text = text.replace("\t", " ").replace("\r", " ").replace("\f", " ")
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text
 
 
 def _alone(spaced: str, marks: Marks, kind: int) -> str:
@@ -165,6 +159,8 @@ def _alone(spaced: str, marks: Marks, kind: int) -> str:
 
 def _plain(spaced: str, first: int, last: int) -> str:
     """Text and code in turn, if a backtick between each two runs is all that they need. Else it is empty."""
+    if len(spaced) > _LONGEST_PLAIN:
+        return ""
     if first == CODE:
         spaced = _BETWEEN_RUNS + spaced
     if last == CODE:
