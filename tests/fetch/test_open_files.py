@@ -20,7 +20,8 @@ from trio.testing import MockClock, wait_all_tasks_blocked
 from trio_crawl import FetchError, Http, Politeness, Retry, open_client, open_crawl
 from trio_crawl._attempt import LocalError
 from trio_crawl._fetch.open_files import files_needed, files_open, fit
-from trio_crawl._model import Failure, Request
+from trio_crawl._model import Failure, Headers, Request
+from trio_crawl._web.quotas import quota_wait
 from trio_crawl.check._trails import Outcome
 from trio_crawl.check._verdicts import of_outcome
 
@@ -109,6 +110,13 @@ async def test_meeting_the_limit_all_the_same_is_nobodys_failure_but_ours(way, c
     assert (type(error), caplog.messages) == (LocalError, [])
     failure = Failure(Request(url), None, error.kind, error.message)
     assert of_outcome(Outcome(url, [], "GET", failure=failure), ()).kind == "unchecked"
+
+
+def test_a_quota_that_needs_an_import_hides_no_other_when_no_file_is_left(monkeypatch):
+    monkeypatch.delitem(sys.modules, "http_sf", raising=False)
+    headers = Headers({"RateLimit": "a;r=0;t=5", "X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "9"})
+    with no_file_left():
+        assert quota_wait(headers, 0) == 9
 
 
 @pytest.mark.parametrize("through_proxy", [False, True])

@@ -51,9 +51,9 @@ def _resets(headers: Headers) -> Iterator[str]:
 
 
 def _structured(field: bytes, kind: str) -> Any:
-    import http_sf
-
     try:
+        import http_sf
+
         return http_sf.parse(field, tltype=kind)
-    except ValueError:
+    except (ValueError, OSError):  # with no file left for the import, other pauses must still be heeded
         return None
