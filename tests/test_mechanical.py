@@ -89,6 +89,9 @@ def wake(event):
 
 def unused(a):
     return -a
+
+def unchecked(b):
+    return -b
 """
 TOY_TESTS = """
 import socket, trio, toy
@@ -102,6 +105,12 @@ def test_wake():
 
 def test_broken():
     assert toy.unused(1) == 5
+
+def test_that_fails_by_chance_as_it_meets_its_first_mutant():
+    toy.unchecked(1)
+    with open("runs", "a") as runs:
+        runs.write(".")
+        assert runs.tell() != 2
 
 def test_with_a_socket():
     with socket.create_server(("127.0.0.1", 0)) as server, socket.socket() as client:

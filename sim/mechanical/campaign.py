@@ -128,14 +128,20 @@ class Campaign:
             for _ in forked(partial(self._run, mutant, tests)):
                 self._record("passed", tests.pop(0), mutant.name)
             if tests and self._is_sound(test := tests.pop(0)):
-                self._record("killed", test, mutant.name)
-                return
+                # It may have failed by chance, or over what an earlier test left behind.
+                is_killed = not self._passes_alone(test, mutant)
+                self._record("killed" if is_killed else "passed", test, mutant.name)
+                if is_killed:
+                    return
 
     def _is_sound(self, test: str) -> bool:
         """A kill counts only if the test, alone and in the same time, passes with no fault."""
         if test not in self._sound:
-            self._sound[test] = bool(list(forked(partial(self._run, None, [test]))))
+            self._sound[test] = self._passes_alone(test, None)
         return self._sound[test]
+
+    def _passes_alone(self, test: str, mutant: Mutant | None) -> bool:
+        return bool(list(forked(partial(self._run, mutant, [test]))))
 
     def _run(self, mutant: Mutant | None, tests: list[str], child: Child) -> None:
         if mutant is not None:
