@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import gzip
 import json
 import sqlite3
 import zlib
@@ -136,6 +137,25 @@ def test_a_missing_page_is_gone_once_with_its_last_record(site, status):
     [change] = site.run().items
     assert (change["change"], change["item"]["title"], change["item"]["status"]) == ("gone", "One", 200)
     assert site.round() == []
+
+
+def test_a_round_with_no_2xx_page_keeps_what_lies_behind_its_seed(site, caplog):
+    site.round()
+    home, site["/"] = site["/"], Reply(status=404)
+    assert site.round() == ["gone /"]
+    assert caplog.messages == ["no page was 2xx in this round, so only a 404 or a 410 counts as gone"]
+    site["/"] = home
+    assert site.round() == ["new /"]
+
+
+@pytest.mark.parametrize(("kept", "is_said"), [(0, True), (8, True), (10, False)])
+def test_it_is_said_when_most_items_go_at_once(kept, is_said, caplog):
+    paths = [f"/{number}" for number in range(20)]
+    site = Site({"/": links(*paths), **dict.fromkeys(paths, "<p>Text")})
+    site.round()
+    site["/"] = links(*paths[:kept])
+    assert len(site.round()) == 20 - kept
+    assert (f"{20 - kept} of 21 items are gone" in caplog.text) == is_said
 
 
 CHALLENGE = Reply("Just a moment", status=403, headers={"cf-mitigated": "challenge"})
@@ -543,6 +563,26 @@ def test_a_sitemap_that_fails_keeps_its_pages(listed, path, failure):
     listed.round(sitemaps=True)
     listed |= {path: failure, "/lone": "<p>Edited"}
     assert listed.round(sitemaps=True) == ["changed /lone"]
+
+
+@pytest.mark.parametrize("seed", ["/", "/pages.xml"])
+@pytest.mark.parametrize("way", ["error", "error at once", "gzip"])
+def test_a_sitemap_that_breaks_off_keeps_its_pages_and_adds_those_before_the_cut(listed, seed, way, caplog):
+    listed.round(A + seed, sitemaps=True)
+    start = sitemap({"/new": "2027-01-01"}).removesuffix("</urlset>")
+    body = {
+        "error": f"{start}<br><b>Fatal error</b>",
+        "error at once": "<urlset><br><b>Fatal error</b>",
+        "gzip": gzip.compress(start.encode())[:-4],
+    }[way]
+    listed |= {"/pages.xml": Reply(body, headers={"Content-Type": "text/xml"}), "/new": "<p>New"}
+    changes = set(listed.round(A + seed, sitemaps=True)) - {"changed /pages.xml"}
+    assert changes == (set() if way == "error at once" else {"new /new"})
+    assert caplog.messages == [f"the sitemap {A}/pages.xml breaks off before its end, so pages may be missed"]
+    listed["/pages.xml"] = Reply(status=500)
+    assert not [each for each in listed.round(A + seed, sitemaps=True) if each.startswith("gone")]
+    listed["/pages.xml"] = sitemap(dict.fromkeys(["/hub", "/one"], "2027-01-01"))
+    assert "gone /lone" in listed.round(A + seed, sitemaps=True)
 
 
 def test_a_seed_that_is_a_sitemap(listed):

@@ -133,6 +133,22 @@ def test_a_sitemap_obeys_robots_txt_and_exclude_and_a_broken_one_is_named(caplog
     assert caplog.messages == [f"the sitemap {A}/gone could not be read: the server answered 404"]
 
 
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("<html>Not found</html>", "could not be read: it is no sitemap"),
+        ("", "could not be read: it is no sitemap"),
+        ("<urlset><url><loc>", "breaks off before its end, so pages may be missed"),
+    ],
+)
+def test_a_sitemap_that_is_cut_or_is_none_is_named_and_tried_again_on_request(body, said, caplog, tmp_path):
+    routes = {f"{A}/robots.txt": Reply(f"Sitemap: {A}/map"), f"{A}/map": Reply(body)}
+    crawl(routes, state=tmp_path)
+    assert caplog.messages == [f"the sitemap {A}/map {said}"]
+    routes[f"{A}/map"] = urlset(f"{A}/listed")
+    assert crawl(routes, state=tmp_path, retry_failed=True)[1] == ["/robots.txt", "/map", "/listed"]
+
+
 def test_a_later_run_may_ask_for_sitemaps(tmp_path):
     routes = {f"{A}/robots.txt": Reply(f"Sitemap: {A}/map"), f"{A}/map": urlset(f"{A}/listed")}
     assert crawl(routes, state=tmp_path, sitemaps=False)[1] == ["/robots.txt", "/"]

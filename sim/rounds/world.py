@@ -50,7 +50,8 @@ class Run:
 
     @property
     def is_complete(self) -> bool:
-        return self.is_finished and self.seed_answers > 0
+        has_page = self.is_finished and any(status.startswith("2") for status in self.report.statuses)
+        return has_page and self.seed_answers > 0
 
 
 @dataclass

@@ -159,6 +159,7 @@ def test_a_sitemap_as_the_target_is_read(checked, reply):
     [
         ({"/0": typed(listing())}, "lists nothing"),
         ({"/0": typed(index("/1")), "/1": "<h1>Welcome</h1>"}, "no sitemap"),
+        ({"/0": typed(listing("/a").removesuffix("</urlset>")), "/a": "<h1>A</h1>"}, "breaks off"),
         ({f"/{n}": typed(index(f"/{n + 1}")) for n in range(9)}, "nested"),
     ],
 )

@@ -161,3 +161,25 @@ def test_any_bytes_are_read_and_gzip_changes_nothing(rest, start):
     found = parse_sitemap(start + rest)
     assert all(url and url.encode() for url in found.urls + found.sitemaps)
     assert parse_sitemap(gzip.compress(start + rest)) == found
+
+
+@pytest.mark.parametrize(
+    ("content", "is_cut"),
+    [
+        (b"<urlset><url><loc>https://a.example/</loc></url>", True),
+        (b"<urlset></urlset><urlset>", True),
+        (b"<rss><channel><item>", True),
+        (b"<urlset><!-- </urlset>", True),
+        (gzip.compress(b"https://a.example/\n")[:-4], True),
+        (b"<urlset/>", False),
+        (b"<s:urlset></s:urlset ><script></script>", False),
+        (b"<sitemapindex></urlset>", False),
+        (b"<rdf:RDF></rdf:RDF>", False),
+        (b"<html><body>", False),
+        (b"https://a.example/", False),
+        (b"", False),
+    ],
+)
+def test_a_file_that_breaks_off_is_cut(content, is_cut):
+    found = parse_sitemap(content)
+    assert (found.cut, found.truncated) == (is_cut, False)

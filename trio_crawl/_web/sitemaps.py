@@ -66,21 +66,23 @@ class Sitemap:
         urls, sitemaps: Its pages, and the further sitemaps of an index, as written.
         truncated: Whether it passed a limit, such as 50,000 URLs or 50 MiB.
         lastmod: For each of `urls` that has one, its `lastmod` or Atom's `updated`, as a `datetime`. One
-            with no zone is in UTC. It plays no part when results are compared.
+            with no zone is in UTC. It plays no part when results are compared, and nor does `cut`.
+        cut: Whether it breaks off: its root element is not closed, or its gzip is damaged.
     """
 
     urls: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     truncated: bool = False
     lastmod: Mapping[str, datetime] = field(default_factory=dict, compare=False, repr=False, kw_only=True)
+    cut: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
 
 def parse_sitemap(content: bytes) -> Sitemap:
     """Read `content`: a sitemap, an index, an RSS or Atom feed or a text list, gzipped or not.
 
     The result has `urls`, the pages, and `sitemaps`, those of an index, both as written. Its `truncated`
-    says that a limit was passed, such as 50,000 URLs or 50 MiB. This never raises: a cut file gives the URLs
-    before the cut, and HTML gives none. Its `lastmod` has the pages' dates, by URL.
+    says that a limit was passed, such as 50,000 URLs or 50 MiB. This never raises: a file that is `cut`
+    gives the URLs before the cut, and HTML gives none. Its `lastmod` has the pages' dates, by URL.
     """
     return read_sitemap(content, wants_lastmod=True)
 
@@ -103,9 +105,16 @@ def read_sitemap(content: bytes, wants_lastmod: bool) -> Sitemap:
             if len(urls) + len(sitemaps) == MAX_SITEMAP_URLS or memory > MAX_MEMORY:
                 raise _PastLimit
             (sitemaps if is_sitemap else urls).append(url)
-    except _CutShort as cut:
-        return Sitemap(urls, sitemaps, truncated=isinstance(cut, _PastLimit), lastmod=lastmod)
+    except _PastLimit:
+        return Sitemap(urls, sitemaps, truncated=True, lastmod=lastmod)
+    except _CutShort:
+        return Sitemap(urls, sitemaps, lastmod=lastmod, cut=True)
     return Sitemap(urls, sitemaps, lastmod=lastmod)
+
+
+def is_no_sitemap(found: Sitemap, content: bytes) -> bool:
+    """Whether `content`, which gave `found`, is something else in a sitemap's place, such as a page."""
+    return not (found.urls or found.sitemaps or found.truncated or found.cut or is_xml_sitemap(content))
 
 
 def usual_places(folder: str) -> list[str]:
@@ -286,17 +295,27 @@ def _with_margins(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
 def _in_markup(
     tags: Iterator[_Tag], decoder: encoding.UrlDecoder, with_dates: bool
 ) -> Iterator[tuple[str, bool, bytes]]:
-    root = next((tag.name for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), b"")
-    if root not in _ENTRIES:
+    root = next((tag for tag in tags if tag.name in _ENTRIES or tag.name in _HTML), None)
+    if root is None or root.name not in _ENTRIES:
         return
-    dates = _Dates(_ENTRIES[root])
-    for value, is_sitemap in _entries(dates.taken_from(tags) if with_dates else tags, root):
+    tags, dates = _inside(root, tags), _Dates(_ENTRIES[root.name])
+    for value, is_sitemap in _entries(dates.taken_from(tags) if with_dates else tags, root.name):
         url = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), decoder.decode(value)).strip()
         if url:
             yield from dates.take()
             yield url, is_sitemap, b""
             dates.url = "" if is_sitemap else url
     yield from dates.take()
+
+
+def _inside(root: _Tag, tags: Iterable[_Tag]) -> Iterator[_Tag]:
+    """The tags that follow a root, which must be closed. Sites join files, so there may be further roots."""
+    for tag in tags:
+        if tag.name in _ENTRIES:
+            root = tag
+        yield tag
+    if not (root.closes or root.attributes.endswith(b"/")):
+        raise _CutShort
 
 
 class _Dates:

@@ -9,7 +9,7 @@ from .. import FetchError, Page, Response
 from .._tasks import in_thread
 from .._web import mime
 from .._web.robots import RobotsTxt
-from .._web.sitemaps import is_xml_sitemap, read_sitemap, usual_places
+from .._web.sitemaps import is_no_sitemap, is_xml_sitemap, read_sitemap, usual_places
 from ._content import Content, links_to
 from ._survey import Survey
 
@@ -68,8 +68,7 @@ class Sitemaps:
         """None if it is no sitemap, and was not said to be one."""
         asked, purpose = page.meta["asked"], page.meta["purpose"]
         sitemap = await in_thread(read_sitemap, page.body, False)
-        is_empty = not (sitemap.urls or sitemap.sitemaps or sitemap.truncated)
-        if is_empty and not is_xml_sitemap(page.body):
+        if is_no_sitemap(sitemap, page.body):
             return Content(page.url, links=[], problem="it is no sitemap") if purpose == "sitemap" else None
         if purpose == "guess":
             self._survey.guessed_sitemaps.append(asked)
@@ -81,9 +80,11 @@ class Sitemaps:
         level, problem = self._levels.get(asked, 0) + 1, None
         if sitemap.truncated:
             problem = "the sitemap is past the limit of 50 MiB or 50,000 URLs"
+        elif sitemap.cut:
+            problem = "the sitemap breaks off before its end"
         elif further and level > _MOST_NESTING:
             further, problem = [], f"sitemap indexes are nested more than {_MOST_NESTING} deep"
-        elif is_empty and purpose == "seed":
+        elif not (pages or further) and purpose == "seed":
             problem = "the sitemap lists nothing"
         for link in further:
             self._levels.setdefault(link.url, level)

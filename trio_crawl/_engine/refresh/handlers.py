@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from itertools import chain
 from typing import TypeAlias
 
 from ..._api.spider import Spider
@@ -175,8 +177,13 @@ class RoundSitemaps(SitemapHandler):
         await super().end(job, first, outcome)
 
     def add_listed(self, job: Job, sitemap: Sitemap, finish: Finish) -> None:
-        super().add_listed(job, sitemap, finish)
         visit = self._visits[job]
+        if sitemap.cut:  # what it listed before may lie past the cut
+            before = visit.known_leads()
+            listed = dict.fromkeys(chain(sitemap.urls, before.listed))
+            nested = dict.fromkeys(chain(sitemap.sitemaps, before.nested))
+            sitemap, visit.headers = replace(sitemap, urls=[*listed], sitemaps=[*nested]), None
+        super().add_listed(job, sitemap, finish)
         if visit.fate is Fate.REFUSED:  # a robots.txt that was known already
             visit.fate = Fate.READ
         elif visit.fate is Fate.READ and not (sitemap.urls or sitemap.sitemaps or visit.may_list_nothing):

@@ -20,6 +20,8 @@ from ..._tasks import log
 from ..commit.committer import Committer
 from ..commit.writers import naming_failures
 
+_MANY = 10
+
 
 @part
 class Round:
@@ -64,7 +66,9 @@ class Round:
         stats = self._committer.totals()
         if not stats.seed_answers:
             return
-        if self._committer.states.get(HOST_BUDGET):
+        if self._was_in_vain():
+            log.warning("no page was 2xx in this round, so only a 404 or a 410 counts as gone")
+        elif self._committer.states.get(HOST_BUDGET):
             log.warning("a host's page budget cut this round short, so only a 404 or a 410 counts as gone")
         elif stats.lost_leads:
             log.warning(
@@ -74,6 +78,18 @@ class Round:
         else:
             self._committer.sweep()
             await self._committer.flush()
+            self._tell_of_a_purge()
+
+    def _tell_of_a_purge(self) -> None:
+        """A maintenance or login page with the status 200 cannot be told from a site that has shrunk."""
+        gone, total = self.changes()["gone"], sum(self.changes().values())
+        if gone >= _MANY and 2 * gone > total:
+            log.warning(
+                "%s of %s items are gone. If the site showed a maintenance or login page, "
+                "the next round that reaches them brings them back",
+                f"{gone:,}",
+                f"{total:,}",
+            )
 
     async def complete_outputs(self, reason: StopReason) -> None:
         """The writers have ended."""

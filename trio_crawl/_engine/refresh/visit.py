@@ -126,8 +126,11 @@ class Visit:
     def former_digests(self) -> set[str]:
         return {leads.file_sha256 for leads in self._leads.values() if leads.file_sha256}
 
+    def known_leads(self) -> Leads:
+        return self._leads.get(self.name) or Leads()
+
     def was_a_sitemap(self) -> bool:
-        return self.name in self.known and self._leads[self.name].is_sitemap
+        return self.known_leads().is_sitemap
 
     def conditional(self, request: Request, *, past_a_cache: bool) -> Request:
         """R2: with the validators of its last answer."""

@@ -11,13 +11,20 @@ from ..._fetch.context import Answer
 from ..._fetch.robots import RobotsCache
 from ..._frontier.protocol import Entry, Finish, Source
 from ..._frontier.states import LANDED, SITEMAP, TRAP, UNREAD
-from ..._model import FetchError, Request, Response
+from ..._model import Request, Response
 from ..._part import part
 from ..._tasks import in_thread, log
 from ..._web import mime, urls
 from ..._web.folders import folder_of
 from ..._web.robots import RobotsTxt
-from ..._web.sitemaps import MAX_SITEMAP_BYTES, Sitemap, is_xml_sitemap, read_sitemap, usual_places
+from ..._web.sitemaps import (
+    MAX_SITEMAP_BYTES,
+    Sitemap,
+    is_no_sitemap,
+    is_xml_sitemap,
+    read_sitemap,
+    usual_places,
+)
 from ..admit.entries import Entries, sitemap_level
 from ..admit.guesses import ROBOTS, is_guess, note_find, note_guess
 from ..admit.sites import Sites
@@ -69,18 +76,27 @@ class SitemapHandler:
             case Answer(Response() as response) if response.status < 300 and job.target == ROBOTS:
                 self._finish(job, SITEMAP, Sitemap([], RobotsTxt.parse(response.body).sitemaps))
             case Answer(Response() as response) if response.status < 300:
-                self._finish(job, SITEMAP, await self.read(response.body))
-            case Answer(result):
-                if not is_guess(job.entry):
-                    why = result if isinstance(result, FetchError) else f"the server answered {result.status}"
-                    log.warning("the sitemap %s could not be read: %s", job.entry.url, why)
-                self._finish(job, UNREAD, Sitemap([], []))
+                if is_no_sitemap(sitemap := await self.read(response.body), response.body):
+                    self._give_up(job, "it is no sitemap")
+                else:
+                    self._finish(job, UNREAD if sitemap.cut else SITEMAP, sitemap)
+            case Answer(Response() as response):
+                self._give_up(job, f"the server answered {response.status}")
+            case Answer(error):
+                self._give_up(job, str(error))
+
+    def _give_up(self, job: Job, why: str) -> None:
+        if not is_guess(job.entry):
+            log.warning("the sitemap %s could not be read: %s", job.entry.url, why)
+        self._finish(job, UNREAD, Sitemap([], []))
 
     def add_listed(self, job: Job, sitemap: Sitemap, finish: Finish) -> None:
         """Put what a sitemap lists in its commit."""
         url = job.url
         if sitemap.truncated:
             log.warning("the sitemap %s is past the limit of 50 MiB or 50,000 URLs; the rest is left", url)
+        if sitemap.cut:
+            log.warning("the sitemap %s breaks off before its end, so pages may be missed", url)
         self._entries.add_listed(
             finish, list(urls.resolve_all(sitemap.urls, url)), Source("link", url, job.seed)
         )
