@@ -4,6 +4,7 @@ import inspect
 import re
 import sys
 import typing
+from functools import cached_property
 
 import pytest
 
@@ -30,6 +31,7 @@ def documentable():
         if inspect.isclass(value):
             for label, member in vars(value).items():
                 function = member.fget if isinstance(member, property) else getattr(value, label, None)
+                function = function.func if isinstance(function, cached_property) else function
                 if not label.startswith("_") and inspect.isroutine(function):
                     yield pytest.param(function, id=f"{name}.{label}")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, InitVar, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 from urllib.parse import unquote_plus, urlencode
 
@@ -14,11 +14,13 @@ if TYPE_CHECKING:
 
     from ._page import Page
 
+    Callback: TypeAlias = Callable[[Page], object]
+else:
+    Callback = Callable[[Any], object]  # which `typing.get_type_hints` can resolve
+
 HeaderFields: TypeAlias = (
     Mapping[str, str] | Mapping[str, str | bytes] | Iterable[tuple[str | bytes, str | bytes]]
 )
-
-Callback: TypeAlias = Callable[["Page"], object]
 
 CREDENTIAL_HEADERS = frozenset({"authorization", "cookie", "proxy-authorization"})
 IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
@@ -345,7 +347,7 @@ class Fetcher(Protocol):
 Middleware: TypeAlias = Callable[[Fetcher], Fetcher]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Failure:
     """What `Spider.failed` is given: a page that ended in an error, or in a status of 400 and up.
 
@@ -362,7 +364,13 @@ class Failure:
     status: int | None
     kind: str
     message: str
-    page: Page | None = field(default=None, repr=False, compare=False)
+    if TYPE_CHECKING:
+        page: Page | None = None
+    else:  # no field, so that a failure can be stored as an item
+        page: InitVar[Any] = None
+
+        def __post_init__(self, page: Page | None) -> None:
+            object.__setattr__(self, "page", page)
 
 
 class CrawlError(Exception):

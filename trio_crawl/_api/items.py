@@ -78,7 +78,7 @@ class Change(TypedDict, Generic[ItemT]):
 
 def item_type_of(spider: Spider | None) -> ItemType | None:
     """The `T` of a `Spider[T]`, if it declares one. Raises `TypeError` for one that items cannot have."""
-    declared = Any if spider is None else _declared(getattr(spider, "__orig_class__", type(spider)))
+    declared = Any if spider is None else _declared(vars(spider).get("__orig_class__", type(spider)))
     if declared in (Any, object) or isinstance(declared, TypeVar):
         return None
     from .._stores.item_type import ItemType

@@ -6,6 +6,7 @@ import copy
 import json
 import os
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from trio_crawl import _analysis
@@ -89,7 +90,6 @@ class Page:
         declared = Headers({"Content-Type": "text/html"}) if is_bare else self.headers
         self._document = Document(url, self.body, declared, parser, from_text=isinstance(body, str))
         self._whole = self._document  # which `main` leaves as it is
-        self._metadata: Metadata | None = None
 
     @property
     def html(self) -> str:
@@ -108,7 +108,7 @@ class Page:
         """The first `<title>`, with white space collapsed. None if there is none, or this is not HTML."""
         return self._document.title
 
-    @property
+    @cached_property
     def metadata(self) -> Metadata:
         """What the page says about itself, in its markup or its headers. It cannot be changed.
 
@@ -118,11 +118,9 @@ class Page:
         `canonical` is an absolute URL, `language` a tag such as `en-GB`, `description` a summary and
         `published` an ISO date, each or None. `noindex` is whether it asks all robots not to index it.
         """
-        if self._metadata is None:
-            from trio_crawl._web.metadata import Statements
+        from trio_crawl._web.metadata import Statements
 
-            self._metadata = Statements(self.url, self.headers, self._whole).metadata()
-        return self._metadata
+        return Statements(self.url, self.headers, self._whole).metadata()
 
     def links(self, css: str | None = None) -> list[str]:
         """The page's http(s) links, or those at or inside what the selector `css` matches.

@@ -192,7 +192,8 @@ class HttpNetwork:
         except (TransportError, OSError) as cause:
             failure = explain(cause, urls.split(request.url)[0])
             failure.status = exchange.status
-            raise failure from cause
+            is_relayed = self._given is not None and route is None and isinstance(cause, TransportError)
+            raise failure from (cause.__cause__ if is_relayed else cause)  # a user's transport's own error
 
     def _keep_cookies(self, exchange: Exchange, body: bytes) -> None:
         """P17: but for a challenge's, which could let the next request past it."""
