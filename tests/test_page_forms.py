@@ -25,6 +25,17 @@ def test_a_form_is_sent_as_a_browser_sends_it(case):
 
 
 @pytest.mark.parametrize(
+    ("value", "rails", "asp"),
+    [(False, "?ok=0", "?ok=0"), (True, "?ok=0&ok=1", "?ok=1&ok=0"), ("2", "?ok=2", "?ok=2"), (None, "", "")],
+)
+def test_ticking_a_box_leaves_the_hidden_field_of_its_name(value, rails, asp):
+    hidden, box = "<input type=hidden name=ok value=0>", "<input type=checkbox name=ok value=1 checked>"
+    pages = (Page(f"{ORIGIN}/", f"<form>{controls}</form>") for controls in (hidden + box, box + hidden))
+    sent = [page.submit("form", {"ok": value}).url.removeprefix(f"{ORIGIN}/").rstrip("?") for page in pages]
+    assert sent == [rails, asp]
+
+
+@pytest.mark.parametrize(
     ("fields", "target"),
     [
         ({"more": 1, "q": "new"}, "/?q=new&used=on&do=find&more=1"),

@@ -105,8 +105,13 @@ class Form(NamedTuple):
         waiting = dict(fields)
         radios = (each for each in self.controls if _kind(each) == "radio" and "checked" in each.attrs)
         chosen = set({radio.attr("name"): radio for radio in radios}.values())  # the last unticks the others
+        boxes = {each.attr("name") for each in self.controls if _kind(each) == "checkbox"}
+        ticked = {name for name in boxes & fields.keys() if name and fields[name] in ([True], [False])}
         for control in self.controls:
             own = list(self._entries_of(control, chosen, charset))
+            if control.attr("name") in ticked and _kind(control) == "hidden":  # it stands for "unticked"
+                entries += own
+                continue
             # An image is sent under other names than its own.
             for name in (control.attr("name"), *(entry.name for entry in own)):
                 if name in waiting:
