@@ -157,3 +157,37 @@ def test_a_mistake_is_named_before_anything_is_done(site, crawl, tmp_path, words
     run = crawl(site.url(), *words)
     assert (run.returncode, site.log, list(tmp_path.iterdir())) == (2, [], [])
     assert said in run.err
+
+
+@pytest.mark.parametrize("choice", [["--main"], ["--within", "main"]])
+def test_pages_that_only_show_a_picture_are_told_apart(serve, crawl, tmp_path, choice):
+    pictures = {"/a": 1, "/b": 2, "/copy": 1}
+    routes = {path: html(f"<nav>Menu</nav><main><img src=/{n}.png></main>") for path, n in pictures.items()}
+    site = serve({"/": article("Home", links=routes), **routes})
+    crawl(site.url(), *choice, "-o", "out/")
+    assert sorted(files(tmp_path / "out")) == ["a.md", "b.md", "index.md"]
+
+
+def test_a_field_that_is_never_found_and_a_page_that_needs_its_scripts_are_named(serve, crawl):
+    shell = html("<div id=root></div><script src=/app.js></script>")
+    site = serve({"/": article("Home", links=["/app"]), "/app": shell})
+    said = crawl(site.url(), "--main", "--select", "name=h1", "--select", "price=.price").err
+    assert ("--select price matched nothing" in said, "--select name" in said) == (True, False)
+    assert "1 page seemed empty without JavaScript; try --render auto" in said
+    assert "JavaScript" not in crawl(site.url(), "--with", "language").err
+
+
+@pytest.mark.parametrize(
+    "words", [["--main"], ["--select", "name=h1"], ["--download", "files"], ["-o", "out/"], ["--unique"]]
+)
+def test_resuming_with_other_options_for_the_records_gets_a_warning(site, crawl, words):
+    def is_warned(pages, *options):
+        return "other options" in crawl(site.url(), "--state=state", f"--max-pages={pages}", *options).err
+
+    assert [is_warned(1, *words), is_warned(1), is_warned(2, *words)] == [False, True, False]
+
+
+@pytest.mark.parametrize("css", ["a::attr(href)", "h1::text"])
+def test_scrapys_selectors_get_the_commands_own_spelling(site, crawl, css):
+    done = crawl(site.url(), "--select", f"x={css}")
+    assert (done.returncode, "NAME=CSS@attribute" in done.err) == (2, True)

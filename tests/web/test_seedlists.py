@@ -201,3 +201,8 @@ def test_any_bytes_give_valid_seeds_or_a_refusal(content):
         seeds, refusal = [], str(error)
     assert refusal is None or re.match(r"line \d+: |it is ", refusal)
     assert all(parse_seed(seed).startswith("http") for seed in seeds)
+
+
+def test_markdown_links_are_refused_by_name():
+    with pytest.raises(ValueError, match="line 2: Markdown links"):
+        read(f"Reading list\n- [One]({A})\n- [The second]({B})")

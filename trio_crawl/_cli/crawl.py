@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, redirect_stdout
 from dataclasses import replace
@@ -97,10 +98,11 @@ async def _crawl(
     shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
     chosen = replace(chosen, stores=stores)
     floods, raised = None if terminal.quiet else _floods(), trio.Event()
-    scope = chosen.scope or Scope()
+    scope, matches = chosen.scope or Scope(), Counter[str]()
     internals = Internals(
         shape=shape,
-        describe=records.fields(arguments),
+        describe=records.fields(arguments, matches),
+        selections=tuple(arguments.select or ()),
         on_links=None if floods is None else floods.note,
         counts_outsiders=not terminal.quiet,
         on_error=lambda _: raised.set(),
@@ -128,7 +130,7 @@ async def _crawl(
     if crawl is None or interruption.number == CLOSED_PIPE:
         return interruption.exit_code or 0
     terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
-    terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl)))
+    terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl), matches))
     if not (chosen.refresh and crawl.report.stop_reason == "interrupted"):  # it has not counted what stands
         terminal.tell(*records.folder_summary(stores))
     if floods is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentTypeError, Namespace
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -90,12 +91,17 @@ def shape(arguments: Namespace) -> RecordShape | None:
     )
 
 
-def fields(arguments: Namespace) -> Callable[[Page | None], dict[str, Any]] | None:
-    return partial(_fields, arguments.select) if arguments.select else None
+def fields(arguments: Namespace, matches: Counter[str]) -> Callable[[Page | None], dict[str, Any]] | None:
+    """It counts in `matches` the pages in which each field is found."""
+    return partial(_fields, arguments.select, matches) if arguments.select else None
 
 
-def _fields(selections: list[values.Selection], page: Page | None) -> dict[str, Any]:
-    return {"fields": {selection.name: page and _select(page, selection) for selection in selections}}
+def _fields(selections: list[values.Selection], matches: Counter[str], page: Page | None) -> dict[str, Any]:
+    found = {selection.name: page and _select(page, selection) for selection in selections}
+    if page is not None and page.status < 300:
+        for name, value in found.items():
+            matches[name] += value is not None
+    return {"fields": found}
 
 
 def _select(page: Page, selection: values.Selection) -> str | None:
@@ -106,8 +112,13 @@ def _select(page: Page, selection: values.Selection) -> str | None:
     return next((value for value in found if value is not None), None)
 
 
-def summary(asked: RecordShape | None, report: Report, stats: Stats) -> list[str]:
-    lines = []
+def summary(asked: RecordShape | None, report: Report, stats: Stats, matches: Counter[str]) -> list[str]:
+    unmatched = (name for name, count in matches.items() if not count)
+    lines = [f"  --select {name} matched nothing in the pages that this run read" for name in unmatched]
+    if stats.shells:
+        lines.append(
+            f"  {counted(int(stats.shells), 'page')} seemed empty without JavaScript; try --render auto"
+        )
     if asked is not None and asked.within is not None and stats.unmatched:
         instead = "so --main chose the content" if asked.main else "which got no content"
         lines.append(f"  --within matched nothing in {counted(int(stats.unmatched), 'page')}, {instead}")

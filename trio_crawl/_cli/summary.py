@@ -32,7 +32,7 @@ _SKIPS = {
 _ADVICE = {
     "dns": "Check the spelling of the name, and your network.",
     "connect": "Check that the server is up, and the port and scheme; a bare name means https://.",
-    "tls": "For a private authority set SSL_CERT_FILE; --insecure skips the check.",
+    "tls": "If a certificate is not trusted, set SSL_CERT_FILE to its authority; --insecure skips the check.",
     "timeout": "A longer --timeout may help.",
     "protocol": "Check the scheme and the port.",
     "too_large": "--max-bytes raises the limit on a body.",
@@ -109,7 +109,7 @@ def resumption(report: Report) -> list[str]:
     queued, seen = report.recovered["queued"], report.recovered["seen"]
     items = counted(report.items, "change" if report.changes else "item")
     if queued or (seen and report.changes):
-        return [f"resuming: recovered {queued:,} queued URLs of {seen:,} seen, and {items}"]
+        return [f"resuming: recovered {counted(queued, 'queued URL')} of {seen:,} seen, and {items}"]
     if seen:
         return [f"the state's crawl is already finished ({seen:,} URLs seen); only new seeds are fetched"]
     return []

@@ -119,6 +119,8 @@ def selection(text: str) -> Selection:
     match = re.fullmatch(r"([^=\[]+)=(.+?)(?:@([\w:.-]+))?", text, re.DOTALL)
     if match is None:
         raise ArgumentTypeError(f"{text!r} is not NAME=CSS or NAME=CSS@attribute")
+    if re.search(r"::(?:text|attr\(.*\))\s*$", match[2]):  # as Scrapy has them
+        raise ArgumentTypeError(f"{text!r} is not CSS: write NAME=CSS for text, or NAME=CSS@attribute")
     with refusing():
         check_selector(match[2])
     return Selection(match[1].strip(), match[2], match[3])

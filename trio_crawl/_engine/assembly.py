@@ -44,6 +44,7 @@ from .commit.committer import Committer
 from .commit.writers import open_writers, resolve_stores
 from .engine import Engine
 from .internals import Internals
+from .record_options import note_shape
 from .reporting import Reporter, write_report
 from .schedule.dispatcher import Dispatcher
 from .schedule.job import Job
@@ -153,6 +154,9 @@ class Assembly:
         if recovered.states or SET_UP in recovered.notes or (options.refresh and recovered.hosts):
             hosts.resume(recovered.hosts, trio.current_time())
         sites.learn(recovered.notes, rescope=False)
+        if frontier.durable and self._spider is None and not options.refresh:
+            has_downloads = options.downloads is not None
+            note_shape(sites, self._shape, internals.selections, has_downloads, recovered.items)
 
         entries = Entries(
             self._scope,

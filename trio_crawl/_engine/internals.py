@@ -27,6 +27,7 @@ class Internals(NamedTuple):
     renderer: Renderer | None = None
     shape: RecordShape | None = None
     describe: Callable[[Page | None], dict[str, Any]] | None = None  # more fields for each record
+    selections: tuple[object, ...] = ()  # the options that those come from
     on_error: Callable[[Exception], None] | None = None  # told of exceptions from users' code
     on_seed: Callable[[str], None] | None = None
     on_links: LinksListener | None = None

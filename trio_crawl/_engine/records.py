@@ -12,7 +12,7 @@ import trio
 
 from .._fetch.exchange import Exchange, ExchangeObserver
 from .._model import Headers
-from .._page import Page, is_html, moved_to, statements_of
+from .._page import Page, is_empty_shell, is_html, moved_to, statements_of
 from .._stores.unique import Canonicals, Fingerprint, digest_of
 from .._web import mime
 from .._web.metadata import Statements
@@ -95,8 +95,14 @@ class Reading:
     def digest(self) -> str | None:
         if self.has_moved:
             return None
-        text = self._as("text", main=self.shape.main or self.shape.within is None)
+        main = self.shape.main or self.shape.within is None
+        if (text := self._as("text", main=main)) == "":  # as of a page that only shows a picture
+            text = self._as("markdown", main=main)
         return None if text is None else digest_of(text)
+
+    def is_shell(self) -> bool:
+        """Whether its content is wanted, but only its scripts could give it."""
+        return self.shape.content is not None and is_html(self.page) and is_empty_shell(self.page)
 
     def content(self) -> str | None:
         assert self.shape.content is not None

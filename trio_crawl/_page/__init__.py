@@ -4,6 +4,7 @@ from trio_crawl._page.element import Element
 from trio_crawl._page.facts import (
     check_selector,
     encoding_of,
+    is_empty_shell,
     is_html,
     is_shell,
     moved_to,
@@ -20,6 +21,7 @@ __all__ = [
     "Page",
     "check_selector",
     "encoding_of",
+    "is_empty_shell",
     "is_html",
     "is_shell",
     "moved_to",

@@ -26,6 +26,10 @@ def is_shell(page: Page) -> bool:
     return shell.is_shell(page._document.tree)
 
 
+def is_empty_shell(page: Page) -> bool:
+    return shell.is_empty_shell(page._document.tree)
+
+
 def encoding_of(page: Page) -> str:
     return page._document.encoding
 

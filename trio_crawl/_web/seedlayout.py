@@ -138,6 +138,8 @@ def find_layout(lines: Iterable[Line]) -> Layout:
         return _table(best, tables[best], 1)
     seeds = [(number, seed) for number, line in sample if (seed := whole_line(line))]
     start = next((number for number, seed in seeds if not _is_title(seed)), 0)
+    if not start and (linked := [number for number, seed in seeds if "](http" in seed]):
+        raise ValueError(f"line {linked[0]}: Markdown links are not read; give each URL alone")
     if seeds and not start:
         raise ValueError(f"line {seeds[0][0]}: no URL or hostname is here or in the lines just after")
     return Layout(None, start, [[seed] for number, seed in seeds if number < start])

@@ -17,8 +17,7 @@ _UNSEEN = frozenset({"head", "iframe", "noembed", "noframes", "noscript", "scrip
 
 
 def is_shell(document: turbohtml.Document) -> bool:
-    length = _text_length(document)
-    if length >= LITTLE_TEXT or next(running_scripts(document), None) is None:
+    if next(running_scripts(document), None) is None or (length := _text_length(document)) >= LITTLE_TEXT:
         return False
     return length < ALMOST_NO_TEXT or any(
         _text_length(mount) < ALMOST_NO_TEXT for mount in document.select(_MOUNT_POINTS)[:10]

@@ -43,8 +43,9 @@ class ShapedParser(RecordParser):
         if result.job.is_requisite and shape.content is not None:
             record["content"] = None  # which also keeps it out of a folder of Markdown
         item = self._item(record | self._described(page))
-        if is_2xx and reading is not None and reading.is_unmatched:
-            self._stats.unmatched += 1
+        if is_2xx and reading is not None:
+            self._stats.unmatched += reading.is_unmatched
+            self._stats.shells += not result.was_rendered and reading.is_shell()
         return [item._replace(identity=identity)]
 
 
