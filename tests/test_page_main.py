@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import re
 from statistics import mean
 
 import needs
@@ -17,6 +18,7 @@ SECOND = "At springs the range is greatest, so the channel dries for an hour on 
 THIRD = "Pilots board at the fairway buoy, except in a gale, when they lead the way in from their own launch."
 TEXT = f"<p>{FIRST}</p><p>{SECOND}</p><p>{THIRD}</p>"
 MENU = "<ul>" + "".join(f'<li><a href="/{n}">Noise {n}</a></li>' for n in range(8)) + "</ul>"
+MANUAL_MENU = MENU.replace('"/', '"')
 CODE = "<pre><code>if tide:\n    sail()</code></pre>"
 
 
@@ -130,13 +132,142 @@ def test_a_manual_keeps_its_notes_and_a_section_named_like_a_banner():
     assert found.text() == Page(URL, content).text()
 
 
+def in_main(content, folder=""):
+    """The text kept of a `main` with this in it. With no folder in its links, the page is a manual's."""
+    links = "".join(f'<a href="{folder}{name}.html">Noise</a>' for name in "abc")
+    return main(f"<nav>{links}</nav><main><h1>Tides</h1>{TEXT}{content}{TEXT}</main>").text()
+
+
+def whole(content):
+    return Page(URL, f"<h1>Tides</h1>{TEXT}{content}{TEXT}").text()
+
+
+@pytest.mark.parametrize("folder", ["", "/"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "<tr><th>Port<th>Note<tr><td>Dover<td class=comment>Busy",
+        "<tr class=header><th>Port<th class=next>Next<tr><td>Dover<td class=next><a href=#n>Noon</a>",
+        "<tr><td>Dover<td class=contact>Ann<tr><td>Deal<td class=contact>Bob",
+    ],
+)
+def test_a_cell_of_data_never_goes_by_its_name(rows, folder):
+    assert in_main(f"<table>{rows}</table>", folder) == whole(f"<table>{rows}</table>")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "<tr><td class=prev><a href=a.html>Noise</a><td class=next><a href=b.html>Noise</a>",
+        f"<tr><td class=menu>{MANUAL_MENU}<td><tr><td class=footer>Noise<td>",
+        "<tr><td class=menu>Noise<td><table><tr><th></table>",
+    ],
+)
+def test_a_cell_of_a_layout_goes_by_its_name(rows):
+    assert in_main(f"<table>{rows}</table>") == whole("")
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        f"<div id=cookies><h2>Cookies</h2>{TEXT}</div>",
+        "<div class=next-steps><h2>Next steps</h2><p>Learn to read <a href=c.html>a chart</a>.</p></div>",
+        "<div id=contact><h2>Find us</h2><p>1 Quay Street</p></div>",
+        "<div class=menu><h2>Starters</h2><div class=menu-item>Soup 5</div><p>Crab 6</p></div>",
+        "<div class=menu><div><h2 class=menu-title>Starters</h2></div><ul><li>Soup 5</ul><input></div>",
+        "<h2 class=belowStickyNavbar>Ranges</h2>",
+    ],
+    ids=lambda section: section[:30],
+)
+def test_a_section_of_a_manual_stays_whatever_its_topic(section):
+    assert in_main(section) == whole(section)
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        f"<div id=cookies><h2>Cookies</h2><p>{FIRST}</p><div><button>Accept</button></div></div>",
+        f"<div id=cookies><h2>Cookies</h2><p>{FIRST}</p><a href=#>Accept</a></div>",
+        f"<div class=cookie-banner><h2>Cookies</h2><p>{FIRST}</p></div>",
+        f"<div class=cookie-notice><h2>Cookies</h2><p>{FIRST}</p></div>",
+        f"<div id=cookies><p>{FIRST}</p></div>",
+        f"<div class=newsletter><h2>News</h2><p>{FIRST}</p><form><input name=to></form></div>",
+        f"<div id=comments><h2>Comments</h2><div><p>{FIRST}</p></div></div>",
+        f"<div class=related><h2>See</h2><h3><a href=a.html>Neaps</a></h3><p>{FIRST}</p></div>",
+        f"<div class=menu><h2>All the pages of this guide</h2>{MANUAL_MENU}</div>",
+        "<div class=prev-next><h4>Previous topic</h4><a href=a.html>Ebb</a><h4>Next topic</h4></div>",
+        "<h2 class=menu><a href=a.html>Noise</a></h2>",
+    ],
+    ids=lambda box: box[:30],
+)
+def test_a_heading_does_not_save_a_banner_a_thread_or_a_menu(box):
+    assert in_main(box) == whole("")
+
+
+def test_a_section_outside_the_marked_content_goes_by_its_name():
+    links = "<a href=a.html></a>" * 3
+    assert "Noise" not in main(f"{links}{TEXT}<div id=contact><h2>Noise</h2><p>Noise</p></div>").text()
+
+
+@pytest.mark.parametrize("folder", ["", "/"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<p>Sail no later <button class=glossary>on the ebb</button> than noon.</p>",
+        "<p>Wait for the <span><button>ebb</button></span>.</p>",
+        "<p><button>Neaps</button> are the weakest tides.</p>",
+        "<p>Allow <b>for</b> <button>leeway</button> <i>too</i>.</p>",
+        "<ul><li>Add for <button>springs</button> 2 m.</ul>",
+        "<p>Press <button>Copy</button> to keep it.</p>",
+        f"<button>Who needs a pilot?</button><div><p>{FIRST}!</p></div>",
+        f"<div><button><b>Who needs a pilot?</b> +</button></div> <p>{FIRST}!</p>",
+        f"<button class=accordion>Pilots</button><div><p>{FIRST}!</p></div>",
+    ],
+    ids=lambda content: content[:30],
+)
+def test_a_button_in_a_sentence_or_above_its_answer_keeps_its_words(content, folder):
+    assert in_main(content, folder) == whole(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<p>It is done. <button>Share</button></p>",
+        "<p>Posted today <button>Share</button> 3 replies</p>",
+        "<div><button>Menu</button> all ports</div>",
+        "<div>Ann | <button>Follow</button> | Bob</div>",
+        "<p>Your key <button class=copy-key>Copy</button> is secret.</p>",
+        "<pre>cd quay <button>Run</button>\nls</pre>",
+        "<button>Menu</button><p>Ports</p>",
+        "<div><p>Ports</p><button>Need help?</button></div>",
+    ],
+)
+def test_other_buttons_go(content):
+    assert in_main(content) == whole(re.sub("<button.*</button>", "", content))
+
+
+@pytest.mark.parametrize("folder", ["", "/"])
+@pytest.mark.parametrize("frame", ["<nav>{}</nav>", "<div class=menu>{}</div>", "<div>{}</div>"])
+@pytest.mark.parametrize("media", ['<p><img src="/1.png" alt="A strip"></p>', '<video src="/1.mp4"></video>'])
+def test_a_main_with_only_media_is_the_content(media, frame, folder):
+    links = frame.format(f'<a href="{folder}a.html">Noise</a>' * 3)
+    found = main(f"{links}<main>{media}</main><footer>Noise</footer>")
+    assert found.select("body")[0].html == f"<body><main>{media}</main></body>"
+
+
+@pytest.mark.parametrize("links", ["", "<a href=a.html></a>" * 3])
+def test_a_main_that_is_still_loading_does_not_hide_the_text_beside_it(links):
+    assert FIRST in main(f"{links}<main><img src=/wait.gif></main><div>{TEXT}</div>").text()
+
+
 PLAIN_BLOCKS = ["div", "div", "div", "p", "section", "li", "span", "pre", "h1"]
 LANDMARKS = ["main", "article", "nav", "footer", "svg", "div class=menu", "div id=sidebar", "p role=banner"]
+LANDMARKS += ["div id=cookies", "h2 class=menu"]
 
 
 def random_blocks(chance, depth):
     if depth == 0 or chance.random() < 0.2:
-        return chance.choice(["tide ", "<b>a</b>", " "]) * chance.choice([0, 1, 10, 40, 150])
+        return chance.choice(["tide ", "<b>a</b>", " ", "<img>"]) * chance.choice([0, 1, 10, 40, 150])
     starts = chance.choices(LANDMARKS if chance.random() < 0.2 else PLAIN_BLOCKS, k=chance.randint(1, 3))
     return "".join(f"<{start}>{random_blocks(chance, depth - 1)}</{start.split()[0]}>" for start in starts)
 

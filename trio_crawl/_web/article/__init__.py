@@ -40,18 +40,21 @@ def main_markup(document: Document) -> str:
 
 
 def _content(original: turbohtml.Element) -> turbohtml.Element:
-    """A copy of the body with only the main content, or with everything if that would leave no text."""
-    body, is_manual = cleaned(original)
+    """A copy of the body with only the main content, or with everything if that would leave nothing."""
+    body, is_manual, had_buttons = _cleaned(original)
     if body.xpath(f"count(.//*) > {MOST_ELEMENTS}"):
         clutter.remove_frame(body)
         return body
     found = boxes.read(body, bulk.stand_ins(body) if is_manual else None)
-    kept = landmarks.choose(found) if is_manual else scores.choose(found)
+    kept = landmarks.choose(found, had_buttons) if is_manual else scores.choose(found)
     size = _size(found, kept)
     if not is_manual and size < _LEAST:
-        marked = landmarks.choose(found)
+        marked = landmarks.choose(found, had_buttons)
         if (marked_size := _size(found, marked)) > size:
             kept, size = marked, marked_size
+    if size < landmarks.LONGEST_MOTTO and (main := landmarks.only_media(found)):
+        _cut(found, [main.start <= box.start < main.end for box in found])
+        return body
     if not size and found[0].size:
         return body
     _cut(found, kept)
@@ -60,13 +63,18 @@ def _content(original: turbohtml.Element) -> turbohtml.Element:
 
 def cleaned(original: turbohtml.Element) -> tuple[turbohtml.Element, bool]:
     """A copy of a body without its clutter, and whether it is to be read as a manual."""
+    return _cleaned(original)[:2]
+
+
+def _cleaned(original: turbohtml.Element) -> tuple[turbohtml.Element, bool, list[turbohtml.Node]]:
     body = copy.deepcopy(original)
     clutter.remove_controls(body)
+    had_buttons = clutter.remove_buttons(body)
     has_permalinks = clutter.remove_permalinks(body)
     is_manual = landmarks.has_relative_links(body) or (has_permalinks and bool(body.select_one(clutter.MAIN)))
     if not is_manual:
         clutter.remove_frame(body)
-    return body, is_manual
+    return body, is_manual, had_buttons
 
 
 def _size(found: list[boxes.Box], kept: list[bool]) -> int:

@@ -17,6 +17,8 @@ _BLOCKS = HEADINGS | frozenset(
     ul""".split()  # noqa: SIM905
 )
 UNREAD = frozenset({"svg", "script", "iframe", "video", "audio"})
+CELLS = frozenset({"tr", "td", "th"})
+_HARMLESS = frozenset({"post", "body", "content"})  # nothing goes by these, so no table is searched for them
 
 
 @dataclass(slots=True, eq=False)
@@ -46,6 +48,7 @@ def read(body: Element, stand_ins: Mapping[Element, str] | None = None) -> list[
     further = names.by_attributes(body)
     # With no name, these add nothing to their parents. Nor does an item, since a list is judged whole.
     wrappers = set(body.select("div > div:only-child"))
+    tables: dict[Box, bool] = {}
     boxes = [Box(body, "body", names.NONE, None, 0, 0)]
     pieces: defaultdict[Box, list[str]] = defaultdict(list)
     open_nodes: list[tuple[Iterator[Node], Box, bool]] = []
@@ -64,6 +67,8 @@ def read(body: Element, stand_ins: Mapping[Element, str] | None = None) -> list[
                     classes, identifier = node.attr("class") or "", node.attr("id")
                     is_named = classes or identifier or tag in names.TAGS
                     found = names.of(tag, classes, identifier) if is_named else names.NONE
+                    if found and tag in CELLS and not found <= _HARMLESS and _in_data(box, tables):
+                        found = names.NONE  # its class names its column, such as `comment`
                     if node in further:
                         found |= further[node]
                     if found or not (tag == "li" or (tag == "div" and node in wrappers)):
@@ -95,6 +100,17 @@ def read(body: Element, stand_ins: Mapping[Element, str] | None = None) -> list[
         box.own_linked = box.linked = min(box.own_linked, len(box.text))
     _add_up(boxes)
     return boxes
+
+
+def _in_data(box: Box, known: dict[Box, bool]) -> bool:
+    """Whether a row's table, or a table, has headers or is a grid of plain values, as no layout is."""
+    table = box.parent if box.parent and box.tag == "tr" else box
+    if table not in known:
+        holds = table.element.select_one
+        known[table] = not holds("table, h1, h2") and bool(
+            holds("th") or (holds("tr + tr > td + td") and not holds("p, div, ul, br, a ~ a"))
+        )
+    return known[table]
 
 
 def _add_up(boxes: list[Box]) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
+
+from turbohtml import Element, Text
 
 from trio_crawl._web.article.boxes import HEADINGS
 
@@ -12,10 +15,12 @@ if TYPE_CHECKING:
     import turbohtml
 
 _UNSEEN = 'script:not([type^="math/"]), style, link, meta, base, title, template:not([shadowrootmode])'
-# A button may be the label of a tab or the question above an answer.
-_CONTROLS = """select, textarea, a[href^="#"][class*=skip i], span.lang:has(+ pre),
-    button:not([role=tab], [aria-expanded]):is(
-        [class*=copy i], [id*=copy i], :not(:is(h1,h2,h3,h4,h5,h6) *))"""
+_CONTROLS = 'select, textarea, a[href^="#"][class*=skip i], span.lang:has(+ pre)'
+_LABELS = "[role=tab], [aria-expanded]"
+_COPIES = "[class*=copy i], [id*=copy i]"
+_COMMAND = re.compile(r"(?i)(copy|share|menu)\b")
+_PUNCTUATION = ".,;:!?)'’。、，"
+_FOLDS = "[class*=accordion i], .collapsible, [class*=faq i]"
 _DECORATION = "svg:not(:has(text, title, [data-mml-node])), input[type=hidden], source, div:empty:not(pre *)"
 _MARKS = "#¶§🔗⚓↩\ufe0e\ufe0f\u200b\xa0 \t\n"
 _MARK_WORDS = ("anchor", "permalink", "link")
@@ -26,6 +31,56 @@ MAIN = "main, [role=main]"
 
 def remove_controls(body: turbohtml.Element) -> None:
     body.remove(f"{_UNSEEN}, {_CONTROLS}, {_DECORATION}")
+
+
+def remove_buttons(body: Element) -> list[turbohtml.Node]:
+    """Remove the buttons whose words are no part of the text. The elements that held them."""
+    buttons = [button for button in body.select("button") if not _is_text(button)]
+    holders: list[turbohtml.Node] = [button.parent or body for button in buttons]
+    for button in buttons:
+        button.extract()
+    return holders
+
+
+def _is_text(button: Element) -> bool:
+    """Whether it is the label of a tab, is in a heading or a sentence, or opens the answer below it."""
+    if button.matches(_LABELS):
+        return True
+    if button.matches(_COPIES):
+        return False
+    if button.closest("h1, h2, h3, h4, h5, h6"):
+        return True
+    if not (label := button.text.strip()) or button.closest("pre"):
+        return False
+    outer, before, after = _place(button)
+    if after is None or getattr(after, "tag", None) == "button":
+        return False
+    following = after.data if type(after) is Text else next(iter(after.stripped_strings), "")
+    if not (first := following.lstrip()[:1]):
+        return False
+    is_command = _COMMAND.match(label)
+    if type(before) is type(after) is Text or outer.closest("p") not in (None, outer):
+        last = "" if before is None else before.text.rstrip()[-1:]
+        if first.islower() or first in _PUNCTUATION:  # the sentence goes on
+            return bool(last) or not is_command
+        if last.isalnum() and first.isalnum():
+            return not is_command
+    is_question = "?" in label or "？" in label
+    return not is_command and (is_question or button.matches(_FOLDS) or outer.matches(_FOLDS))
+
+
+def _place(element: Element) -> tuple[Element, turbohtml.Node | None, turbohtml.Node | None]:
+    """The outermost element that holds only this one, and what stands before and after that."""
+    while True:
+        before = next(filter(_shows, element.previous_siblings), None)
+        after = next(filter(_shows, element.next_siblings), None)
+        if before is not None or after is not None or type(element.parent) is not Element:
+            return element, before, after
+        element = element.parent
+
+
+def _shows(node: turbohtml.Node) -> bool:
+    return type(node) is Element or (type(node) is Text and bool(node.data.strip()))
 
 
 def remove_permalinks(body: turbohtml.Element) -> bool:

@@ -8,9 +8,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from trio_crawl._web.article import clutter
 from trio_crawl._web.article.boxes import HEADINGS, Box
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     import turbohtml
 
 # Among paragraphs, these are a page's own contents, its notes and its title.
@@ -20,6 +23,11 @@ APART = frozenset(
     | {"comment", "related"}
 )
 FRAME = _BESIDE | APART
+# These may also be what a section is about, unless another name says that it lies over the page.
+_TOPICS = frozenset({"menu", "trail", "consent", "share", "signup", "appeal", "related"})
+_NO_SECTION = (FRAME - _TOPICS) | {"popup", "notice", "widget", "<hidden>"}
+_ASKS = 'button, form, input, [role=button], [onclick], a[href="#"], a[href^="javascript:"], a[class*=btn]'
+_MEDIA = "img, svg, video, audio, canvas, iframe, object, embed"
 _RUNNING = HEADINGS | {"p", "pre"}
 LONGEST_MOTTO = 100
 _LOCAL = 'a[href]:not([href^=http], [href^="#"])'
@@ -49,17 +57,38 @@ def marked(boxes: list[Box]) -> Box:
     return root
 
 
-def choose(boxes: list[Box]) -> list[bool]:
+def only_media(boxes: list[Box]) -> Box | None:
+    """The page's `main`, if it holds a picture, a player or their like, and no text."""
+    mains = [box for box in boxes if "<main>" in box.names and "<hidden>" not in box.names]
+    if mains and not any(box.size for box in mains) and mains[0].element.select_one(_MEDIA):
+        return mains[0]
+    return None
+
+
+def choose(boxes: list[Box], had_buttons: Iterable[turbohtml.Node]) -> list[bool]:
     """Whether each box's own text is kept."""
     root = marked(boxes)
     kept = [False] * len(boxes)
     kept[root.start] = True
     with_text = {box.parent for box in boxes if box.tag in _RUNNING} - {boxes[0]}
+    asking = clutter.with_ancestors(had_buttons)
+    topics: dict[Box, frozenset[str]] = {}  # a section's parts are named for it, as `menu-item` is
     for box in boxes[root.start + 1 : root.end]:
-        if box.parent and kept[box.parent.start]:
-            is_beside = not box.names.isdisjoint(_BESIDE) and not _is_among(box, with_text, boxes)
-            is_frame = is_beside or not box.names.isdisjoint(APART)
-            kept[box.start] = not is_frame or box.has_code or _wraps(box, root)
+        if not (box.parent and kept[box.parent.start]):
+            continue
+        if box.names.isdisjoint(FRAME):
+            kept[box.start] = True
+            continue
+        is_text = box.names.isdisjoint(APART) and _is_among(box, with_text, boxes)
+        if is_text or box.has_code or _wraps(box, root):
+            kept[box.start] = True
+        elif root.parent and box.linked <= box.size / 2:
+            named = topics.get(box, frozenset())
+            if box.names & FRAME <= named:
+                kept[box.start] = True
+            elif _is_section(box, boxes, asking):
+                kept[box.start] = True
+                topics |= dict.fromkeys(boxes[box.start : box.end], named | box.names)
     if root.parent is None:
         _drop_masthead(boxes, kept)
     return kept
@@ -79,6 +108,22 @@ def _drop_masthead(boxes: list[Box], kept: list[bool]) -> None:
 def _is_among(box: Box, with_text: set[Box | None], boxes: list[Box]) -> bool:
     is_title = box.end > box.start + 1 and boxes[box.start + 1].tag == "h1" and not box.linked
     return is_title or box.parent in with_text or "note" in box.names
+
+
+def _is_section(box: Box, boxes: list[Box], asking: set[turbohtml.Node]) -> bool:
+    """Whether it is a heading and text that is mostly no link, with nothing to press as a banner has."""
+    texts = [inner for inner in boxes[box.start : box.end] if inner.text]
+    if not texts or texts[0].tag not in HEADINGS or not box.names.isdisjoint(_NO_SECTION):
+        return False
+    headings = [inner for inner in texts if inner.tag in HEADINGS]
+    if any(heading.linked for heading in headings):  # as a teaser's is
+        return False
+    if box.names & APART == {"menu"}:  # a bill of fare may have buttons, and a heading is no menu
+        if box.tag in HEADINGS:
+            return True
+    elif box.element in asking or box.element.select_one(_ASKS):
+        return False
+    return box.size - sum(len(heading.text) for heading in headings) > 2 * box.linked
 
 
 def _wraps(box: Box, root: Box) -> bool:

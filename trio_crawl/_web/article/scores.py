@@ -12,7 +12,7 @@ from importlib import resources
 from math import tanh
 
 from trio_crawl._web.article import features
-from trio_crawl._web.article.boxes import HEADINGS, Box
+from trio_crawl._web.article.boxes import CELLS, HEADINGS, Box
 
 # What a box's score gains from the boxes that are styled like it and from those around it, and what it loses
 # if most of the page is kept already.
@@ -23,7 +23,6 @@ _NAMED, _PLAIN, _RUNNING = 3, 15, 60
 _TEXT = HEADINGS | {"p", "ul", "ol", "li", "dl", "dt", "dd", "blockquote", "table"}
 _OF_TEXT = {"<table>", "<blockquote>", "<details>", "<figure>", "body", "content", "note", "quote", "post"}
 _BARS = frozenset({"advert", "menu", "related", "share", "signup", "trail"})
-_CELLS = frozenset({"tr", "td", "th"})
 
 
 @cache
@@ -85,7 +84,7 @@ def _agree(boxes: list[Box], gains: list[float]) -> list[bool]:
 
 def _is_part_of_parent(box: Box) -> bool:
     """Code stays with the text around it, and a list or a table of data stays whole."""
-    is_item = box.tag in ("li", "dt", "dd") or (box.tag in _CELLS and box.size < 500)
+    is_item = box.tag in ("li", "dt", "dd") or (box.tag in CELLS and box.size < 500)
     return box.has_code or (is_item and not box.names)
 
 
