@@ -18,6 +18,9 @@ _GUTTER = re.compile(
 )
 _LINE = re.compile(r"(?i)(?:.*[-_]|code)?line")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
+_FIRST_LINES = re.compile(r"[ \t0]*1[ \t.:|]*\n")
+# A table with headings or more rows holds data.
+_FIRST_OF_ONE_ROW = "tbody:not(thead + *, tbody + *) > tr:only-child > :first-child"
 _NOT_PLAIN = (
     "br, button, div, li, p, script, style, sup, svg, template, tr, [class*=line i], [hidden], [style]"
 )
@@ -35,7 +38,7 @@ _NO_LANGUAGE = tags.names("none nohighlight undefined fallback auto wrapper cont
 
 
 def is_gutter_class(name: str) -> bool:
-    return bool(_GUTTER.fullmatch(name))
+    return bool(_GUTTER.fullmatch(name)) and not name.endswith("no-gutter")  # a grid's class
 
 
 def is_numbers(text: str) -> bool:
@@ -53,15 +56,18 @@ def is_table_of_lines(table: Element) -> bool:
 
 def is_gutter(pre: Element, text: str) -> bool:
     """Whether it only counts the lines of the code in the next cell."""
-    if not is_numbers(text) or (cell := pre.closest("td")) is None:
+    if not _FIRST_LINES.match(text) or (cell := pre.closest("td")) is None:
         return False
-    numbers = [int(number[0]) for number in islice(re.finditer(r"\d{1,9}", text), 3)]
-    code = next((each for each in cell.next_siblings if type(each) is Element), None)
-    return (
-        numbers == [1, 2, 3][: max(2, len(numbers))]
-        and code is not None
-        and code.select_one("pre") is not None
-    )
+    if not cell.matches(_FIRST_OF_ONE_ROW) or pre not in islice(cell.descendants, _DEEPEST_GUTTER):
+        return False
+    beside = next((each for each in cell.next_siblings if type(each) is Element), None)
+    code = beside.select_one("pre") if beside is not None else None
+    numbers = [line.lstrip(" \t0").rstrip(" \t.:|") for line in text.split("\n")]
+    if code is None or any(number != str(place) for place, number in enumerate(numbers, 1)):
+        return False
+    # Blank lines at the code's ends are numbered, but not read.
+    lines = max(read(code).count("\n"), code.text.count("\n")) + 1
+    return abs(len(numbers) - lines) <= 1 + lines // 10
 
 
 def read(block: Element) -> str:
@@ -91,8 +97,9 @@ def _read_lines(block: Element) -> str:
             text = node.text
         elif type(node) is not Element or not _is_code(node, len(open_nodes)):
             continue
-        elif node.tag == "br":
-            text = "\n"
+        elif node.tag == "br":  # after a block, which ends its own line, it is a blank one
+            before = node.previous_sibling
+            text = "\n\n" if owes_newline and type(before) is Element and before.tag == "div" else "\n"
         else:
             is_line = node.tag == "tr" or any(map(_LINE.fullmatch, (node.attr("class") or "").split()))
             is_block = node.tag in tags.BLOCKS and node.tag != "td"
