@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
@@ -20,6 +21,18 @@ _COMMENT = re.compile(r"(?<!\\)%.*\n")
 _DISPLAYED = "math[display=block], .katex-display, mjx-container[display=true]"
 _UNREAD = names("annotation annotation-xml mphantom script style")
 _DEEPEST = 40
+_BARE = re.compile(
+    r"\\\(((?:[^\\]|\\[^()]){1,999})\\\)|\\\[((?:[^\\]|\\[^][]){1,999})\\\]|\$\$([^$]{1,999})\$\$"
+)
+_TEX_SIGN = re.compile(r"\\[A-Za-z]{2}|[\^_=]")
+_COMMAND = re.compile(r"\\[A-Za-z]{2}")
+_GROUP = re.compile(r"\{[^{}]*\}")
+_CUT_SHORT = re.compile(r"\A(?:[,;:)/]|\.\D)|[_^(/]\Z")
+# A word that is no function, and has no operator beside it.
+_LOOSE_WORD = re.compile(
+    r"""(?x) (?<![^ ]) (?<![-+*/=<>^_]\ ) (?!(?:sin|cos|tan|log|exp|lim|max|min|mod|det)\b)
+    (?:[^\W\d_]{3,}|a[nst]|i[fnst]|o[fnr]|to|by) [,.;:]? (?![^ ]) (?!\ [-+*/=<>^_])"""
+)
 _LAYOUTS = {
     "msup": "{}^{}",
     "msub": "{}_{}",
@@ -73,6 +86,26 @@ def read(node: Element) -> Formula | None:
     if node.has_class("math") and (node.has_class("inline") or node.has_class("display")):
         return of(source, node.has_class("display")) if "\\" in source else None
     return None
+
+
+def bare(text: str) -> Iterator[re.Match[str]]:
+    """TeX that the page leaves in its text for a script to draw. The last group is its source."""
+    position, whole = 0, text.strip()
+    while found := _BARE.search(text, position):
+        source = found[found.lastindex or 0]
+        if _TEX_SIGN.search(source) and not (found[3] and found[0] != whole and _is_prose(source)):
+            yield found
+            position = found.end()
+        else:
+            position = found.end() - 2  # the second dollars may open a formula
+
+
+def _is_prose(source: str) -> bool:
+    """Two dollars are also a shell's process, a quote in SQL and a restaurant's prices."""
+    source = " ".join(source.split())
+    words = _LOOSE_WORD.findall(_GROUP.sub("{}", source))
+    commands = _COMMAND.findall(source)
+    return len(words) > len(commands) or (not commands and bool(_CUT_SHORT.search(source)))
 
 
 def _is_source(node: Node | None) -> bool:

@@ -42,10 +42,6 @@ _BLOCK_START = re.compile(
     r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|"
     r"\[[ xX]\](?!\()|\[(?:[^\[\]\\]|\\.){0,999}\]:))"
 )
-_BARE_TEX = re.compile(
-    r"\\\(((?:[^\\]|\\[^()]){1,999})\\\)|\\\[((?:[^\\]|\\[^][]){1,999})\\\]|\$\$([^$]{1,999})\$\$"
-)
-_TEX_SIGN = re.compile(r"\\[A-Za-z]{2}|[\^_=]")
 
 
 def _backslash(match: re.Match[str]) -> str:
@@ -221,13 +217,12 @@ def _spell(text: str, kind: int, marks: Marks) -> str:
     in_link = bool(marks) and "]" in "".join(marks)
     if in_link or not ("\\" in text or "$$" in text):
         return escape(text, in_brackets=in_link)
-    # TeX that the page leaves in its text for a script to draw.
     parts: list[str] = []
     position = 0
-    for found in _BARE_TEX.finditer(text):
-        if _TEX_SIGN.search(source := found[found.lastindex or 0]):
-            parts += escape(text[position : found.start()]), tex(formulas.of(source, found.lastindex != 1))
-            position = found.end()
+    for found in formulas.bare(text):
+        formula = formulas.of(found[found.lastindex or 0], found.lastindex != 1)
+        parts += escape(text[position : found.start()]), tex(formula)
+        position = found.end()
     return "".join(parts) + escape(text[position:])
 
 
