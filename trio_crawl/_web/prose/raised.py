@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from itertools import islice
 
 from turbohtml import Element, Node, Text
 
+from trio_crawl._web.prose import prices
 from trio_crawl._web.prose.tags import BLOCKS, names
 
 _ORDINALS = names("st nd rd th er ers re ère ème eme nde º ª")
@@ -21,15 +23,17 @@ def around_note(mark: str) -> tuple[str, str]:
     return ("[", "]") if mark.strip()[:1].isalnum() else ("", "")
 
 
-def around(node: Element, text: str, before: str) -> tuple[str, str]:
+def around(node: Element, before: str, text_of: Callable[[Node], str]) -> tuple[str, str]:
     """What to write on each side of a `sup` or a `sub`. `before` is the character that precedes it."""
-    text = text.strip()
+    text = text_of(node).strip()
     if len(text) > _LONGEST or _SMALL_PRINT.search(text):
         return " ", " "
     is_raised = node.tag == "sup"
     is_sign = text in ("+", "-", "\u2212")
     if not (is_sign or any(map(str.isalnum, text))) or (text[0], text[-1]) == ("[", "]"):
         return "", ""  # such as a dagger
+    if (price := prices.around(node, text, text_of)) and not _is_note(node):
+        return price
     after = _text(node.next_sibling)
     if _starts_a_line(node):
         before = ""

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from turbohtml import Element
 
-from trio_crawl._web.prose import inline
+from trio_crawl._web.prose import inline, spacing
 
 _MOST_COLUMNS = 1000  # as for `colspan` in HTML
 _LONGEST_REPEATED = 200
 _LONGEST_CELL = 1500
+_MAY_BE_CODE = f"pre, {spacing.STYLED}"
 
 
 class Form(Enum):
@@ -44,7 +45,7 @@ def form_of(table: Element) -> Form:
     has_header = len(rows) > 1 and _is_header(rows[0])
     if all(len(row) < 2 for row in rows):
         return Form.RECORDS if has_header else Form.LAYOUT
-    if table.select_one("table") is not None or any("\n" in pre.text.strip() for pre in table.select("pre")):
+    if table.select_one("table") is not None or any(map(_has_lines, table.select(_MAY_BE_CODE))):
         return Form.RECORDS if has_header else Form.LAYOUT
     if table.select_one("pre") is not None and not has_header:
         return Form.LAYOUT
@@ -55,6 +56,10 @@ def form_of(table: Element) -> Form:
     is_regular = len(rows) > 2 and len(set(map(len, rows))) == 1 and not table.select_one("h1, h2, h3")
     is_strip = len(rows) == 1 and table.select_one("p, div, br") is not None
     return Form.LAYOUT if is_long or is_strip or (has_blocks and not is_regular) else Form.GRID
+
+
+def _has_lines(node: Element) -> bool:
+    return "\n" in (node.text.strip() if node.tag == "pre" else spacing.code_of(node))
 
 
 def _is_header(row: list[Element]) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from turbohtml import Element, Node, Text
 
-from trio_crawl._web.prose import formulas, hidden, listings, raised, tabs, tags
+from trio_crawl._web.prose import formulas, hidden, listings, raised, spacing, tabs, tags
 from trio_crawl._web.prose.formulas import Formula as Formula
 
 
@@ -48,8 +48,9 @@ _ROLES = {
     "classifier": "classifier",
     "sig": "signature",
 }
-_UNUSUAL = """[hidden], [aria-hidden=true], [style*=display i], [style*=visibility i], [role=tablist],
-    [role=doc-noteref]"""
+# Grouped, so that most elements are asked for each attribute only once.
+_UNUSUAL = f"""[hidden], [aria-hidden=true], [role]:is([role=tablist], [role=doc-noteref]),
+    [style]:is([style*=display i], [style*=visibility i], {spacing.STYLED})"""
 _ICON = re.compile("[\ue000-\uf8ff]")  # a character that only the page's own font can draw
 _BOX_STYLE = re.compile(r"display\s*:\s*(?:inline-)?(?:block|flex|grid|table)")
 LONGEST_CLASSES = 200
@@ -86,6 +87,7 @@ class Walk:
         self._labels: dict[Element, Element] = {}  # by panel
         self._moved: set[Element] = set()  # those labels
         self._tab_lists = 0
+        self._in_lines: set[Element] = set()  # those that inherit a style that keeps lines
         self._slotted: dict[Element, dict[str, list[Node]]] = {}  # by shadow root, then by slot
 
     def _of_root(self) -> _Contents:
@@ -99,7 +101,7 @@ class Walk:
             or role in ("formula", "admonition")
         ):
             return self._of_shown(root, role)
-        return _within(root.tag, root)
+        return _within(root.tag, root, self._spaced(root) if root.attr("style") else root)
 
     def _of_unusual(self, node: Element, role: str | None, siblings: Iterator[Node | Event]) -> _Contents:
         if node.tag == "template" and node.attr("shadowrootmode") is not None:
@@ -152,12 +154,38 @@ class Walk:
         if "tablist" in (role, declared) and self._move(tabs.pair(node) if self._may_pair() else {}):
             return ()
         before, after = self._around(node, "doc-noteref" if declared == "doc-noteref" else role)
-        contents: _Contents = chain([before], node, [after]) if before or after else node
+        contents = self._spaced(node) if node in self._unusual else node
+        if before or after:
+            contents = chain([before], contents, [after])
         if role == "heading" or (role, tag) in (("admonition", "div"), ("admonition", "aside")):
             return _within(role or tag, node, contents)
         if (role, tag) == ("signature", "dt"):
             return _within("signature", node, contents)
         return _within(tag, node, contents) if tag in _MARKED else contents
+
+    def _spaced(self, node: Element) -> _Contents:
+        """Its children, as its `white-space` lays them out."""
+        mode = spacing.mode(node)
+        keeps_lines = mode in spacing.KEEPS_LINES if mode else node in self._in_lines
+        if not keeps_lines or node.tag in ("svg", "text"):  # a drawing places its own lines
+            return node
+        if code := spacing.code_of(node):
+            return [Listing(code, node)]
+        return self._with_breaks(node) if "\n" in self._text_of(node) else node
+
+    def _with_breaks(self, node: Element) -> Iterator[Node | Event]:
+        for child in node:
+            if type(child) is Text and "\n" in child.data:
+                self._latest = child.data
+                first, *lines = spacing.lines_of(child.data)
+                yield first or " "
+                for line in lines:
+                    yield from (("br", node), None, line or " ")
+                continue
+            if type(child) is Element:
+                self._in_lines.add(child)
+                self._unusual.add(child)
+            yield child
 
     def _may_pair(self) -> bool:
         self._tab_lists += 1
@@ -178,7 +206,7 @@ class Walk:
         """The characters that stand for what a browser shows by position or by style."""
         tag = node.tag
         if tag in ("sup", "sub"):
-            return raised.around(node, self._text_of(node) or " ", self._latest[-1:])
+            return raised.around(node, self._latest[-1:], self._text_of)
         if role == "doc-noteref" and node.closest("sup") is None and node.select_one("sup") is None:
             return raised.around_note(self._text_of(node))
         if tag in ("del", "s", "strike"):  # an old price and a new one are two numbers
