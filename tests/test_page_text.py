@@ -88,9 +88,81 @@ def test_a_footnote_mark_is_no_digit_and_no_power(mark):
     assert text(f"In 2020{mark}") == text(READER.render(markdown(f"In 2020{mark}"))) == "In 2020[1]"
 
 
+@pytest.mark.parametrize(
+    ("html", "seen"),
+    [
+        ("$24.<sup>95</sup>", "$24.95"),
+        ("$24<sup>.95</sup>", "$24.95"),
+        ("$24<sup>95</sup>", "$24.95"),
+        ("$24.<sub>95</sub>", "$24.95"),
+        ("12,<sup>50</sup> €", "12,50 €"),
+        ("12<sup>,50 €</sup>", "12,50 €"),
+        ("12€<sup>50</sup>", "12€50"),
+        ("1.299<sup>00</sup> EUR", "1.299,00 EUR"),
+        ("<sup>$</sup>24<sup>95</sup>", "$24.95"),
+        ("<sup>US$</sup>24", "US$24"),
+        ("24<sup>USD</sup>", "24 USD"),
+        ("<i>£</i><b>1,024</b><span>.</span><span><sup>95</sup></span>", "£1,024.95"),
+        ("$9<sup>99/mo</sup> or $99<sub>/yr</sub>", "$9.99/mo or $99/yr"),
+        ("<div>$</div><div>24<sup>.95</sup></div>", "$ 24.95"),
+        ("<span class=price>24<sup>95</sup></span>", "24.95"),
+        ("in 2019.<sup>12</sup>", "in 2019.[12]"),
+        ("<p>In $</p>2019,<sup>12</sup>", "In $ 2019,[12]"),
+        ("It cost $24.50.<sup>12</sup>", "It cost $24.50.[12]"),
+        ("It cost $24.<sup><a href=#n>12</a></sup>", "It cost $24.[12]"),
+        ("$5 for 2<sup>64</sup>, $10<sup>6</sup>", "$5 for 2^64, $10^6"),
+        ("3 \u00d7 10<sup>12</sup> €, 10<sup>.25</sup>", "3 \u00d7 10^12 €, 10^(.25)"),
+    ],
+)
+def test_raised_cents_are_part_of_their_price(html, seen):
+    assert text(html) == text(READER.render(markdown(html))) == seen
+
+
+ANSWER = "Yes, within five working days."
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div>Price: $1.50</div><div hidden>Price: €1.50</div><div hidden>Price: $150</div>",
+        "<div>x &lt; 5</div><div hidden>x > 5</div><div aria-hidden=true>x &lt; -5</div>",
+        "<div>Canada</div><div>Yes.</div><div>Peru</div><div hidden>Yes.</div>",
+        f"<h3>Canada</h3><div>{ANSWER}</div><h3>Peru</h3><div hidden>{ANSWER}</div>",
+        f"<p>Canada?</p><div>{ANSWER}</div><p>Peru?</p><div aria-hidden=true>{ANSWER}</div>",
+        "<pre>sudo apt-get install postgresql-client</pre><pre hidden>apt-get install postgresql</pre>",
+        "<pre>pip install trio-crawl --upgrade</pre><pre hidden>pip install trio-crawl</pre>",
+        "<p>It is not sold in your country or region.</p><p hidden>sold in your country or region.</p>",
+    ],
+)
+def test_a_hidden_block_that_says_something_else_stays(html):
+    assert text(html) == text(html.replace(" hidden", "").replace(" aria-hidden=true", ""))
+
+
+@pytest.mark.parametrize(
+    ("before", "copy", "after"),
+    [
+        ("<h3>Peru?</h3><p>Yes.</p>", "<p hidden> Yes. </p>", ""),
+        ("<h3>Peru?</h3>", "<p hidden>Yes.</p>", "<p>Yes.</p>"),
+        (f"<h3>Post</h3><p>{ANSWER}</p><p>Ask us.</p>", f"<p hidden>{ANSWER}</p>", ""),
+        (f"<p>{ANSWER}</p><p>Ask us.</p><p>Or not.</p>", f"<div hidden>{ANSWER} <p>Ask us.</div>", ""),
+        (f"<div>Help<p>{ANSWER}</p></div>", f"<p hidden>{ANSWER}</p>", ""),
+        (f"<span>Item 1 {ANSWER}</span>", f"<span aria-hidden=true>{ANSWER}</span>", ""),
+        ("", "<p hidden>Yes, within five working…</p>", f"<p>{ANSWER}</p>"),
+        ("<p>A</p><p>B</p>", "<p aria-hidden=true>A</p><p aria-hidden=true>B</p>", ""),
+    ],
+)
+def test_a_hidden_copy_goes(before, copy, after):
+    assert text(before + copy + after) == text(before + after)
+
+
 @pytest.mark.parametrize("runs", [9_999, 10_000, 10_001, 30_000])
 def test_every_run_of_white_space_is_one_space(runs):
     assert text("<p>" + "a \n\t     " * runs + "b") == "a " * runs + "b"
+
+
+def test_a_copy_with_a_picture_of_its_own_stays():
+    html = "<p><img src=/a>Shoe</p><p aria-hidden=true><img src=/a>Shoe<p aria-hidden=true><img src=/b>Shoe"
+    assert markdown(html) == "![](https://a.example/a)Shoe\n\n![](https://a.example/b)Shoe"
 
 
 def test_neighbours_stay_apart():
@@ -145,6 +217,37 @@ def test_formulas(html, written):
     assert markdown(html) == written
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "E = mc^2",
+        "speed = distance / time_s",
+        "a_1 sin x + b_1 dx dy",
+        r"x_1 \text{ if and only if } y_1 * z",
+        r"\sum_i a_i for a_i \in A",
+    ],
+)
+def test_bare_tex_may_have_spaces_and_words(source):
+    assert markdown(f"So $$ {source} $$ holds") == f"So $${source}$$ holds"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Run echo $$ then a*b_c <x> and kill $$ now",
+        "Run echo $$ > my_pid; kill $$ now",
+        "Use a.$$.in_1*b*c.$$.out",
+        "From $$ (=cheap) to $$$",
+    ],
+)
+def test_prose_between_dollars_is_no_formula(words):
+    assert text(READER.render(markdown(escape(words)))) == words
+
+
+def test_a_formula_may_follow_stray_dollars():
+    assert markdown("Pay $$ for a_b and get $$ a*b^2 $$") == "Pay $$ for a_b and get $$a*b^2$$"
+
+
 LINES = ("if a:", "", "    1")
 
 
@@ -181,12 +284,68 @@ NUMBERED = {
     + "</table>",
     "vitepress": f"<div><pre>{CODE}</pre><div class=line-numbers-wrapper>1<br>2<br>3</div></div>",
     "breaks": "<pre>" + lines("{line}", "<br>") + "</pre>",
+    "styled": f"<div style='white-space:pre'>{CODE}</div>",
+    "styled to wrap": f"<div style='WHITE-SPACE: pre-wrap'>{CODE}</div>",
+    "styled code": f"<code style='display:block;white-space:pre-wrap'>{CODE}</code>",
+    "vs code": "<div style='font-family: Consolas, monospace; white-space: pre;'>"
+    + lines("<div><span>{line}</span></div>").replace("<div><span></span></div>", "<br>")
+    + "</div>",
 }
 
 
 @pytest.mark.parametrize("name", NUMBERED)
 def test_code_keeps_its_lines_and_loses_their_numbers(name):
     assert (markdown(NUMBERED[name]), text(NUMBERED[name])) == (f"```\n{CODE}\n```", "if a: 1")
+
+
+@pytest.mark.parametrize(
+    ("html", "written"),
+    [
+        ("<div {pre}>a: 1\nb: 2</div>", "```\na: 1\nb: 2\n```"),
+        ("<div {pre}>    return</div>", "```\n    return\n```"),
+        ("<ul><li {pre}>a\n  b</ul>", "- ```\n  a\n    b\n  ```"),
+        ("<table><tr><th>A<th>B<tr><td>x<td {pre}>a\n  b</table>", "**A:** x\n\n**B:**\n\n```\na\n  b\n```"),
+        ("<div {wrap}>a\nb\n\nc</div>", "a  \nb\n\nc"),
+        ("<div style='white-space:pre-line'>a\n  <b>b\nc</b></div>", "a  \n**b  \nc**"),
+        ("<div {wrap}>a\n<i style='white-space:normal'>b\nc</i></div>", "a  \n*b c*"),
+        ("<p {wrap}>See <a href=/x>this</a>\n  <em>now</em>", "See [this](https://a.example/x)  \n*now*"),
+        ("<svg><text {pre}>\n<tspan>a</tspan>\n</text></svg>b", "a b"),
+        ("<p {wrap}>a<br>  b", "a  \nb"),
+        ("<div {wrap}><h2>A</h2>\n  <p>b</p>\n  <p>c</p></div>", "## A\n\nb\n\nc"),
+        ("<div {wrap}>So\n$$\na*b^2\n$$</div>", "So  \n$$a*b^2$$"),
+        ("<span style='white-space:pre;white-space:pre-wrap'>a\nb</span>", "a  \nb"),
+        ("a<span {pre}>\t</span>b <code {wrap}>c</code><div {pre}>Buy</div>", "a b `c`\n\nBuy"),
+    ],
+)
+def test_a_style_that_keeps_white_space(html, written):
+    html = html.format(pre="style='white-space:pre'", wrap="style='white-space:pre-wrap'")
+    assert markdown(html) == written
+
+
+def test_a_selected_block_keeps_its_styled_lines():
+    assert Page(URL, NUMBERED["styled"]).markdown("div") == f"```\n{CODE}\n```"
+
+
+@pytest.mark.parametrize(
+    ("head", "left", "right"),
+    [
+        ("<tr><th>In<th>Out", "1 2", "3"),
+        ("", "1 2\n3 4", "a\nb"),
+        ("", "1\n2\n3\n5", "a\nb\nc\nd"),
+        ("", "1\n2\n3", "6"),
+        ("<tr><th>In<th>Out", "1\n2\n3", "a\nb\nc"),
+        ("<thead><tr><th>In<th>Out</thead>", "1\n2\n3", "a\nb\nc"),
+        ("<tr><td>In<td>Out", "1\n2\n3", "a\nb\nc"),
+    ],
+)
+def test_a_cell_of_data_is_no_gutter(head, left, right):
+    html = f"<table>{head}<tr><td><pre>{left}</pre><td><pre>{right}</pre></table>"
+    assert text(html).endswith(" ".join(f"{left} {right}".split()))
+    assert left in markdown(html)
+
+
+def test_a_column_with_no_gutter_is_none():
+    assert text("<div class=no-gutter>2024</div><pre>x</pre>") == "2024 x"
 
 
 @pytest.mark.parametrize(
