@@ -41,7 +41,7 @@ def examples():
     """For each page: its texts' features, their sizes in words, their labels, and the size of its label."""
     for page in wcxb.pages():
         if not page.is_held_out and (original := tree.parse(page.html).select_one("body")):
-            body, _ = article.cleaned(original)
+            body = article.cleaned(original)[0]
             clutter.remove_frame(body)
             described = list(features.describe(boxes.read(body)))
             texts, wanted = [wcxb.words(box.text) for box, _ in described], wcxb.words(page.main_content)

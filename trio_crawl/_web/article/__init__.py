@@ -41,7 +41,7 @@ def main_markup(document: Document) -> str:
 
 def _content(original: turbohtml.Element) -> turbohtml.Element:
     """A copy of the body with only the main content, or with everything if that would leave nothing."""
-    body, is_manual, had_buttons = _cleaned(original)
+    body, is_manual, had_buttons = cleaned(original)
     if body.xpath(f"count(.//*) > {MOST_ELEMENTS}"):
         clutter.remove_frame(body)
         return body
@@ -61,12 +61,8 @@ def _content(original: turbohtml.Element) -> turbohtml.Element:
     return body if found[0].size else copy.deepcopy(original)
 
 
-def cleaned(original: turbohtml.Element) -> tuple[turbohtml.Element, bool]:
-    """A copy of a body without its clutter, and whether it is to be read as a manual."""
-    return _cleaned(original)[:2]
-
-
-def _cleaned(original: turbohtml.Element) -> tuple[turbohtml.Element, bool, list[turbohtml.Node]]:
+def cleaned(original: turbohtml.Element) -> tuple[turbohtml.Element, bool, list[turbohtml.Node]]:
+    """A copy of a body without its clutter, whether it is to be read as a manual, and what held buttons."""
     body = copy.deepcopy(original)
     clutter.remove_controls(body)
     had_buttons = clutter.remove_buttons(body)

@@ -47,7 +47,7 @@ class Writer(Walk):
         self._styles: list[tuple[inline.Marks, int]] = []  # the marks and kinds to go back to
         self._blocks: list[str] = []  # of the innermost item, quote or cell
         self._outer: list[list[str]] = []  # and of those around it
-        self._numbers: list[int | None] = []  # for each open list, its next number
+        self._numbers: list[tuple[int, int] | None] = []  # for each open list, its next number and its step
         self._definitions: list[tuple[list[str], set[int]]] = []  # each inner `dl`: its blocks and terms
         self._tables: list[tables.Table] = []
         self._line_break: str | None = None  # what stands for a break where all must be on one line
@@ -170,7 +170,7 @@ class Writer(Walk):
         if kind == "li":
             return self._start_container(partial(self._item, node))
         if kind in _LISTS:
-            self._numbers.append(_number(node, "start", 1) if kind == "ol" else None)
+            self._numbers.append(_numbering(node) if kind == "ol" else None)
             return self._start_container(self._list)
         if kind == "dl":
             return None if node.closest("dd") is None else self._start_inner_definitions()
@@ -300,9 +300,9 @@ class Writer(Walk):
 
     def _item(self, item: Element, blocks: list[str]) -> None:
         marker = "- "
-        if self._numbers and (number := self._numbers[-1]) is not None:
-            number = _number(item, "value", number)
-            marker, self._numbers[-1] = f"{number}. ", number + 1
+        if self._numbers and (numbering := self._numbers[-1]) is not None:
+            number, step = _number(item, "value", numbering[0]), numbering[1]
+            marker, self._numbers[-1] = f"{number}. ", (max(0, number + step), step)
         while blocks[:1] == ["---"]:  # after a marker, it would make the whole line a rule
             del blocks[0]
         if blocks:
@@ -388,6 +388,12 @@ class _List(str):
     """A block that is a whole list."""
 
     __slots__ = ()
+
+
+def _numbering(ordered: Element) -> tuple[int, int]:
+    if "reversed" not in ordered.attrs:
+        return _number(ordered, "start", 1), 1
+    return _number(ordered, "start", sum(getattr(each, "tag", None) == "li" for each in ordered)), -1
 
 
 def _number(node: Element, name: str, default: int) -> int:

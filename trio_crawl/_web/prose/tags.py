@@ -17,5 +17,6 @@ BLOCKS = (
         section select summary table tbody td textarea tfoot th thead tr ul"""
     )
 )
-BOXES = names("button img input label svg text")  # within a line, but never part of a word
+# Within a line, but never part of a word.
+BOXES = names("audio button canvas img input label object svg text video")
 APART = BLOCKS | BOXES | names("admonition br heading signature")  # with the kinds that a walk adds
