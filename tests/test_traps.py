@@ -71,6 +71,10 @@ ENDLESS = {
     "new values": ("?id=7", lambda url: [f"{url}&v={token()}" for _ in range(3)], 40),
     "numbered names": ("?id=7", lambda url: [f"{url}&k{len(url)}{n}=1" for n in range(3)], 40),
     "new names": ("?id=7", lambda url: [f"{url}&{token('ghijklmn', 6)}=1" for _ in range(2)], 63),
+    "new pagers": ("?id=7", lambda url: [f"{url}&page_{token('ghijklmn', 6)}=1"], 9),
+    "a pager again": ("?id=7", lambda url: [url + "&pageNo=2"], 4),
+    "a pager's folder": ("a/", lambda url: ["page/2/"], 6),
+    "a pager's digits": ("?page=1", lambda url: [url + "1"], 35),
     "bare names": ("?id", lambda url: [f"{url}&{token('ghijklmn', 6)}" for _ in range(2)], 63),
     "in front": ("?id=7", lambda url: [url.replace("?", f"?v={n}&") for n in (1, 2)], 15),
     "across paths": ("a?id=7", lambda url: [f"/{p}?{urlsplit(url).query}&from={p}" for p in "ab"], 40),
@@ -175,6 +179,21 @@ def test_a_tree_of_numbers_or_letters_is_whole(names, levels):
     web = site(lambda url: [f"{name}/" for name in names if url.count("/") - 3 < levels])
     report = crawl(web, HOME).report
     assert (report.pages, report.skipped) == (sum(len(names) ** n for n in range(levels + 1)), {})
+
+
+FILTERED = ["/shop/", *("/shop/?" + "&".join(f"{name}=x" for name in NAV[: n + 1]) for n in range(5))]
+PAGERS = ["pageNumber", "pageNo", "page_num", "page[number]", "PAGEN_1", "currentPage", "product-page"]
+PAGERS += ["pagina", "seite", "pn", "startIndex", "start_row", "skip", "from", "nextToken", "limit=9&offset"]
+
+
+@pytest.mark.parametrize(
+    "form", [*(f"{FILTERED[-1]}&{name}={{}}" for name in PAGERS), FILTERED[-1].replace("?", "page/{}/?")]
+)
+def test_the_pages_of_a_list_with_five_filters_are_followed(form):
+    trail = ["/", *FILTERED, *(form.format(n) for n in (0, 50, 100, 1000))]
+    following = {before: [after] for before, after in itertools.pairwise(trail)}
+    report = crawl(site(lambda url: following.get(target_of(url), [])), HOME).report
+    assert (report.pages, report.skipped) == (len(trail), {})
 
 
 FILES = [f"f{n}.html" for n in range(20)]

@@ -22,7 +22,12 @@ _NEW = 5  # one more parameter, or a prefix to the path
 _AGAIN = 10  # a name or a word once more, escapes escaped, or the page's own URL inside the link
 DEAREST = 15  # a parameter once more, with the same value
 
-_PAGING = frozenset({"page", "p", "pg", "paged", "offset", "start", "cursor", "after"})
+_PAGING = deferred(
+    r"(?i)pag[ei]|seite|offset|cursor|^[\W_]*(?:start|skip|next|limit|(?:p|pg|pn|from|after|before)\b)"
+)
+_MOST_PAGING = 3  # parameters, so that new names which look like a pager's still end
+_COUNTER = deferred(r"(?<=[?&;])([^&;=]+)=[0-9]{1,9}(?![^&;])")
+_PAGE_FOLDER = deferred(r"(?:/page/[0-9]{1,9})?/?(?=\?)")
 # What gets longer each time it is escaped: `%`, `&`, a backslash, and UTF-8 that is read as Latin-1.
 _ESCAPED = deferred(r"%(?:25)+|(?:amp(?:;|%(?:25)*3B))+|(?:%5C|\\){2,}|%C3%83(?:%[89A-F].)+")
 _PERCENTS = deferred("%(?:25)+")
@@ -59,7 +64,7 @@ def step(page: str, link: str) -> Step | None:
     if ("?" in new or ";" in new) and (added := _added_parameters(old, new)):
         return added
     if len(new) > len(old) and (inserted := _insertion(old, new)):
-        return inserted
+        return Step(0) if "?" in old and _unpaged(old) == _unpaged(new) else inserted
     return (
         Step(0) if "?" in old and "?" in new and _parameters(old).keys() <= _parameters(new).keys() else None
     )
@@ -110,8 +115,15 @@ def _added_parameters(old: str, new: str) -> Step | None:
         is_copy = any(0 < was[parameter] < times for parameter, times in now.items())
         return Step(DEAREST if is_copy else _AGAIN, count - len(after) + 1)
     if (names := after.keys() - before.keys()) and _path(old) == _path(new):
-        return Step(0) if names <= _PAGING else Step(_NEW, count)
+        paging = set(filter(_PAGING.search, after))
+        return Step(0) if names <= paging and len(paging) <= _MOST_PAGING else Step(_NEW, count)
     return None
+
+
+def _unpaged(target: str) -> str:
+    """Without its page's number, which may gain a digit or come as `/page/2/` before the query."""
+    target = _PAGE_FOLDER.sub("", target, 1)
+    return _COUNTER.sub(lambda found: found[1] if _PAGING.search(found[1]) else found[0], target)
 
 
 def _path(target: str) -> str:
