@@ -13,11 +13,12 @@ class Wiki(Spider):
     async def setup(self, client: Client) -> None:
         form = {"user": "crawler", "password": os.environ.get("WIKI_PASSWORD", "")}
         page = await client.request(Request("https://wiki.example/login", form=form))
-        if page.status >= 400:
-            raise RuntimeError(f"the login answered {page.status}")
+        if page.status >= 400 or page.select("input[type=password]"):
+            raise RuntimeError(f"the login failed, with status {page.status}")
 
     def is_logged_out(self, page: Page) -> bool:
-        return page.url.startswith("https://wiki.example/login")
+        # A redirect to an excluded URL is not followed, so only its address shows the lapse.
+        return page.url.startswith("https://wiki.example/login") or bool(page.select("input[type=password]"))
 
     async def parse(self, page: Page) -> AsyncIterator[object]:
         yield {"url": page.url, "markdown": page.markdown("main")}
