@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import field
 
@@ -11,7 +12,7 @@ import trio
 from ..._api.spider import Spider
 from ..._attempt import Attempt
 from ..._fetch.gate import Gate, Parked
-from ..._fetch.host import Host, Reservation
+from ..._fetch.host import Host, Probe, Reservation
 from ..._fetch.hosts import Hosts
 from ..._model import CrawlError, Request, is_repeatable
 from ..._page import Page
@@ -22,6 +23,9 @@ from ..admit.entries import Entries
 from ..commit.committer import Committer
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
+
+_SUSPICIOUS = 3  # pages that redirect to one address, which is not followed
+_MOST_ADDRESSES = 1000
 
 
 @part
@@ -58,6 +62,8 @@ class Logins:
     _begun_afresh: set[str] = field(default_factory=set)
     _has_worked: bool = True  # whether a page has since the last renewal
     _futile: int = 0  # renewals since a page that was begun afresh last came back
+    _probes: dict[Host, Probe] = field(default_factory=dict)  # as they were before the lapse
+    _unfollowed: Counter[str] = field(default_factory=Counter)  # redirects, by their target without its query
 
     async def handle(
         self,
@@ -77,10 +83,13 @@ class Logins:
             self._begin_afresh(job, first)
         else:
             self._fetching.add(job)
+            if job.host.probe is not None:  # the login page may be about to take its place
+                self._probes[job.host] = job.host.probe
             try:
                 await work(job, reservation)
                 if (lapse := self._found_by(job)) is not None:
                     await self._renew(lapse)
+                    self._restore_probes(lapse)
                     for host in lapse.hosts:  # or new pages could use up the login before the lost ones
                         self._jobs.scheduler.make_way(host.name, math.inf)
             finally:
@@ -100,6 +109,8 @@ class Logins:
         Its `end` is a page, or a redirect that is not followed.
         """
         if not (self._spider.is_logged_out(end) if isinstance(end, Page) else self._leads_to_login(end)):
+            if isinstance(end, Attempt):
+                self._note_unfollowed(end.url.partition("?")[0])
             return False
         self._has_its_answer(job)
         lapse = self._lapse = self._lapse or _Lapse(job)
@@ -147,6 +158,24 @@ class Logins:
         except Exception:
             return False
         return after and not before
+
+    def _note_unfollowed(self, address: str) -> None:
+        if address not in self._unfollowed and len(self._unfollowed) >= _MOST_ADDRESSES:
+            self._unfollowed = Counter(dict(self._unfollowed.most_common(_MOST_ADDRESSES // 2)))
+        self._unfollowed[address] += 1
+        if self._unfollowed[address] == _SUSPICIOUS:
+            log.warning(
+                "pages keep being redirected to %s, which is not followed, so is_logged_out sees no body. "
+                "If that is the login page, they are being lost: have is_logged_out test page.url",
+                address,
+            )
+
+    def _restore_probes(self, lapse: _Lapse) -> None:
+        """With none, broken pages would pass for an outage, and be waited for until the next lapse."""
+        for host in lapse.hosts:
+            probe = self._probes.get(host)
+            if probe is not None and self._entries.skip_state(probe.url, Request(probe.url)) is None:
+                self._hosts.set_probe(host, probe, may_store=False)  # its URL may be middleware's secret
 
     def _begin_afresh(self, job: Job, first: Request) -> None:
         self._redirected.discard(job.entry.key)
