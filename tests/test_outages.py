@@ -18,7 +18,7 @@ def site(failure, begins, ends, pages=40):
             return failure
         return Reply("".join(f'<a href="/{n}"></a>' for n in range(pages)), latency=0.1)
 
-    return Web({HOME + "*": answer})
+    return Web({HOME + "*": answer, HOME + "maintenance": Reply(status=503)})
 
 
 @pytest.mark.parametrize("failure", [Reply(status=403), Reply(status=502), Reply(fault="stall")])
@@ -111,3 +111,33 @@ async def test_other_peoples_code_is_held_to_the_new_rules_only_on_request(autoj
     check(web, Politeness(robots=False))
     with pytest.raises(AssertionError, match="P13"):
         check(web, Politeness(robots=False), rules="all")
+
+
+def test_a_probe_whose_own_page_breaks_does_not_park_a_healthy_site():
+    seen = set()
+
+    def answer(request):
+        if not (name := request.url.path[1:]):
+            return Reply("".join(f'<a href="/{n}"></a>' for n in range(50)))
+        is_refused = 10 <= int(name) < 40 or name in seen
+        seen.add(name)
+        return Reply(status=403 if is_refused else 200)
+
+    run = simulate(Web({HOME + "robots.txt": Reply(status=404), HOME + "*": answer}), HOME)
+    run.check()
+    assert (run.report.stop_reason, run.report.statuses) == ("finished", {"200": 21, "403": 30})
+
+
+@pytest.mark.parametrize(("status", "has_failed"), [(302, True), (307, True), (301, False)])
+def test_pages_that_are_sent_for_now_to_a_maintenance_page_fail_and_can_be_mended(
+    status, has_failed, tmp_path
+):
+    def crawl(ends, **options):
+        web = site(Reply(status=status, headers={"Location": "/maintenance"}), 10, ends)
+        run = simulate(web, HOME, state=tmp_path, **options)
+        run.check()
+        return run.report
+
+    report = crawl(1000)
+    assert report.errors == ({"redirect": 40 - report.statuses["200"]} if has_failed else {})
+    assert (crawl(0, retry_failed=True).statuses == {"200": 41}) == has_failed

@@ -173,6 +173,13 @@ def test_a_page_that_fails_keeps_its_item_and_its_links(site, failure):
     assert site.asked(200) == []
 
 
+def test_pages_that_are_sent_for_now_to_a_maintenance_page_keep_their_items(site):
+    site.round()
+    site |= dict.fromkeys(["/hub", "/one", "/two"], Reply(status=302, headers={"Location": "/maintenance"}))
+    site["/maintenance"] = Reply(status=503)
+    assert site.round() == []
+
+
 def test_a_304_that_was_not_asked_for_is_a_failure(site):
     site.has_etags = False
     site.round()

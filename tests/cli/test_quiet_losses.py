@@ -70,3 +70,8 @@ def test_half_is_not_most(serve, crawl):
     done = crawl(serve({"/": links(["/a"]), "/a": reply(status=404)}).url())
     assert "404 (1)" in done.err
     assert "most pages" not in done.err
+
+
+def test_even_one_page_that_was_rate_limited_names_the_remedy(serve, crawl):
+    done = crawl(serve({"/": links(["/a"]), "/a": reply(status=429)}).url())
+    assert ("longer --delay" in done.err, "--retry-failed" in done.err) == (True, True)

@@ -115,7 +115,7 @@ def _select(page: Page, selection: values.Selection) -> str | None:
 def summary(asked: RecordShape | None, report: Report, stats: Stats, matches: Counter[str]) -> list[str]:
     unmatched = (name for name, count in matches.items() if not count)
     lines = [f"  --select {name} matched nothing in the pages that this run read" for name in unmatched]
-    if stats.shells:
+    if stats.shells and not stats.rendered:
         lines.append(
             f"  {counted(int(stats.shells), 'page')} seemed empty without JavaScript; try --render auto"
         )

@@ -128,14 +128,15 @@ def totals(report: Report, *, no_parent: bool = False) -> list[str]:
 
 
 def _remedies(report: Report) -> list[str]:
-    """What to try if most pages failed, for the commonest causes, or if any was blocked."""
+    """What to try if most pages failed, for the commonest causes, or if any was blocked or limited."""
     causes = Counter(report.errors)
     for status, count in report.statuses.items():
         if int(status) >= 400:
             causes[_cause(status)] += count
     if 2 * causes.total() <= report.pages:
         is_blocked = "blocked" in causes and report.stop_reason != "parked"
-        return [f"  blocked: {_ADVICE['blocked']}"] if is_blocked else []
+        lines = [f"  blocked: {_ADVICE['blocked']}"] if is_blocked else []
+        return lines + [f"  429: {_ADVICE['429']} {_RETRY}"] * ("429" in causes)
     shown = [cause for cause, _ in causes.most_common(_MOST_CAUSES)] + ["blocked"] * ("blocked" in causes)
     return [
         f"  most pages failed ({causes.total():,} of {report.pages:,}). {_RETRY}",

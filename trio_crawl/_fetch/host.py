@@ -55,6 +55,7 @@ class Host:
     health: Health = HEALTHY
     speed: Speed = _UNKNOWN_SPEED
     probe: Probe | None = None
+    spare_probe: Probe | None = None  # an earlier one, in case the page of `probe` breaks
     seen: Seen = _NEVER
     open: int = 0  # exchanges
     unmarked: list[Exchange] = field(default_factory=list)  # those of them that owe their mark

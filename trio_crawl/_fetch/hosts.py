@@ -176,6 +176,8 @@ class Hosts:
     def set_probe(self, host: Host, probe: Probe | None, *, may_store: bool = True) -> None:
         """Its headers may be secret, so a state keeps none."""
         host.probe = probe
+        if probe is None or (may_store and probe.is_a_page):
+            host.spare_probe = probe and (host.spare_probe or probe)
         if may_store:
             self._edit(host).worked = (probe.url, probe.privileges.as_seed, probe.method) if probe else ()
 

@@ -19,6 +19,7 @@ from .robots import RobotsCache
 
 _NO_HEADERS: dict[str, str] = {}  # shared, as every host has a probe
 _SAFE = ("GET", "HEAD")
+_MAY_BE_ITS_OWN = (403, 500)  # as when a link works only once
 _WILL_DO = frozenset({*REDIRECTS, 404, 410})  # while no page has worked
 
 
@@ -62,9 +63,11 @@ class Prober:
         )
         try:
             allowed = await self._robots.permit(request, origin, host, target, context)
-            await self._gate.exchange(
+            response = await self._gate.exchange(
                 host, lambda: allowed() and host.wants_probe(is_repeatable), request, context
             )
+            if response is not None and response.status in _MAY_BE_ITS_OWN and host.spare_probe is not None:
+                self._hosts.set_probe(host, host.spare_probe)
         except Parked:
             raise
         except Exception as error:

@@ -17,7 +17,7 @@ from ..._fetch.host import Host
 from ..._fetch.hosts import Hosts
 from ..._fetch.session import Session
 from ..._frontier.protocol import FOR_PARSE, LISTED, SECOND_VISIT, Batch, Entry, Finish, Grant, Lease, Move
-from ..._frontier.states import HOST_BUDGET, UNTRIED, detail, is_error, is_page, spare_pages
+from ..._frontier.states import HOST_BUDGET, UNTRIED, detail, is_error, is_page, page_state, spare_pages
 from ..._page import Page
 from ..._part import part
 from ..._web import urls
@@ -33,6 +33,8 @@ from .scheduler import Scheduler
 
 if TYPE_CHECKING:
     from ..._api.announcer import Announcer
+
+_UNAVAILABLE = page_state(503, None)
 
 
 @part
@@ -63,6 +65,9 @@ class Jobs:
     _ahead_of_listed: dict[str, int] = field(default_factory=dict)
     _held_back: set[str] = field(default_factory=set)
     _just_paid: set[str] = field(default_factory=set)  # second visits, until the frontier knows it too
+    _unavailable: set[str] = field(
+        default_factory=set
+    )  # the keys at which pages of this run ended with a 503
     _closed: bool = False
 
     def __post_init__(self) -> None:
@@ -182,6 +187,8 @@ class Jobs:
             job.before_commit(finish)
         if is_page(finish.state):
             self._count_page(job)
+            if finish.state == _UNAVAILABLE:
+                self._unavailable.add(finish.at)
             self.errors += is_error(finish.state) and not _gives_way_to_a_get(finish)
         elif finish.state == HOST_BUDGET and is_guess(job.entry):
             finish.state = UNTRIED
@@ -193,6 +200,9 @@ class Jobs:
         self._let_go(job)
         self._committer.finish(finish, items)
         self._resume_listed(job.host)
+
+    def is_unavailable(self, key: str) -> bool:
+        return key in self._unavailable
 
     def make_way(self, entry: Entry) -> None:
         self.scheduler.make_way(entry.host, entry.source.priority)

@@ -45,7 +45,7 @@ class ShapedParser(RecordParser):
         item = self._item(record | self._described(page))
         if is_2xx and reading is not None:
             self._stats.unmatched += reading.is_unmatched
-            self._stats.shells += not result.was_rendered and reading.is_shell()
+            self._stats.shells += reading.is_shell()
         return [item._replace(identity=identity)]
 
 

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from ..transfer import Transfer
     from .logins import Logins
 
+_TEMPORARY = (302, 303, 307)
+
 
 @part
 class Worker:
@@ -92,7 +94,7 @@ class Worker:
         """How the job ends, or None if it is not for the handler to end."""
         attempt = job.attempt or Attempt.of(first)
         if job.taken:
-            return Unfollowed(attempt)
+            return self._end_of_a_taken(job, attempt)
         if reservation is not None and job.host.wants_probe(attempt.is_repeatable):
             await self._probe(job, attempt, reservation)
             return None
@@ -120,6 +122,14 @@ class Worker:
         else:
             answer = await job.transfer.fetch(self._fetch, request, context)
         return self._next_step(job, first, attempt, answer) if self._jobs.holds(job) else None
+
+    def _end_of_a_taken(self, job: Job, attempt: Attempt) -> Outcome:
+        """A page that is sent for now to a maintenance page has not moved: it has failed."""
+        if attempt.status not in _TEMPORARY or not self._jobs.is_unavailable(job.at):
+            return Unfollowed(attempt)
+        error = FetchError("redirect", f"it leads for now to {attempt.url}, which answered 503")
+        error.status = attempt.status
+        return Answer(error)
 
     async def _fetch(self, request: Request, context: FetchContext) -> Answer:
         try:
