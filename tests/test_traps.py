@@ -312,6 +312,148 @@ def test_listed_pages_stay_apart_through_their_redirects():
     assert crawl(answering(answer), HOME).report.statuses == {"200": 5}
 
 
+def fetched(run):
+    return {target_of(exchange.url) for exchange in run.log}
+
+
+@pytest.mark.parametrize("kind", [str, Follower], ids=["links", "spider"])
+@pytest.mark.parametrize("featured", [1, 3])
+def test_links_that_were_merged_are_fetched_once_a_page_lists_them(kind, featured):
+    listed = stories(6)
+    links = {"/": [*(f"/{n}" for n in range(featured)), "/archive"], "/archive": listed}
+    links |= {f"/{n}": listed[2 * n : 2 * n + 2] for n in range(featured)}
+    assert fetched(crawl(site(lambda url: links.get(target_of(url), [])), kind(HOME))) >= set(listed)
+
+
+def test_redirects_to_a_listed_form_stay_apart_and_pass_on_their_ids():
+    listed = stories(7)
+
+    def answer(url):
+        if "/s/" in url:
+            return Reply(status=301, headers={"Location": listed[int(url[-1])]})
+        if url == HOME:
+            return page([*listed[:3], *(f"/s/{n}" for n in range(2, 7))])
+        return page([url.replace("/story", "/comments")])
+
+    report = crawl(answering(answer), HOME).report
+    assert (report.statuses, report.skipped) == ({"200": 1 + 2 * 7, "301": 1}, {})
+
+
+def test_a_sitemap_lists_pages_too():
+    listed = stories(4)
+    sitemap = "<urlset>" + "".join(f"<url><loc>{HOME}{each[1:]}</loc></url>" for each in listed) + "</urlset>"
+    web = answering(lambda url: Reply(sitemap) if url.endswith("/sitemap.xml") else page([]))
+    assert fetched(crawl(web, HOME, sitemaps=True)) >= set(listed)
+
+
+@pytest.mark.parametrize("stop", [600, 2], ids=["at once", "resumed"])
+def test_listed_pages_may_list_pages_of_another_form(stop, tmp_path):
+    links = {f"/series?sid={token()}": stories(3) for _ in range(3)}
+    links["/"] = [*links, *stories(3)]
+    for pages in (stop, 600):
+        report = crawl(site(lambda url: links.get(target_of(url), [])), HOME, pages, state=tmp_path).report
+    assert (report.pages, report.skipped) == (1 + 3 + 4 * 3, {})
+
+
+def test_two_forms_that_list_each_other_anew_end():
+    web = site(lambda url: [f"/{'b' if '/a?' in url else 'a'}?sid={token()}" for _ in range(3)])
+    report = crawl(web, HOME).report
+    assert (report.pages, report.skipped) == (1 + 3 + 9, {"trap": 27})
+
+
+class Starter(Follower):
+    async def start(self):
+        for url in self.start_urls[0]:
+            yield Request(url, self.parse)
+
+
+class Idler(Spider):
+    start_urls = ()
+
+    def __init__(self, urls):
+        self.urls = urls
+
+    def idle(self):
+        return [Request(url) for url in self.urls]
+
+    async def parse(self, page):
+        yield {}
+
+
+@pytest.mark.parametrize("kind", [list, Starter, Idler])
+def test_urls_that_are_given_are_never_merged_on_a_guess(kind, caplog):
+    given = [HOME + each[1:] for each in stories(2)]
+    run = crawl(site(lambda url: []), kind([*given, given[0]]), scope=Scope(domains=["shop.example"]))
+    assert ([each.url for each in run.log[1:]], caplog.messages) == (given, [])
+
+
+def test_seeds_of_one_form_pass_on_their_ids():
+    given = [HOME + each[1:] for each in stories(2)]
+    report = crawl(site(lambda url: [url.replace("/story", "/comments")]), given).report
+    assert (report.pages, report.skipped) == (4, {})
+
+
+@pytest.mark.parametrize(("lasts", "pages"), [(600, 7), (2, 8), (0, 8)])
+def test_a_seed_that_was_copied_with_its_session_starts_no_list(lasts, pages):
+    first, answers = token(), itertools.count()
+
+    def links_of(url):
+        session = first if next(answers) < lasts else token()
+        return [f"/{name}?sid={session}" for name in ["", *NAV]]
+
+    report = crawl(site(links_of), f"{HOME}?sid={first}").report
+    assert (report.pages, report.skipped) == (pages, {})
+
+
+@pytest.mark.parametrize("kind", [str, Follower], ids=["links", "spider"])
+@pytest.mark.parametrize("form", ["/a?sid={}", "/a;jsessionid={}"])
+def test_a_run_says_once_that_it_merges(kind, form, caplog):
+    crawl(site(lambda url: [form.format(token())]), kind(HOME))
+    assert caplog.messages == [
+        f"URLs that differ only in what looks like a session id are taken for one page, as at {HOME}a; "
+        "Scope(strip_params=()) keeps them apart"
+    ]
+
+
+class Scroller(Spider):
+    def __init__(self, **options):
+        self.start_urls, self.options = [HOME + "scroll"], options
+
+    async def parse(self, page):
+        if cursor := page.json()["next"]:
+            yield Request(HOME + "scroll", params={"session_token": cursor}, **self.options)
+
+
+def scrolling(pages):
+    cursors = iter([*(token() for _ in range(pages - 1)), ""])
+    return answering(lambda url: Reply(f'{{"next": "{next(cursors)}"}}'))
+
+
+def test_a_cursor_that_looks_like_a_session_is_not_lost_in_silence(caplog):
+    assert (crawl(scrolling(9), Scroller(refetch=True)).report.pages, caplog.messages) == (9, [])
+    crawl(scrolling(9), Scroller())
+    assert "session id" in caplog.text
+
+
+def test_it_says_so_of_a_redirect_too(caplog):
+    moved = Reply(status=302, headers={"Location": stories(1)[0]})
+    crawl(answering(lambda url: moved if url == HOME else page([])), HOME)
+    assert "session id" in caplog.text
+
+
+def test_it_says_so_of_a_requisite_too(caplog, tmp_path):
+    images = Reply("<html>" + "".join(f'<img src="{each}">' for each in stories(2)))
+    crawl(answering(lambda url: images), HOME, requisites=True, downloads=tmp_path)
+    assert "session id" in caplog.text
+
+
+@pytest.mark.parametrize(("count", "strip"), [(3, {"utm_*"}), (2, {"sid"}), (2, ())])
+def test_it_says_nothing_where_no_session_id_is_left_out(count, strip, caplog):
+    links = ["/%7Ea?utm_source=b", *stories(count)]
+    crawl(site(lambda url: links), HOME, scope=Scope(strip_params=strip))
+    assert caplog.messages == []
+
+
 def test_a_redirect_into_a_session_is_followed():
     def answer(url):
         if "(S(" in url:

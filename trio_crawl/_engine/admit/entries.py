@@ -26,7 +26,7 @@ from ..._policy import Scope
 from ..._tasks import log
 from ..._web import urls
 from ..internals import LinksListener
-from .listings import follow
+from .listings import Listings
 from .scope import ScopeFilter
 from .stored_requests import pack, unpack
 from .traps import Traps
@@ -61,6 +61,7 @@ class Entries:
         self._keeps_edges = scope.max_depth is not None
         self._scope_filter = scope_filter
         self._traps = Traps(self._strip)
+        self._listings = Listings(self._strip)
         self._on_links = on_links
         self._has_told_of_files = False
         # Most links on a page have been seen before, and need not trouble the frontier again.
@@ -78,7 +79,7 @@ class Entries:
 
     def seed(self, url: str, request: Request | None, kind: Kind) -> Entry:
         """The entry for a seed or an added URL. `url` has been resolved."""
-        return self._entry(urls.bare(url), request, 0, _SOURCES[kind])
+        return self._listings.keep_given(self._entry(urls.bare(url), request, 0, _SOURCES[kind]))
 
     def from_request(self, request: Request, depth: int, source: Source, nofollow: Iterable[str]) -> Entry:
         url = urls.resolve(request.url)
@@ -87,7 +88,7 @@ class Entries:
         entry = self._entry(url := urls.bare(url), request, depth, source)
         skip = NOFOLLOW if url in nofollow else self.skip_state(url, request)
         entry.state = skip or entry.state
-        return entry
+        return entry if depth else self._listings.keep_given(entry)  # `idle` has no page to link from
 
     def skip_state(self, url: str, request: Request | None) -> str | None:
         state = self._scope_filter.skip_state(url, request)
@@ -106,8 +107,11 @@ class Entries:
 
     def skip_now(self, entry: Entry) -> str | None:
         """Asked of each link as it is leased. The scope may have changed since it was queued."""
-        if not entry.is_requisite:
+        if entry.is_requisite:
+            self._listings.tell_if_merged(entry)
+        else:
             self._traps.trace(entry)
+            self._listings.trace(entry)
         return self._scope_filter.skip_state(entry.url, entry.source.request and self.request(entry))
 
     def invalid(self, text: str, depth: int, source: Source) -> Entry:
@@ -125,7 +129,7 @@ class Entries:
         if page.is_requisite:
             hop.key += AS_REQUISITE
             return hop
-        return follow(page, hop)
+        return self._listings.follow(page, hop)
 
     def stored_form(self, request: Request) -> Request | str:
         """Raises for a request that this crawl could not honour."""
@@ -153,7 +157,9 @@ class Entries:
 
     def add_listed(self, finish: Finish, listed: list[str], source: Source) -> None:
         """Put a sitemap's URLs in its commit."""
+        before = len(finish.links)
         self._offer(finish, listed, self._as_listed(source), 0)
+        self._reopen(self._listings.keep_apart(finish, finish.links[before:], listed))
 
     def sitemap_source(self, referrer: str | None, seed: str, level: int) -> Source:
         """A lower priority at each level has pages fetched before more sitemaps are, and counts nesting."""
@@ -170,6 +176,7 @@ class Entries:
         """A sitemap may lie outside the scope, as on a CDN, but not where the user has ruled out."""
         entry = self._entry(url, None, 0, source)
         entry.state = self._scope_filter.exclusion(url) or QUEUED
+        self._listings.tell_if_merged(entry)
         return entry
 
     def is_news(self, name: str) -> bool:
@@ -207,10 +214,15 @@ class Entries:
             finish.edges += [(e.key, e.depth - finish.depth) for e in entries if e.state != NOFOLLOW]
 
     def _review(self, finish: Finish, found: list[Entry], links: list[str]) -> None:
-        for trap in self._traps.mark(finish, found, links):
-            self._recent.pop(trap.url, None)  # another page may link to it in good faith
+        self._reopen(self._traps.mark(finish, found, links))
+        self._reopen(self._listings.keep_apart(finish, found, links))
         if self._on_links is not None:
             self._on_links(finish.key, links, [entry.url for entry in found if entry.state == QUEUED])
+
+    def _reopen(self, entries: list[Entry]) -> None:
+        """Another page may link to a trap in good faith, or list what was taken for a session."""
+        for entry in entries:
+            self._recent.pop(entry.url, None)
 
     def _entry(self, url: str, request: Request | None, depth: int, source: Source) -> Entry:
         host = sys.intern(urls.split(url)[1])

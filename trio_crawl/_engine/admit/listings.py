@@ -2,76 +2,156 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TypeVar
 
-from ..._frontier.protocol import Entry
-from ..._web.sessions import guesses
+from ..._frontier.protocol import Entry, Finish
+from ..._frontier.states import LEASED, QUEUED, TRAP
+from ..._tasks import log
+from ..._web import urls
+from ..._web.sessions import guesses, without_session
 
 _MARK = " id="  # in a key, which is stored, before the id that keeps it apart
 _FEWEST = 3
+_WANTED = (QUEUED, LEASED)
 _REMEMBERED = 10_000
+
+_T = TypeVar("_T")
 
 
 class Listings:
-    """Owns the identities that a page has linked to under several ids, as `/story` with `?sid=` and a hash.
+    """Owns the forms that are known under several ids. A form is an identity, as `/story` is of `?sid=...`.
 
-    A visitor has one session, so such a page is listing pages. A few sites do make an id for every link,
-    though, and they must end: so a page that was itself listed adds no further ids.
+    A visitor has one session, so a page that links to several is listing pages. A few sites do make an id
+    for every link, though, and they must end: so ids are added only two lists deep.
     """
 
-    def __init__(self, identity: Callable[[str], str]) -> None:
-        self._identity = identity
-        self._listed: set[str] = set()
+    def __init__(self, strip_params: frozenset[str]) -> None:
+        self._strip = strip_params
+        self._listed: dict[str, None] = {}
+        self._given: dict[str, tuple[str, ...]] = {}  # by form, the ids that the user gave last
+        self._heads: dict[str, None] = {}  # the keys of the listed pages that may list others
+        self._has_told = False
 
-    def keep_apart(self, page: str, found: Sequence[Entry], links: Sequence[str]) -> list[Entry]:
-        """Give listed links their own keys, and return those not to be followed. `page` is a key."""
-        merged = [(each, ids) for each in found if each.key != each.url and (ids := self._ids(each.url))]
+    def keep_given(self, entry: Entry) -> Entry:
+        """What the user asks for by name is not taken for another page on a guess."""
+        form, ids = _parts(entry.url, self._strip) if entry.key != entry.url else ("", ())
+        if ids:
+            _mark(entry, ids)
+            if self._given.get(form, ids) != ids:
+                _remember(self._listed, form, None)
+            _remember(self._given, form, ids)
+        self.tell_if_merged(entry)
+        return entry
+
+    def trace(self, entry: Entry) -> None:
+        """Note whether a link was listed by a page with no id. Its referrer shows that in any run."""
+        if _MARK in entry.key and not guesses(entry.source.referrer or ""):
+            _remember(self._heads, entry.key, None)
+
+    def keep_apart(self, page: Finish, found: Sequence[Entry], links: Sequence[str]) -> list[Entry]:
+        """Give listed links their own keys. Return the others with ids: a later page may list them."""
+        merged = [each for each in found if each.key != each.url and _has_lost_an_id(each)]
         if not merged:
             return []
-        if len(self._listed) > _REMEMBERED:
-            self._listed.clear()
-        ids_of = self._learn(links)
-        own = _own_ids(page)
-        if own:
-            self._listed.add(page.partition(" ")[0])
-        refused = []
-        for entry, ids in merged:
-            identity = self._identity(entry.url)
-            if own.intersection(ids) or identity in self._listed:
-                # One that all of several links have is a session's after all.
-                shared = set.intersection(*others) if len(others := ids_of.get(identity, [])) > 1 else set()
-                kept = [each for each in ids if each not in shared] or ids
-                entry.key += _MARK + ",".join(kept)
-                if own and not own.issuperset(kept):
-                    refused.append(entry)
-        return refused
+        guessed = [each for each in merged if _parts(each.url, self._strip)[1]]
+        unlisted = self._sort(page, guessed, self._learn(links)) if guessed else []
+        for entry in merged:
+            self.tell_if_merged(entry)
+        return unlisted
+
+    def follow(self, page: Entry, hop: Entry) -> Entry:
+        """A redirect stays apart from the others if it keeps its page's id, or leads to a listed form."""
+        form, ids = _parts(hop.url, self._strip)
+        if kept := [each for each in sorted(_own_ids(page.key)) if each in hop.url and each not in hop.key]:
+            _mark(hop, kept)
+        elif ids and form in self._listed:
+            _mark(hop, ids)
+        self.tell_if_merged(hop)
+        return hop
+
+    def tell_if_merged(self, entry: Entry) -> None:
+        """Said at the first id that is left out, as the URL that it meets may be another run's."""
+        url = entry.url
+        if self._has_told or entry.key == url or not (entry.state in _WANTED and _has_lost_an_id(entry)):
+            return
+        form = urls.identity(url, self._strip)
+        if form != urls.without_params(urls.identity(url, frozenset()), self._strip):
+            self._has_told = True
+            log.warning(
+                "URLs that differ only in what looks like a session id are taken for one page, as at %s; "
+                "Scope(strip_params=()) keeps them apart",
+                urls.without_password(form).partition("?")[0][:200],
+            )
+
+    def _sort(self, page: Finish, guessed: list[Entry], ids_of: dict[str, list[set[str]]]) -> list[Entry]:
+        here, own = page.key.partition(" ")[0], _own_ids(page.key) | _own_ids(page.at)
+        is_listed = _MARK in page.key and page.depth > 0
+        if is_listed:
+            _remember(self._listed, here, None)
+        elif _MARK in page.key and here not in self._listed:  # a lone seed, as copied from a browser
+            own = set()
+        # One that all of several links have is a session's after all.
+        shared = {form: set.intersection(*ids) for form, ids in ids_of.items() if len(ids) > 1}
+        unlisted = []
+        for entry in guessed:
+            form, ids = _parts(entry.url, self._strip)
+            if ids == self._given.get(form):
+                _mark(entry, ids)
+            elif form in self._listed or own.intersection(ids):
+                _mark(entry, kept := [each for each in ids if each not in shared.get(form, ())] or ids)
+                may_add = not is_listed or (page.key in self._heads and form != here)
+                if entry.state == QUEUED and not (may_add or own.issuperset(kept)):
+                    entry.state = TRAP
+                    unlisted.append(entry)
+            else:
+                unlisted.append(entry)
+        return unlisted
 
     def _learn(self, links: Sequence[str]) -> dict[str, list[set[str]]]:
-        """Note the identities that a page lists, and return each link's ids by its identity."""
+        """Note the forms that a page lists, and return each link's ids by its form."""
         ids_of: dict[str, list[set[str]]] = {}
         for link in links:
-            if ids := set(guesses(link)):
-                ids_of.setdefault(self._identity(link), []).append(ids)
-        pooled = {identity: set().union(*ids) for identity, ids in ids_of.items()}
-        lists = {identity: ids for identity, ids in pooled.items() if len(ids) >= _FEWEST}
+            form, ids = _parts(link, self._strip)
+            if ids:
+                ids_of.setdefault(form, []).append(set(ids))
+        pooled = {form: set().union(*ids) for form, ids in ids_of.items()}
+        lists = {form: ids for form, ids in pooled.items() if len(ids) >= _FEWEST}
         # Where each link has a new session, the few that lead to one place are outnumbered.
         if 2 * len(set().union(*lists.values())) > len(set().union(*pooled.values())):
-            self._listed.update(lists)
+            for form in lists:
+                _remember(self._listed, form, None)
         return ids_of
 
-    def _ids(self, url: str) -> list[str]:
-        """What only a guess took out of a URL's identity. The user's `strip_params` are no guess."""
-        if not (guessed := guesses(url)):
-            return []
-        identity = self._identity(url)
-        return [v for v in guessed if v not in identity and self._identity(url.replace(v, "0")) != identity]
+
+def _has_lost_an_id(entry: Entry) -> bool:
+    """Asked only of an entry whose key is not its URL."""
+    return _MARK not in entry.key and without_session(entry.url) != entry.url
 
 
-def follow(page: Entry, hop: Entry) -> Entry:
-    """A listed page's redirect stays apart from the others' if it keeps the page's id."""
-    if kept := [each for each in sorted(_own_ids(page.key)) if each in hop.url and each not in hop.key]:
-        hop.key += _MARK + ",".join(kept)
-    return hop
+def _parts(url: str, strip: frozenset[str]) -> tuple[str, tuple[str, ...]]:
+    """A URL's form, and what only a guess took out of it. The user's `strip_params` are no guess."""
+    return _guessed_parts(url, strip) if strip and "=" in url else ("", ())
+
+
+@lru_cache(maxsize=2048)  # a site's menu comes again on every page
+def _guessed_parts(url: str, strip: frozenset[str]) -> tuple[str, tuple[str, ...]]:
+    if not (guessed := guesses(url)):
+        return "", ()
+    form = urls.identity(url, strip)
+    ids = (v for v in guessed if v not in form and urls.identity(url.replace(v, "0"), strip) != form)
+    return form, tuple(ids)
+
+
+def _remember(table: dict[str, _T], name: str, value: _T) -> None:
+    table[name] = value
+    if len(table) > _REMEMBERED:
+        del table[next(iter(table))]
+
+
+def _mark(entry: Entry, ids: Sequence[str]) -> None:
+    entry.key += _MARK + ",".join(ids)
 
 
 def _own_ids(key: str) -> set[str]:

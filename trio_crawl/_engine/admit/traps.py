@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..._frontier.protocol import Entry, Finish
 from ..._frontier.states import QUEUED, TRAP
 from ..._web import growth, urls
-from .listings import Listings
 
 _GENERATION = 20_000
 
@@ -31,7 +30,6 @@ class Traps:
 
     def __init__(self, strip_params: frozenset[str]) -> None:
         self._strip = strip_params
-        self._listings = Listings(partial(urls.identity, strip_params=strip_params))
         # By the URL's hash, which is smaller than the URL. The older half is dropped when the newer is full.
         self._trails: dict[int, _Trail] = {}
         self._older: dict[int, _Trail] = {}
@@ -68,7 +66,6 @@ class Traps:
             return []
         if cost + growth.DEAREST > growth.ALLOWANCE:
             traps += [each for each in found if each.state == QUEUED and self._is_overgrown(page, cost, each)]
-        traps += self._listings.keep_apart(finish.key, found, links)
         traps = [entry for entry in dict.fromkeys(traps) if entry.state == QUEUED]
         for entry in traps:
             entry.state = TRAP
