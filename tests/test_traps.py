@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
-from trio_crawl import Budget, Politeness, Request, Scope, Spider
+from trio_crawl import Budget, FetchError, Page, Politeness, Request, Scope, Spider
 from trio_crawl.testing import Reply, Web, simulate
 
 HOME = "https://shop.example/"
@@ -406,12 +406,11 @@ def test_a_seed_that_was_copied_with_its_session_starts_no_list(lasts, pages):
 
 
 @pytest.mark.parametrize("kind", [str, Follower], ids=["links", "spider"])
-@pytest.mark.parametrize("form", ["/a?sid={}", "/a;jsessionid={}"])
-def test_a_run_says_once_that_it_merges(kind, form, caplog):
-    crawl(site(lambda url: [form.format(token())]), kind(HOME))
+def test_a_run_says_once_that_it_merges_on_a_guess(kind, caplog):
+    crawl(site(lambda url: [f"/b;jsessionid={token()}", f"/a?sid={token()}"]), kind(HOME))
     assert caplog.messages == [
         f"URLs that differ only in what looks like a session id are taken for one page, as at {HOME}a; "
-        "Scope(strip_params=()) keeps them apart"
+        "to keep them apart, give them as seeds, or in a program set Scope(strip_params=())"
     ]
 
 
@@ -429,10 +428,18 @@ def scrolling(pages):
     return answering(lambda url: Reply(f'{{"next": "{next(cursors)}"}}'))
 
 
-def test_a_cursor_that_looks_like_a_session_is_not_lost_in_silence(caplog):
-    assert (crawl(scrolling(9), Scroller(refetch=True)).report.pages, caplog.messages) == (9, [])
-    crawl(scrolling(9), Scroller())
-    assert "session id" in caplog.text
+@pytest.mark.parametrize("refetch", [False, True])
+def test_a_cursor_that_looks_like_a_session_is_followed(refetch, caplog):
+    report = crawl(scrolling(9), Scroller(refetch=refetch)).report
+    assert (report.pages, report.skipped, caplog.messages) == (9, {}, [])
+
+
+def test_a_request_is_followed_from_a_page_whose_links_cannot_be_read(monkeypatch):
+    def links(page):
+        raise FetchError("too_large", "the markup is past a limit")
+
+    monkeypatch.setattr(Page, "links", links)
+    assert crawl(scrolling(3), Scroller()).report.statuses == {"200": 3}
 
 
 def test_it_says_so_of_a_redirect_too(caplog):
@@ -441,10 +448,16 @@ def test_it_says_so_of_a_redirect_too(caplog):
     assert "session id" in caplog.text
 
 
-def test_it_says_so_of_a_requisite_too(caplog, tmp_path):
+def test_requisites_are_never_merged_on_a_guess(caplog, tmp_path):
     images = Reply("<html>" + "".join(f'<img src="{each}">' for each in stories(2)))
-    crawl(answering(lambda url: images), HOME, requisites=True, downloads=tmp_path)
-    assert "session id" in caplog.text
+    run = crawl(answering(lambda url: images), HOME, requisites=True, downloads=tmp_path)
+    assert (run.report.pages, caplog.messages) == (3, [])
+
+
+def test_a_listed_page_that_robots_txt_disallows_is_not_asked_for_without_its_id():
+    web = Web({HOME + "robots.txt": Reply("User-agent: *\nDisallow: /*sid="), HOME + "*": page(stories(3))})
+    report = crawl(web, HOME).report
+    assert (report.pages, report.skipped) == (1, {"robots": 3})
 
 
 @pytest.mark.parametrize(("count", "strip"), [(3, {"utm_*"}), (2, {"sid"}), (2, ())])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ..._api.spider import Spider
@@ -107,9 +107,7 @@ class Entries:
 
     def skip_now(self, entry: Entry) -> str | None:
         """Asked of each link as it is leased. The scope may have changed since it was queued."""
-        if entry.is_requisite:
-            self._listings.tell_if_merged(entry)
-        else:
+        if not entry.is_requisite:
             self._traps.trace(entry)
             self._listings.trace(entry)
         return self._scope_filter.skip_state(entry.url, entry.source.request and self.request(entry))
@@ -126,10 +124,11 @@ class Entries:
             source = self._as_listed(source)
         plain = page.source.request is None
         hop = self._entry(request.url, None if plain else replace(request, refetch=False), depth, source)
-        if page.is_requisite:
-            hop.key += AS_REQUISITE
-            return hop
-        return self._listings.follow(page, hop)
+        return self.as_requisite(hop) if page.is_requisite else self._listings.follow(page, hop)
+
+    def as_requisite(self, entry: Entry) -> Entry:
+        self._listings.keep_whole(entry).key += AS_REQUISITE
+        return entry
 
     def stored_form(self, request: Request) -> Request | str:
         """Raises for a request that this crawl could not honour."""
@@ -207,7 +206,12 @@ class Entries:
                 host = sys.intern(urls.split(url)[1])
                 finish.links.append(Entry(self.key(url), url, host, finish.depth + 1, source, NOFOLLOW))
 
-    def add_entries(self, finish: Finish, entries: list[Entry]) -> None:
+    def add_entries(
+        self, finish: Finish, entries: list[Entry], links: Callable[[], list[str]] | None = None
+    ) -> None:
+        """`links` gives those of the page that a spider read, if it is at hand."""
+        if links is not None:
+            self._listings.keep_built(entries, links)
         finish.links += entries
         self._review(finish, entries, [entry.url for entry in entries])
         if self._keeps_edges:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
 from ..._frontier.protocol import Entry, Finish
 from ..._frontier.states import LEASED, QUEUED, TRAP
+from ..._model import FetchError
 from ..._tasks import log
 from ..._web import urls
-from ..._web.sessions import guesses, without_session
+from ..._web.sessions import guesses
 
 _MARK = " id="  # in a key, which is stored, before the id that keeps it apart
 _FEWEST = 3
@@ -45,6 +46,23 @@ class Listings:
         self.tell_if_merged(entry)
         return entry
 
+    def keep_whole(self, entry: Entry) -> Entry:
+        """For a requisite. It leads to no further page, so to merge it on a guess could only lose a file."""
+        if entry.key != entry.url and (ids := _parts(entry.url, self._strip)[1]):
+            _mark(entry, ids)
+        return entry
+
+    def keep_built(self, requests: Sequence[Entry], links: Callable[[], list[str]]) -> None:
+        """An id that none of a page's `links` has is the spider's own choice, such as a cursor."""
+        guessed = [(e, ids) for e in requests if e.key != e.url and (ids := _parts(e.url, self._strip)[1])]
+        try:
+            linked = {each for link in links() for each in _parts(link, self._strip)[1]} if guessed else set()
+        except FetchError:  # its markup is past a limit, so the spider read no links either
+            linked = set()
+        for entry, ids in guessed:
+            if built := [each for each in ids if each not in linked]:
+                _mark(entry, built)
+
     def trace(self, entry: Entry) -> None:
         """Note whether a link was listed by a page with no id. Its referrer shows that in any run."""
         if _MARK in entry.key and not guesses(entry.source.referrer or ""):
@@ -52,12 +70,10 @@ class Listings:
 
     def keep_apart(self, page: Finish, found: Sequence[Entry], links: Sequence[str]) -> list[Entry]:
         """Give listed links their own keys. Return the others with ids: a later page may list them."""
-        merged = [each for each in found if each.key != each.url and _has_lost_an_id(each)]
-        if not merged:
-            return []
+        merged = (each for each in found if each.key != each.url and not is_kept_apart(each.key))
         guessed = [each for each in merged if _parts(each.url, self._strip)[1]]
         unlisted = self._sort(page, guessed, self._learn(links)) if guessed else []
-        for entry in merged:
+        for entry in unlisted:
             self.tell_if_merged(entry)
         return unlisted
 
@@ -72,16 +88,15 @@ class Listings:
         return hop
 
     def tell_if_merged(self, entry: Entry) -> None:
-        """Said at the first id that is left out, as the URL that it meets may be another run's."""
-        url = entry.url
-        if self._has_told or entry.key == url or not (entry.state in _WANTED and _has_lost_an_id(entry)):
+        """Said at the first guess, as the URL that it meets may be another run's."""
+        if self._has_told or entry.key == entry.url or entry.state not in _WANTED or is_kept_apart(entry.key):
             return
-        form = urls.identity(url, self._strip)
-        if form != urls.without_params(urls.identity(url, frozenset()), self._strip):
+        form, ids = _parts(entry.url, self._strip)
+        if ids:
             self._has_told = True
             log.warning(
                 "URLs that differ only in what looks like a session id are taken for one page, as at %s; "
-                "Scope(strip_params=()) keeps them apart",
+                "to keep them apart, give them as seeds, or in a program set Scope(strip_params=())",
                 urls.without_password(form).partition("?")[0][:200],
             )
 
@@ -125,9 +140,8 @@ class Listings:
         return ids_of
 
 
-def _has_lost_an_id(entry: Entry) -> bool:
-    """Asked only of an entry whose key is not its URL."""
-    return _MARK not in entry.key and without_session(entry.url) != entry.url
+def is_kept_apart(key: str) -> bool:
+    return _MARK in key
 
 
 def _parts(url: str, strip: frozenset[str]) -> tuple[str, tuple[str, ...]]:

@@ -27,8 +27,8 @@ def add_requisites(
         is_too_deep = level > _MOST_NESTING
         if is_too_deep or entries.is_news(url + AS_REQUISITE):
             state = TRAP if is_too_deep else entries.skip_state(url, request) or QUEUED
-            key = entries.key(url) + AS_REQUISITE
-            finish.links.append(Entry(key, url, urls.split(url)[1], finish.depth, source, state))
+            entry = Entry(entries.key(url), url, urls.split(url)[1], finish.depth, source, state)
+            finish.links.append(entries.as_requisite(entry))
 
 
 def twin_of(key: str) -> str:

@@ -257,7 +257,8 @@ class PageHandler:
                 )
                 for r in parsed.requests
             ]
-            self._entries.add_entries(finish, found)
+            read = None if has_failed or result.status == 304 else result.page
+            self._entries.add_entries(finish, found, None if read is None else read.links)
             for link in {(link.host, link.source.priority): link for link in found}.values():
                 self._jobs.make_way(link)
         elif nofollow:

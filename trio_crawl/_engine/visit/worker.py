@@ -23,6 +23,7 @@ from ..._part import part
 from ..._tasks import Halted
 from ..._web import urls
 from ..admit.entries import Entries
+from ..admit.listings import is_kept_apart
 from ..admit.sites import Sites
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
@@ -212,7 +213,7 @@ class Worker:
 
     def _allowed_spelling(self, job: Job) -> str | None:
         """Sites often disallow tracking parameters, which must not hide the page of the same identity."""
-        if (plain := self._entries.key(job.url)) == job.url:
+        if (plain := self._entries.key(job.url)) == job.url or is_kept_apart(job.at):
             return None
         target, now = urls.split(plain)[2], trio.current_time()
         return None if self._session.is_refused(job.origin, job.host, target, job.privileges, now) else plain
