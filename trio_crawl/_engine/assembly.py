@@ -183,7 +183,9 @@ class Assembly:
             self._watches_login,
             Outsiders(self._scope_filter) if internals.counts_outsiders else None,
         )
-        logins = self._logins(jobs, entries, committer, is_shared=isinstance(frontier, SharedFrontier))
+        client = self._client()
+        is_shared = isinstance(frontier, SharedFrontier)
+        logins = self._logins(jobs, entries, committer, client, is_shared=is_shared)
         parser = self._parser(entries, needs_json=bool(self._stores) or frontier.durable)
         if options.requisites:
             from .visit.requisites import Requisites
@@ -238,7 +240,6 @@ class Assembly:
                 options.wall_clock,
             )
             handle = lapses.handle
-        client = Client(session, options, rendering, in_crawl=True)
         seeds = iter(self._seeds)
         seeder = Seeder(
             self._spider, seeds, client, sites, entries, committer, jobs, wakeup, options, internals
@@ -321,24 +322,35 @@ class Assembly:
             return RecordParser(agents, needs_json, internals, self._options.extract)
         return SpiderParser(agents, needs_json, internals, self._spider, entries.stored_form, self._item_type)
 
+    def _client(self) -> Client:
+        if not self._watches_login:
+            return Client(self._session, self._options, self._rendering, in_crawl=True)
+        from .visit.setups import SetupClient
+
+        return SetupClient(self._session, self._options, self._rendering, in_crawl=True)
+
     def _logins(
-        self, jobs: Jobs, entries: Entries, committer: Committer, *, is_shared: bool
+        self, jobs: Jobs, entries: Entries, committer: Committer, first: Client, *, is_shared: bool
     ) -> Logins | None:
         if self._spider is None or not self._watches_login:
             return None
         from .visit.logins import Logins
+        from .visit.renewals import Renewals
+        from .visit.setups import SetupClient
 
+        assert isinstance(first, SetupClient)
         session = self._session
-        client = Client(session, self._options, self._rendering, in_crawl=True, afresh=True)
+        client = SetupClient(session, self._options, self._rendering, in_crawl=True, afresh=True)
+        set_up = partial(run_setup, self._spider, client, self._sites)
         return Logins(
             self._spider,
-            partial(run_setup, self._spider, client, self._sites),
+            Renewals(set_up, client, session, lambda: self._dispatcher.stop("parked")),
+            (first, client),
             session.gate,
             session.hosts,
             jobs,
             entries,
             committer,
-            lambda: self._dispatcher.stop("parked"),
             is_shared,
         )
 

@@ -15,7 +15,7 @@ import trio
 from .._attempt import Attempt, request_for
 from .._model import Fetcher, FetchError, Headers, Middleware, Request, Response, is_repeatable
 from .._policy import Http, Politeness, Retry, user_agents
-from .._tasks import is_simulated
+from .._tasks import Halted, is_simulated
 from .._web import urls
 from .._web.robots import agent_token
 from .body import BodyPolicy
@@ -143,6 +143,12 @@ class Session:
         self._halted.set()
         self.gate.wake_all()
         self.robots.wake_all()
+
+    async def sleep(self, seconds: float) -> None:
+        """Raises `Halted` as soon as the session is."""
+        with trio.move_on_after(seconds):
+            await self._halted.wait()
+            raise Halted
 
     async def fetch(self, request: Request, context: FetchContext) -> Answer:
         """One attempt, with no retry and no redirect. The request's URL is already normalised."""

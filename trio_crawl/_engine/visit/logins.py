@@ -5,24 +5,27 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import field
 
 import trio
 
 from ..._api.spider import Spider
 from ..._attempt import Attempt
-from ..._fetch.gate import Gate, Parked
+from ..._fetch.gate import Gate
 from ..._fetch.host import Host, Probe, Reservation
 from ..._fetch.hosts import Hosts
 from ..._model import CrawlError, Request, is_repeatable
 from ..._page import Page
 from ..._part import part
-from ..._tasks import Halted, Wakeup, log
+from ..._tasks import Wakeup, log
 from ..._web import urls
 from ..admit.entries import Entries
 from ..commit.committer import Committer
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
+from .renewals import Renewals
+from .setups import SetupClient, Trouble
 
 _SUSPICIOUS = 3  # pages that redirect to one address, which is not followed
 _MOST_ADDRESSES = 1000
@@ -47,13 +50,13 @@ class Logins:
     """
 
     _spider: Spider
-    _set_up: Callable[[], Awaitable[None]]
+    _renewals: Renewals
+    _clients: tuple[SetupClient, ...]
     _gate: Gate
     _hosts: Hosts
     _jobs: Jobs
     _entries: Entries
     _committer: Committer
-    _park: Callable[[], None]
     _is_shared: bool
     _lapse: _Lapse | None = None
     _fetching: set[Job] = field(default_factory=set)
@@ -86,7 +89,10 @@ class Logins:
             if job.host.probe is not None:  # the login page may be about to take its place
                 self._probes[job.host] = job.host.probe
             try:
+                attempt = job.attempt
                 await work(job, reservation)
+                if job.attempt is not attempt and self._jobs.holds(job):
+                    self._note_retry(job)
                 if (lapse := self._found_by(job)) is not None:
                     await self._renew(lapse)
                     self._restore_probes(lapse)
@@ -108,7 +114,7 @@ class Logins:
 
         Its `end` is a page, or a redirect that is not followed.
         """
-        if not (self._spider.is_logged_out(end) if isinstance(end, Page) else self._leads_to_login(end)):
+        if not self._shows_a_lapse(end):
             if isinstance(end, Attempt):
                 self._note_unfollowed(end.url.partition("?")[0])
             return False
@@ -127,6 +133,7 @@ class Logins:
         if job.entry.key in self._begun_afresh:
             self._begun_afresh.remove(job.entry.key)
             self._futile, self._has_worked = 0, True
+            self._renewals.note_success()
 
     # Its own steps
 
@@ -136,6 +143,11 @@ class Logins:
     def _has_its_answer(self, job: Job) -> None:
         self._fetching.discard(job)
         self._fewer_fetching.wake()
+
+    def _note_retry(self, job: Job) -> None:
+        """A session may end while the pages that it was for wait for their server."""
+        if job.entry.key in self._begun_afresh and job.host.is_failing:
+            self._renewals.trouble = self._renewals.trouble or Trouble.at(job.url, "failed after the login")
 
     def _is_outdated(self, job: Job, first: Request) -> bool:
         """Whether an earlier login was redirected here. A login page sends those who are in elsewhere."""
@@ -158,6 +170,14 @@ class Logins:
         except Exception:
             return False
         return after and not before
+
+    def _shows_a_lapse(self, end: Page | Attempt) -> bool:
+        if isinstance(end, Page):
+            return self._spider.is_logged_out(end)
+        with suppress(Exception):  # what `setup` saw there stands in for the page that is not fetched
+            if any(each.is_where_it_logs_in(end.url, self._spider.is_logged_out) for each in self._clients):
+                return True
+        return self._leads_to_login(end)
 
     def _note_unfollowed(self, address: str) -> None:
         if address not in self._unfollowed and len(self._unfollowed) >= _MOST_ADDRESSES:
@@ -189,19 +209,14 @@ class Logins:
             self._hosts.set_probe(host, None)
         await self._committer.flush()
         # If other pages have worked, they may have used up a short session, so it has one more chance.
-        if lapse.repeated is not None and self._futile > self._has_worked:
+        was_futile = lapse.repeated is not None and self._futile > self._has_worked
+        if was_futile and self._renewals.trouble is None:
             raise CrawlError(
                 f"the login has lapsed, and running setup again did not help: is_logged_out is still true "
                 f"for {lapse.repeated}. Check the credentials, or exclude that URL if it logs in or out"
             )
-        if not self._has_worked:  # the last login has yet to be tried with the pages that it was for
+        if not (self._has_worked or was_futile):  # the last login has yet to be tried with its pages
             return
-        log.info("the login has lapsed, so setup runs again")
-        try:
-            await self._set_up()
-        except* Halted:
-            pass
-        except* Parked:
-            self._park()
-        self._futile, self._has_worked = self._futile + 1, False
+        await self._renewals.log_in(wait_first=was_futile)
+        self._futile, self._has_worked = self._futile + (not was_futile), False
         self._redirected.clear()
