@@ -145,7 +145,8 @@ class LinkCheck:
             "middleware": middleware,
             "politeness": self._politeness,
             "http": replace(self._http, referer=False),  # the spider writes each, by its page's policy
-            "scope": replace(self._scope, max_depth=None),
+            # The spider keeps to both itself. The crawl would not know the folder that a stub leads to.
+            "scope": replace(self._scope, max_depth=None, no_parent=False),
         }
         if folder is None:
             assert self._politeness.outside is not None

@@ -54,6 +54,11 @@ class Content:
     is_shell: bool = False
     may_gain_symbols: bool = False
 
+    @property
+    def is_page_of_the_site(self) -> bool:
+        """Whether it is HTML whose links were read, and no mere stub."""
+        return self.anchors is not None and self.links is not None and self.moved_to is None
+
 
 def read(page: Page, *, with_links: bool) -> Content:
     try:

@@ -120,6 +120,9 @@ def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdic
             verdict = Verdict("unchecked", outcome.status, f"its links were not read: {content.problem}")
         elif content is None and not bounds.is_too_deep(target.depth):
             verdict = Verdict("unchecked", outcome.status, NOT_REACHED)
+        elif target.depth == 0 and (away := survey.way_out(outcome)):
+            reason = f"it only leads on to {away}, which is outside the scope"
+            verdict = Verdict("unchecked", outcome.status, reason)
     if verdict is not None:
         is_plain = not has_moved or verdict.reason in (NOT_REACHED, HOST_BUDGET) or _is_loop(outcome)
         yield None, verdict if is_plain else verdict._replace(reason=f"{way}: {verdict.reason}")

@@ -18,11 +18,12 @@ from . import _content, _referers, _symbols, _verdicts
 from ._content import Content
 from ._report import Note
 from ._sitemaps import Search, Sitemaps, may_be_sitemap
-from ._survey import Mention, Survey, Target
+from ._survey import MOST_STUBS, Mention, Survey, Target
 from ._trails import Outcome
 
 # `status` is a GET for want of a working HEAD: its body is read only if it lands inside.
-_Purpose = Literal["seed", "read", "status", "head", "symbols", "sitemap", Search]
+# `moved` is for the page to which a seed that is a stub leads on.
+_Purpose = Literal["seed", "moved", "read", "status", "head", "symbols", "sitemap", Search]
 
 _LISTS = ("sitemap", "guess", "robots")
 _ANY_FILE = (*_LISTS, "symbols")  # their bodies are read whatever their type
@@ -47,9 +48,8 @@ class LinkSpider(Spider):
         self._asked_again: set[str] = set()
 
     def seed(self, url: str) -> Request:
-        """Every file of a folder is one. With a callback it stays a page, and its refresh a link to check."""
-        request = self._request(url, "seed", 0)
-        return request if self._bounds.folder is None else replace(request, callback=self.parse)
+        """With a callback it stays a page, and its refresh a link to check."""
+        return replace(self._request(url, "seed", 0), callback=self.parse)
 
     def wants_body(self, request: Request, response: Response) -> bool:
         if response.status >= 400 and _verdicts.is_broken(response.status, self._survey.accept):
@@ -68,8 +68,9 @@ class LinkSpider(Spider):
         bounds, contents, purpose = self._bounds, self._survey.contents, page.meta["purpose"]
         if not 200 <= page.status < 300:
             return
-        if purpose == "seed":
-            way = self._survey.trails.follow(page.seed or page.url)
+        has_landed = purpose == "seed" or (purpose == "moved" and bounds.is_own(page.url))
+        if has_landed:
+            way = self._survey.trails.follow(page.meta["asked"])
             bounds.land(page.url, earlier := [hop.url for hop in way.redirects])
             if self._seeks_sitemaps and bounds.folder is None:
                 self._sitemaps.look_near(urls.split(page.url)[0], folder_of(page.url, earlier))
@@ -96,6 +97,8 @@ class LinkSpider(Spider):
             content = contents[key] = _content.read(page, with_links=follows)
             if follows and self._audit and content.anchors is not None:
                 await _audit_into(self._survey, page)
+            if has_landed and (onward := self._move_on(content, page.meta["depth"] + 1)):
+                yield onward
             for request in self._first_requests(content, page.meta["depth"] + 1):
                 yield request
 
@@ -147,6 +150,16 @@ class LinkSpider(Spider):
         return self._bounds.is_inside(url) and (
             self._bounds.folder is None or is_css or self._bounds.is_seed(url)
         )
+
+    def _move_on(self, seed: Content, depth: int) -> Request | None:
+        """A stub moves a seed as a redirect does, but only within its site: a preview may name another."""
+        bounds, link = self._bounds, seed.moved_to
+        if link is None or bounds.folder is not None or depth > MOST_STUBS or bounds.is_too_deep(depth):
+            return None
+        if not bounds.is_own(link.url) or bounds.is_seed(link.url) or bounds.is_excluded(link.url):
+            return None
+        self._asked.add(link.url)
+        return self._once_more(link.url, "moved", depth, (seed.url, link))
 
     def _first_requests(self, content: Content, depth: int) -> Iterator[Request]:
         if self._bounds.is_too_deep(depth):

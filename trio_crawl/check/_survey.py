@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Mention = tuple[str, Link]  # the page, and the link on it
 
-_MOST_STUBS = 10  # in a row
+MOST_STUBS = 10  # in a row
 
 
 @dataclass(slots=True)
@@ -80,6 +80,21 @@ class Survey:
         is_found = bool(self.named_sitemaps or self.guessed_sitemaps)
         return is_found or any(link.kind in ("listed", "sitemap") for link in links)
 
+    def way_out(self, outcome: Outcome) -> str | None:
+        """Where a stub leads out of the scope, if no page but stubs has been read inside it."""
+        if self.bounds.folder is not None or (content := self.content_at(outcome)) is None:
+            return None
+        if content.moved_to is None or any(each.is_page_of_the_site for each in self.contents.values()):
+            return None
+        for _ in range(MOST_STUBS):
+            if content is None or content.moved_to is None:
+                break
+            outcome = self.trails.follow(content.moved_to.url)
+            if not self.bounds.is_inside(outcome.url):
+                return outcome.url
+            content = self.content_at(outcome)
+        return None
+
     def content_at(self, outcome: Outcome) -> Content | None:
         """What was read at the end of a link. None if it has not been read, or did not arrive."""
         if outcome.failure is not None and has_arrived(outcome):
@@ -95,7 +110,7 @@ class Survey:
     def landing(self, fragment: str, outcome: Outcome) -> Landing:
         """Past the redirects, and past the stubs that stand in for them."""
         anchor, stub = self.anchor_sought(fragment, outcome), None
-        for _ in range(_MOST_STUBS + 1):
+        for _ in range(MOST_STUBS + 1):
             content = self.content_at(outcome) if anchor else None
             if (
                 content is None
