@@ -179,7 +179,7 @@ def test_a_page_goes_on_past_what_is_not_loaded_or_allowed():
     frame = "const frame = document.createElement('iframe'); frame.src = '/f'; frame.onload = () => say('on')"
     splash = "<style>@keyframes k {to {opacity: 0}} #root {animation: k 1.2s}</style>"
     routes = {
-        "/image": app("const image = new Image(); image.onerror = () => say('on'); image.src = '/i.png'"),
+        "/image": app("const image = new Image(); image.onload = () => say('on'); image.src = '/i.png'"),
         "/frame": app(f"{frame}; document.body.append(frame)"),
         "/domain": app("document.domain = location.hostname; say('on')"),
         "/back": app("history.back(); setTimeout(() => say('on'), 200)"),

@@ -22,6 +22,7 @@ _KEPT_FROM_THE_BROWSER = _OF_THE_WIRE | {
 _POLICY = b"sandbox allow-scripts allow-same-origin allow-forms; connect-src http: https: data: blob:"
 _CALLS = frozenset({"Fetch", "XHR", "Preflight"})
 _ASSETS = frozenset({"Script", "Stylesheet", "Other"})  # a worker's script is of the last kind
+_PIXEL = b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
 
 
 def is_asset(paused: dict[str, Any]) -> bool:
@@ -45,6 +46,18 @@ def wanted_request(paused: dict[str, Any]) -> Request | None:
         return Request(asked["url"], method=asked["method"], headers=headers, body=body)
     except (KeyError, ValueError):  # a body that is a stream, or a header that cannot be sent
         return None
+
+
+def blank_image(paused: dict[str, Any]) -> Response:
+    """It stands for any image. A refusal would run `onerror`, which swaps or removes a sound image too."""
+    origin = Headers(paused["request"]["headers"]).get("origin", "*")
+    headers = {
+        "Content-Type": "image/svg+xml",
+        "Access-Control-Allow-Origin": origin,
+        "Access-Control-Allow-Credentials": "true",
+        "Cross-Origin-Resource-Policy": "cross-origin",
+    }
+    return Response(200, headers, _PIXEL)
 
 
 def fulfilment(response: Response) -> dict[str, Any]:

@@ -195,6 +195,8 @@ class Tab:
         return Response(204)
 
     async def _fetch(self, paused: dict[str, Any]) -> Response | None:
+        if paused["resourceType"] == "Image":
+            return messages.blank_image(paused)
         if (request := messages.wanted_request(paused)) is None:
             return None
         hops = self._hops.pop(paused.get("redirectedRequestId", ""), 0)
