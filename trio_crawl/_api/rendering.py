@@ -21,6 +21,7 @@ from .._page import Page, is_html, is_shell
 from .._part import part
 from .._tasks import Halted, log
 from .._web import urls
+from .._web.inconclusive import OUR_SHORTAGE
 from .options import ClientOptions
 
 if TYPE_CHECKING:
@@ -29,6 +30,12 @@ if TYPE_CHECKING:
 
 MAX_OPEN_PAGES = 4
 _SLOW_PACE = 0.25
+
+
+class RenderedPage(Page):
+    """A page as its scripts left it."""
+
+    lacks: str | None = None  # one thing that it asked for and did not get, and why; a check reads it
 
 
 @part
@@ -84,7 +91,7 @@ class Rendering:
                 self._stats.rendering += visit.seconds()
         if visit.parked is not None:
             raise visit.parked
-        rendered = Page(
+        rendered = RenderedPage(
             page.url,
             markup,
             status=page.status,
@@ -96,10 +103,14 @@ class Rendering:
             from_cache=page.from_cache,
             parser=self._options.parser,
         )
-        if visit.lacks is not None and is_shell(rendered):
-            if not rendered.links() and (rendered.title, rendered.text()) == (page.title, page.text()):
-                raise FetchError("render", f"the page stayed empty without {visit.lacks}")
-            log.warning("%s is almost empty, and was rendered without %s", page.url, visit.lacks)
+        if visit.losses:
+            loss = max(visit.losses, key=lambda each: (each.is_asset, each.is_fault))
+            rendered.lacks = loss.what
+            if loss.is_asset and is_shell(rendered):
+                if not rendered.links() and (rendered.title, rendered.text()) == (page.title, page.text()):
+                    doubt = "" if loss.is_fault else f"; it was kept from the crawler, {OUR_SHORTAGE}"
+                    raise FetchError("render", f"the page stayed empty without {loss.what}{doubt}")
+                log.warning("%s is almost empty, and was rendered without %s", page.url, loss.what)
         self._stats.rendered += 1
         return rendered
 

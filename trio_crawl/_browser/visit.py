@@ -21,6 +21,7 @@ from .._policy import Http, user_agents
 from .._tasks import log
 from .._web import urls
 from .assets import Assets
+from .losses import Loss
 from .stopwatch import Stopwatch
 
 MAX_REQUESTS = 300
@@ -43,7 +44,7 @@ class Visit:
     _exclude: Collection[str | re.Pattern[str]]
     _stopwatch: Stopwatch = field(default_factory=Stopwatch)
     parked: FetchError | None = None  # the page's own host is parked, or down
-    lacks: str | None = None  # the first script or style sheet that it did not get, and why
+    losses: list[Loss] = field(default_factory=list)
     _requests: int = 0
     _calls: Counter[str] = field(default_factory=Counter)
 
@@ -73,13 +74,19 @@ class Visit:
             log.debug("%s goes without %s: %s", self.page.url, request.url[:200], error)
             if isinstance(error, Parked) and urls.split(request.url)[1] == urls.split(self.page.url)[1]:
                 self.parked = error
-            if is_asset:
-                self.lacks = self.lacks or f"{urls.without_password(request.url)[:200]}: {error.message}"
+            self._lose(Loss.by_error(request.url, error, is_asset))
             return None
-        if is_asset and response.status >= 400:
-            self.lacks = self.lacks or f"{request.url[:200]}: the server answered {response.status}"
+        except trio.Cancelled:  # the page was taken as it stood
+            self._lose(Loss.by_error(request.url, FetchError("render", "it did not arrive in time"), False))
+            raise
+        if response.status >= 400:
+            self._lose(Loss.by_status(request.url, response.status, is_asset))
         log.debug("%s %s for %s", response.status, request.url, self.page.url)
         return response
+
+    def _lose(self, loss: Loss) -> None:
+        if len(self.losses) < MAX_REQUESTS:  # a page may go on asking after it is refused
+            self.losses.append(loss)
 
     def _admit(self, request: Request, is_asset: bool, hops: int) -> Request:
         self._requests += 1
