@@ -24,10 +24,11 @@ def broken(report):
     return [each.url.removeprefix(SITE) for each in report.broken]
 
 
-def test_a_chooser_has_its_own_links_checked(checked):
+@pytest.mark.parametrize("no_parent", [False, True])
+def test_a_chooser_has_its_own_links_checked(checked, no_parent):
     chooser = refresh("/en/") + "<link rel=stylesheet href=/gone.css>" + links("/fr/")
     web = web_of({"/": chooser, "/en/": links("gone"), "/fr/": links("gone")})
-    assert broken(checked(web)) == ["/en/gone", "/fr/gone", "/gone.css"]
+    assert broken(checked(web, scope=Scope(no_parent=no_parent))) == ["/en/gone", "/fr/gone", "/gone.css"]
 
 
 @pytest.mark.parametrize("external", [False, True])

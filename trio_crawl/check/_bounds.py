@@ -29,8 +29,20 @@ class Bounds:
         self._seeds_folders = Folders() if scope.no_parent and folder is None else None
 
     def identity(self, url: str) -> str:
-        """An id that only looks like a session's stays, as one link must not pass by another's answer."""
-        return " ".join([urls.identity(url, self._strip), *guesses(url)])
+        """What links that share a verdict have in common. A session id stays, as a server may refuse it."""
+        key = urls.identity(url, frozenset())
+        return urls.without_params(key, self._strip) if "?" in key else key
+
+    def sessionless(self, url: str) -> str:
+        """Its identity in a crawl."""
+        return urls.identity(url, self._strip)
+
+    def page(self, url: str) -> str:
+        """What one page has in common in all sessions. An id that only looks like a session's stays."""
+        return " ".join([self.sessionless(url), *guesses(url)])
+
+    def has_session(self, url: str) -> bool:
+        return ("=" in url or "(" in url) and self.sessionless(url) != self.identity(url)
 
     def shown(self, text: str) -> str:
         return text if self.folder is None else self.folder.shown(text)
@@ -45,9 +57,12 @@ class Bounds:
             if self._seeds_folders is not None:
                 self._seeds_folders.confine(urls.site(origin, host))
 
-    def land(self, url: str, redirected_from: Iterable[str]) -> None:
-        """Take in where a seed has come to rest, with its site and its folder."""
-        self.join([url])
+    @property
+    def keeps_to_folders(self) -> bool:
+        return self._seeds_folders is not None
+
+    def add_folder(self, url: str, redirected_from: Iterable[str]) -> None:
+        """Take in the folder where a seed has come to rest."""
         if self._seeds_folders is not None:
             self._seeds_folders.add(urls.site(*urls.split(url)[:2]), folder_of(url, redirected_from))
 

@@ -55,6 +55,12 @@ class Content:
     may_gain_symbols: bool = False
 
     @property
+    def only_leads_on(self) -> bool:
+        """Whether it is a stub that offers no other page."""
+        pages = {each.url for each in self.links or () if each.kind == "navigation"}
+        return self.moved_to is not None and pages <= {self.moved_to.url}
+
+    @property
     def is_page_of_the_site(self) -> bool:
         """Whether it is HTML whose links were read, and no mere stub."""
         return self.anchors is not None and self.links is not None and self.moved_to is None
@@ -86,13 +92,17 @@ def read(page: Page, *, with_links: bool) -> Content:
             )
             if moved_to is not None and all(link.url != moved_to.url for link in links):
                 links.append(moved_to)
+        is_shell = is_empty_shell(document.tree)
+        # Only a page that was rendered has the attribute.
+        lacks = getattr(page, "lacks", None) if is_shell and moved_to is None else None
         return Content(
             page.url,
             anchors,
             links,
             address=_address_of(document) if with_links else None,
+            problem=lacks and f"it stayed empty without {lacks}",
             moved_to=moved_to,
-            is_shell=is_empty_shell(document.tree),
+            is_shell=is_shell,
             may_gain_symbols=_may_gain_symbols(document, links or ()),
         )
     except FetchError as error:

@@ -108,7 +108,7 @@ def _judged(survey: Survey, target: Target) -> Iterator[tuple[str | None, Verdic
     if outcome is None:
         yield None, Verdict("broken", None, "it is not a valid URL")
         return
-    has_moved = bounds.identity(outcome.url) != bounds.identity(target.url)
+    has_moved = bounds.page(outcome.url) != bounds.page(target.url)
     way = f"redirects to {outcome.url}"
     # An accepted status would let a seed pass with none of its links read.
     verdict = _verdicts.of_outcome(outcome, survey.accept if target.depth else ())

@@ -64,8 +64,8 @@ def _at_first(mentions: list[Mention], url: str, kind: str, message: str) -> Not
 def _page_of(survey: Survey, url: str) -> str:
     """What the URLs of one page have in common."""
     if survey.bounds.folder is None:
-        return _INDEX.sub("", survey.bounds.identity(url))
-    return _INDEX.sub("", survey.bounds.identity(url.partition("?")[0])).removesuffix(".html")
+        return _INDEX.sub("", survey.bounds.page(url))
+    return _INDEX.sub("", survey.bounds.page(url.partition("?")[0])).removesuffix(".html")
 
 
 def _repeated_titles(survey: Survey) -> Iterator[Note]:

@@ -13,10 +13,10 @@ from .. import Failure, Page, Request, Response, Spider
 from .._web import mime, urls
 from .._web.folders import folder_of
 from .._web.mime import CSS
-from .._web.sessions import guesses
 from . import _content, _referers, _symbols, _verdicts
 from ._content import Content
 from ._report import Note
+from ._sessions import Sessions
 from ._sitemaps import Search, Sitemaps, may_be_sitemap
 from ._survey import MOST_STUBS, Mention, Survey, Target
 from ._trails import Outcome
@@ -41,6 +41,7 @@ class LinkSpider(Spider):
         self._audit = audit
         self._sends_referer = referer
         self._sitemaps = Sitemaps(survey)
+        self._sessions = Sessions(survey.bounds)
         self._seeks_sitemaps = sitemaps
         if sitemaps and (folder := survey.bounds.folder) is not None and serves(folder.base):
             self._sitemaps.look_near(folder.base.removesuffix("/"), "/")
@@ -66,12 +67,15 @@ class LinkSpider(Spider):
 
     async def parse(self, page: Page) -> AsyncIterator[Request]:
         bounds, contents, purpose = self._bounds, self._survey.contents, page.meta["purpose"]
-        if not 200 <= page.status < 300:
+        if self._was_respelled(page.meta["asked"]) or not 200 <= page.status < 300:
             return
         has_landed = purpose == "seed" or (purpose == "moved" and bounds.is_own(page.url))
         if has_landed:
             way = self._survey.trails.follow(page.meta["asked"])
-            bounds.land(page.url, earlier := [hop.url for hop in way.redirects])
+            earlier = [hop.url for hop in way.redirects]
+            bounds.join([page.url])
+            if bounds.keeps_to_folders and not _content.read(page, with_links=True).only_leads_on:
+                bounds.add_folder(page.url, earlier)
             if self._seeks_sitemaps and bounds.folder is None:
                 self._sitemaps.look_near(urls.split(page.url)[0], folder_of(page.url, earlier))
         key, is_css = bounds.identity(page.url), mime.media_type(page.headers) == CSS
@@ -94,7 +98,10 @@ class LinkSpider(Spider):
             contents.setdefault(key, Content(page.url))
         elif self._is_read(page.url, purpose) and (key not in contents or contents[key].links is None):
             follows = self._follows(page.url, is_css)
-            content = contents[key] = _content.read(page, with_links=follows)
+            content = _content.read(page, with_links=follows)
+            if content.links and bounds.has_session(page.url):
+                content = self._sessions.sift(content, page.title)
+            contents[key] = content
             if follows and self._audit and content.anchors is not None:
                 await _audit_into(self._survey, page)
             if has_landed and (onward := self._move_on(content, page.meta["depth"] + 1)):
@@ -104,6 +111,8 @@ class LinkSpider(Spider):
 
     async def failed(self, failure: Failure) -> AsyncIterator[Request]:
         request = failure.request
+        if failure.kind == "status" and self._was_respelled(request.url):
+            return
         if failure.kind != "status":
             self._survey.trails.fail(failure)
         if request.meta["purpose"] == "guess" and failure.kind == "too_large":  # so it is there
@@ -131,6 +140,13 @@ class LinkSpider(Spider):
             if request := first or self._second_request(target):
                 yield request
             yield from self._past_stubs(target, target.outcome)
+
+    def _was_respelled(self, url: str) -> bool:
+        """The crawl drops a session id that robots.txt disallows, so its answer is about another URL."""
+        if not self._bounds.has_session(url) or self._survey.trails.has_answer(url):
+            return False
+        self._survey.trails.skip(url, "robots")
+        return True
 
     def _is_read(self, url: str, purpose: _Purpose) -> bool:
         return self._bounds.is_inside(url) if purpose == "status" else purpose != "head"
@@ -179,6 +195,9 @@ class LinkSpider(Spider):
         if url in self._asked or not (self._serves(url) and bounds.is_checked(url)) or bounds.is_seed(url):
             return None
         self._asked.add(url)
+        if not self._sessions.admits(url):
+            self._survey.trails.skip(url, "sessions")
+            return None
         if for_fragment is not None:
             return self._request(url, for_fragment, depth, source)
         return self._request(url, "status" if bounds.is_inside(url) else "head", depth, source)
@@ -188,7 +207,8 @@ class LinkSpider(Spider):
         survey, outcome = self._survey, target.outcome
         assert outcome is not None
         purpose: _Purpose
-        if outcome.is_doubtful or _verdicts.needs_a_get(outcome, survey.accept):
+        # It is open if the crawl took it, or a redirect's target, for the same URL in another session.
+        if outcome.is_open or outcome.is_doubtful or _verdicts.needs_a_get(outcome, survey.accept):
             url, purpose = target.url, "status"
         elif _verdicts.has_arrived(outcome) and self._lacks_symbols(target, outcome):
             url, purpose = outcome.url, "symbols"
@@ -244,7 +264,7 @@ class LinkSpider(Spider):
             method="HEAD" if purpose == "head" else "GET",
             headers={"Referer": referer} if referer else {},
             meta={"purpose": purpose, "depth": depth, "asked": url, "any_file": purpose in _ANY_FILE},
-            refetch=again or bool(guesses(url)),  # the crawl could take it for another
+            refetch=again or self._bounds.has_session(url),  # the crawl could take it for another
             outside=self._bounds.external or (purpose in _LISTS and not self._bounds.is_inside(url)),
         )
 

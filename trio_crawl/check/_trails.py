@@ -24,7 +24,7 @@ class _Trail:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """Where a URL led. With no `status`, `failure` or `skipped`, the way has not been walked to its end."""
+    """Where a URL led."""
 
     url: str  # the last one reached
     redirects: list[Fetched]
@@ -34,6 +34,11 @@ class Outcome:
     skipped: str | None = None
     is_doubtful: bool = False  # it looks like a loop, but only this URL's own request could tell
     is_retrying: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the way has not been walked to its end."""
+        return self.status is None and self.failure is None and self.skipped is None
 
 
 class Trails:
@@ -52,7 +57,10 @@ class Trails:
         elif isinstance(event, Retried) and event.reason == "status":  # it comes right after its answer
             self._latest.will_retry = True
         elif isinstance(event, Skipped):
-            self._skipped[self._identity(event.url)] = event.reason
+            self.skip(event.url, event.reason)
+
+    def skip(self, url: str, reason: str) -> None:
+        self._skipped[self._identity(url)] = reason
 
     def fail(self, failure: Failure) -> None:
         method = failure.request.method
@@ -70,6 +78,9 @@ class Trails:
         trail.hops[len(earlier) :], trail.will_retry = [hop], False
         if earlier and hop.url not in earlier:
             self._passing[self._identity(hop.url), hop.method] = trail, len(earlier)
+
+    def has_answer(self, url: str) -> bool:
+        return self._find(self._identity(url)) is not None
 
     def follow(self, url: str) -> Outcome:
         redirects: list[Fetched] = []

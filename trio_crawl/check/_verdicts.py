@@ -25,6 +25,7 @@ _SKIPS = {
     "robots": "robots.txt disallows it",
     "purpose": "robots.txt refuses it for this purpose",
     "trap": "its URL is overlong, repeats itself or grows from page to page",
+    "sessions": "its page was already asked for with too many other session ids",
     "max_pages_per_host": HOST_BUDGET,
 }
 
