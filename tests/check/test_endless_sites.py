@@ -34,4 +34,4 @@ def test_a_pages_links_count_once_whatever_its_session(checked):
     report = checked(web := web_of(answer))
     assert {finding.url.partition(";")[0] for finding in report.broken} == {SITE + "/gone"}
     assert (report.complete, report.unchecked, report.redirected) == (True, [], [])
-    assert len(web.log) <= 1 + 4 * 6  # each of four pages with five ids, and with none
+    assert len(web.log) <= 1 + 4 * 2  # each of four pages in a session, and in none

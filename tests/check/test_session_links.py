@@ -1,4 +1,4 @@
-"""A link with a session id, or with what looks like one, gets a verdict of its own."""
+"""A link with a session id, or with what looks like one, does not pass by the plain URL's answer."""
 
 import uuid
 from itertools import pairwise, permutations
@@ -27,9 +27,9 @@ def links_to(*hrefs):
     return Reply("".join(f'<a href="{href}">x</a>' for href in hrefs))
 
 
-@pytest.mark.parametrize("order", list(permutations(["m", f"m{ID}1", f"m{ID}2"])))
+@pytest.mark.parametrize("order", list(permutations(["m", f"m{ID}1"])))
 @pytest.mark.parametrize("gone", ["m", f"m{ID}1"])
-def test_a_link_shares_no_verdict_with_another_sessions(checked, order, gone):
+def test_a_link_in_a_session_shares_no_verdict_with_the_plain_one(checked, order, gone):
     web = Web({HOME: links_to(*order)} | {HOME + each: Reply() for each in order if each != gone})
     report = checked(web, HOME)
     assert ([each.url for each in report.broken], report.unchecked) == ([HOME + gone], [])
@@ -62,7 +62,7 @@ def test_an_id_that_robots_txt_disallows_is_unchecked(checked):
     assert ([each.url for each in report.broken], report.complete) == ([HOME + "gone"], True)
 
 
-@pytest.mark.parametrize(("name", "most"), [(";jsessionid=", 20 * 5 + 2), ("?sid=", 21 * 20 + 20 * 5 + 2)])
+@pytest.mark.parametrize(("name", "most"), [(";jsessionid=", 20 + 2), ("?sid=", 21 * 20 + 20 * 5 + 2)])
 def test_a_new_id_in_every_link_has_a_bounded_cost(checked, name, most):
     def answer(request):
         hrefs = (f"/{n}{name}{uuid.uuid4().hex}" for n in range(20))
@@ -71,7 +71,8 @@ def test_a_new_id_in_every_link_has_a_bounded_cost(checked, name, most):
     report = checked(web := Web({HOME + "*": answer}), HOME, budget=Budget(pages=most + 1))
     assert report.complete
     assert {each.url.partition(name)[0] for each in report.broken} == {HOME + "7"}
-    assert {each.url for each in report.broken} <= {each.url for each in web.log}
+    assert any(each.url.startswith(f"{HOME}7{name}") for each in web.log)
+    assert bool(report.unchecked) == (name == "?sid=")
     assert all("session id" in each.reason for each in report.unchecked)
 
 

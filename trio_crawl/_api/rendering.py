@@ -17,7 +17,7 @@ from .._fetch.session import Session
 from .._fetch.stats import Stats
 from .._fetch.trust import Privileges
 from .._model import FetchError, Request
-from .._page import Page, is_html, is_shell
+from .._page import Page, RenderedPage, is_html, is_shell
 from .._part import part
 from .._tasks import Halted, log
 from .._web import urls
@@ -30,12 +30,6 @@ if TYPE_CHECKING:
 
 MAX_OPEN_PAGES = 4
 _SLOW_PACE = 0.25
-
-
-class RenderedPage(Page):
-    """A page as its scripts left it."""
-
-    lacks: str | None = None  # one thing that it asked for and did not get, and why; a check reads it
 
 
 @part

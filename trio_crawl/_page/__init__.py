@@ -12,13 +12,14 @@ from trio_crawl._page.facts import (
     refusal_in,
     statements_of,
 )
-from trio_crawl._page.page import Page
+from trio_crawl._page.page import Page, RenderedPage
 from trio_crawl._web.html import PARSERS
 
 __all__ = [
     "PARSERS",
     "Element",
     "Page",
+    "RenderedPage",
     "check_selector",
     "encoding_of",
     "is_empty_shell",

@@ -323,3 +323,9 @@ class Page:
 
     def __repr__(self) -> str:
         return f"<Page {self.status} {self.url}>"
+
+
+class RenderedPage(Page):
+    """A page as its scripts left it."""
+
+    lacks: str | None = None  # one thing that it asked for and did not get, and why

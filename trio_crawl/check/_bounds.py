@@ -29,7 +29,10 @@ class Bounds:
         self._seeds_folders = Folders() if scope.no_parent and folder is None else None
 
     def identity(self, url: str) -> str:
-        """What links that share a verdict have in common. A session id stays, as a server may refuse it."""
+        """What links that share a verdict have in common. A server may refuse a URL that has a session id."""
+        return f"{self.page(url)} in a session" if self.has_sure_session(url) else self._with_ids(url)
+
+    def _with_ids(self, url: str) -> str:
         key = urls.identity(url, frozenset())
         return urls.without_params(key, self._strip) if "?" in key else key
 
@@ -42,7 +45,15 @@ class Bounds:
         return " ".join([self.sessionless(url), *guesses(url)])
 
     def has_session(self, url: str) -> bool:
-        return ("=" in url or "(" in url) and self.sessionless(url) != self.identity(url)
+        return ("=" in url or "(" in url) and self.sessionless(url) != self._with_ids(url)
+
+    def has_sure_session(self, url: str) -> bool:
+        """Whether it has an id that is no guess, as a `jsessionid` is."""
+        if not self.has_session(url):
+            return False
+        for guess in guesses(url):
+            url = url.replace(guess, "0")
+        return self.has_session(url)
 
     def shown(self, text: str) -> str:
         return text if self.folder is None else self.folder.shown(text)

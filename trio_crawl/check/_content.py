@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .. import FetchError, Page
+from .._page import RenderedPage
 from .._web import css, limits, mentions, mime, stubs, urls
 from .._web.directives import refresh_target
 from .._web.html import Document
@@ -93,8 +94,7 @@ def read(page: Page, *, with_links: bool) -> Content:
             if moved_to is not None and all(link.url != moved_to.url for link in links):
                 links.append(moved_to)
         is_shell = is_empty_shell(document.tree)
-        # Only a page that was rendered has the attribute.
-        lacks = getattr(page, "lacks", None) if is_shell and moved_to is None else None
+        lacks = page.lacks if isinstance(page, RenderedPage) and is_shell and moved_to is None else None
         return Content(
             page.url,
             anchors,

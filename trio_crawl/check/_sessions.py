@@ -1,4 +1,4 @@
-"""Links with session ids: each gets its own answer, and a site that keeps making new ones still ends."""
+"""Links with session ids: none passes by another's answer on a guess, and a site that makes new ones ends."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from .._web.sessions import guesses
 from ._bounds import Bounds
 from ._content import Content
 
-MOST_IDS = 5  # for one URL
+_MOST_IDS = 5  # for one URL
 
 
 class Sessions:
@@ -17,6 +17,7 @@ class Sessions:
 
     def __init__(self, bounds: Bounds) -> None:
         self._bounds = bounds
+        self._in_a_session: set[str] = set()
         self._tried: Counter[str] = Counter()
         self._alike: defaultdict[int, set[str]] = defaultdict(set)  # the pages that have each digest
         self._renewed: set[str] = set()  # links whose guessed ids have shown themselves to be a session's
@@ -36,11 +37,17 @@ class Sessions:
         alike.add(page)
         return content
 
+    def is_answered_by_another(self, url: str) -> bool:
+        """Asked once of each link: whether the same URL has been asked for in another session."""
+        if not self._bounds.has_sure_session(url):
+            return False
+        is_known = (key := self._bounds.identity(url)) in self._in_a_session
+        self._in_a_session.add(key)
+        return is_known
+
     def admits(self, url: str) -> bool:
         """Asked once of each link. An id that only looks like a session's may be one of many stories'."""
-        bounds = self._bounds
-        if not bounds.has_session(url):
+        if url not in self._renewed:
             return True
-        key = bounds.sessionless(url) if url in self._renewed else bounds.page(url)
-        self._tried[key] += 1
-        return self._tried[key] <= MOST_IDS
+        self._tried[key := self._bounds.sessionless(url)] += 1
+        return self._tried[key] <= _MOST_IDS

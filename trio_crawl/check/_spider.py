@@ -195,6 +195,8 @@ class LinkSpider(Spider):
         if url in self._asked or not (self._serves(url) and bounds.is_checked(url)) or bounds.is_seed(url):
             return None
         self._asked.add(url)
+        if self._sessions.is_answered_by_another(url):
+            return None
         if not self._sessions.admits(url):
             self._survey.trails.skip(url, "sessions")
             return None
