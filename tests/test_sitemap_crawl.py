@@ -149,6 +149,12 @@ def test_a_sitemap_that_is_cut_or_is_none_is_named_and_tried_again_on_request(bo
     assert crawl(routes, state=tmp_path, retry_failed=True)[1] == ["/robots.txt", "/map", "/listed"]
 
 
+@pytest.mark.parametrize("body", ["<urlset/>", "<?xml version='1.0'?><rss><channel/></rss>", "<feed></feed>"])
+def test_an_empty_sitemap_or_feed_is_no_fault(body, caplog):
+    crawl({f"{A}/robots.txt": Reply(f"Sitemap: {A}/map"), f"{A}/map": Reply(body)})
+    assert caplog.messages == []
+
+
 def test_a_later_run_may_ask_for_sitemaps(tmp_path):
     routes = {f"{A}/robots.txt": Reply(f"Sitemap: {A}/map"), f"{A}/map": urlset(f"{A}/listed")}
     assert crawl(routes, state=tmp_path, sitemaps=False)[1] == ["/robots.txt", "/"]

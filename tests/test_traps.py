@@ -393,8 +393,8 @@ def test_seeds_of_one_form_pass_on_their_ids():
     assert (report.pages, report.skipped) == (4, {})
 
 
-@pytest.mark.parametrize(("lasts", "pages"), [(600, 7), (2, 8), (0, 8)])
-def test_a_seed_that_was_copied_with_its_session_starts_no_list(lasts, pages):
+@pytest.mark.parametrize("lasts", [600, 2, 0])
+def test_a_seed_that_was_copied_with_its_session_starts_no_list(lasts):
     first, answers = token(), itertools.count()
 
     def links_of(url):
@@ -402,7 +402,7 @@ def test_a_seed_that_was_copied_with_its_session_starts_no_list(lasts, pages):
         return [f"/{name}?sid={session}" for name in ["", *NAV]]
 
     report = crawl(site(links_of), f"{HOME}?sid={first}").report
-    assert (report.pages, report.skipped) == (pages, {})
+    assert (report.pages, report.skipped) == (7, {})
 
 
 @pytest.mark.parametrize("kind", [str, Follower], ids=["links", "spider"])
@@ -448,10 +448,33 @@ def test_it_says_so_of_a_redirect_too(caplog):
     assert "session id" in caplog.text
 
 
-def test_requisites_are_never_merged_on_a_guess(caplog, tmp_path):
-    images = Reply("<html>" + "".join(f'<img src="{each}">' for each in stories(2)))
+@pytest.mark.parametrize(("count", "files", "warnings"), [(3, 3, 0), (2, 1, 1)])
+def test_requisites_are_listed_as_links_are(count, files, warnings, caplog, tmp_path):
+    images = Reply("<html>" + "".join(f'<img src="{each}">' for each in stories(count)))
     run = crawl(answering(lambda url: images), HOME, requisites=True, downloads=tmp_path)
-    assert (run.report.pages, caplog.messages) == (3, [])
+    assert (run.report.pages, len(caplog.messages)) == (1 + files, warnings)
+
+
+def test_a_spider_that_finds_its_session_outside_the_links_ends():
+    class Reader(Follower):
+        async def parse(self, page):
+            for name in NAV:
+                yield Request(HOME + name, params={"sid": page.json()["sid"]})
+
+    report = crawl(answering(lambda url: Reply(f'{{"sid": "{token()}"}}')), Reader(HOME)).report
+    assert report.pages == 1 + len(NAV)
+
+
+def test_seeds_that_come_with_another_session_are_not_fetched_again(tmp_path):
+    def run(session):
+        return crawl(site(lambda url: []), [f"{HOME}{name}?sid={session}" for name in NAV], state=tmp_path)
+
+    assert [run(token()).report.items for _ in range(2)] == [len(NAV)] * 2
+
+
+def test_a_seed_whose_session_robots_txt_disallows_is_asked_for_without_it():
+    web = Web({HOME + "robots.txt": Reply("User-agent: *\nDisallow: /*sid="), HOME: page([])})
+    assert crawl(web, f"{HOME}?sid={token()}").report.statuses == {"200": 1}
 
 
 def test_a_listed_page_that_robots_txt_disallows_is_not_asked_for_without_its_id():

@@ -127,6 +127,17 @@ def test_an_unfollowed_redirect_to_where_setup_logged_in_is_a_lapse(spider, refu
     assert sum("/login" in each.url for each in run.log) == (2 if spider is PostsOnly else 4)
 
 
+def test_another_action_of_the_script_that_logs_in_is_no_lapse():
+    class Printing(Site):
+        def answer(self, request):
+            away = Reply(status=302, headers={"Location": "/login?action=print"})
+            return away if request.url.path in ("/row/3", "/row/9") else super().answer(request)
+
+    site = Printing(20)
+    run = simulate(site.web, PostsOnly(), scope=NO_LOGIN, random_seed=1)
+    assert (run.report.stop_reason, run.report.statuses["302"], site.posts) == ("finished", 2, 1)
+
+
 @pytest.mark.parametrize("target", ["/news", "/wiki?do=edit"])
 def test_an_unfollowed_redirect_to_what_else_setup_read_is_no_lapse(target):
     class Reader(Member):

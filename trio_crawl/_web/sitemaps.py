@@ -52,6 +52,7 @@ _PROLOG = many(r"[\s\0]+|\xef\xbb\xbf|<\?[^>]*>|<!--.*?-->|<!doctype[^>\[]*(?:\[
 _XML_SITEMAP = re.compile(
     _PROLOG + rb"<(?:[\w.-]+:)?(?:urlset|sitemapindex)[\s/>]", re.IGNORECASE | re.DOTALL
 )
+_FEED = deferred(_PROLOG + rb"<(?:rss|feed|rdf:rdf)[\s/>]", re.IGNORECASE | re.DOTALL)
 _ATTRIBUTE = deferred(rb"""\s([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _REFERENCE = deferred(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8});")
 _AS_LINES = bytes.maketrans(b'<>"', b"\n\n\n")
@@ -114,7 +115,9 @@ def read_sitemap(content: bytes, wants_lastmod: bool) -> Sitemap:
 
 def is_no_sitemap(found: Sitemap, content: bytes) -> bool:
     """Whether `content`, which gave `found`, is something else in a sitemap's place, such as a page."""
-    return not (found.urls or found.sitemaps or found.truncated or found.cut or is_xml_sitemap(content))
+    if found.urls or found.sitemaps or found.truncated or found.cut:
+        return False
+    return not (is_xml_sitemap(content) or _FEED.match(content, 0, _STEP))
 
 
 def usual_places(folder: str) -> list[str]:

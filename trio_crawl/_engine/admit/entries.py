@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ..._api.spider import Spider
@@ -124,11 +124,17 @@ class Entries:
             source = self._as_listed(source)
         plain = page.source.request is None
         hop = self._entry(request.url, None if plain else replace(request, refetch=False), depth, source)
-        return self.as_requisite(hop) if page.is_requisite else self._listings.follow(page, hop)
+        self._listings.follow(page, hop)
+        if page.is_requisite:
+            hop.key += AS_REQUISITE
+        return hop
 
-    def as_requisite(self, entry: Entry) -> Entry:
-        self._listings.keep_whole(entry).key += AS_REQUISITE
-        return entry
+    def as_requisites(self, found: list[Entry], needed: Sequence[str]) -> list[Entry]:
+        """`needed` is all that their page has, new or not."""
+        self._listings.keep_requisites(found, needed)
+        for entry in found:
+            entry.key += AS_REQUISITE
+        return found
 
     def stored_form(self, request: Request) -> Request | str:
         """Raises for a request that this crawl could not honour."""
@@ -211,7 +217,7 @@ class Entries:
     ) -> None:
         """`links` gives those of the page that a spider read, if it is at hand."""
         if links is not None:
-            self._listings.keep_built(entries, links)
+            self._listings.keep_cursor(finish, entries, links)
         finish.links += entries
         self._review(finish, entries, [entry.url for entry in entries])
         if self._keeps_edges:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TypeVar
@@ -31,37 +32,45 @@ class Listings:
     def __init__(self, strip_params: frozenset[str]) -> None:
         self._strip = strip_params
         self._listed: dict[str, None] = {}
-        self._given: dict[str, tuple[str, ...]] = {}  # by form, the ids that the user gave last
+        self._given: dict[str, tuple[str, ...]] = {}  # by form, the ids that the user gave first
         self._heads: dict[str, None] = {}  # the keys of the listed pages that may list others
         self._has_told = False
 
     def keep_given(self, entry: Entry) -> Entry:
-        """What the user asks for by name is not taken for another page on a guess."""
+        """The URLs that the user names are all fetched. A form's first id may be this run's session."""
         form, ids = _parts(entry.url, self._strip) if entry.key != entry.url else ("", ())
-        if ids:
-            _mark(entry, ids)
-            if self._given.get(form, ids) != ids:
-                _remember(self._listed, form, None)
+        if ids and form not in self._given:
             _remember(self._given, form, ids)
-        self.tell_if_merged(entry)
-        return entry
-
-    def keep_whole(self, entry: Entry) -> Entry:
-        """For a requisite. It leads to no further page, so to merge it on a guess could only lose a file."""
-        if entry.key != entry.url and (ids := _parts(entry.url, self._strip)[1]):
+        elif ids and ids != self._given[form]:
             _mark(entry, ids)
+            _remember(self._listed, form, None)
         return entry
 
-    def keep_built(self, requests: Sequence[Entry], links: Callable[[], list[str]]) -> None:
-        """An id that none of a page's `links` has is the spider's own choice, such as a cursor."""
-        guessed = [(e, ids) for e in requests if e.key != e.url and (ids := _parts(e.url, self._strip)[1])]
+    def keep_requisites(self, found: Sequence[Entry], needed: Sequence[str]) -> None:
+        """Give their own keys to those of a listed form. `needed` is all that their page has."""
+        if guessed := [each for each in found if each.key != each.url and _parts(each.url, self._strip)[1]]:
+            self._learn(needed)
+        for entry in guessed:
+            form, ids = _parts(entry.url, self._strip)
+            if form in self._listed:
+                _mark(entry, ids)
+            self.tell_if_merged(entry)
+
+    def keep_cursor(self, page: Finish, requests: Sequence[Entry], links: Callable[[], list[str]]) -> None:
+        """A spider asks for its page again with an id that no other request has, nor any of its `links`."""
+        guessed = [(e, *_parts(e.url, self._strip)) for e in requests if e.key != e.url]
+        here = page.at.partition(" ")[0].partition("#")[0]
+        if again := [(entry, ids) for entry, form, ids in guessed if ids and form == here]:
+            uses = Counter([*self._ids_in(links), *(each for _, _, ids in guessed for each in ids)])
+            for entry, ids in again:
+                if cursor := [each for each in ids if uses[each] == 1]:
+                    _mark(entry, cursor)
+
+    def _ids_in(self, links: Callable[[], list[str]]) -> set[str]:
         try:
-            linked = {each for link in links() for each in _parts(link, self._strip)[1]} if guessed else set()
+            return {each for link in links() for each in _parts(link, self._strip)[1]}
         except FetchError:  # its markup is past a limit, so the spider read no links either
-            linked = set()
-        for entry, ids in guessed:
-            if built := [each for each in ids if each not in linked]:
-                _mark(entry, built)
+            return set()
 
     def trace(self, entry: Entry) -> None:
         """Note whether a link was listed by a page with no id. Its referrer shows that in any run."""
@@ -105,16 +114,14 @@ class Listings:
         is_listed = _MARK in page.key and page.depth > 0
         if is_listed:
             _remember(self._listed, here, None)
-        elif _MARK in page.key and here not in self._listed:  # a lone seed, as copied from a browser
-            own = set()
         # One that all of several links have is a session's after all.
         shared = {form: set.intersection(*ids) for form, ids in ids_of.items() if len(ids) > 1}
         unlisted = []
         for entry in guessed:
             form, ids = _parts(entry.url, self._strip)
             if ids == self._given.get(form):
-                _mark(entry, ids)
-            elif form in self._listed or own.intersection(ids):
+                continue
+            if form in self._listed or own.intersection(ids):
                 _mark(entry, kept := [each for each in ids if each not in shared.get(form, ())] or ids)
                 may_add = not is_listed or (page.key in self._heads and form != here)
                 if entry.state == QUEUED and not (may_add or own.issuperset(kept)):

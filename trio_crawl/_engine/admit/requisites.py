@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from ..._frontier.protocol import AS_REQUISITE, Entry, Finish, Source
 from ..._frontier.states import LANDED, QUEUED, TRAP
@@ -14,7 +14,7 @@ _MOST_NESTING = 10  # no scope or depth ends a chain of style sheets
 
 
 def add_requisites(
-    entries: Entries, finish: Finish, page: Entry, found: Iterable[str], source: Source
+    entries: Entries, finish: Finish, page: Entry, found: Sequence[str], source: Source
 ) -> None:
     """Put them in their page's commit. P9: they are at its depth, and only an exclusion rules one out.
 
@@ -23,12 +23,13 @@ def add_requisites(
     level = 1 + (page.source.priority if page.is_requisite else 0)
     request = Request(page.url, outside=True, priority=level)
     source = source._replace(priority=level, request=entries.stored_form(request))
+    new = []
     for url in found:
         is_too_deep = level > _MOST_NESTING
         if is_too_deep or entries.is_news(url + AS_REQUISITE):
             state = TRAP if is_too_deep else entries.skip_state(url, request) or QUEUED
-            entry = Entry(entries.key(url), url, urls.split(url)[1], finish.depth, source, state)
-            finish.links.append(entries.as_requisite(entry))
+            new.append(Entry(entries.key(url), url, urls.split(url)[1], finish.depth, source, state))
+    finish.links += entries.as_requisites(new, found)
 
 
 def twin_of(key: str) -> str:

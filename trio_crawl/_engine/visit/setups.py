@@ -37,7 +37,7 @@ class SetupClient(Client):
         return any(
             (_is_like(url, request.url) or _is_like(url, page.url)) and is_logged_out(page)
             if is_repeatable(request)
-            else _is_like(url, request.url)
+            else _is_like(url, request.url) and _is_like(request.url, url)  # one script may serve every page
             for request, page in self._kept
         )
 

@@ -58,12 +58,17 @@ def copies(parent: Node, text_of: Callable[[Node], str]) -> set[Node]:
     shown, spoken, unspoken, unseen = _children(parent, text_of)
     found = _respelled(spoken, shown)
     spoken = [child for child in spoken if child.node not in found]
-    found |= _respelled(unspoken, spoken)
+    found |= _respelled(unspoken, spoken) | _respelled(list(filter(_has_raised_text, unspoken)), shown)
     said = shown + spoken
     for children in (unspoken, unseen):
         found |= _repeated(children, said, text_of)
         said += [child for child in children if child.node not in found]
     return found
+
+
+def _has_raised_text(child: _Child) -> bool:
+    """Raised cents stand for a point that the plain copy of a price has."""
+    return type(child.node) is Element and child.node.select_one("sup") is not None
 
 
 def _children(parent: Node, text_of: Callable[[Node], str]) -> list[list[_Child]]:

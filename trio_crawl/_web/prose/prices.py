@@ -39,11 +39,14 @@ def around(node: Element, text: str, text_of: Callable[[Node], str]) -> tuple[st
         return (gap, "") if amount else ("", gap)
     if amount is None:
         return None
+    is_a_base = amount["whole"] in ("2", "10") and not amount["point"]  # as most powers have
+    if is_a_base and text.isdigit() and not (amount["currency"] or amount["unit"]):
+        return None
     is_money = (
         amount["currency"]
         or amount["unit"]
         or _CURRENCY.search(text)
-        or (part["point"] == "." and amount["whole"] not in ("2", "10"))  # which are the usual bases
+        or (part["point"] == "." and not is_a_base)
         or _CURRENCY.match(_beside(node, text_of, is_before=False))
         or _is_named_a_price(node)
     )

@@ -52,7 +52,8 @@ def code_of(node: Element) -> str:
     if wraps:
         is_code = is_indented and is_plain and max(map(len, code.split("\n"))) <= _LONGEST_LINE
     else:
-        is_code = is_indented or (is_plain and node.tag != "span")
+        has_links = node.select_one("a[href]") is not None  # which a fence would lose
+        is_code = (is_indented and not has_links) or (is_plain and node.tag != "span")
     return code if is_typed or is_code else ""
 
 
