@@ -7,8 +7,10 @@ import pytest
 
 from trio_crawl import Politeness, Request, Retry
 from trio_crawl._fetch.exchange import Exchange
+from trio_crawl._fetch.host import Probe
 from trio_crawl._fetch.hosts import Hosts
 from trio_crawl._fetch.leases import HostLeases
+from trio_crawl._fetch.trust import Privileges
 from trio_crawl._model import Headers, HostState
 
 WALL = 1_000_000_000  # Sun, 09 Sep 2001 01:46:40 GMT
@@ -363,3 +365,16 @@ def test_a_host_that_is_already_closed_is_let_go_though_a_new_caller_waits_for_i
     assert leases.let_go((), 0) == {}
     end(hosts, exchange, 1)
     assert leases.let_go({"a"}, 1) == {"a": False}
+
+
+def test_the_spare_probe_is_the_first_page_that_worked_and_may_be_stored():
+    hosts = build()
+    host = hosts["a"]
+    missing, secret, first, last = (
+        Probe(f"{ORIGIN}/{n}", {}, Privileges(), is_a_page=n > 0) for n in range(4)
+    )
+    for probe in (missing, secret, first, last):
+        hosts.set_probe(host, probe, may_store=probe is not secret)
+    assert (host.probe, host.spare_probe) == (last, first)
+    hosts.set_probe(host, None)
+    assert (host.probe, host.spare_probe) == (None, None)

@@ -57,7 +57,7 @@ class Outline:
 def live_tags(root: turbohtml.Document | turbohtml.Element) -> Iterator[turbohtml.Element]:
     """The elements that an outline is made from, but for those in templates."""
     tags = root.iter_elements(TAGS, include_self=True)
-    if root.select_one("template") is None:
+    if root.find("template") is None:
         return tags
     inert = inert_elements(root)
     return (tag for tag in tags if tag not in inert)

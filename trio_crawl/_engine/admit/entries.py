@@ -224,8 +224,9 @@ class Entries:
             finish.edges += [(e.key, e.depth - finish.depth) for e in entries if e.state != NOFOLLOW]
 
     def _review(self, finish: Finish, found: list[Entry], links: list[str]) -> None:
-        self._reopen(self._traps.mark(finish, found, links))
-        self._reopen(self._listings.keep_apart(finish, found, links))
+        if found:  # most pages of a site bring no new link
+            self._reopen(self._traps.mark(finish, found, links))
+            self._reopen(self._listings.keep_apart(finish, found, links))
         if self._on_links is not None:
             self._on_links(finish.key, links, [entry.url for entry in found if entry.state == QUEUED])
 

@@ -52,7 +52,7 @@ class Traps:
         cost, heard = self._on_arrival(page if finish.at == finish.key else self._url(finish.key), page)
         traps: list[Entry] = []
         offered: set[str] = set()
-        if finish.depth and found:
+        if finish.depth:
             new = " ".join([entry.key for entry in found])
             for echo in growth.echoes(page, links, new, finish.depth):
                 offered |= echo.steps
@@ -62,8 +62,6 @@ class Traps:
                     steps = echo.taken if heard is None else heard
                     traps += [entry for entry in found if echo.is_made_by(self._url(entry.key), steps)]
         self._note(page, _shared(cost, heard, frozenset(offered)))
-        if not found:
-            return []
         if cost + growth.DEAREST > growth.ALLOWANCE:
             traps += [each for each in found if each.state == QUEUED and self._is_overgrown(page, cost, each)]
         traps = [entry for entry in dict.fromkeys(traps) if entry.state == QUEUED]
