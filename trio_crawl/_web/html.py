@@ -123,8 +123,9 @@ class Document:
         return self._base
 
     def _find_base(self) -> str | None:
-        href, url = self._read().base, urls.resolve_quickly(self._url)
-        if href is None:
+        url = urls.resolve_quickly(self._url)
+        has_none = self.lines and self.is_html and self.tree.find("base") is None  # a check needs no outline
+        if has_none or (href := self._read().base) is None:
             return url
         base = urls.resolve(href, url, self.encoding)
         return base or (url if urls.scheme(href) in (None, "http", "https", "data", "javascript") else None)

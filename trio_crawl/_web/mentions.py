@@ -63,7 +63,7 @@ _ATTRIBUTES: dict[str, dict[str, Kind]] = {
     "use": _all("symbol", *_HREF),
     "video": _all("media", "src") | _all("image", "poster") | _all("lazy", "data-poster"),
 }
-_SELECTOR = ",".join([*_ATTRIBUTES, "link,meta,style,[background],[style]"])
+_SELECTOR = f":is({','.join(_ATTRIBUTES)},link,meta,style),[background],[style]"  # grouped, it is quicker
 _ATTRIBUTES |= dict.fromkeys(("body", "table", "td", "th"), _all("image", "background"))
 
 _RELATIONS: dict[str, Kind] = {
@@ -94,7 +94,7 @@ def in_markup(tree: turbohtml.Document) -> Iterator[Mention]:
     """In document order, but for those in templates."""
     inert = inert_elements(tree)
     for element in tree.select(_SELECTOR):
-        if element in inert:
+        if inert and element in inert:
             continue
         tag, line = element.tag, element.source_line
         if style := element.attr("style"):
@@ -103,8 +103,12 @@ def in_markup(tree: turbohtml.Document) -> Iterator[Mention]:
             yield from in_css(element.text, line)
         elif tag == "meta":
             yield from _in_meta(element)
+        elif tag == "a":  # most of them, so it goes the short way
+            for name in _HREF:
+                if href := element.attr(name):
+                    yield Mention("navigation", href, line, element)
         else:
-            for name, kind in _attributes_of(element).items():
+            for name, kind in _attributes_of(tag, element).items():
                 if value := element.attr(name):
                     for href in srcset.candidates(value) if name.endswith("srcset") else (value,):
                         yield Mention(kind, href, line, element)
@@ -135,8 +139,8 @@ def _in_meta(element: turbohtml.Element) -> Iterator[Mention]:
         yield Mention("related", content, element.source_line, element)
 
 
-def _attributes_of(element: turbohtml.Element) -> dict[str, Kind]:
-    match tag := element.tag:
+def _attributes_of(tag: str, element: turbohtml.Element) -> dict[str, Kind]:
+    match tag:
         case "link":
             return _attributes_of_link(element)
         case "input" if (element.attr("type") or "").lower() != "image":

@@ -50,18 +50,21 @@ def _text_length(root: turbohtml.Node) -> int:
     from turbohtml import Element, Text
 
     length, open_nodes = 0, [iter(root)]
-    while open_nodes and length < LITTLE_TEXT:
-        node = next(open_nodes[-1], None)
-        if node is None:
+    while open_nodes:
+        for node in open_nodes[-1]:
+            if type(node) is Text:
+                length += len("".join(node.data.split(maxsplit=LITTLE_TEXT)))
+                if length >= LITTLE_TEXT:
+                    return length
+            elif type(node) is not Element or _is_seen(node):
+                open_nodes.append(iter(node))
+                break
+        else:
             open_nodes.pop()
-        elif type(node) is Text:
-            length += sum(map(len, node.data.split(maxsplit=LITTLE_TEXT)))
-        elif type(node) is not Element or _is_seen(node):
-            open_nodes.append(iter(node))
     return length
 
 
 def _is_seen(element: turbohtml.Element) -> bool:
-    if element.tag == "template":
+    if (tag := element.tag) == "template":
         return element.attr("shadowrootmode") is not None
-    return element.tag not in _UNSEEN and "hidden" not in element.attrs
+    return tag not in _UNSEEN and element.attr("hidden") is None

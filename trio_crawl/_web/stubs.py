@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from .directives import is_immediate, refresh_target
@@ -34,12 +35,12 @@ def destination(tree: turbohtml.Document, refresh_header: str = "") -> str | Non
     """
     tags = tree.select('meta[http-equiv="refresh" i]')
     live = (tag.attr("content") or "" for tag in tags if tag.closest(f"noscript, {INERT}") is None)
-    is_bare = has_little_text(tree)
+    is_bare = cache(partial(has_little_text, tree))
     for refresh in (refresh_header, *live):
-        if (target := refresh_target(refresh)) and (is_bare or is_immediate(refresh)):
+        if (target := refresh_target(refresh)) and (is_immediate(refresh) or is_bare()):
             return target
-    scripts = running_scripts(tree) if is_bare else ()
-    return next(filter(None, (_location_set_by(script.text) for script in scripts)), None)
+    scripts = (text for script in running_scripts(tree) if "location" in (text := script.text))
+    return next(filter(None, (_location_set_by(text) for text in scripts if is_bare())), None)
 
 
 def _location_set_by(script: str) -> str | None:

@@ -83,6 +83,10 @@ class Bounds:
     def is_seed(self, url: str) -> bool:
         return self.identity(url) in self._seeds
 
+    @property
+    def has_exclusions(self) -> bool:
+        return bool(self._exclude)
+
     def is_excluded(self, url: str) -> bool:
         return any(pattern.search(self.shown(url)) for pattern in self._exclude)
 

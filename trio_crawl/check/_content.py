@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _InSitemap = Literal["listed", "sitemap"]  # a page, or a further sitemap
 
 _OTHER_SCHEME = re.compile(r"(?i)[\x00-\x20]*(?!https?:)[a-z][a-z0-9+.\t\n\r-]*:")
+_PLAIN_FRAGMENT = re.compile(r"[\w.%/:-]*", re.ASCII)
 _LONGEST_TEXT = 200
 
 _Policies = Mapping["Element | None", str]
@@ -152,9 +153,10 @@ def _in_headers(page: Page, policies: _Policies) -> list[Link]:
 
 def _text_of(element: Element) -> str:
     """What a reader would look for: the link's words, or else what stands in for them."""
-    text = element.text.strip() if element.tag == "a" else element.attr("alt")
+    is_anchor = element.tag == "a"
+    text = element.text.strip() if is_anchor else element.attr("alt")
     if not text:
-        image = element.select_one("img[alt]") if element.tag == "a" else None
+        image = element.select_one("img[alt]") if is_anchor else None
         text = element.attr("aria-label") or (image and image.attr("alt")) or element.attr("title") or ""
     return sys.intern(" ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT])
 
@@ -175,9 +177,10 @@ def _resolved(
             resolved = urls.resolve(address, base, encoding)
             known[address] = resolved and sys.intern(urls.bare(resolved))
             characters += len(resolved or "")
-        limits.check_links(len(links), characters=characters)
+        if len(links) > limits.MAX_LINKS or characters > limits.MAX_LINK_CHARACTERS:
+            limits.check_links(len(links), characters=characters)
         if url := known[address]:
-            fragment = _as_in_a_url(fragment) if kind in ("navigation", "symbol") else ""
+            fragment = _as_in_a_url(fragment) if fragment and kind in ("navigation", "symbol") else ""
             policy = policies.get(element, usual) if len(policies) > 1 else usual
             if kind == "preview":  # other sites fetch it, and not for this page
                 policy = _referers.NONE
@@ -189,6 +192,6 @@ def _resolved(
 
 
 def _as_in_a_url(fragment: str) -> str:
-    if not re.fullmatch(r"[\w.%/:-]*", fragment, re.ASCII):
+    if not _PLAIN_FRAGMENT.fullmatch(fragment):
         fragment = (urls.resolve(f"http://host/#{fragment}") or "").partition("#")[2]
     return sys.intern(fragment)

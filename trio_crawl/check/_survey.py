@@ -142,17 +142,18 @@ class Survey:
                 continue
             read.add(content.url)
             for link in content.links or ():
-                if link.url not in targets or (link.kind == "sitemap" and not _is_root(targets[link.url])):
-                    earlier = targets.get(link.url)
-                    targets[link.url] = target = self._target(link, source.depth + 1)
+                url = link.url
+                if url not in targets or (link.kind == "sitemap" and not _is_root(targets[url])):
+                    earlier = targets.get(url)
+                    targets[url] = target = self._target(link, source.depth + 1)
                     if target is not None:
                         if earlier is not None:  # a page links to the sitemap too
                             target.mentions = earlier.mentions
                         (waiting.appendleft if target.is_sitemap else waiting.append)(target)
-                if (target := targets[link.url]) is not None:
+                if (target := targets[url]) is not None:
                     target.mentions[link.fragment].append((content.url, link))
         found = list(filter(None, targets.values()))
-        for target in found:
+        for target in found if bounds.has_exclusions else ():
             for fragment in [f for f in target.mentions if f and bounds.is_excluded(f"{target.url}#{f}")]:
                 target.mentions[""] += target.mentions.pop(fragment)
         return found
