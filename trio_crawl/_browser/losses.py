@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from .._model import FetchError
 from .._web import urls
-from .._web.inconclusive import is_inconclusive
+from .._web.inconclusive import HIDING, OTHER_PROTOCOL, is_inconclusive
 
 _FAULTS = frozenset({"connect", "decode", "dns", "protocol", "redirect", "timeout", "tls"})
-_FOR_PROGRAMS = frozenset({401, 403, 407, 426, 429, 505, 999})  # a visitor may be answered otherwise
+_FOR_PROGRAMS = HIDING | OTHER_PROTOCOL  # a visitor may be answered otherwise
 
 
 class Loss(NamedTuple):

@@ -155,7 +155,7 @@ def _role(entry: Entry) -> str:
             return " (as a requisite of a page)"
         case [*_, "file", _]:
             return " (as a download)"
-        case [method, *_] if method.isupper() and "=" not in method:
+        case [method, *_] if method.isupper():
             return f" (by {method})"
     return " (asked for again)" if "#" in entry.key else ""
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from .._web.headers import REDIRECTS
-from .._web.inconclusive import is_inconclusive
+from .._web.inconclusive import HIDING, OTHER_PROTOCOL, is_inconclusive
 from ._trails import Outcome
 
 NOT_REACHED = "the check ended before it got an answer"
@@ -16,9 +16,6 @@ HOST_BUDGET = "its host's page budget was spent"
 
 OFF_THE_WEB = "scheme"  # a kind of failure
 
-# A login or a rate limit says nothing of the page behind it. LinkedIn answers 999 to programs.
-_HIDING = frozenset({401, 403, 407, 429, 999})
-_OTHER_PROTOCOL = frozenset({426, 505})
 _NEVER_ASKED = frozenset({"robots", "purpose", "private", "parked", "max_pages_per_host"})
 _OUR_LIMITS = _NEVER_ASKED | {"blocked", "too_large", "callback", "proxy", "unreadable", OFF_THE_WEB}
 _SKIPS = {
@@ -69,7 +66,7 @@ def of_outcome(outcome: Outcome, accept: Collection[int]) -> Verdict | None:
         return None
     if failure is not None and failure.kind == "too_large" and (status or 0) >= 400:
         return _of_status(status or 0, accept)  # its body was read only to tell it from a challenge
-    if status in _HIDING and failure is None:
+    if status in HIDING and failure is None:
         return _of_status(status, accept)
     if outcome.is_doubtful or outcome.is_retrying or needs_a_get(outcome, accept):
         return Verdict("unchecked", status, NOT_REACHED)
@@ -89,10 +86,10 @@ def _of_status(status: int, accept: Collection[int]) -> Verdict | None:
         return None
     if status in REDIRECTS:
         return Verdict("broken", status, "a redirect with no Location")
-    if status in _OTHER_PROTOCOL:
+    if status in OTHER_PROTOCOL:
         return Verdict("unchecked", status, "the server refuses HTTP/1.1, and may speak only HTTP/2")
     phrase = next((known.phrase for known in HTTPStatus if known == status), f"the server answered {status}")
-    return Verdict("unchecked" if status in _HIDING else "broken", status, phrase)
+    return Verdict("unchecked" if status in HIDING else "broken", status, phrase)
 
 
 def fragment_at_the_end(fragment: str, outcome: Outcome) -> str:

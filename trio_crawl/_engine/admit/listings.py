@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from ..._frontier.protocol import Entry, Finish
-from ..._frontier.states import LEASED, QUEUED, TRAP
+from ..._frontier.states import QUEUED, TRAP
 from ..._model import FetchError
 from ..._tasks import log
 from ..._web import urls
@@ -16,7 +16,6 @@ from ..._web.sessions import guesses
 
 _MARK = " id="  # in a key, which is stored, before the id that keeps it apart
 _FEWEST = 3
-_WANTED = (QUEUED, LEASED)
 _REMEMBERED = 10_000
 
 _T = TypeVar("_T")
@@ -86,7 +85,7 @@ class Listings:
             self.tell_if_merged(entry)
         return unlisted
 
-    def follow(self, page: Entry, hop: Entry) -> Entry:
+    def follow(self, page: Entry, hop: Entry) -> None:
         """A redirect stays apart from the others if it keeps its page's id, or leads to a listed form."""
         form, ids = _parts(hop.url, self._strip)
         if kept := [each for each in sorted(_own_ids(page.key)) if each in hop.url and each not in hop.key]:
@@ -94,11 +93,10 @@ class Listings:
         elif ids and form in self._listed:
             _mark(hop, ids)
         self.tell_if_merged(hop)
-        return hop
 
     def tell_if_merged(self, entry: Entry) -> None:
         """Said at the first guess, as the URL that it meets may be another run's."""
-        if self._has_told or entry.key == entry.url or entry.state not in _WANTED or is_kept_apart(entry.key):
+        if self._has_told or entry.key == entry.url or entry.state != QUEUED or is_kept_apart(entry.key):
             return
         form, ids = _parts(entry.url, self._strip)
         if ids:

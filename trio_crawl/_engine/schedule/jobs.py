@@ -65,9 +65,7 @@ class Jobs:
     _ahead_of_listed: dict[str, int] = field(default_factory=dict)
     _held_back: set[str] = field(default_factory=set)
     _just_paid: set[str] = field(default_factory=set)  # second visits, until the frontier knows it too
-    _unavailable: set[str] = field(
-        default_factory=set
-    )  # the keys at which pages of this run ended with a 503
+    _unavailable: set[str] = field(default_factory=set)  # the keys at which pages have ended with a 503
     _closed: bool = False
 
     def __post_init__(self) -> None:

@@ -51,7 +51,7 @@ class Renewals:
         try:
             await self._set_up()
         except Exception as error:
-            if self._client.trouble is None or isinstance(error, Halted | Parked):
+            if self._client.trouble is None or isinstance(error, Parked):
                 raise
             log.info("setup raised %r", error)  # as when an error page has no form
             return False

@@ -28,7 +28,6 @@ _EMPHASES = {
     "s": "~~",
     "strike": "~~",
 }
-_CODE = tags.names("code kbd samp tt")
 _LISTS = tags.names("dir menu ol ul")
 _LIST_START = re.compile(r"(?:-|1\.) ")
 _MOST_RUNS = 20_000  # in a paragraph, which holds them until it ends
@@ -78,7 +77,7 @@ class Writer(Walk):
                         children, end = iter(inside), start and start(self, tag, node)
                         break
                     self._latest = text = only.data  # most hold only text, and need not be opened
-                    if tag in _CODE and len(paragraph.runs) <= _MOST_RUNS:
+                    if tag in tags.CODE and len(paragraph.runs) <= _MOST_RUNS:
                         paragraph.add(text, self._marks, CODE)
                     else:
                         own_end = start and start(self, tag, node)
@@ -369,7 +368,7 @@ _STARTS: dict[str, _Start] = {
     **dict.fromkeys(tags.BLOCKS, Writer._start_paragraph),
     **dict.fromkeys(_BLOCK_STARTS.keys() & tags.BLOCKS, Writer._start_block),
     **dict.fromkeys(tags.BOXES, Writer._start_box),
-    **dict.fromkeys(_CODE, Writer._start_code),
+    **dict.fromkeys(tags.CODE, Writer._start_code),
     **dict.fromkeys(_EMPHASES, Writer._start_emphasis),
     **dict.fromkeys(("tr", "td", "th"), Writer._start_in_table),
     "a": Writer._start_link,

@@ -15,9 +15,7 @@ _SIGN = r"[A-Z]{0,2}[$¢£¥\u20a0-\u20c0]"
 _CODE = r"USD|EUR|GBP|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|INR|BRL|MXN|kr|zł|Kč|lei"
 _CURRENCY = re.compile(rf"\s*(?:{_SIGN}|(?P<code>{_CODE})\b)")
 # The cents, a period such as "/mo", or both.
-_SMALL_PART = re.compile(
-    rf"(?:(?:{_SIGN})?(?P<point>[.,])?(?P<cents>\d\d))?\s?(?:{_SIGN}|{_CODE})?(?:/\s?[^\W\d]+)?\**"
-)
+_SMALL_PART = re.compile(rf"(?:(?:{_SIGN})?(?P<point>[.,])?\d\d)?\s?(?:{_SIGN}|{_CODE})?(?:/\s?[^\W\d]+)?\**")
 # A whole number that ends the text. After a sign for times, it is the base of a power.
 _AMOUNT = re.compile(
     rf"""(?x) (?: (?P<currency>{_SIGN}|\b(?:{_CODE}))\s* | (?<![\w.,*·\u00d7])(?<![x*·\u00d7]\s) )

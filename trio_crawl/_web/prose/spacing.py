@@ -14,7 +14,6 @@ _STYLE = re.compile(r"(?i)(?:^|[;\s])white-space(?:-collapse)?\s*:\s*([\w-]+)")
 _KEEPS_SPACES = tags.names("pre pre-wrap break-spaces preserve")
 KEEPS_LINES = _KEEPS_SPACES | tags.names("pre-line preserve-breaks")
 _MAY_BE_CODE = tags.names("article blockquote code dd div kbd li p samp section span td tt")
-_CODE = tags.names("code kbd samp tt")
 _FIXED_WIDTH = re.compile(r"(?i)font[^;]*?(?:mono\b|monospace|consolas|courier|menlo)")
 _LONGEST_STYLE = 2000
 _STRUCTURE = "blockquote, dl, h1, h2, h3, h4, h5, h6, img, math, ol, p, pre, table, ul"
@@ -37,7 +36,7 @@ def code_of(node: Element) -> str:
         return ""
     text = node.text
     wraps = value != "pre"
-    is_typed = node.tag in _CODE or bool(_FIXED_WIDTH.search((node.attr("style") or "")[:_LONGEST_STYLE]))
+    is_typed = node.tag in tags.CODE or bool(_FIXED_WIDTH.search((node.attr("style") or "")[:_LONGEST_STYLE]))
     # Editors break the lines of a paragraph with `br`.
     is_paragraph = node.tag in ("p", "span") and wraps and not is_typed
     if "\n" not in text.strip() and (is_paragraph or node.select_one("br, div") is None):

@@ -8,6 +8,7 @@ def names(spaced: str) -> frozenset[str]:
 UNSEEN = names("datalist head iframe noembed noframes script style template title")
 HEADINGS = names("h1 h2 h3 h4 h5 h6")
 PREFORMATTED = names("listing plaintext pre xmp")
+CODE = names("code kbd samp tt")
 BLOCKS = (
     HEADINGS
     | PREFORMATTED
