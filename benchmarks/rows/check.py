@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -25,7 +26,10 @@ def measure() -> Result:
     ours, theirs = harness.our_name(), harness.output_of([lychee, "--version"])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        runs = harness.race({ours: lambda: _ours(folder), theirs: lambda: _theirs(lychee, folder)})
+        program = [harness.our_command()]
+        runs = harness.race(
+            {ours: lambda: check_once(program, folder), theirs: lambda: _theirs(lychee, folder)}
+        )
         broken = _agreed(folder)
     return Result(
         work=f"the Python manual, {len(list(MANUAL.rglob('*.html'))):,} pages, {broken:,} broken targets",
@@ -48,8 +52,8 @@ def _lychee() -> str | Path:
 
 
 # The manual has broken links, so each must end with its status for that.
-def _ours(folder: Path) -> Usage:
-    command = [harness.our_command(), "check", MANUAL, "--no-external", "-q", "-o", "ours.json"]
+def check_once(program: Sequence[str | Path], folder: Path) -> Usage:
+    command = [*program, "check", MANUAL, "--no-external", "-q", "-o", "ours.json"]
     return harness.timed(command, folder, expected_status=1)
 
 

@@ -1,22 +1,16 @@
-"""This source against the last release, on the work of four other rows."""
+"""This source against the last release, on the work of five other rows."""
 
 from __future__ import annotations
 
-import compileall
-import importlib.util
-import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from .. import harness
+from .. import harness, sources
 from ..harness import OUTPUT, Ratio, Result, Usage
-from . import manual, state, steady
-
-RELEASE, ITS_PACKAGE = "004e557", "src/trio_crawl"
-TARGET = 1.05
+from ..sources import MOST_WORSE, RELEASE
+from . import check, manual, state, steady
 
 Program = Sequence[str | Path]
 
@@ -24,7 +18,7 @@ Program = Sequence[str | Path]
 def measure() -> Result:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        programs = {"this source": _program(_ours(folder)), RELEASE: _program(_released(folder))}
+        programs = {name: [each / "trio-crawl"] for name, each in sources.install_both(folder).items()}
         figures: dict[str, dict[str, str]] = {name: {} for name in programs}
         ratios = []
         for work, (run, rounds) in _works(folder).items():
@@ -35,10 +29,10 @@ def measure() -> Result:
             for name, usages in runs.items():
                 figures[name][work] = f"{harness.median_seconds(usages):.3f} s"
             ratio = harness.median_ratio(*runs.values())
-            ratios.append(Ratio(f"times as long for {work}", ratio, TARGET, higher_is_better=False))
+            ratios.append(Ratio(f"times as long for {work}", ratio, MOST_WORSE, higher_is_better=False))
     first, *further = ratios
     return Result(
-        f"this source against {RELEASE}", figures, first.meaning, first.ratio, TARGET, False, further
+        f"this source against {RELEASE}", figures, first.meaning, first.ratio, MOST_WORSE, False, further
     )
 
 
@@ -61,24 +55,7 @@ def _works(folder: Path) -> dict[str, tuple[Callable[[Program], Usage], int]]:
         "manual": (lambda program: manual.crawl_once("manual", crawling(program), titles), 31),
         "steady": (under_way, 5),
         "state": (lambda program: state.crawl_once(str(small), program, "--state", "state"), 17),
+        "check": (lambda program: check.check_once(program, folder), 11),
         "--help": (lambda program: harness.timed([*program, "--help"], folder), 41),
         "crawl --help": (lambda program: harness.timed([*program, "crawl", "--help"], folder), 41),
     }
-
-
-def _ours(folder: Path) -> Path:
-    """A copy, so that both are found in the same way."""
-    package = Path(importlib.util.find_spec("trio_crawl").origin).parent
-    return shutil.copytree(package, folder / "ours" / "trio_crawl")
-
-
-def _released(folder: Path) -> Path:
-    archive, repository = folder / "release.zip", Path(__file__).parent.parent.parent
-    harness.output_of(["git", "-C", repository, "archive", "-o", archive, RELEASE, ITS_PACKAGE])
-    shutil.unpack_archive(archive, folder)
-    return folder / ITS_PACKAGE
-
-
-def _program(package: Path) -> Program:
-    compileall.compile_dir(package, quiet=1, force=True)
-    return ["env", f"PYTHONPATH={package.parent}", sys.executable, "-m", "trio_crawl"]
