@@ -34,6 +34,16 @@ def test_a_guessed_encoding_is_said_once(serve, crawl, tmp_path, encoding, warni
     assert run.err.count("seeds.txt: line 2 is not UTF-8") == run.err.count("not UTF-8") == warnings
 
 
+def test_each_doubt_about_a_list_is_said_once(serve, crawl, tmp_path):
+    site = serve()
+    rows = f"name,url\n#1,{site.origin}/a\n#2,{site.origin}/b\nx,{site.origin}/c d\n"
+    (tmp_path / "seeds.csv").write_text(rows)
+    run = crawl("-i", "seeds.csv", "--quiet")
+    assert [record["url"] for record in run.records] == [f"{site.origin}/c%20d"]
+    assert run.err.count("seeds.csv: line 2: ") == run.err.count("(and 1 more like it)") == 1
+    assert run.err.count(f"seeds.csv: line 4: '{site.origin}/c%20d'") == 1
+
+
 @pytest.mark.parametrize(
     ("content", "words", "message"),
     [

@@ -16,6 +16,11 @@ def read(content):
     return list(read_seeds(io.BytesIO(content.encode() if isinstance(content, str) else content)))
 
 
+def read_with_warnings(text):
+    warnings = []
+    return list(read_seeds(io.BytesIO(text.encode()), warnings.append)), warnings
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     "codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
@@ -172,6 +177,7 @@ def test_a_separator_in_the_last_column_belongs_to_the_url(name):
         (f"{A}\nTotal", "line 2: 'Total'"),
         (f"{A}\n12.50", "line 2: '12.50'"),
         ("name,url\n", "line 1: no URL"),
+        (f"Sites\n- {A}\n- b.org", "line 2: it has text before its address"),
         (f"{A}\n{B}\0x", "line 2: its URL holds a control"),
         (f'n,url\n"a\nb",{A}\nc,unknown', "line 4: 'unknown'"),
         (f'n,url\nx,{A}\n"y,{B}\nz,{B}', "line 3: a quotation mark"),
@@ -206,3 +212,122 @@ def test_any_bytes_give_valid_seeds_or_a_refusal(content):
 def test_markdown_links_are_refused_by_name():
     with pytest.raises(ValueError, match="line 2: Markdown links"):
         read(f"Reading list\n- [One]({A})\n- [The second]({B})")
+
+
+@pytest.mark.parametrize("other", ["LinkedIn URL", "LinkedIn", "Profile link"])
+@pytest.mark.parametrize("own", ["Website", "Web", "Company Domain Name", "home page"])
+def test_websites_are_read_beside_a_column_of_full_urls(own, other):
+    text = f"Company,{own},{other}\nFirst,c.net,\nAcme,a.com,{A}\nBeta,n/a,{B}\nLast,b.org,n/a\nNo site,,{B}"
+    assert read_with_warnings(text) == (["c.net", "a.com", A, B, "b.org", B], [])
+
+
+def test_a_url_beside_the_websites_keeps_its_comma():
+    assert read(f"Website,Map URL\na.com,{A}?x=1,2\nb.org,{B}") == ["a.com", A + "?x=1,2", "b.org", B]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        (f"URL,Website\n{A},x.com\n{B},y.com", "Website"),
+        (f"Target URL,Referring domain\n{A},x.com\n{B},y.com", "Referring domain"),
+        (f"Page URL,Domain\n{A},a.example\n{B},www.b.example", "Domain"),
+        (f"Page,Firma\n{A},x.com\n{B},y.com", "Firma"),
+        (f"{A}\tx.com\n{B}\ty.com", None),
+    ],
+)
+def test_a_column_of_hostnames_that_is_left_out_is_said(text, name):
+    seeds, [warning] = read_with_warnings(text)
+    assert seeds == [A, B]
+    assert f"is left out of the column {name!r};" in warning if name else "is left out;" in warning
+    assert warning.startswith("line 2: " if name else "line 1: 'x.com'")
+    assert warning.endswith("(and 1 more like it)")
+
+
+@pytest.mark.parametrize("text", ["{}, {}, {}", "{};{};{};\n", "Our sites\n{}\t{}\t{}", '"{}","{}","{}"'])
+@pytest.mark.parametrize("hosts", ["a.com b.org c.net", "127.0.0.2:81 127.0.0.3:81 127.0.0.4:81"])
+def test_one_line_of_hostnames(text, hosts):
+    assert read_with_warnings(text.format(*hosts.split())) == (hosts.split(), [])
+
+
+@pytest.mark.parametrize("text", ["a.com,192.0.2.1", "ann.lee,a.com", "Website,Mail\na.com,mx.b.com"])
+def test_one_row_of_a_table_is_no_line_of_hostnames(text):
+    seeds, [warning] = read_with_warnings(text)
+    assert seeds == ["a.com"]
+    assert "is left out" in warning
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Our blog: http://c.example/", "- c.com", "[Blog](http://c.example/)", "Site #1: http://c.example/"],
+)
+@pytest.mark.parametrize("rest", [f"{A}\n{B}", f"name,url\nx,{A}\ny,{B}"])
+def test_a_title_that_holds_an_address_is_said(title, rest):
+    seeds, [warning] = read_with_warnings(f"\n{title}\n{rest}")
+    assert seeds == [A, B]
+    assert warning.startswith(f"line 2: {title!r} is skipped as a title")
+
+
+def test_a_url_inside_a_cell_is_said_without_its_password():
+    seeds, [warning] = read_with_warnings(f"url,note\n{A},was http://me:secret@c.example/\n{B},")
+    assert seeds == [A, B]
+    assert warning.startswith("line 2: 'was http://")
+    assert "secret" not in warning
+
+
+@pytest.mark.parametrize("heading", ["\n", "url\n"])
+def test_spaces_in_urls_are_said_once(heading):
+    seeds, [warning] = read_with_warnings(f"{heading}{A} main site\n{B}\xa0200\n{B} # a remark")
+    assert seeds == [f"{A} main site", f"{B}\xa0200", B]
+    assert warning.startswith(f"line 2: '{A}%20main%20site' is how a URL with a space")
+    assert warning.endswith("(and 1 more like it)")
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'["{A}", "{B}"]',
+        f'[\n  "{A}",\n  "{B}"\n]',
+        f'[["x", "{A}"]]',
+        f'[{{"url": "{A}"}}]',
+        f"# ours\nstart_urls = ['{A}', '{B}']",
+        f"[{A}, {B}]",
+        f'Our pages\n```json\n["{A}", "{B}"]\n```',
+    ],
+)
+def test_json_is_refused(text, codec):
+    with pytest.raises(ValueError, match="it is JSON"):
+        read(text.encode(codec))
+
+
+@pytest.mark.parametrize(
+    ("text", "seeds", "number"),
+    [
+        (f"name,url\nx,{A}\n#1 Plumbing,{B}", [A], 3),
+        (f'name,url\nx,{A}\n"# 1 Plumbing","{B}"', [A], 3),
+        ("order;site\n#1001;b.org\n1002;a.com", ["a.com"], 2),
+        (f"order,url\n#1001,{A}", [], 2),
+        (f"#1001\t{A}", [], 1),
+    ],
+)
+def test_a_comment_that_may_be_a_row_is_said_and_not_crawled(text, seeds, number):
+    found, [warning] = read_with_warnings(text)
+    assert found == seeds
+    assert re.match(f"line {number}: .* is skipped as a comment", warning)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Our pages, 2024\n# from {B}\n{A}  # home\n#{A}/old\n{B}",
+        f"url,name\n# from {B}\n{A},x\n#{A}/old,a.com\n{B},y",
+        f'name,url\n"#1 Plumbing",{A}\ny,{B}',
+        f"# from {B}\n- {A}\n- {B}",
+        f"file,price,mail,url\na.zip,1.50,a@b.com,{A}\nb.pdf,2.50,c@d.com,{B}",
+        f"name,url\nNode.js,{A}\nDeno,{B}\nBun,",
+        f'["Best" news]\n{A}\n{B}',
+        f'tags\turl\n["x"]\t{A}\n["y"]\t{B}',
+    ],
+)
+def test_a_list_with_no_doubt_has_no_warning(text):
+    assert read_with_warnings(text) == ([A, B], [])

@@ -22,7 +22,7 @@ class Seeds:
         self._typed = typed
         self._paths = list(dict.fromkeys(paths))
         self._spools: dict[str, IO[bytes]] = {}
-        self._warned: set[str] = set()
+        self._warned: set[tuple[str, str]] = set()
         self._cleanup = ExitStack()
         weakref.finalize(self, self._cleanup.close)
 
@@ -46,10 +46,10 @@ class Seeds:
         if is_empty:
             raise ValueError(f"no URL in {', '.join(map(_name, self._paths))}")
 
-    def _warn(self, path: str, guess: str) -> None:
-        if path not in self._warned:
-            self._warned.add(path)
-            log.warning("%s: %s (if that is wrong, save the file as UTF-8)", _name(path), guess)
+    def _warn(self, path: str, warning: str) -> None:
+        if (path, warning) not in self._warned:  # each pass finds the same
+            self._warned.add((path, warning))
+            log.warning("%s: %s", _name(path), warning)
 
     def _open(self, path: str) -> AbstractContextManager[IO[bytes]]:
         if path != "-" and path not in self._spools and os.path.isfile(path):

@@ -7,13 +7,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Any, TypeAlias
+
+from trio_crawl._web.seednotes import Notes
 
 MAX_ROW_LINES = 1000
 SAMPLE_LINES = 200
+_FILE_LIKELIHOOD = 0.1
 
 Line: TypeAlias = tuple[int, str]
 _Row: TypeAlias = tuple[int, list[str]]
@@ -30,11 +33,18 @@ _FILE_NAME = re.compile(r"\.(?:zip|mov|md|py|sh|rs|pdf|html?|txt|csv|png|jpe?g|d
 _URL_HEADING = re.compile(
     r"(?<![a-z])(?:ur[li]|link|(?:web)?site|domain|host(?:name)?|homepage)s?(?![a-z])", re.IGNORECASE
 )
+_OWN_HEADING = re.compile(  # of a row's own address, unlike `LinkedIn URL` or `Referring domain`
+    r"(?:(?:company|business|organi[sz]ation|official)[ _]?)?"
+    r"(?:ur[li]|link|domain|www|(?:site |sitio )?web|(?:web ?)?se?ite|home ?page)s?"
+    r"(?:[ _]?(?:ur[li]|address|name))?",
+    re.IGNORECASE,
+)
 _WRAPPED = re.compile(
     r"""=HYPERLINK\("([^"]+)".*|=?"([^"]+)"|'(.+)'|<(.+)>|\u201c(.+)\u201d|'(.+)""", re.IGNORECASE
 )
 _NUMBERED_HEADING = re.compile(r"#[,;][^/.]+")  # its first column is called `#`
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_WORD = re.compile(r"""[^\s,;|()\[\]<>"'*`]+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,20 +54,26 @@ class Layout:
     separator: str | None
     start: int  # the line of the first seed
     headings: list[list[str]]
-    column: int = 0  # the only one in which a bare hostname counts
+    column: int = 0  # the URL column, in which a separator may be part of a URL
     width: int = 0  # of the heading row, if there is one
+    bare: range = range(1)  # the columns in which a bare hostname counts: one, unless the list is one line
+    names: dict[int, str] = field(default_factory=dict)  # the heading of each column that holds addresses
 
-    def seeds(self, number: int, cells: list[str]) -> Iterator[str]:
+    def seeds(self, number: int, cells: list[str], notes: Notes) -> Iterator[str]:
         if self.width > self.column and any(cells[self.width :]):
             cells = self._rejoined(number, cells)
         for column, cell in enumerate(cells):
-            if column != self.column:
-                if _SCHEME.match(cell) or (len(cells) == 1 and is_address(cell)):
-                    yield cell
-            elif is_address(cell) or not (
-                not cell or _TOTAL.fullmatch(cell) or any(map(_SCHEME.match, cells))
-            ):
+            if column not in self.bare:
+                is_seed = _SCHEME.match(cell) or (len(cells) == 1 and is_address(cell))
+            else:
+                is_seed = is_address(cell) or not (
+                    not cell or _TOTAL.fullmatch(cell) or any(map(_SCHEME.match, cells))
+                )
+            if is_seed:
                 yield cell
+            elif "://" in cell or (column in self.names and (is_address(cell) or _holds_address(cell))):
+                place = f" of the column {name[:50]!r}" if (name := self.names.get(column)) else ""
+                notes.add(number, cell, f"is left out{place}; to crawl it, begin its cell with https://")
 
     def _rejoined(self, number: int, cells: list[str]) -> list[str]:
         """A row wider than its heading may have a separator in its URL."""
@@ -97,18 +113,35 @@ def _unwrapped(cell: str) -> str:
     return wrapped[wrapped.lastindex or 0].strip(_PADDING) if wrapped else cell
 
 
-def split_rows(lines: Iterator[Line], separator: str) -> Iterator[_Row]:
+def note_title(number: int, line: str, notes: Notes) -> None:
+    if _is_content(line) and _holds_address(line):
+        notes.add(number, line, "is skipped as a title; to crawl its address, give that alone on a line")
+
+
+def split_rows(lines: Iterator[Line], separator: str, notes: Notes) -> Iterator[_Row]:
     for number, line in lines:
-        if not _is_content(line):
-            continue
-        line = line.lstrip("\ufeff")
-        if '"' in line:
-            cells = _quoted_cells(number, line, lines, separator)
-        else:
-            cells = line.split(None if separator == " " else separator)
-        cells = list(map(_unwrapped, cells))
-        if any(cells) and not cells[0].startswith("# "):
-            yield number, cells
+        if _is_content(line):
+            line = line.lstrip("\ufeff")
+            if '"' in line:
+                cells = _quoted_cells(number, line, lines, separator)
+            else:
+                cells = line.split(None if separator == " " else separator)
+            cells = list(map(_unwrapped, cells))
+            if not any(cells):
+                continue
+            if not cells[0].startswith("# "):  # a spreadsheet puts quotes around a comment
+                yield number, cells
+                continue
+        if _may_be_row(line, separator):
+            notes.add(number, line, "is skipped as a comment; if it is a row, remove its #")
+
+
+def _may_be_row(comment: str, separator: str) -> bool:
+    """`#1001,a.com` is a row or a row commented out, and only its author knows. `#a.com,1001` is no doubt."""
+    first, *rest = (cell.strip(_PADDING + '"') for cell in comment.strip(_PADDING).split(separator))
+    if not first.startswith("#") or (first == "#" and separator == " "):
+        return False
+    return not is_address(first.lstrip('# "')) and any(is_address(_unwrapped(cell)) for cell in rest)
 
 
 def _quoted_cells(number: int, line: str, more: Iterator[Line], separator: str) -> list[str]:
@@ -127,8 +160,13 @@ def is_address(cell: str) -> bool:
     return bool(_ATTEMPT.match(cell) or _HOST.match(cell))
 
 
-def find_layout(lines: Iterable[Line]) -> Layout:
-    sample = list(islice(_telling(lines), SAMPLE_LINES))
+def _holds_address(text: str) -> bool:
+    return "://" in text or any(_likelihood(word) > _FILE_LIKELIHOOD for word in _WORD.findall(text))
+
+
+def find_layout(lines: Iterator[Line]) -> Layout:
+    top = list(islice(lines, SAMPLE_LINES))
+    sample = list(islice(_telling(chain(top, lines)), SAMPLE_LINES))
     if sample and (declared := re.fullmatch(r'\ufeff?"?sep=([^\w"])"?', sample[0][1])):
         return _table(declared[1], _sample_rows(sample[1:], declared[1]), sample[0][0] + 1)
     tables = {separator: _sample_rows(sample, separator) for separator in "\t;,| "}
@@ -140,6 +178,12 @@ def find_layout(lines: Iterable[Line]) -> Layout:
     start = next((number for number, seed in seeds if not _is_title(seed)), 0)
     if not start and (linked := [number for number, seed in seeds if "](http" in seed]):
         raise ValueError(f"line {linked[0]}: Markdown links are not read; give each URL alone")
+    if not start and (labelled := [number for number, seed in seeds if _holds_address(seed)]):
+        raise ValueError(f"line {labelled[0]}: it has text before its address; give each address alone")
+    if not start:  # every row may begin with `#`
+        for (number, line), separator in product(top, "\t;,|"):
+            if _may_be_row(line, separator):
+                return Layout(separator, number, [])
     if seeds and not start:
         raise ValueError(f"line {seeds[0][0]}: no URL or hostname is here or in the lines just after")
     return Layout(None, start, [[seed] for number, seed in seeds if number < start])
@@ -153,7 +197,7 @@ def _is_title(line: str) -> bool:
 def _sample_rows(sample: list[Line], separator: str) -> list[_Row]:
     rows: list[_Row] = []
     with suppress(ValueError):  # the sample may end inside a cell, and a real fault is met again later
-        rows.extend(split_rows(iter(sample), separator))
+        rows.extend(split_rows(iter(sample), separator, Notes()))
     return rows
 
 
@@ -201,16 +245,56 @@ def _table(separator: str, rows: list[_Row], start: int) -> Layout:
             if likelihood := _likelihood(cell):
                 scores[column] += likelihood
     first = next((at for at, (_, cells) in enumerate(rows) if any(map(is_address, cells))), 0)
-    for _, cells in rows[:first][-1:]:
-        for column in scores.keys() & range(len(cells)):
-            scores[column] *= 8 if _URL_HEADING.search(cells[column]) else 1
+    heading = defaultdict(str, enumerate(rows[first - 1][1] if first else []))
+    for column in scores:
+        scores[column] *= 8 if _URL_HEADING.search(heading[column]) else 1
     column = max(sorted(scores), key=scores.__getitem__, default=0)
+    data = [cells for _, cells in rows[first:]]
+    names = {at: heading[at] for at in sorted(scores) if at == column or _is_of_addresses(data, at)}
+    is_one_line = len(data) == 1 and sum(map(bool, heading.values())) < 2
+    bare = range(len(data[0])) if is_one_line and _are_alike(data[0]) else _bare_column(data, names, column)
     for at, (_, cells) in enumerate(rows):
-        if any(map(is_address, cells[column : column + 1])) or any(map(_SCHEME.match, cells)):
-            headings = _headings([heading for _, heading in rows[:at]], column)
+        if any(map(is_address, cells[bare.start : bare.stop])) or any(map(_SCHEME.match, cells)):
+            headings = _headings([above for _, above in rows[:at]], column)
             width = max(map(len, headings), default=0)
-            return Layout(separator, rows[len(headings)][0], headings, column, width if width > 1 else 0)
+            start = rows[len(headings)][0]
+            return Layout(separator, start, headings, column, width if width > 1 else 0, bare, names)
     return Layout(separator, start, [])
+
+
+def _is_of_addresses(data: list[list[str]], column: int) -> bool:
+    """Placeholders such as `n/a` may outnumber the addresses, but one `Node.js` makes no such column."""
+    cells = {cell for row in data for cell in row[column : column + 1] if cell}
+    return 2 * sum(_likelihood(cell) > _FILE_LIKELIHOOD for cell in cells) >= len(cells)
+
+
+def _are_alike(cells: list[str]) -> bool:
+    """Whether all are hosts, and not a host with its owner's name or its IP address."""
+    likelihoods = {_likelihood(cell) for cell in cells if cell}
+    return len(likelihoods) == 1 and min(likelihoods) > _FILE_LIKELIHOOD
+
+
+def _bare_column(data: list[list[str]], names: dict[int, str], column: int) -> range:
+    """Full URLs are seeds anywhere, so `LinkedIn URL` has no need of the place that `Website` does need."""
+    if not _OWN_HEADING.fullmatch(names.get(column, "")):
+        for at, name in names.items():
+            if _OWN_HEADING.fullmatch(name) and _names_other_hosts(data, at):
+                return range(at, at + 1)
+    return range(column, column + 1)
+
+
+def _names_other_hosts(data: list[list[str]], column: int) -> bool:
+    """An export's `Domain` column may only repeat the host of each row's URL."""
+    rows = [row for row in data if any(map(_HOST.match, row[column : column + 1]))]
+    repeats = sum(
+        any(_SCHEME.match(cell) and _dotted_host(cell).endswith(_dotted_host(row[column])) for cell in row)
+        for row in rows
+    )
+    return 2 * repeats < len(rows)
+
+
+def _dotted_host(address: str) -> str:
+    return "." + re.split("[:/?#]", _SCHEME.sub("", address))[0].lower().removeprefix("www.")
 
 
 def _headings(rows: list[list[str]], column: int) -> list[list[str]]:
@@ -231,7 +315,7 @@ def _likelihood(cell: str) -> float:
     if host is None:
         return 0
     if _FILE_NAME.search(host[1]):
-        return 0.1
+        return _FILE_LIKELIHOOD
     return 1 if _suffixes().publicsuffix(host[1].rpartition(".")[2]) else 0.3
 
 

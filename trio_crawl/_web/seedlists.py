@@ -14,7 +14,8 @@ from itertools import chain, count
 from typing import IO
 
 from trio_crawl._web import encoding, urls
-from trio_crawl._web.seedlayout import Line, find_layout, is_address, split_rows, whole_line
+from trio_crawl._web.seedlayout import Line, find_layout, is_address, note_title, split_rows, whole_line
+from trio_crawl._web.seednotes import Notes
 
 MAX_LINE_LENGTH = 64 * 1024
 
@@ -23,8 +24,15 @@ _NOT_LISTS = {
     rb"\x1f\x8b": "compressed; unpack it first",
     rb"%PDF-|\{\\rtf": "a formatted document; save it as plain text",
     rb"(?i)\W*<(\?xml|!doctype|html|urlset)": "XML or HTML, not one URL a line or a table",
-    rb'[\s\[]*\{\s*"': "JSON, not one URL a line or a table",
 }
+_JSON = re.compile(
+    r"""\ufeff?[\s\[]*\{\s*"
+    | \ufeff?(?:\#.*\n|(?!\#)[^.\n]*\n)*                  # comments and titles
+      [ \t]*(?:\w+\ *=\ *)?                               # `urls =`
+      (?!.*\][\t,;|]\ *["\w])                             # a table's first cell may hold an array
+      \[[\s\[{]*(?:["'][^"\n]*["']\s*[,:\]]|https?://[^\s\],]*,\s)""",
+    re.VERBOSE,
+)
 # Most lines match this, which is several times quicker than parsing them.
 _SURELY_VALID = re.compile(
     r"(?:https?://)?(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+[a-z]{2,}(?::[0-9]{1,4})?(?:/[!-~]*)?"
@@ -34,24 +42,33 @@ _MAC_OR_DOS_LETTER = re.compile("[\udc80-\udc9f]")  # the detector knows neither
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
-def read_seeds(file: IO[bytes], on_guess: Callable[[str], None] = lambda warning: None) -> Iterator[str]:
+def read_seeds(file: IO[bytes], warn: Callable[[str], None] = lambda warning: None) -> Iterator[str]:
     """The seeds in a seekable file, as typed. A `ValueError` names the first line that cannot be used.
 
-    A legacy encoding can only be guessed, so `on_guess` is told how the first URL in one was read.
+    `warn` is told of what was guessed, and of addresses that were left out, once for each kind.
     """
     layout = find_layout(_lines(file))
     decoder = encoding.UrlDecoder(_evidence(file))
+    notes = Notes()
     if layout.separator is not None:
-        for number, cells in split_rows(_lines(file), layout.separator):
+        for number, cells in split_rows(_lines(file), layout.separator, notes):
             if number >= layout.start and cells not in layout.headings:
-                yield from (_checked(number, cell, decoder, on_guess) for cell in layout.seeds(number, cells))
-        return
-    is_valid, start = _SURELY_VALID.fullmatch, layout.start
-    for number, line in _lines(file):
-        if is_valid(line):
-            yield line
-        elif number >= start and (seed := whole_line(line)) and [seed] not in layout.headings:
-            yield _checked(number, seed, decoder, on_guess)
+                for cell in layout.seeds(number, cells, notes):
+                    yield _checked(number, cell, decoder, warn, notes)
+            else:
+                note_title(number, layout.separator.join(cells), notes)
+    else:
+        is_valid, start = _SURELY_VALID.fullmatch, layout.start
+        for number, line in _lines(file):
+            if is_valid(line):
+                yield line
+            elif seed := whole_line(line):
+                if number >= start and [seed] not in layout.headings:
+                    yield _checked(number, seed, decoder, warn, notes)
+                else:
+                    note_title(number, line, notes)
+    for warning in notes.warnings():
+        warn(warning)
 
 
 def _lines(file: IO[bytes]) -> Iterator[Line]:
@@ -85,6 +102,8 @@ def _blocks_of_lines(file: IO[bytes]) -> Iterator[list[str]]:
     for block in chain(encoding.without_wide_characters(start, _blocks(file)), [b""]):
         text = unfinished + decoder.decode(block, final=not block)
         lines = text.split("\n")
+        if number == 1 and _JSON.match(text[:4096]):
+            raise ValueError("it is JSON or a program's list, not one URL a line or a table")
         if "\0" in text and len(_CONTROL.findall(text)) > 1 + len(text) // 50:  # exports do hold stray ones
             number += text.count("\n", 0, text.index("\0"))
             raise ValueError(f"line {number}: it holds binary data; save the list as CSV or plain text")
@@ -95,7 +114,9 @@ def _blocks_of_lines(file: IO[bytes]) -> Iterator[list[str]]:
         number += len(lines)
 
 
-def _checked(number: int, seed: str, decoder: encoding.UrlDecoder, on_guess: Callable[[str], None]) -> str:
+def _checked(
+    number: int, seed: str, decoder: encoding.UrlDecoder, warn: Callable[[str], None], notes: Notes
+) -> str:
     if _SURELY_VALID.fullmatch(seed):
         return seed
     try:
@@ -107,7 +128,7 @@ def _checked(number: int, seed: str, decoder: encoding.UrlDecoder, on_guess: Cal
             raise ValueError("its URL is in an unknown encoding; save the file as UTF-8")
         if _CONTROL.search(seed):
             raise ValueError("its URL holds a control character")
-        urls.parse_seed(seed)
+        url = urls.parse_seed(seed)
         if not is_address(seed):  # a stray word or number would pass for a host
             raise ValueError(
                 f"{seed[:200]!r} is not a URL to crawl: it has no scheme and is no full hostname"
@@ -115,5 +136,8 @@ def _checked(number: int, seed: str, decoder: encoding.UrlDecoder, on_guess: Cal
     except ValueError as error:
         raise ValueError(f"line {number}: {error}") from None
     if decoder.legacy is not None and not was_known:
-        on_guess(f"line {number} is not UTF-8, and was read as {decoder.legacy}: {seed[:200]}")
+        guess = f"was read as {decoder.legacy}: {urls.without_password(seed)[:200]}"
+        warn(f"line {number} is not UTF-8, and {guess} (if that is wrong, save the file as UTF-8)")
+    if len(seed.split(maxsplit=1)) > 1:  # a path may have spaces, but so has a remark after a URL
+        notes.add(number, url, "is how a URL with a space in it was read; put # before a remark")
     return seed
