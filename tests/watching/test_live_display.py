@@ -1,8 +1,11 @@
 import os
 import pty
 import select
+import socket
+from contextlib import suppress
 
 import pyte
+import pytest
 from fates import links
 from servers import reply
 
@@ -48,6 +51,14 @@ def test_a_pause_of_every_host_adds_to_the_time():
     assert forecast([host(paused_until=62)], (0, 1, 5)).estimate.seconds == 70
 
 
+@pytest.mark.parametrize(
+    ("wait", "seconds"),
+    [({"paused_until": 32}, 32), ({"rests_until": 32}, 32), ({"paused_until": 900, "parked_until": 900}, 5)],
+)
+def test_the_queue_takes_no_less_than_a_host_that_is_waited_for(wait, seconds):
+    assert forecast([host(), host("b", **wait)], (0, 1, 5)).estimate.seconds == seconds
+
+
 def test_the_longest_waits_are_named():
     hosts = [host("due"), host("p", paused_until=40), host("r", rests_until=9), host("x", parked_until=600)]
     assert forecast([*hosts, host("d", delay=101)], (0, 0, 1)).waiting == (
@@ -72,3 +83,32 @@ def test_a_terminal_shows_the_bar_and_the_host(serve, start):
     assert "25%, at least" in bar
     assert waiting.startswith(f"waiting for {site.address} (asked to wait, ")
     assert below == ""
+
+
+@pytest.mark.parametrize("command", ["crawl", "check"])
+@pytest.mark.parametrize(
+    ("stdout", "words", "is_live"),
+    [
+        ("pipe", [], False),
+        ("socket", [], False),
+        ("pipe", ["-o", "/dev/stdout"], False),
+        ("pipe", ["-o", "out.jsonl"], True),
+        ("file", [], True),
+    ],
+)
+def test_nothing_is_erased_beside_a_program_that_reads_the_output(
+    serve, start, stack, tmp_path, command, stdout, words, is_live
+):
+    site, (ours, theirs) = serve({"/": links()}), pty.openpty()
+    options = {"stderr": theirs, "env": os.environ | {"TERM": "xterm-256color"}}
+    if stdout == "socket":
+        options["stdout"], _ = map(stack.enter_context, socket.socketpair())
+    elif stdout == "file":
+        options["stdout"] = stack.enter_context((tmp_path / "out").open("w"))
+    process = start(command, site.url("/"), "--delay=0", *words, **options)
+    os.close(theirs)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # which is how Linux ends it
+        while more := terminal.read(4096):
+            shown += more
+    assert (process.finish().returncode, b"\x1b[2K" in shown) == (0, is_live)

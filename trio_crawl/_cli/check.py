@@ -59,6 +59,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         baseline=arguments.baseline,
     )
     output = Output(arguments)
+    terminal.note_outputs([arguments.output])
 
     def progress() -> Report:
         return Report() if check.crawl is None else progress_of(check.crawl)

@@ -47,6 +47,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
     chosen = _options(arguments, own)
     terminal.tell(*surprises(arguments, own))
     has_screen = "-" in arguments.output if arguments.output else not chosen.stores
+    terminal.note_outputs(arguments.output or (["-"] if has_screen else []))
     with redirect_stdout(sys.stderr if has_screen else sys.stdout):
         if arguments.timeline is None:
             return await _crawl(arguments, target, chosen, has_screen, terminal)

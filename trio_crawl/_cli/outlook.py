@@ -88,7 +88,9 @@ class Outlook:
         if report.pending and _all_keep_delays(hosts) and not (estimates and is_growing):
             done = report.pages / (report.pages + report.pending)
             qualifier = "at least" if is_growing else "about"
-            estimates.append(Estimate(held_up + report.pending / pace, done, qualifier))
+            # The queue is not empty before its last host has had a turn. A parked one is not waited for.
+            longest = max((host.due - now for host in hosts if host.parked_until <= now), default=0.0)
+            estimates.append(Estimate(max(longest, held_up + report.pending / pace), done, qualifier))
         return min(estimates, default=None)
 
     def _pace(self, report: Report, hosts: Sequence[Host]) -> float | None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import logging
 import os
+import stat
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,6 +54,7 @@ class Terminal(logging.Handler):
         self.quiet = quiet
         self._verbose = verbose
         self._live: Live | None = None
+        self._feeds_a_program = False
 
     def say(self, *lines: str) -> None:
         if lines:
@@ -88,9 +90,14 @@ class Terminal(logging.Handler):
             log.setLevel(before[0])
             log.propagate = before[1]
 
+    def note_outputs(self, names: Iterable[str]) -> None:
+        """A program that reads one may print to this terminal, and a live display would erase its lines."""
+        self._feeds_a_program = any(map(_is_a_pipe, names))
+
     @property
     def is_live(self) -> bool:
-        return not self.quiet and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        is_wanted = not (self.quiet or self._feeds_a_program)
+        return is_wanted and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
     async def show_progress(
         self, snapshot: Callable[[], Report], suffix: Callable[[], str] = str, outlook: Outlook | None = None
@@ -127,6 +134,15 @@ class Terminal(logging.Handler):
                     await trio.sleep(_LIVE_INTERVAL)
         finally:
             self._live = None
+
+
+def _is_a_pipe(output: str) -> bool:
+    """Some shells join a pipeline with sockets."""
+    try:
+        mode = (os.fstat(1) if output == "-" else os.stat(output)).st_mode
+    except OSError:
+        return False
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
 
 def _drawn(forecast: Forecast) -> Iterator[RenderableType]:
