@@ -24,7 +24,7 @@ def drawn(serve, crawl, tmp_path):
             "/": links(
                 "/old", "/busy", "/cut", "/odd", "/file?api_key=s3cret&q=shown&X-Amz-Signature=s3cret"
             ),
-            "/old": redirect("/new?access_token=s3cret#s3cret", headers={"Set-Cookie": "id=s3cret"}),
+            "/old": redirect("/new?access_token=s3cret&page=2#s3cret", headers={"Set-Cookie": "id=s3cret"}),
             "/new": html(""),
             "/busy": in_turn(reply(status=429, headers={"Retry-After": 1}), html("")),
             "/cut": CLOSE,
@@ -46,6 +46,9 @@ def test_it_has_every_exchange_and_no_secret(drawn):
     assert "s3cret" not in text
     assert "q=shown" in text
     assert MARKUP not in text
+    assert [row[-1] for row in rows if row[4] in (301, 302)] == [f"Location: {site.url('/new')}"]
+    hops = [row[6] for row in rows if row[3] == "hop"]
+    assert hops == [f"GET {site.url('/new')}?access_token=REDACTED&page=2"]
 
 
 def test_it_can_be_read_while_the_crawl_runs(serve, start, tmp_path):

@@ -76,6 +76,30 @@ def test_a_parked_host_explains_its_pending_pages(state):
     assert "pending: it waits its turn\n  its host's last problem: parked" in answer
 
 
+@pytest.mark.parametrize("options", [{}, {"refresh": True}, {"extract": lambda page: page.url}])
+def test_a_step_of_a_redirect_is_not_blamed_for_another_page(state, options):
+    moves = {"r1": "/r2", "r2": "/r3", "loop1": "/loop2", "loop2": "/loop1"}
+    routes = {HOME + path: Reply(status=301, headers={"Location": to}) for path, to in moves.items()}
+    simulate(Web({HOME: page("/r1", "/loop1"), HOME + "r3": page(), **routes}), HOME, state=state, **options)
+    code, answer = why(HOME + "r2", state)
+    assert (code, answer.split()[1]) == ((1, "unknown:") if options else (0, "fetched:"))
+    assert "loop" not in answer
+    assert "--retry-failed" not in answer
+
+
+def test_an_image_that_was_not_seen_needs_requisites(state):
+    simulate(Web({HOME: Reply('<img src="/i.png">')}), HOME, state=state)
+    assert "--requisites" in why(HOME + "i.png", state)[1]
+
+
+@pytest.mark.parametrize("words", [["why", HOME], ["export"], ["export", "--urls=failed"]])
+def test_a_reader_is_not_told_to_give_an_empty_folder(start, tmp_path, words):
+    (tmp_path / "notes.txt").touch()
+    done = start(*words, "--state=.").finish()
+    assert done.returncode == 3
+    assert done.err == "trio-crawl: there is no state in .; give the folder that was the crawl's --state\n"
+
+
 def test_a_round_that_has_not_reached_a_page_says_which_did(state):
     routes = {HOME: page("/a"), HOME + "a": page("/b"), HOME + "b": page()}
     simulate(Web(routes), HOME, state=state, refresh=True)

@@ -19,6 +19,7 @@ from .._stores.paths import check_distinct, is_folder, store_for
 from .._stores.protocol import ReaderGone, TextStore
 from . import options, records
 from .signals import CLOSED_PIPE, interruptible
+from .stored import require_state
 from .terminal import Terminal
 
 _BATCH = 256
@@ -44,6 +45,7 @@ async def run(arguments: Namespace, terminal: Terminal) -> int:
         screen = StandardOutput(partial(interruption.interrupt, CLOSED_PIPE))
         store_at = store_for if arguments.urls is None else _list_for
         stores = [screen if path == "-" else store_at(path) for path in outputs]
+        require_state(arguments.state)
         try:
             if arguments.urls is None:
                 async with open_items(arguments.state) as log:

@@ -14,6 +14,7 @@ from .._frontier.states import ERROR, HOP, IN_HAND, LANDED, LEASED, SITEMAP, STA
 from .._printable import printable
 from .._web import urls
 from .fates import CARRY_ON, Fate, fate_of
+from .stored import page_redirected_by, require_state
 from .terminal import Terminal
 
 _MOST_ENTRIES = 10  # of one URL, which a spider may ask for in any number of ways
@@ -32,11 +33,13 @@ def configure(parser: ArgumentParser) -> None:
 async def run(arguments: Namespace, terminal: Terminal) -> int:
     url = urls.bare(urls.parse_seed(arguments.url))
     has_scheme = arguments.url.strip().lower().startswith(("http://", "https://"))
+    require_state(arguments.state)
     async with open_reader(arguments.state) as state:
         entries = await _entries_of(state, url)
         if not entries and not has_scheme:
             entries = await _entries_of(state, _other_scheme(url))
-        answers = [await _explain(state, entry) for entry in entries] or [await _unseen(state, url)]
+        answers = [await _explain(state, entry, arguments.state) for entry in entries]
+        answers = answers or [await _unseen(state, url)]
         answers.sort(key=lambda answer: not answer[0])
         lines = [line for _, answer in answers for line in answer]
         if state.round is not None:
@@ -101,7 +104,10 @@ async def _first(
 
 async def _unseen(state: StateReader, url: str) -> tuple[bool, list[str]]:
     reason = "no seed, sitemap or link that the crawl has read names it"
-    remedy = "Give it as a seed, or ask about a page that links to it. Links that scripts add need --render."
+    remedy = (
+        "Give it as a seed, or ask about a page that links to it. A page's images, styles and scripts "
+        "need --requisites, and links that scripts add need --render."
+    )
     if urls.split(url)[2] == "/robots.txt":
         reason = "a robots.txt is asked for before its site's pages, but a state keeps no entry for it"
         remedy = "`trio-crawl robots URL` shows what it says of a URL."
@@ -130,9 +136,9 @@ async def _similar(state: StateReader, url: str) -> list[str]:
 # Explaining an entry
 
 
-async def _explain(state: StateReader, entry: Entry) -> tuple[bool, list[str]]:
+async def _explain(state: StateReader, entry: Entry, address: str) -> tuple[bool, list[str]]:
     """Whether it was fetched, and the lines that say so."""
-    fate = await _fate(state, entry)
+    fate = await _fate(state, entry, address)
     lines = [f"{fate.outcome}: {fate.reason}"]
     if is_page(entry.state):
         ends = await _first(state.in_states([LANDED]), partial(_is_end_of, entry))
@@ -160,16 +166,16 @@ def _role(entry: Entry) -> str:
     return " (asked for again)" if "#" in entry.key else ""
 
 
-async def _fate(state: StateReader, entry: Entry) -> Fate:
+async def _fate(state: StateReader, entry: Entry, address: str) -> Fate:
     if entry.state == LANDED:  # the page that ended here has the result
         for page in await state.get([entry.source.referrer or ""]):
             if page.state != LANDED:
                 return fate_of(page)
-    return await _fate_of_a_hop(state, entry) if entry.state == HOP else fate_of(entry)
+    return await _fate_of_a_hop(state, entry, address) if entry.state == HOP else fate_of(entry)
 
 
-async def _fate_of_a_hop(state: StateReader, hop: Entry) -> Fate:
-    """A hop does not name its page. So it is told by the pages that are on their way or ended in an error."""
+async def _fate_of_a_hop(state: StateReader, hop: Entry, address: str) -> Fate:
+    """A hop does not name its page. So it is told by the pages on their way, the failed and the records."""
 
     def is_heading_here(page: Entry) -> bool:
         return page.attempt is not None and page.attempt.key == hop.key
@@ -180,11 +186,13 @@ async def _fate_of_a_hop(state: StateReader, hop: Entry) -> Fate:
 
     for page in await _first(state.in_states([STARTED, LEASED]), is_heading_here):
         return Fate("pending", f"{page.url} has redirected to it, and waits to go on", CARRY_ON)
-    for page in await _first(state.in_states([ERROR]), may_have_failed_here):
-        failure = fate_of(page)
-        reason = f"a redirect led to it, and it redirected in turn or is where {page.url} failed"
-        return Fate("unknown", f"{reason}: {failure.reason}", failure.remedy)
-    return Fate("fetched", "a redirect led to it, and it redirected in turn")
+    if not await _first(state.in_states([ERROR]), may_have_failed_here):
+        return Fate("fetched", "a redirect led to it, and it redirected in turn")
+    # Any link of the same page fits that test, so it names no culprit. A round's records are not in the log.
+    if state.round is None and (first := await page_redirected_by(address, hop.url)):
+        return Fate("fetched", f"a redirect led to it from {first}, and it redirected in turn")
+    reason = "a redirect led to it, and the state does not keep whether it redirected in turn or failed"
+    return Fate("unknown", reason, "`trio-crawl shell URL` shows how it answers now.")
 
 
 async def _host_trouble(state: StateReader, name: str) -> list[str]:
