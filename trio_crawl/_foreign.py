@@ -46,10 +46,12 @@ def explaining_asyncio() -> Iterator[None]:
         raise better from error
 
 
-def require_trio(name: str) -> None:
+def require_trio(name: str, instead: str | None = None) -> None:
+    """`instead` is for a call that `trio_crawl.aio` lacks."""
     if not trio.lowlevel.in_trio_run():
+        instead = instead or f"trio_crawl.aio.{name}"
         raise RuntimeError(
-            f"trio_crawl.{name} needs Trio; in an asyncio program or a notebook, use trio_crawl.aio.{name}"
+            f"trio_crawl.{name} needs Trio; in an asyncio program or a notebook, use {instead}"
         )
 
 

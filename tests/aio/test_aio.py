@@ -14,6 +14,7 @@ from servers import HANG, Server, html
 
 import trio_crawl
 from trio_crawl import Budget, CrawlError, Page, Politeness, Request, Spider, aio
+from trio_crawl.check import check_links
 
 FAST = {"politeness": Politeness(delay=0, adaptive=False)}
 
@@ -97,6 +98,27 @@ async def test_several_readers_share_the_items(site):
     async with aio.open_crawl(Numbers(site), **FAST) as crawl:
         shares = await asyncio.gather(read(crawl), read(crawl), read(crawl))
     assert sorted(n for share in shares for n in share) == list(range(30))
+
+
+@pytest.mark.parametrize("state", ["given", "the spider's", None])
+@on_asyncio
+async def test_several_readers_of_a_state_are_warned_once(site, tmp_path, caplog, state):
+    spider, kept = Numbers(site), {"state": tmp_path / "state"}
+    spider.crawl_options = kept if state == "the spider's" else {}
+    async with aio.open_crawl(spider, **FAST, **(kept if state == "given" else {})) as crawl:
+        await asyncio.gather(_all(crawl), _all(crawl), _all(crawl))
+    assert caplog.text.count("read in one task") == (state is not None)
+
+
+@on_asyncio
+async def test_one_reader_is_not_warned_whichever_task_asks_for_it(site, tmp_path, caplog):
+    async with aio.open_crawl(Numbers(site), state=tmp_path / "state", **FAST) as crawl:
+        for _ in range(5):
+            await anext(crawl)
+            await asyncio.wait_for(anext(crawl), 30)
+            await asyncio.ensure_future(anext(crawl))
+        await asyncio.create_task(_all(crawl))
+    assert caplog.text == ""
 
 
 @pytest.mark.parametrize("option", ["state", "stores"])
@@ -441,6 +463,14 @@ async def test_the_trio_calls_point_to_aio(caplog):
             pass
     assert trio_crawl.run([]).stop_reason == "finished"
     assert "blocks this thread's asyncio loop" in caplog.text
+
+
+@on_asyncio
+async def test_the_link_checker_points_to_a_thread(tmp_path):
+    (tmp_path / "index.html").write_text("<a href=gone.html>x</a>")
+    with pytest.raises(RuntimeError, match=r"asyncio\.to_thread\(trio\.run, lambda: check_links\("):
+        await check_links(tmp_path)
+    assert len((await asyncio.to_thread(trio.run, lambda: check_links(tmp_path))).broken) == 1
 
 
 async def test_aio_on_trio_points_back():

@@ -10,6 +10,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, Literal, Self, TypeVar, Unpack, overload
+from weakref import WeakSet
 
 import trio
 
@@ -17,11 +18,14 @@ from .._api.items import Change, Record
 from .._api.options import CrawlKeywords, ItemlessKeywords, StrPath
 from .._api.report import Report
 from .._api.spider import ItemT, Spider
+from .._api.spider_options import with_spider_options
 from .._engine import crawl as on_trio
 from .._engine.seeds import Seeds, Target
+from .._frontier.opening import is_shared
 from .._model import Request
 from .._page import Page
 from .._stores.protocol import Store
+from .._tasks import log
 from ._portal import Block, Closed, Portal
 
 _R = TypeVar("_R")
@@ -29,15 +33,36 @@ _R = TypeVar("_R")
 _REPORT_WAIT = 0.02  # how long a busy Trio thread may keep `report` waiting
 
 
+class _Readers:
+    """The tasks that have asked for an item.
+
+    A new task proves nothing, as `asyncio.wait_for` may make one for each item, and one reader may hand over
+    to another. One that comes back while the last is still there does.
+    """
+
+    def __init__(self) -> None:
+        self._earlier = WeakSet[asyncio.Task[Any]]()
+        self._last: asyncio.Task[Any] | None = None
+
+    def take_turns(self) -> bool:
+        """Note that this task asks."""
+        task, last = asyncio.current_task(), self._last
+        self._last = task
+        if last is None or last is task:
+            return False
+        self._earlier.add(last)
+        return task in self._earlier and not last.done()
+
+
 class Crawl(Generic[ItemT]):
     """A `trio_crawl.Crawl` for asyncio, as `open_crawl` gives it.
 
     Iterate over it for its items, or call `wait` if the stores are all that you need. The crawl slows to
-    its reader's pace. With a `state`, an item counts as read once the next is asked for. A wait for an item
-    may be cancelled, as `asyncio.wait_for` does, and loses none.
+    its reader's pace. With a `state`, an item counts as read once any task asks for the next, so let one
+    task read it. A wait for an item may be cancelled, as `asyncio.wait_for` does, and loses none.
     """
 
-    def __init__(self, crawl: on_trio.Crawl[ItemT], portal: Portal) -> None:
+    def __init__(self, crawl: on_trio.Crawl[ItemT], portal: Portal, *, resumes: bool = False) -> None:
         self._crawl = crawl
         self._portal = portal
         # Items cross in batches, since a trip between threads costs far more than an item.
@@ -46,6 +71,7 @@ class Crawl(Generic[ItemT]):
         self._given = self._dealt_with = 0  # written on asyncio
         self._advanced = 0  # written on Trio
         self._is_advance_posted = False
+        self._readers = _Readers() if resumes else None
         self._report = crawl.report
         self._reported = threading.Event()  # clear while Trio owes us a report
         self._reported.set()
@@ -73,6 +99,12 @@ class Crawl(Generic[ItemT]):
         self._acknowledge()
         await asyncio.sleep(0)
         self._portal.check()
+        if self._readers is not None and self._readers.take_turns():
+            self._readers = None
+            log.warning(
+                "several tasks read this crawl, and each one's request marks the others' items as read, so "
+                "a resumed crawl may leave out some that were unfinished; with a state, read in one task"
+            )
         while not self._items:
             with suppress(Closed):
                 if await self._call(self._refill):
@@ -204,4 +236,6 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
     The spider, `extract`, middleware, stores and `on_event` run on Trio, in another thread, and cannot await
     asyncio. Yield an item, and await what you need in the `async for`.
     """
-    return Block(on_trio.open_crawl(target, **options), Crawl, Crawl._acknowledge)
+    state = with_spider_options(target, options).get("state")
+    resumes = state is not None and not is_shared(state)  # Redis keeps no reader's place
+    return Block(on_trio.open_crawl(target, **options), partial(Crawl, resumes=resumes), Crawl._acknowledge)

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar, Unpack
 
 from .. import Budget, Crawl, Event, Http, Politeness, Report, Retry, Scope, open_crawl
 from .._api.options import ClientKeywords
+from .._foreign import require_trio
 from .._model import is_parked
 from .._policy import check_seconds
 from .._web import urls
@@ -87,6 +88,7 @@ async def check_links(target: Target, **options: Unpack[CheckKeywords]) -> LinkR
             as a damaged baseline is.
         TypeError: If an option is unknown, or it or the target is of the wrong type.
     """
+    require_trio("check.check_links", "`await asyncio.to_thread(trio.run, lambda: check_links(...))`")
     check = LinkCheck(target, **options)
     await check.run()
     return check.report()
