@@ -107,4 +107,5 @@ class Trust:
         if public := [address for address in addresses if not is_private(address)]:
             return public
         where = host if addresses[0] == host else f"{host} is at {addresses[0]}, which"
-        raise FetchError("private", f"{where} is a private address; set allow_private to reach it")
+        remedy = "to reach it, use http=Http(allow_private=True) or --allow-private"
+        raise FetchError("private", f"{where} is a private address; {remedy}")
