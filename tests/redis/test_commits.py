@@ -8,7 +8,9 @@ from frontier.tour import tour
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from trio_crawl import CrawlError
+from trio_crawl import Budget, CrawlError, Scope
+from trio_crawl._api.options import CrawlOptions
+from trio_crawl._engine.admit.config import frontier_config
 from trio_crawl._frontier.opening import open_frontier, open_items
 from trio_crawl._frontier.protocol import Batch, Finish, FrontierConfig
 from trio_crawl._frontier.sharing import Claim
@@ -41,6 +43,25 @@ async def test_every_transition_is_made(redis):
 async def lease_home(frontier):
     grant = await frontier.sync(Batch(offers=[entry(HOME, 0)], wants={HOST: 1}, claim=Claim(needs=[HOST])))
     assert [lease.entry.url for lease in grant.leases] == [HOME]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_there", "named"),
+    [
+        ({"scope": Scope(include=["/a"], max_depth=1)}, True, "(include or exclude; depth)"),
+        ({"budget": Budget(pages=5)}, True, "(page budget)"),
+        ({"scope": Scope(include=["/a"])}, False, None),
+        ({"concurrency": 3}, True, None),
+    ],
+)
+async def test_joining_others_with_other_options_warns(redis, caplog, options, is_there, named):
+    def config(**options):
+        return frontier_config(CrawlOptions(**options), options.get("scope", Scope()), None)
+
+    async with open_frontier(redis.url, config()) as first:
+        await first.sync(Batch(claim=Claim(retire=not is_there)))
+        async with open_frontier(redis.url, config(**options)):
+            assert [named in message for message in caplog.messages] == ([True] if named else [])
 
 
 def home_with(links):

@@ -488,6 +488,7 @@ function operations.open()
     must_relist = is_ours and call('HGET', META, 'relist'),
     settings = is_ours and call('HGET', META, 'settings'),
     items = is_ours and tonumber(call('HGET', META, 'items') or 0),
+    busy = is_ours and #call('ZRANGEBYSCORE', WORKERS, string.format('%.6f', now), '+inf') > 0,
   }
 end
 

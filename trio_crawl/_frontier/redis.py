@@ -20,7 +20,17 @@ from .._tasks import log
 from . import resume, rows
 from .protocol import AFTER_AN_ADDRESS, Batch, Entry, Finish, FrontierConfig, Grant, Lease, Recovered, Source
 from .sharing import Acquired, Claim, Share
-from .states import LANDED
+from .states import (
+    DISALLOWED,
+    EXCLUDED,
+    HOST_BUDGET,
+    LANDED,
+    NOFOLLOW,
+    OUT_OF_SCOPE,
+    PURPOSE,
+    TOO_DEEP,
+    UNASKED,
+)
 
 # In the order in which the script names them.
 KEYS = (
@@ -34,6 +44,16 @@ _DUPLICATES, _DUPLICATE_ITEMS = "duplicates", "duplicate_items"  # the counters 
 _FIRST_RETRY, _LONGEST_RETRY = 0.05, 2.0
 # A member stops this much of its lease early, so that what it sent has arrived before the lease ends.
 _MARGIN = 0.1
+# What each stored setting is a digest of.
+_OPTIONS = {
+    OUT_OF_SCOPE: "domains or no-parent",
+    EXCLUDED: "include or exclude",
+    TOO_DEEP: "depth",
+    UNASKED: "page budget",
+    HOST_BUDGET: "page budget for each host",
+    NOFOLLOW: "nofollow",
+    **dict.fromkeys((DISALLOWED, PURPOSE), "agent, robots.txt or purpose"),
+}
 
 
 class Unreachable(Exception):
@@ -197,7 +217,10 @@ class RedisFrontier(_Caller):
         fields = {"settings": rows.dumps(dict(self._config.settings)), **self._limits}
         reply = await self._call("recover", **fields | {"settings": found["settings"] or fields["settings"]})
         hosts, states = await self.hosts(), _numbers(reply["states"])
-        if revisited := resume.states_to_revisit(self._config, json.loads(found["settings"] or "{}"), states):
+        stored = json.loads(found["settings"] or "{}")
+        if found["busy"]:
+            self._warn_of_other_options(stored)
+        if revisited := resume.states_to_revisit(self._config, stored, states):
             await self._revisit(revisited, hosts)
         reply = await self._call("recover", **fields)
         self.recovered = Recovered(
@@ -215,6 +238,17 @@ class RedisFrontier(_Caller):
             duplicate_items=_numbers(reply["counts"]).get(_DUPLICATE_ITEMS, 0),
         )
         self._notes_known, self._patient = len(reply["facts"]), True
+
+    def _warn_of_other_options(self, stored: dict[str, str]) -> None:
+        differing = {
+            state for state, ours in self._config.settings.items() if stored.get(state, ours) != ours
+        }
+        if names := dict.fromkeys(name for state, name in _OPTIONS.items() if state in differing):
+            log.warning(
+                "other workers are in this crawl, and the last to start had other options (%s). Each applies "
+                "its own, so what the crawl fetches depends on who takes a URL; give them all the same",
+                "; ".join(names),
+            )
 
     async def hosts(self) -> dict[str, HostState]:
         """Every host's state, whoever holds it."""
