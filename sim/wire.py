@@ -206,7 +206,7 @@ class Stream:
         else:
             if reply.latency:
                 yield _Arrival(trio.current_time() + reply.latency)
-            _answer(exchange, reply)
+            _answer(exchange, reply, trio.current_time())
             use.answer = self._frame(exchange, reply, is_reused)
             yield from self._write(use, use.answer, reply, back)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ _T = TypeVar("_T")
 
 BATCH_BYTES = 4 * 2**20
 _MOST_PARTS = 2000
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 def batches(items: Iterable[_T], size: Callable[[_T], int] = sys.getsizeof) -> Iterator[tuple[list[_T], int]]:
@@ -30,23 +31,27 @@ def batches(items: Iterable[_T], size: Callable[[_T], int] = sys.getsizeof) -> I
 
 def size_of(value: object) -> int:
     """About how much memory a value holds. Only so many parts are looked at, as it may be huge or a cycle."""
-    parts: list[Any] = [value]
-    weights = [1.0]  # how many parts each one stands for
-    total = 0.0
-    for part, weight in zip(parts, weights, strict=True):
-        total += weight * sys.getsizeof(part, 0)
-        if part is None or isinstance(part, (str, int, float)):
-            continue
-        inner: Any = ()
-        if isinstance(part, dict):
-            inner = part.values()
-        elif isinstance(part, (list, tuple, set, frozenset)):
-            inner = part
-        elif dataclasses.is_dataclass(part):
-            inner = [getattr(part, field.name, None) for field in dataclasses.fields(part)]
-        elif type(attributes := getattr(part, "__dict__", None)) is dict:
-            inner = attributes.values()
-        if sample := list(islice(inner, (_MOST_PARTS - len(parts)) // 2)):
-            parts += sample
-            weights += [weight * len(inner) / len(sample)] * len(sample)
+    groups: list[tuple[Collection[Any], float]] = [((value,), 1.0)]  # with how many parts each one stands for
+    total, left = 0.0, _MOST_PARTS
+    for parts, weight in groups:
+        size = 0
+        for part in parts:
+            if type(part) in _SCALARS:
+                size += part.__sizeof__()  # several times as quick as `getsizeof`
+                continue
+            size += sys.getsizeof(part, 0)
+            if (inner := _parts_of(part)) and (sample := list(islice(inner, left // 2))):
+                groups.append((sample, weight * len(inner) / len(sample)))
+                left -= len(sample)
+        total += weight * size
     return int(total)
+
+
+def _parts_of(value: Any) -> Collection[Any]:
+    if isinstance(value, dict):
+        return value.values()
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return value
+    if dataclasses.is_dataclass(value):
+        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    return attributes.values() if type(attributes := getattr(value, "__dict__", None)) is dict else ()

@@ -61,7 +61,13 @@ async def test_a_caller_in_line_hears_of_the_mark(spacing, second, autojump_cloc
 
 @pytest.mark.parametrize(
     ("politeness", "status", "told"),
-    [({}, 200, 1), ({"delay": 1}, 200, 2), ({"spacing": "sent"}, 200, 2), ({}, 429, 2)],
+    [
+        ({}, 200, 1),
+        ({"delay": 1, "per_host": 1}, 200, 1),
+        ({"delay": 1, "per_host": 2}, 200, 2),
+        ({"spacing": "sent"}, 200, 2),
+        ({}, 429, 2),
+    ],
 )
 async def test_the_dispatcher_hears_only_of_the_moments_that_matter(politeness, status, told, autojump_clock):
     async with open_rig({f"{A}/": [Response(status)]}, **{"delay": 0} | politeness) as rig:

@@ -56,7 +56,10 @@ def test_the_seed_decides_the_timeline(tmp_path):
 
 def test_a_violation_is_shown_and_is_exit_1(capsys):
     run = crawl_the_unruly_web(0)
-    assert print_verdicts(replace(run, _case=replace(run._case, politeness=Politeness(delay=9)))) == 1
+    assert (
+        print_verdicts(replace(run, _new_case=lambda: replace(run._case, politeness=Politeness(delay=9))))
+        == 1
+    )
     assert "BROKEN P1" in capsys.readouterr().out
 
 

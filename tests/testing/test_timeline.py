@@ -110,7 +110,7 @@ def test_open_exchanges_do_not_hide_each_other(draw):
 def test_violations_are_marked_and_listed(draw):
     run = simulate(Web({}), A)
     assert not draw(run).select(".violation, .broken")
-    page = draw(replace(run, _case=replace(run._case, politeness=Politeness(delay=5))))
+    page = draw(replace(run, _new_case=lambda: replace(run._case, politeness=Politeness(delay=5))))
     [mark] = page.select(".violation")
     assert mark.attrs["data-tip"].startswith(f"GET {A}/\n")
     assert "Breaks P1" in mark.attrs["data-tip"]

@@ -60,6 +60,18 @@ async def test_the_log_times_each_leg(latency, autojump_clock):
     assert (seen.sent, seen.arrived, seen.answered, seen.heard, seen.ended) == (0, 1, 5, 7, 15)
 
 
+@pytest.mark.parametrize("route", [Reply(latency=4), [Reply(latency=4)], lambda request: Reply(latency=4)])
+@pytest.mark.parametrize(("patience", "answer"), [(0.5, (None, None)), (3, (None, None)), (6, (200, 5))])
+async def test_the_log_has_an_answer_that_left_before_its_client_gave_up(
+    route, patience, answer, autojump_clock
+):
+    web = Web({f"{A}/": route}, latency=(1, 2))
+    with trio.move_on_after(patience):
+        await get(web, A)
+    [seen] = web.log
+    assert ((seen.status, seen.answered), seen.heard, seen.ended) == (answer, None, patience)
+
+
 async def test_the_log_is_in_order_of_arrival(autojump_clock):
     web = Web({}, latency=lambda request: (5 if request.url.path == "/early" else 1, 0))
     async with trio.open_nursery() as nursery:

@@ -58,13 +58,16 @@ class Crawl(Generic[ItemT]):
 
     async def __anext__(self) -> ItemT:
         self._acknowledge()
-        async with self._reading:
-            if not self._items:
-                self._items.extend(await self._cursor.read())
-            if not self._items:
-                raise StopAsyncIteration
-            self._in_hand += 1
-            return self._items.popleft()
+        if self._items:
+            await trio.lowlevel.checkpoint()
+        if not self._items:  # another reader may just have taken the last
+            async with self._reading:
+                if not self._items:
+                    self._items.extend(await self._cursor.read())
+                if not self._items:
+                    raise StopAsyncIteration
+        self._in_hand += 1
+        return self._items.popleft()
 
     async def wait(self) -> Report:
         """Run to the end without taking the items, and return the final report."""

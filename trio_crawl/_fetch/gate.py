@@ -87,7 +87,8 @@ class Gate:
     _server_lines: dict[str | None, _Line] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._observers = (Pacer(self._hosts, self._leases, self._stats, self.changed), *self._observers)
+        pacer = Pacer(self._hosts, self._servers, self._leases, self._stats, self.changed)
+        self._observers = (pacer, *self._observers)
 
     def reserve(self, host: Host) -> Reservation:
         self._servers.note_active(host)

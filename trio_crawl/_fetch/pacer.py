@@ -11,6 +11,7 @@ from .exchange import Exchange, ExchangeObserver
 from .host import Host
 from .hosts import Hosts
 from .leases import HostLeases
+from .servers import Servers
 from .stats import Stats
 
 
@@ -19,6 +20,7 @@ class Pacer(ExchangeObserver):
     """Every exchange's first observer. It takes each moment to `Hosts` and the counters."""
 
     _hosts: Hosts
+    _servers: Servers
     _leases: HostLeases
     _stats: Stats
     _changed: Callable[[Host], None]
@@ -45,8 +47,8 @@ class Pacer(ExchangeObserver):
             self._hosts.pay(
                 host, sum(len(name) + len(value) for name, value in exchange.headers.pairs()), now
             )
-        # With no gap to keep and no news, only the end of the exchange frees anything.
-        if host.keeps_gaps or self._hosts.must_save:
+        # The mark may free a place on the host or on its server. Or else only the end frees anything.
+        if self._hosts.must_save or (host.keeps_gaps and (host.room() > 0 or self._servers.is_shared(host))):
             self._changed(host)
 
     def received(self, exchange: Exchange, chunk: bytes) -> None:

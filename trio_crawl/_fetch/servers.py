@@ -46,6 +46,9 @@ class Servers:
         """Each process of a shared crawl gets its part of the allowance, and at least one host's worth."""
         self._processes = max(1, processes)
 
+    def is_shared(self, host: Host) -> bool:
+        return host.server in self._crowds
+
     def note_active(self, host: Host) -> None:
         if (crowd := self._crowds.get(host.server)) is not None:
             crowd.active[host.name] = host

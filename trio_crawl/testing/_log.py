@@ -56,8 +56,9 @@ class Exchange:
     @property
     def location(self) -> str | None:
         """Where it redirects to, if the client heard that it does."""
-        target = self.response_headers.get("location")
-        if self.heard is None or self.status not in (301, 302, 303, 307, 308) or target is None:
+        if self.heard is None or self.status not in (301, 302, 303, 307, 308):
+            return None
+        if (target := self.response_headers.get("location")) is None:
             return None
         try:
             return urljoin(self.url, target).partition("#")[0]

@@ -6,6 +6,7 @@ import os
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Generic, Literal, Unpack, overload
 
 import trio
@@ -47,7 +48,12 @@ class Run(Generic[ItemT]):
     report: Report
     log: list[Exchange] = field(repr=False)
     random_seed: int
-    _case: Case = field(repr=False, compare=False)
+    _new_case: Callable[[], Case] = field(repr=False, compare=False)
+
+    @cached_property
+    def _case(self) -> Case:
+        """It reads the whole log, which a run that is never checked or drawn need not do."""
+        return self._new_case()
 
     def check(self) -> None:
         """Raise `Violation` if the crawl broke a rule of politeness, under its own options.
@@ -180,9 +186,13 @@ def simulate(
     if bugs:
         raise bugs[0]
     log = [exchange for exchange in web.log if exchange.process == transport.process]
-    case = case_of(log, target, seeds, chosen)
-    case.is_resumed = bool(report.recovered["seen"])
-    return Run(items, report, log, seed, case)
+
+    def new_case() -> Case:
+        case = case_of(log, target, seeds, chosen)
+        case.is_resumed = bool(report.recovered["seen"])
+        return case
+
+    return Run(items, report, log, seed, new_case)
 
 
 def case_of(log: list[Exchange], target: Target, seeds: list[str], options: CrawlOptions) -> Case:

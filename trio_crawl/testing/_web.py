@@ -151,6 +151,13 @@ class Web:
             self._bugs.append(error)
             raise
 
+    def _fixed_reply(self, request: httpx.Request, exchange: Exchange) -> Reply | None:
+        """The answer, if it is the same whenever the request arrives. A subclass may have its own rules."""
+        route = self._routes.get(exchange.url)
+        if type(self) is not Web or exchange.host in self._rate_limits or not isinstance(route, Reply):
+            return None
+        return route if isinstance(request.stream, httpx.ByteStream) else None  # any other must be read
+
     def _reply(self, request: httpx.Request, exchange: Exchange) -> Reply:
         if (interval := self._rate_limits.get(exchange.host)) is not None:
             wait = self._last_served.get(exchange.host, -math.inf) + interval - exchange.arrived
@@ -236,21 +243,21 @@ class SimulatedTransport(httpx.AsyncBaseTransport):
         there, back = web._latency_of(request)
         exchange = self._send(request, there)
         try:
-            await request.aread()
-            if there:
-                await trio.sleep_until(exchange.arrived)
-            reply = web._reply(request, exchange)
+            # Sleeps are the dearest part of an exchange, so it wakes only where something is decided.
+            if (reply := web._fixed_reply(request, exchange)) is None:
+                await request.aread()
+                if there:
+                    await trio.sleep_until(exchange.arrived)
+                reply = web._reply(request, exchange)
             patience = request.extensions.get("timeout", {}).get("read")
-            deadline = math.inf if patience is None else exchange.sent + patience
-            if reply.fault == "stall":
-                await _wait(math.inf, deadline)
+            ready = math.inf if reply.fault == "stall" else exchange.arrived + reply.latency
+            try:
+                await _wait(ready + back, math.inf if patience is None else exchange.sent + patience)
+            finally:  # the server may have answered a client that has given up
+                if reply.fault != "reset" and ready <= trio.current_time():
+                    _answer(exchange, reply, ready)
             if reply.fault == "reset":
-                await _wait(reply.latency + back, deadline)
                 raise httpx.ReadError("the connection was reset")
-            if reply.latency:
-                await _wait(reply.latency, deadline)
-            _answer(exchange, reply)
-            await _wait(back, deadline)
             exchange.heard = trio.current_time()
         except BaseException:
             _end(web, exchange)
@@ -284,15 +291,18 @@ def is_public(address: str) -> bool:
     return (getattr(parsed, "ipv4_mapped", None) or parsed).is_global
 
 
-async def _wait(seconds: float, deadline: float) -> None:
+async def _wait(until: float, deadline: float) -> None:
     """Wait for the server, unless httpx's read timeout comes first."""
-    if deadline < math.inf and trio.current_time() + seconds > deadline:
+    if until > deadline:
         await trio.sleep_until(deadline)
         raise httpx.ReadTimeout("the server did not answer in time")
-    await trio.sleep(seconds)
+    if until > trio.current_time():
+        await trio.sleep_until(until)
+    else:
+        await trio.lowlevel.checkpoint()
 
 
-def _answer(exchange: Exchange, reply: Reply) -> None:
+def _answer(exchange: Exchange, reply: Reply, at: float) -> None:
     body = reply.body.encode() if isinstance(reply.body, str) else reply.body
     defaults = {"Content-Type": "text/html; charset=utf-8" if isinstance(reply.body, str) else "text/html"}
     if reply.status not in (204, 304):
@@ -301,7 +311,7 @@ def _answer(exchange: Exchange, reply: Reply) -> None:
     for name, value in defaults.items() if reply.headers else ():
         headers.setdefault(name, value)
     has_body = exchange.method != "HEAD" and reply.status not in (204, 304)
-    exchange.status, exchange.answered = reply.status, trio.current_time()
+    exchange.status, exchange.answered = reply.status, at
     exchange.response_headers, exchange.response_body = headers, body if has_body else b""
     exchange.complete = not has_body
 
@@ -328,11 +338,11 @@ class _Body(httpx.AsyncByteStream):
         try:
             exchange.was_lost = True  # until it is known to be whole
             if self._reply.transfer:
-                await _wait(self._reply.transfer, trio.current_time() + self._patience)
+                now = trio.current_time()
+                await _wait(now + self._reply.transfer, now + self._patience)
             if self._reply.fault == "cut":
-                exchange.was_lost = (
-                    self._reply.status < 300
-                )  # of any other, the status may be all that matters
+                # Of any other answer, the status may be all that matters.
+                exchange.was_lost = self._reply.status < 300
                 yield body[: len(body) // 2]
                 raise httpx.RemoteProtocolError("the connection was closed before the end of the body")
             exchange.complete, exchange.was_lost = True, False

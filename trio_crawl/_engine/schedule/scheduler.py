@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import Protocol
@@ -78,7 +78,7 @@ class Scheduler:
         self._source = source
         self._concurrency = concurrency
         self._window = window
-        self._running: Counter[str] = Counter()  # by host; they end even after `clear`
+        self._running: dict[str, int] = {}  # by host; they end even after `clear`
         self.clear()
 
     def clear(self) -> None:
@@ -238,14 +238,15 @@ class Scheduler:
     # Work goes out
 
     def began(self, job: Job) -> None:
-        self._running[job.host.name] += 1
+        self._running[job.host.name] = self._running.get(job.host.name, 0) + 1
 
     def ended(self, job: Job, now: float) -> None:
         """A worker is done with a job, whatever became of it."""
         self._running[name := job.host.name] -= 1
         if not self._running[name]:
             del self._running[name]
-            self.consider(job.host, now)
+            if not ((lane := self._lanes.get(name)) and lane.ready):  # or it is busy either way
+                self.consider(job.host, now)
 
     def has_healthy_work(self) -> bool:
         return bool(self._healthy)

@@ -272,8 +272,9 @@ async def _read(reply: Reply, exchange: Exchange, policy: BodyPolicy) -> tuple[b
         return body, True
     reader = BodyReader(codings, policy.limit)
     try:
-        async with aclosing(_chunks(reply, exchange)) as chunks:
+        async with aclosing(reply.stream.__aiter__()) as chunks:
             async for chunk in chunks:
+                exchange.receive(chunk)
                 reader.feed(chunk)
                 if exchange.size > SMALL_BODY >= exchange.size - len(chunk):
                     # A body of no declared type has shown by now what it is.
@@ -298,8 +299,9 @@ async def _divert(
 
     async def timed() -> AsyncGenerator[bytes, None]:
         scope.deadline = trio.current_time() + silence
-        async with aclosing(_chunks(reply, exchange)) as chunks:
+        async with aclosing(reply.stream.__aiter__()) as chunks:
             async for chunk in chunks:
+                exchange.receive(chunk)
                 scope.deadline = math.inf
                 yield chunk
                 scope.deadline = trio.current_time() + silence
@@ -313,13 +315,6 @@ async def _divert(
 
 def _codings(reply: Reply, headers: Headers) -> list[bytes]:
     return [] if reply.is_decoded else headers.raw("content-encoding")
-
-
-async def _chunks(reply: Reply, exchange: Exchange) -> AsyncGenerator[bytes, None]:
-    async with aclosing(reply.stream.__aiter__()) as chunks:
-        async for chunk in chunks:
-            exchange.receive(chunk)
-            yield chunk
 
 
 def _merge_cookies(given: bytes, stored: bytes) -> bytes:

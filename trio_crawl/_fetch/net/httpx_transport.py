@@ -57,10 +57,12 @@ class _Body:
         try:
             async for chunk in (chunks := aiter(self._stream)):
                 yield chunk
+            chunks = None  # it has closed itself
         except _THEIR_ERRORS as error:
             raise _as_ours(error) from error
         finally:
-            await _close(chunks)
+            if chunks is not None:
+                await _close(chunks)
 
     async def aclose(self) -> None:
         await _close(self._stream)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -11,22 +10,23 @@ from dataclasses import dataclass, field
 from .._log import Exchange
 
 TO_EASE = 5
+_FAILING = frozenset({403, 429, *range(500, 600)})
 
 
 def is_challenge(exchange: Exchange) -> bool:
     if exchange.heard is None:
         return False
-    headers = exchange.response_headers
+    headers = dict(exchange.response_headers.items())  # as httpx is slow to find that one is missing
     if exchange.status == 402 or "x-amzn-waf-action" in headers or headers.get("cf-mitigated") == "challenge":
         return True
     is_page = exchange.complete and "html" in headers.get("content-type", "") and exchange.location is None
-    return is_page and re.search(rb'<script id="anubis_challenge"', exchange.response_body) is not None
+    return is_page and b'<script id="anubis_challenge"' in exchange.response_body
 
 
 def is_failure(exchange: Exchange) -> bool:
     if exchange.heard is None or (exchange.was_lost and exchange.location is None):
         return True
-    return exchange.status in (403, 429, *range(500, 600)) or is_challenge(exchange)
+    return exchange.status in _FAILING or is_challenge(exchange)
 
 
 @dataclass
