@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from trio_crawl._web import css, limits, srcset, urls
 from trio_crawl._web.directives import refresh_target
@@ -33,14 +33,9 @@ REQUISITES: frozenset[Kind] = frozenset(
     {"image", "lazy", "symbol", "icon", "sheet", "css", "script", "preload", "manifest", "media", "object"}
 )
 
-
-class Mention(NamedTuple):
-    """One place where a URL is named."""
-
-    kind: Kind
-    href: str  # as written
-    line: int | None  # in markup, only if it was parsed with lines
-    element: turbohtml.Element | None = None  # whose attribute it is; None in CSS and for a refresh
+# One place where a URL is named: its kind, the URL as written, its line if that is known, and the element
+# whose attribute it is, which CSS and a refresh lack. It is a plain tuple, as a large site has millions.
+Mention: TypeAlias = "tuple[Kind, str, int | None, turbohtml.Element | None]"
 
 
 def _all(kind: Kind, *attributes: str) -> dict[str, Kind]:
@@ -87,7 +82,7 @@ _PREVIEW_MEDIA = frozenset(
 
 def in_css(text: str, first_line: int | None = 1) -> Iterator[Mention]:
     for href, breaks in css.references(text):
-        yield Mention("css", href, first_line and first_line + breaks)
+        yield "css", href, first_line and first_line + breaks, None
 
 
 def in_markup(tree: turbohtml.Document) -> Iterator[Mention]:
@@ -106,12 +101,12 @@ def in_markup(tree: turbohtml.Document) -> Iterator[Mention]:
         elif tag == "a":  # most of them, so it goes the short way
             for name in _HREF:
                 if href := element.attr(name):
-                    yield Mention("navigation", href, line, element)
+                    yield "navigation", href, line, element
         else:
             for name, kind in _attributes_of(tag, element).items():
                 if value := element.attr(name):
                     for href in srcset.candidates(value) if name.endswith("srcset") else (value,):
-                        yield Mention(kind, href, line, element)
+                        yield kind, href, line, element
 
 
 def requisites(mentions: Iterable[Mention], base: str | None, encoding: str) -> list[str]:
@@ -132,11 +127,11 @@ def _in_meta(element: turbohtml.Element) -> Iterator[Mention]:
     names = {(element.attr(each) or "").strip().lower() for each in ("property", "name")}
     if (element.attr("http-equiv") or "").lower() == "refresh":
         if target := refresh_target(content):
-            yield Mention("navigation", target, element.source_line)
+            yield "navigation", target, element.source_line, None
     elif content and not names.isdisjoint(_PREVIEWS):
-        yield Mention("preview", content, element.source_line, element)
+        yield "preview", content, element.source_line, element
     elif content and not names.isdisjoint(_PREVIEW_MEDIA):
-        yield Mention("related", content, element.source_line, element)
+        yield "related", content, element.source_line, element
 
 
 def _attributes_of(tag: str, element: turbohtml.Element) -> dict[str, Kind]:

@@ -112,7 +112,7 @@ def read(page: Page, *, with_links: bool) -> Content:
 
 def links_to(hrefs: Iterable[str], base: str, kind: _InSitemap) -> list[Link]:
     found = _resolved(
-        (Mention("related", href, None) for href in hrefs), base, "utf-8", {None: _referers.NONE}
+        (("related", href, None, None) for href in hrefs), base, "utf-8", {None: _referers.NONE}
     )
     return [link._replace(kind=kind) for link in found]
 
@@ -141,13 +141,13 @@ def _moved_to(page: Page, document: Document, policies: _Policies) -> Link | Non
     if (target := stubs.destination(document.tree, header)) is None:
         return None
     base = page.url if target == refresh_target(header) else document.base  # a header acts before any tag
-    found = _resolved([Mention("navigation", target, None)], base, document.encoding, policies)
+    found = _resolved([("navigation", target, None, None)], base, document.encoding, policies)
     return next((link._replace(text="a script's redirect") for link in found if link.is_valid), None)
 
 
 def _in_headers(page: Page, policies: _Policies) -> list[Link]:
     target = refresh_target(page.headers.get("refresh", ""))
-    found = _resolved([Mention("navigation", target, None)] if target else [], page.url, "utf-8", policies)
+    found = _resolved([("navigation", target, None, None)] if target else [], page.url, "utf-8", policies)
     return [link._replace(text="Refresh header") for link in found]
 
 
