@@ -22,7 +22,7 @@ class TransientError(FetchError):
 
 
 class LocalError(TransientError):
-    """This process has run out of something, which is no fault of the page or its host."""
+    """This process has run out of something or lost its proxy, which is no fault of the page or its host."""
 
 
 class Unreachable(FetchError):

@@ -7,8 +7,9 @@ import pytest
 from servers import RESET, Server, own_address, reply
 from troubles import CHALLENGE, Ailing, links
 
-from trio_crawl import Politeness, Retry
+from trio_crawl import Budget, Politeness, Retry
 from trio_crawl.check import check_links
+from trio_crawl.testing import Reply, Web
 
 LINKS = 12
 
@@ -67,3 +68,38 @@ async def test_many_broken_pages_on_a_site_that_is_well_are_broken():
     with Server(routes, default=reply(status=500)) as site:
         report = await check(site)
     assert (len(report.broken), len(report.unchecked), report.complete) == (LINKS, 0, True)
+
+
+def with_outside_links(replies):
+    pages = {f"https://other.example/{number}": each for number, each in enumerate(replies)}
+    return Web({"https://site.example/": Reply("".join(f'<a href="{url}">x</a>' for url in pages)), **pages})
+
+
+def test_a_failed_head_is_confirmed_before_the_hosts_other_links(checked):
+    report = checked(with_outside_links([Reply(status=404)] * 3 + [Reply()] * 30), budget=Budget(seconds=15))
+    assert [each.url for each in report.broken] == [f"https://other.example/{number}" for number in range(3)]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_an_outside_host_that_only_asks_us_to_wait_is_given_up(checked, status):
+    web = with_outside_links([Reply(status=status, headers={"Retry-After": "60"})] * 100)
+    report = checked(web, retry=Retry())
+    assert len(web.log) < 20
+    assert sum("has only asked us to wait" in each.reason for each in report.unchecked) >= 98
+    assert report.complete
+
+
+@pytest.mark.parametrize("pause", ["60", "500"])
+def test_links_that_are_turned_away_among_good_ones_cost_the_host_no_other(checked, pause):
+    refusal = Reply(status=429, headers={"Retry-After": pause})
+    report = checked(with_outside_links([refusal, *[Reply()] * 9] * 3), retry=Retry())
+    assert [each.status for each in report.unchecked] == [429] * 3
+
+
+async def test_no_link_is_broken_for_want_of_the_proxy(monkeypatch):
+    with socket.socket() as bound, linking_to("http://other.invalid") as site:
+        bound.bind((own_address(), 0))
+        monkeypatch.setenv("http_proxy", "http://{}:{}".format(*bound.getsockname()))
+        monkeypatch.setenv("no_proxy", site.address)
+        report = await check(site)
+    assert (len(report.broken), len(report.unchecked)) == (0, LINKS)

@@ -207,7 +207,71 @@ async def test_the_error_names_a_lone_dead_proxy(refusing):
         with pytest.raises(FetchError) as caught:
             await client.get(f"http://{NAME}/")
     expected = f"connect: could not connect to the proxy http://***@{refusing}: the connection was refused"
-    assert str(caught.value) == expected
+    assert str(caught.value) == f"{expected}, which is no fault of the site"
+
+
+class Blip(Web):
+    """Every proxy is away for a time."""
+
+    away = (0.5, 100)
+
+    def _latency_of(self, request):
+        if self.away[0] <= trio.current_time() < self.away[1]:
+            raise ProxyDown("it is down")
+        return 0, 0
+
+
+def sites(count):
+    return {f"https://site{number}.example/": Reply() for number in range(count)}
+
+
+@pytest.mark.parametrize("proxies", [["a.example"], ["a.example", "b.example"]])
+@pytest.mark.parametrize("latecomers", [0, 200])
+def test_an_outage_of_every_proxy_costs_no_page(proxies, latecomers, caplog):
+    early, every = sites(20), sites(20 + latecomers)
+    web = Blip({url + "robots.txt": Reply(status=404, latency=0.2) for url in every} | every)
+    done = simulate(web, [*early, *every], http=Http(proxies=proxies))
+    assert [item["status"] for item in done.items] == [200] * len(every)
+    assert caplog.text.count("the only proxy does not work") == (len(proxies) == 1)
+
+
+def test_pages_stay_pending_if_the_proxy_does_not_come_back():
+    web = Blip(sites(20))
+    web.away = (0.5, 10**9)
+    report = simulate(web, list(sites(20)), http=Http(proxies=["a.example"])).report
+    assert (report.stop_reason, report.pending, report.errors) == ("parked", 20, {})
+
+
+def test_a_proxy_that_has_never_worked_is_not_waited_for():
+    web = Blip(sites(1))
+    web.away = (0, 10**9)
+    report = simulate(web, list(sites(1)), http=Http(proxies=["a.example"])).report
+    assert (report.stop_reason, report.errors, report.seconds < 60) == ("finished", {"connect": 1}, True)
+
+
+@pytest.mark.parametrize(("status", "warnings"), [(401, 1), (503, 1), (404, 0)])
+def test_a_proxy_that_only_refuses_is_named_and_keeps_its_turns(status, warnings, caplog):
+    class Refusing(Web):
+        def _reply(self, request, exchange):
+            return Reply(status=status if "bad.example" in exchange.proxy else 200)
+
+    seeds = [f"http://a.example/{number}" for number in range(12)]
+    http = Http(proxies=["good.example", "bad.example"])
+    done = simulate(Refusing({}), seeds, http=http, retry=ONCE, politeness=Politeness(robots=False))
+    assert sum("bad.example" in each.proxy for each in done.log) >= 6
+    assert caplog.text.count("through the proxy http://bad.example:80 were all refusals") == warnings
+
+
+def test_dead_sites_bring_no_warning_of_working_proxies(caplog):
+    routes = {
+        f"https://site{number}.example/": Reply(fault="reset" if 4 <= number < 9 else None)
+        for number in range(12)
+    }
+    http = Http(proxies=["a.example", "b.example"])
+    options = {"retry": ONCE, "politeness": Politeness(robots=False), "concurrency": 1}
+    with caplog.at_level("INFO"):
+        simulate(Web(routes), list(routes), http=http, **options)
+    assert {each.levelname for each in caplog.records if "set aside" in each.message} == {"INFO"}
 
 
 def test_a_proxy_rests_for_longer_each_time_and_then_takes_its_turns_again():

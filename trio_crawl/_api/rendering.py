@@ -21,7 +21,7 @@ from .._page import Page, RenderedPage, is_html, is_shell
 from .._part import part
 from .._tasks import Halted, log
 from .._web import urls
-from .._web.inconclusive import OUR_SHORTAGE
+from .._web.inconclusive import NOT_THE_SITES
 from .options import ClientOptions
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Rendering:
             rendered.lacks = loss.what
             if loss.is_asset and is_shell(rendered):
                 if not rendered.links() and (rendered.title, rendered.text()) == (page.title, page.text()):
-                    doubt = "" if loss.is_fault else f"; it was kept from the crawler, {OUR_SHORTAGE}"
+                    doubt = "" if loss.is_fault else f"; it was kept from the crawler, {NOT_THE_SITES}"
                     raise FetchError("render", f"the page stayed empty without {loss.what}{doubt}")
                 log.warning("%s is almost empty, and was rendered without %s", page.url, loss.what)
         self._stats.rendered += 1

@@ -21,7 +21,7 @@ from ._findings import report_of
 from ._folder import Folder
 from ._hints import hints_on
 from ._known import compared
-from ._middleware import Neighbours, revalidating, without_dead_ends
+from ._middleware import Neighbours, Patience, revalidating, without_dead_ends
 from ._report import LinkReport
 from ._spider import LinkSpider
 from ._survey import Survey
@@ -140,7 +140,8 @@ class LinkCheck:
 
     async def run(self) -> None:
         survey, folder = self._survey, self._survey.bounds.folder
-        middleware = [without_dead_ends, *self._options.get("middleware", ())]
+        patience = Patience(survey.bounds, self._politeness, survey.accept)
+        middleware = [patience, without_dead_ends, *self._options.get("middleware", ())]
         if self._http.cache is not None:
             middleware.append(revalidating)
         web = {
@@ -152,7 +153,7 @@ class LinkCheck:
         }
         if folder is None:
             assert self._politeness.outside is not None
-            middleware.insert(1, Neighbours(survey.bounds, self._politeness.outside.delay))
+            middleware.insert(2, Neighbours(survey.bounds, self._politeness.outside.delay))
             await self._crawl(lambda url: True, self._seeds, budget=self._budget, **web)
         else:
             spent = await self._crawl(

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 import trio
 
-from .. import Fetcher, FetchError, Request, Response
+from .. import Fetcher, FetchError, Politeness, Request, Response
 from .._web import urls
 from .._web.headers import REDIRECTS
 from ._bounds import Bounds
@@ -42,6 +43,42 @@ def revalidating(fetch: Fetcher) -> Fetcher:
         return await fetch(replace(request, headers=headers | {"Cache-Control": "max-age=0"}))
 
     return fetch_anew
+
+
+class Patience:
+    """Gives up on an outside host that has turned link after link away for `max_wait`.
+
+    The crawl obeys each of its pauses, and no single one is long enough to park it.
+    """
+
+    def __init__(self, bounds: Bounds, politeness: Politeness, accept: Collection[int]) -> None:
+        self._bounds = bounds
+        self._politeness = politeness
+        self._accept = accept
+        self._first_refusals: dict[str, tuple[float, str]] = {}  # by host: when, and of which URL
+        self._given_up: dict[str, str] = {}  # by host: why
+
+    def __call__(self, fetch: Fetcher) -> Fetcher:
+        async def fetch_if_welcome(request: Request, /) -> Response:
+            if request.meta.get("purpose") == "seed" or self._bounds.is_inside(request.url):
+                return await fetch(request)
+            if (host := urls.split(request.url)[1]) in self._given_up:
+                raise FetchError("parked", self._given_up[host])
+            self._note(host, request.url, response := await fetch(request))
+            return response
+
+        return fetch_if_welcome
+
+    def _note(self, host: str, url: str, response: Response) -> None:
+        status, now = response.status, trio.current_time()
+        is_refusal = status == 429 or (status == 503 and "retry-after" in response.headers)
+        if not is_refusal or status in self._accept:
+            self._first_refusals.pop(host, None)
+            return
+        since, first = self._first_refusals.setdefault(host, (now, url))
+        policy = self._politeness.hosts.get(host) or self._politeness.outside or self._politeness
+        if url != first and now - since >= policy.max_wait:
+            self._given_up[host] = f"{host} has only asked us to wait for {now - since:,.0f} s"
 
 
 class Neighbours:

@@ -119,9 +119,9 @@ class LinkSpider(Spider):
             self._survey.guessed_sitemaps.append(request.url)
         is_accepted = failure.kind == "status" and failure.status in self._survey.accept
         if request.method == "HEAD" and not is_accepted and _verdicts.is_worth_a_get(failure.kind):
-            yield replace(
-                self._request(request.url, "status", request.meta["depth"]), headers=request.headers
-            )
+            # Ahead of the host's other links, or a budget would end the check with the verdict still open.
+            get = self._request(request.url, "status", request.meta["depth"])
+            yield replace(get, headers=request.headers, priority=1)
 
     def idle(self) -> Iterator[Request]:
         for url, search in self._sitemaps.places_to_try():

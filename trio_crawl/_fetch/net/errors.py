@@ -11,7 +11,7 @@ from typing import TypeGuard
 
 from ..._attempt import LocalError, PermanentError, StaleConnection, Unreachable
 from ..._model import FetchError
-from ..._web.inconclusive import HTTP2_ONLY, NO_ISSUER, OUR_SHORTAGE
+from ..._web.inconclusive import HTTP2_ONLY, NO_ISSUER, NOT_THE_SITES
 
 _OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
@@ -89,10 +89,10 @@ def shortage(kind: str, what: str, error: OSError) -> LocalError:
     if error.errno == errno.EMFILE:
         return LocalError(
             kind,
-            f"{what}: this process has too many open files, {OUR_SHORTAGE}; "
+            f"{what}: this process has too many open files, {NOT_THE_SITES}; "
             "lower the concurrency or raise the limit",
         )
-    return LocalError(kind, f"{what}: {why}, {OUR_SHORTAGE}")
+    return LocalError(kind, f"{what}: {why}, {NOT_THE_SITES}")
 
 
 def is_failed_resumption(error: BaseException) -> bool:

@@ -10,6 +10,7 @@ import math
 import os
 from collections import deque
 from collections.abc import Collection
+from logging import INFO, WARNING
 
 import trio
 
@@ -17,6 +18,7 @@ from ..._attempt import LocalError, PermanentError, StaleConnection
 from ..._model import FetchError
 from ..._policy import Http, Proxy, checked_proxy
 from ..._tasks import log
+from ..._web.inconclusive import NOT_THE_SITES
 from . import proxy_env
 from .errors import ProxyDown, ProxyLoginRefused
 from .messages import Outgoing, Reply, Transport
@@ -26,6 +28,8 @@ from .tls import Tls
 FIRST_REST, LONGEST_REST = 30.0, 600.0
 _LONGEST_CONNECT = 10.0
 _DOUBTFUL_KINDS = frozenset({"connect", "timeout", "protocol"})
+_A_PROXY_MAY_SAY = frozenset({401, 403, 502, 503, 504})
+_REFUSALS_TO_WARN = 4
 
 
 class _Member:
@@ -34,6 +38,9 @@ class _Member:
     def __init__(self, proxy: Proxy, transport: Transport) -> None:
         self.proxy, self.transport = proxy, transport
         self.has_answered = False  # the last time that it was used
+        self.is_down = False  # it could not be reached, and has not answered since
+        self.has_worked = False  # at any time in this run
+        self.refusals: int | None = 0  # of forwarded requests; None once it has given another answer
         self.rest, self.rests_until = 0.0, -math.inf
 
 
@@ -109,11 +116,17 @@ class ProxyRoute:
             try:
                 reply = await member.transport.send(request)
             except ProxyDown as error:
+                if len(self._line) == 1 and not member.is_down:
+                    log.warning("the only proxy does not work: %s", error)
+                member.is_down = True
                 self._set_aside(member, str(error))
                 if is_last or self._was_sent:
                     raise
             else:
-                member.has_answered, member.rest, member.rests_until = True, 0.0, -math.inf
+                member.has_answered = member.has_worked = True
+                member.is_down, member.rest, member.rests_until = False, 0.0, -math.inf
+                if request.origin.startswith("http:") and not member.proxy.scheme.startswith("socks"):
+                    _count_refusal(member, reply.status)
                 return reply
 
     def blame(self, failure: FetchError, is_repeatable: bool) -> FetchError:
@@ -125,17 +138,20 @@ class ProxyRoute:
         if isinstance(cause, ProxyDown):
             if has_others and self._was_sent:  # a 407, so the proxy kept the request
                 return StaleConnection(failure.kind, failure.message)
-            return (
-                PermanentError(failure.kind, failure.message)
-                if isinstance(cause, ProxyLoginRefused)
-                else failure
+            if isinstance(cause, ProxyLoginRefused):
+                return PermanentError(failure.kind, failure.message)
+            # S10: one that has worked may be back. One that never has is more likely mistyped.
+            may_pass = any(each.has_worked for each in self._line)
+            return (LocalError if may_pass else FetchError)(
+                failure.kind, f"{failure.message}, {NOT_THE_SITES}"
             )
         message = f"{failure.message} (through the proxy {member.proxy})"
         if failure.kind in _DOUBTFUL_KINDS and not isinstance(failure, StaleConnection | PermanentError):
             # The site is to blame if the proxy worked a moment ago.
             is_suspect, member.has_answered = not member.has_answered, False
             if is_suspect and has_others:
-                self._set_aside(member, message)
+                # Two dead sites in a row look the same, and a long list has many.
+                self._set_aside(member, message, is_sure=bool(member.rest) or not member.has_worked)
                 # P13: a second loss counts against the host, or its outage would pass for every proxy's.
                 if not self._is_second_try and (is_repeatable or not self._was_sent):
                     return StaleConnection(failure.kind, message)
@@ -153,9 +169,23 @@ class ProxyRoute:
         self._tried.append(member)
         return member
 
-    def _set_aside(self, member: _Member, why: str) -> None:
+    def _set_aside(self, member: _Member, why: str, *, is_sure: bool = True) -> None:
         member.has_answered = False
         if member.rests_until <= (now := trio.current_time()) and len(self._line) > 1:
             member.rest = min(2 * member.rest or FIRST_REST, LONGEST_REST)
             member.rests_until = now + member.rest
-            log.warning("a proxy is set aside for %g s: %s", member.rest, why)
+            log.log(WARNING if is_sure else INFO, "a proxy is set aside for %g s: %s", member.rest, why)
+
+
+def _count_refusal(member: _Member, status: int) -> None:
+    """It keeps its turns: a site may have blocked it, and to go by another would evade that."""
+    if member.refusals is None or status not in _A_PROXY_MAY_SAY:
+        member.refusals = None
+        return
+    member.refusals += 1
+    if member.refusals == _REFUSALS_TO_WARN:
+        log.warning(
+            "the first %d answers through the proxy %s were all refusals, the last a %d. "
+            "If they are its own, pages are failing for it: check its login and rules, or leave it out",
+            *(member.refusals, member.proxy, status),
+        )
