@@ -13,13 +13,13 @@ from ..sources import MOST_WORSE, RELEASE
 
 # Each row's scale and rounds. At full size, one round of `queue_disk` would take an hour.
 ROWS = {
-    "analysis": (1, 3),
+    "analysis": (1, 5),
     "bombs": (1, 1),
     "cluster": (0.2, 1),
     "hosts": (1, 3),
     "queue_disk": (0.05, 3),
     "queue_memory": (0.2, 1),
-    "scaling": (0.5, 3),
+    "scaling": (0.5, 5),
     "simulation": (1, 7),
 }
 

@@ -194,11 +194,11 @@ test_l6_so_do_two_whose_robots_txt_has_never_answered = example("L6", """
          0 s  GET https://x.example/robots.txt  -
          0 s  GET https://y.example/robots.txt  -
         10 s  GET /1                            200
-        10 s  GET https://y.example/robots.txt  404
+        10 s  GET https://x.example/robots.txt  404
         20 s  GET /2                            200
-        25 s  GET https://x.example/robots.txt  404
+        25 s  GET https://y.example/robots.txt  404
         30 s  GET /3                            200
-        40 s  GET https://y.example/            200
-        55 s  GET https://x.example/            200
+        40 s  GET https://x.example/            200
+        55 s  GET https://y.example/            200
         55 s  finished: 5 fetched, 0 failed, 0 pending
 """)

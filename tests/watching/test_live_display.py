@@ -6,11 +6,13 @@ from contextlib import suppress
 
 import pyte
 import pytest
+import trio
 from fates import links
 from servers import reply
 
 from trio_crawl import Budget, Politeness, Report
 from trio_crawl._cli.outlook import Outlook
+from trio_crawl._cli.terminal import Terminal
 from trio_crawl._fetch.host import Host
 
 
@@ -45,6 +47,15 @@ def test_the_nearest_budget_is_shown():
     assert str(forecast(fast, *moments, pages=200, seconds=100).estimate) == "25%, about 30 s left"
     assert str(forecast(fast, *moments, pages=200, seconds=20).estimate) == "50%, at most 10 s left"
     assert str(forecast(fast, *moments, pages=200, items=250).estimate) == "40%, about 15 s left"
+
+
+async def test_plain_lines_name_the_hosts_waited_for_while_no_page_ends(autojump_clock, capsys):
+    reports = iter(Report(seconds=10 * number, pages=pages) for number, pages in enumerate([0, 3, 3, 4]))
+    outlook = Outlook(Budget(), lambda: [host(paused_until=60)])
+    with trio.move_on_after(35):
+        await Terminal().show_progress(reports.__next__, str, outlook)
+    lines = [line.partition(":")[0] for line in capsys.readouterr().err.splitlines()]
+    assert lines == ["10 s", "20 s", "  waiting for a.example (asked to wait, 40 s)", "30 s"]
 
 
 def test_a_pause_of_every_host_adds_to_the_time():

@@ -117,7 +117,7 @@ async def _crawl(
                 chosen = replace(chosen, stores=[*chosen.stores, screen])
             async with open_with(target, chosen, internals) as crawl, trio.open_nursery() as nursery:
                 terminal.tell(*summary.resumption(progress_of(crawl)))
-                outlook = _outlook(crawl, chosen.budget) if terminal.is_live else None
+                outlook = None if terminal.quiet else _outlook(crawl, chosen.budget)
                 nursery.start_soon(terminal.show_progress, partial(progress_of, crawl), str, outlook)
                 if timeline is not None:
                     nursery.start_soon(timeline.keep_flushed)

@@ -105,10 +105,14 @@ class Terminal(logging.Handler):
         """Runs until cancelled: a live display on a terminal, and plain lines elsewhere."""
         if self.quiet:
             return
-        first = snapshot()
+        report = first = snapshot()
         while not self.is_live:
             await trio.sleep(_PLAIN_INTERVAL)
-            self.say(progress_line(snapshot(), first) + suffix())
+            earlier, report = report, snapshot()
+            self.say(progress_line(report, first) + suffix())
+            is_stalled = report.pages == earlier.pages  # a log should say why
+            if is_stalled and outlook and (waiting := outlook(report, trio.current_time()).waiting):
+                self.say(f"  {waiting}")
         from rich.console import Console, Group
         from rich.live import Live
         from rich.spinner import Spinner

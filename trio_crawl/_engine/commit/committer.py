@@ -96,6 +96,11 @@ class Committer:
         self._wanted = True
         self._work.wake()
 
+    def save_hosts(self) -> None:
+        """Ask for a commit, if it would keep their state anywhere."""
+        if self._frontier.durable:
+            self.wake()
+
     def offer(self, entries: Iterable[Entry]) -> None:
         self._batch.offers += entries
         self.wake()

@@ -115,7 +115,7 @@ class Dispatcher:
             self._scheduler.consider(host, trio.current_time())
             self._wakeup.wake()
         if self._hosts.must_save:
-            self._committer.wake()
+            self._committer.save_hosts()
 
     def robots_changed(self, origin: str, host: Host) -> None:
         now = trio.current_time()
