@@ -7,7 +7,7 @@ import pytest
 from servers import RESET, Server, own_address, reply
 from troubles import CHALLENGE, Ailing, links
 
-from trio_crawl import Budget, Politeness, Retry
+from trio_crawl import Budget, Http, Politeness, Retry
 from trio_crawl.check import check_links
 from trio_crawl.testing import Reply, Web
 
@@ -80,20 +80,39 @@ def test_a_failed_head_is_confirmed_before_the_hosts_other_links(checked):
     assert [each.url for each in report.broken] == [f"https://other.example/{number}" for number in range(3)]
 
 
+def test_a_head_that_hangs_is_confirmed_after_the_hosts_other_links(checked):
+    web = with_outside_links([Reply(fault="stall"), *[Reply()] * 20, Reply(status=404)])
+    report = checked(web, retry=Retry(), budget=Budget(seconds=120))
+    assert [each.url for each in report.broken] == ["https://other.example/21"]
+
+
 @pytest.mark.parametrize("status", [429, 503])
 def test_an_outside_host_that_only_asks_us_to_wait_is_given_up(checked, status):
     web = with_outside_links([Reply(status=status, headers={"Retry-After": "60"})] * 100)
-    report = checked(web, retry=Retry())
-    assert len(web.log) < 20
-    assert sum("has only asked us to wait" in each.reason for each in report.unchecked) >= 98
+    report = checked(web, retry=Retry(), budget=Budget(errors=20))
+    assert len(web.log) < 25
+    assert sum("only by asking us to wait" in each.reason for each in report.unchecked) == 100
     assert report.complete
 
 
 @pytest.mark.parametrize("pause", ["60", "500"])
 def test_links_that_are_turned_away_among_good_ones_cost_the_host_no_other(checked, pause):
     refusal = Reply(status=429, headers={"Retry-After": pause})
-    report = checked(with_outside_links([refusal, *[Reply()] * 9] * 3), retry=Retry())
-    assert [each.status for each in report.unchecked] == [429] * 3
+    replies = [*[refusal] * 4, *[Reply()] * 9, Reply(status=404)] * 2
+    report = checked(with_outside_links(replies), retry=Retry())
+    assert (len(report.broken), len(report.unchecked)) == (2, 8)
+
+
+def test_a_host_that_was_given_up_is_asked_again_after_as_long(checked):
+    early = "".join(f'<a href="https://other.example/busy/{number}">x</a>' for number in range(9))
+    routes = {
+        "https://site.example/": Reply(f'{early}<a href="/late">x</a>'),
+        "https://site.example/late": Reply('<a href="https://other.example/gone">x</a>', latency=200),
+        "https://other.example/busy/*": Reply(status=429, headers={"Retry-After": "20"}),
+    }
+    report = checked(Web(routes), politeness=Politeness(max_wait=60), http=Http(timeout=300))
+    assert [each.url for each in report.broken] == ["https://other.example/gone"]
+    assert sum("only by asking us to wait" in each.reason for each in report.unchecked) == 9
 
 
 async def test_no_link_is_broken_for_want_of_the_proxy(monkeypatch):
@@ -103,3 +122,4 @@ async def test_no_link_is_broken_for_want_of_the_proxy(monkeypatch):
         monkeypatch.setenv("no_proxy", site.address)
         report = await check(site)
     assert (len(report.broken), len(report.unchecked)) == (0, LINKS)
+    assert (report.complete, report.stop_reason) == (False, "own_trouble")

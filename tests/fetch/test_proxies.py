@@ -242,6 +242,13 @@ def test_pages_stay_pending_if_the_proxy_does_not_come_back():
     assert (report.stop_reason, report.pending, report.errors) == ("parked", 20, {})
 
 
+def test_a_resumed_crawl_waits_for_a_proxy_that_is_not_back_yet(tmp_path):
+    web, options = Blip(sites(20)), {"http": Http(proxies=["a.example"]), "state": tmp_path}
+    web.away = (30, 200)
+    assert simulate(web, list(sites(20))[:2], **options).report.statuses == {"200": 2}
+    assert simulate(web, list(sites(20)), **options).report.statuses == {"200": 20}
+
+
 def test_a_proxy_that_has_never_worked_is_not_waited_for():
     web = Blip(sites(1))
     web.away = (0, 10**9)

@@ -1,6 +1,7 @@
 """`simulate`, and the seeded clockwork under it."""
 
 import os
+import pickle
 import subprocess
 import sys
 
@@ -127,3 +128,10 @@ def test_an_odd_link_breaks_no_rule(link):
     run = simulate(Web({"https://a.example/": Reply(f'<a href="{link}"></a>')}), "https://a.example/")
     run.check()
     assert len(run.items) == 2
+
+
+def test_a_run_can_be_pickled_whatever_its_options():
+    run = simulate(Web({"https://a.example/": Reply()}), "https://a.example/", extract=lambda page: page.url)
+    again = pickle.loads(pickle.dumps(run))
+    again.check()
+    assert (again.items, len(again.log)) == (["https://a.example/"], 2)

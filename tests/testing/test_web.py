@@ -72,6 +72,17 @@ async def test_the_log_has_an_answer_that_left_before_its_client_gave_up(
     assert ((seen.status, seen.answered), seen.heard, seen.ended) == (answer, None, patience)
 
 
+@pytest.mark.parametrize("route", [Reply(latency=2), [Reply(latency=2)]])
+async def test_the_log_has_an_answer_that_is_still_on_its_way(route, autojump_clock):
+    web, seen = Web({f"{A}/": route}, latency=(1, 5)), []
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(get, web, A)
+        for _ in range(2):
+            await trio.sleep(2)
+            seen += [(each.status, each.answered) for each in web.log]
+    assert seen == [(None, None), (200, 3)]
+
+
 async def test_the_log_is_in_order_of_arrival(autojump_clock):
     web = Web({}, latency=lambda request: (5 if request.url.path == "/early" else 1, 0))
     async with trio.open_nursery() as nursery:

@@ -221,6 +221,24 @@ def test_websites_are_read_beside_a_column_of_full_urls(own, other):
     assert read_with_warnings(text) == (["c.net", "a.com", A, B, "b.org", B], [])
 
 
+@pytest.mark.parametrize(
+    ("text", "seeds"),
+    [
+        (f"Website,LinkedIn URL\na.com,{A}\nn/a,\nTBD,\nb.org,{B}", ["a.com", A, "b.org", B]),
+        ("Website,Profile URL\na.com,c.net/a\n,c.net/b", ["a.com", "c.net/a", "c.net/b"]),
+        ("Page URL,Website\na.com/one,a.com\nwww.b.org/two,b.org", ["a.com/one", "www.b.org/two"]),
+        ("Site Name,Page URL\nBooking.com,a.com/deals\nKayak,b.org/x", ["a.com/deals", "b.org/x"]),
+        (f"Email,Domain,Profile URL\nx@a.com,a.com,{A}\ny@b.org,b.org,{B}", [A, B]),
+        (f"Link name,Target URL\nNode.js,{A}\nVue.js,{B}", [A, B]),
+        (f"['a', 'b']\t\t{A}\n['c']\tx\t{B}", [A, B]),
+        (f"['a', 'b'] | {A}\n['c'] | {B}", [A, B]),
+        (f"id,notes,url\n1,\"x\n['a', 'b']\",{A}", [A]),
+    ],
+)
+def test_no_other_column_costs_a_table_its_urls_or_adds_strangers(text, seeds):
+    assert read(text) == seeds
+
+
 def test_a_url_beside_the_websites_keeps_its_comma():
     assert read(f"Website,Map URL\na.com,{A}?x=1,2\nb.org,{B}") == ["a.com", A + "?x=1,2", "b.org", B]
 

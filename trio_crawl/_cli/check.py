@@ -114,4 +114,4 @@ def _totals(report: LinkReport) -> str:
 def _exit_code(report: LinkReport) -> int:
     if report.broken or report.stop_reason == "unchecked_seed":
         return 1
-    return 4 if report.stop_reason in ("parked", "max_errors") else 0
+    return 4 if report.stop_reason in ("parked", "max_errors", "own_trouble") else 0

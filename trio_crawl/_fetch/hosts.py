@@ -37,6 +37,7 @@ class Hosts:
     keeps_work: bool = True  # as a crawl does. A client has none pending, so P13 parks nothing for it.
     reserved: int = 0  # on all hosts together
     reserved_for_failing: int = 0
+    had_answers: bool = False  # in an earlier run
     must_save: bool = False  # P12: an unsaved pause, failure or Crawl-delay, which a crash must not lose
     _hosts: dict[str, Host] = field(default_factory=dict)
     _remembered: dict[str, HostState] = field(default_factory=dict)
@@ -236,6 +237,7 @@ class Hosts:
     def resume(self, states: dict[str, HostState], now: float) -> None:
         """P12: carry on from an earlier run. Its last exchange with any host may have been just now."""
         self._remembered = states
+        self.had_answers = any(state.answered for state in states.values())
         self._first_mark = now
         self._wall_offset = self._wall_clock() - now
 

@@ -88,7 +88,7 @@ class Session:
             options.politeness, retry, random, options.wall_clock, is_inside, keeps_work
         )
         self.leases = HostLeases(hosts)
-        self._network = network = _network(options, self.trust, resolver)
+        self._network = network = _network(options, self.trust, resolver, hosts)
         self.jar = network.jar
         self.slots, self.servers = Slots(options.concurrency, hosts), Servers()
         finding = trio.CapacityLimiter(options.concurrency)
@@ -223,7 +223,7 @@ class Session:
         )
 
 
-def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None) -> Network:
+def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None, hosts: Hosts) -> Network:
     http = options.http
     # Only a simulated web, which comes with a resolver, may stand in for the proxies too.
     if http.proxies and resolver is None and (options.fetcher or http.transport) is not None:
@@ -234,4 +234,6 @@ def _network(options: FetchOptions, trust: Trust, resolver: Resolver | None) -> 
         return FetcherNetwork(options.fetcher, http.timeout)
     from .net.http import HttpNetwork
 
-    return HttpNetwork(http, trust, resolver, options.wall_clock, options.file_shares)
+    return HttpNetwork(
+        http, trust, resolver, options.wall_clock, options.file_shares, lambda: hosts.had_answers
+    )

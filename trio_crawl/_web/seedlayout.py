@@ -33,11 +33,10 @@ _FILE_NAME = re.compile(r"\.(?:zip|mov|md|py|sh|rs|pdf|html?|txt|csv|png|jpe?g|d
 _URL_HEADING = re.compile(
     r"(?<![a-z])(?:ur[li]|link|(?:web)?site|domain|host(?:name)?|homepage)s?(?![a-z])", re.IGNORECASE
 )
-_OWN_HEADING = re.compile(  # of a row's own address, unlike `LinkedIn URL` or `Referring domain`
-    r"(?:(?:company|business|organi[sz]ation|official)[ _]?)?"
-    r"(?:ur[li]|link|domain|www|(?:site |sitio )?web|(?:web ?)?se?ite|home ?page)s?"
-    r"(?:[ _]?(?:ur[li]|address|name))?",
-    re.IGNORECASE,
+# Of a row's own site. A plain `Domain` may be that of an email address, or the one that a backlink leads to.
+_OWN_HEADING = re.compile(
+    r"(?i)(?:company|business|organi[sz]ation|official)[ _]?(?:domain(?:[ _]?name)?|(?:web ?)?site|ur[li])"
+    r"|(?:www|(?:site |sitio )?web|web ?se?ite|home ?page)s?(?:[ _]?(?:ur[li]|address))?"
 )
 _WRAPPED = re.compile(
     r"""=HYPERLINK\("([^"]+)".*|=?"([^"]+)"|'(.+)'|<(.+)>|\u201c(.+)\u201d|'(.+)""", re.IGNORECASE
@@ -58,22 +57,31 @@ class Layout:
     width: int = 0  # of the heading row, if there is one
     bare: range = range(1)  # the columns in which a bare hostname counts: one, unless the list is one line
     names: dict[int, str] = field(default_factory=dict)  # the heading of each column that holds addresses
+    websites: int | None = None  # a further column of bare hostnames, in which other text is no error
 
     def seeds(self, number: int, cells: list[str], notes: Notes) -> Iterator[str]:
         if self.width > self.column and any(cells[self.width :]):
             cells = self._rejoined(number, cells)
         for column, cell in enumerate(cells):
             if column not in self.bare:
-                is_seed = _SCHEME.match(cell) or (len(cells) == 1 and is_address(cell))
+                is_seed = (
+                    bool(_SCHEME.match(cell))
+                    or (len(cells) == 1 and is_address(cell))
+                    or (column == self.websites and bool(_HOST.match(cell)))
+                )
             else:
                 is_seed = is_address(cell) or not (
-                    not cell or _TOTAL.fullmatch(cell) or any(map(_SCHEME.match, cells))
+                    not cell or _TOTAL.fullmatch(cell) or self._has_another_seed(cells)
                 )
             if is_seed:
                 yield cell
             elif "://" in cell or (column in self.names and (is_address(cell) or _holds_address(cell))):
                 place = f" of the column {name[:50]!r}" if (name := self.names.get(column)) else ""
                 notes.add(number, cell, f"is left out{place}; to crawl it, begin its cell with https://")
+
+    def _has_another_seed(self, cells: list[str]) -> bool:
+        websites = [] if self.websites is None else cells[self.websites : self.websites + 1]
+        return any(map(_SCHEME.match, cells)) or any(map(_HOST.match, websites))
 
     def _rejoined(self, number: int, cells: list[str]) -> list[str]:
         """A row wider than its heading may have a separator in its URL."""
@@ -252,13 +260,17 @@ def _table(separator: str, rows: list[_Row], start: int) -> Layout:
     data = [cells for _, cells in rows[first:]]
     names = {at: heading[at] for at in sorted(scores) if at == column or _is_of_addresses(data, at)}
     is_one_line = len(data) == 1 and sum(map(bool, heading.values())) < 2
-    bare = range(len(data[0])) if is_one_line and _are_alike(data[0]) else _bare_column(data, names, column)
+    bare = range(len(data[0])) if is_one_line and _are_alike(data[0]) else range(column, column + 1)
+    websites = _websites(data, names, column)
     for at, (_, cells) in enumerate(rows):
-        if any(map(is_address, cells[bare.start : bare.stop])) or any(map(_SCHEME.match, cells)):
+        may_be_bare = [cell for place, cell in enumerate(cells) if place in bare or place == websites]
+        if any(map(is_address, may_be_bare)) or any(map(_SCHEME.match, cells)):
             headings = _headings([above for _, above in rows[:at]], column)
             width = max(map(len, headings), default=0)
             start = rows[len(headings)][0]
-            return Layout(separator, start, headings, column, width if width > 1 else 0, bare, names)
+            return Layout(
+                separator, start, headings, column, width if width > 1 else 0, bare, names, websites
+            )
     return Layout(separator, start, [])
 
 
@@ -274,23 +286,19 @@ def _are_alike(cells: list[str]) -> bool:
     return len(likelihoods) == 1 and min(likelihoods) > _FILE_LIKELIHOOD
 
 
-def _bare_column(data: list[list[str]], names: dict[int, str], column: int) -> range:
-    """Full URLs are seeds anywhere, so `LinkedIn URL` has no need of the place that `Website` does need."""
-    if not _OWN_HEADING.fullmatch(names.get(column, "")):
-        for at, name in names.items():
-            if _OWN_HEADING.fullmatch(name) and _names_other_hosts(data, at):
-                return range(at, at + 1)
-    return range(column, column + 1)
+def _websites(data: list[list[str]], names: dict[int, str], column: int) -> int | None:
+    """A `Website` column that has lost the place of the URL column to one such as `LinkedIn URL`."""
+    if names.get(column, "").lower() in ("url", "urls") or _OWN_HEADING.fullmatch(names.get(column, "")):
+        return None
+    plain = (at for at, name in names.items() if _OWN_HEADING.fullmatch(name))
+    return next((at for at in plain if _names_other_hosts(data, at, column)), None)
 
 
-def _names_other_hosts(data: list[list[str]], column: int) -> bool:
-    """An export's `Domain` column may only repeat the host of each row's URL."""
-    rows = [row for row in data if any(map(_HOST.match, row[column : column + 1]))]
-    repeats = sum(
-        any(_SCHEME.match(cell) and _dotted_host(cell).endswith(_dotted_host(row[column])) for cell in row)
-        for row in rows
-    )
-    return 2 * repeats < len(rows)
+def _names_other_hosts(data: list[list[str]], column: int, url_column: int) -> bool:
+    """An export may only repeat the host of each row's URL."""
+    pairs = [(row[column], row[url_column]) for row in data if len(row) > max(column, url_column)]
+    repeats = [_dotted_host(url).endswith(_dotted_host(host)) for host, url in pairs if _HOST.match(host)]
+    return 2 * sum(repeats) < len(repeats)
 
 
 def _dotted_host(address: str) -> str:

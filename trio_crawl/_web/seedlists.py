@@ -29,7 +29,7 @@ _JSON = re.compile(
     r"""\ufeff?[\s\[]*\{\s*"
     | \ufeff?(?:\#.*\n|(?!\#)[^.\n]*\n)*                  # comments and titles
       [ \t]*(?:\w+\ *=\ *)?                               # `urls =`
-      (?!.*\][\t,;|]\ *["\w])                             # a table's first cell may hold an array
+      (?!.*\]"?[\t,;|\ ]+["\w])                           # a table's first cell may hold an array
       \[[\s\[{]*(?:["'][^"\n]*["']\s*[,:\]]|https?://[^\s\],]*,\s)""",
     re.VERBOSE,
 )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import chain
 
 from .._web import urls
+from .._web.inconclusive import NOT_THE_SITES
 from . import _symbols, _verdicts
 from ._report import Finding, LinkReport, Referrer
 from ._survey import Landing, Mention, Survey, Target
@@ -15,6 +16,7 @@ from ._trails import Outcome
 from ._verdicts import HOST_BUDGET, NOT_REACHED, Verdict
 
 UNCHECKED_SEED = "unchecked_seed"
+OWN_TROUBLE = "own_trouble"  # as a dead proxy is, which must not pass for a clean check
 
 
 def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budget: str) -> LinkReport:
@@ -40,6 +42,8 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
                     gaps.add("max_pages_per_host")
                 elif target.depth == 0 and verdict.reason != NOT_REACHED:
                     gaps.add(UNCHECKED_SEED)
+                elif NOT_THE_SITES in verdict.reason:
+                    gaps.add(OWN_TROUBLE)
             found[verdict.kind].append(_finding(survey, target, fragment, verdict))
         checked += is_checked
     for url, verdict in _open_looks(survey, targets):
@@ -48,7 +52,8 @@ def report_of(survey: Survey, stop_reason: str, parked: Mapping[str, str], budge
         reason = f"the search for a sitemap: {bounds.shown(verdict.reason)}"
         found["unchecked"].append(Finding(bounds.shown(url), verdict.status, reason))
     if stop_reason == "finished":
-        stop_reason = UNCHECKED_SEED if UNCHECKED_SEED in gaps else min(gaps, default="finished")
+        gravest = (each for each in (UNCHECKED_SEED, OWN_TROUBLE) if each in gaps)
+        stop_reason = next(gravest, min(gaps, default="finished"))
     for findings in found.values():
         findings.sort(key=lambda finding: finding.url)
     notes = list(survey.warnings)

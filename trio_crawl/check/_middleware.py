@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 import trio
 
@@ -14,6 +15,8 @@ from .._web import urls
 from .._web.headers import REDIRECTS
 from ._bounds import Bounds
 from ._verdicts import OFF_THE_WEB
+
+_LINKS_TO_GIVE_UP = 5  # a host may turn away one kind of page, and serve the rest
 
 
 def without_dead_ends(fetch: Fetcher) -> Fetcher:
@@ -45,8 +48,16 @@ def revalidating(fetch: Fetcher) -> Fetcher:
     return fetch_anew
 
 
+class _Refusals(NamedTuple):
+    """A host's answers since its last other one."""
+
+    first: float
+    last: float
+    urls: frozenset[str]
+
+
 class Patience:
-    """Gives up on an outside host that has turned link after link away for `max_wait`.
+    """Leaves an outside host alone for `max_wait`, once it has turned link after link away for that long.
 
     The crawl obeys each of its pauses, and no single one is long enough to park it.
     """
@@ -55,30 +66,32 @@ class Patience:
         self._bounds = bounds
         self._politeness = politeness
         self._accept = accept
-        self._first_refusals: dict[str, tuple[float, str]] = {}  # by host: when, and of which URL
-        self._given_up: dict[str, str] = {}  # by host: why
+        self._refusals: dict[str, _Refusals] = {}
 
     def __call__(self, fetch: Fetcher) -> Fetcher:
         async def fetch_if_welcome(request: Request, /) -> Response:
             if request.meta.get("purpose") == "seed" or self._bounds.is_inside(request.url):
                 return await fetch(request)
-            if (host := urls.split(request.url)[1]) in self._given_up:
-                raise FetchError("parked", self._given_up[host])
+            if self._is_left_alone(host := urls.split(request.url)[1]):
+                raise FetchError("parked", f"{host} answers link after link only by asking us to wait")
             self._note(host, request.url, response := await fetch(request))
             return response
 
         return fetch_if_welcome
 
+    def _is_left_alone(self, host: str) -> bool:
+        if (refusals := self._refusals.get(host)) is None or len(refusals.urls) < _LINKS_TO_GIVE_UP:
+            return False
+        policy = self._politeness.hosts.get(host) or self._politeness.outside or self._politeness
+        return trio.current_time() - refusals.last <= policy.max_wait <= refusals.last - refusals.first
+
     def _note(self, host: str, url: str, response: Response) -> None:
         status, now = response.status, trio.current_time()
+        first, _, refused = self._refusals.pop(host, (now, now, frozenset()))
         is_refusal = status == 429 or (status == 503 and "retry-after" in response.headers)
-        if not is_refusal or status in self._accept:
-            self._first_refusals.pop(host, None)
-            return
-        since, first = self._first_refusals.setdefault(host, (now, url))
-        policy = self._politeness.hosts.get(host) or self._politeness.outside or self._politeness
-        if url != first and now - since >= policy.max_wait:
-            self._given_up[host] = f"{host} has only asked us to wait for {now - since:,.0f} s"
+        if is_refusal and status not in self._accept:
+            refused = refused | {url} if len(refused) < _LINKS_TO_GIVE_UP else refused
+            self._refusals[host] = _Refusals(first, now, refused)
 
 
 class Neighbours:

@@ -120,8 +120,10 @@ class LinkSpider(Spider):
         is_accepted = failure.kind == "status" and failure.status in self._survey.accept
         if request.method == "HEAD" and not is_accepted and _verdicts.is_worth_a_get(failure.kind):
             # Ahead of the host's other links, or a budget would end the check with the verdict still open.
+            # But behind them if it is likely to keep them waiting.
+            is_slow = failure.kind == "head" or failure.status in (429, 503)
             get = self._request(request.url, "status", request.meta["depth"])
-            yield replace(get, headers=request.headers, priority=1)
+            yield replace(get, headers=request.headers, priority=int(not is_slow))
 
     def idle(self) -> Iterator[Request]:
         for url, search in self._sitemaps.places_to_try():

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import random
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, Literal, Unpack, overload
 
 import trio
@@ -54,6 +55,10 @@ class Run(Generic[ItemT]):
     def _case(self) -> Case:
         """It reads the whole log, which a run that is never checked or drawn need not do."""
         return self._new_case()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle, which could not take the spider or the options that `_new_case` holds."""
+        return vars(self) | {"_new_case": partial(copy, self._case)}
 
     def check(self) -> None:
         """Raise `Violation` if the crawl broke a rule of politeness, under its own options.

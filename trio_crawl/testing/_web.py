@@ -121,6 +121,7 @@ class Web:
         self._last_served: dict[str, float] = {}
         self._turns: Counter[str] = Counter()
         self._exchanges: list[Exchange] = []
+        self._awaited: dict[int, tuple[Exchange, Reply, float]] = {}  # by step; no task wakes to log these
         self._steps = itertools.count()
         self._bugs: list[Exception] = []
         self.transport: httpx.AsyncBaseTransport = SimulatedTransport(self, process=0)
@@ -128,6 +129,8 @@ class Web:
     @property
     def log(self) -> list[Exchange]:
         """Every request, in order of arrival."""
+        for exchange, reply, at in self._awaited.values() if trio.lowlevel.in_trio_run() else ():
+            _answer_if_due(exchange, reply, at)
         return sorted(self._exchanges, key=lambda exchange: exchange.arrived)
 
     def _addresses(self, name: str) -> list[str]:
@@ -244,18 +247,19 @@ class SimulatedTransport(httpx.AsyncBaseTransport):
         exchange = self._send(request, there)
         try:
             # Sleeps are the dearest part of an exchange, so it wakes only where something is decided.
-            if (reply := web._fixed_reply(request, exchange)) is None:
+            patience = request.extensions.get("timeout", {}).get("read")
+            deadline = math.inf if patience is None else exchange.sent + patience
+            if (reply := web._fixed_reply(request, exchange)) is None or exchange.arrived > deadline:
                 await request.aread()
                 if there:
                     await trio.sleep_until(exchange.arrived)
                 reply = web._reply(request, exchange)
-            patience = request.extensions.get("timeout", {}).get("read")
             ready = math.inf if reply.fault == "stall" else exchange.arrived + reply.latency
+            web._awaited[exchange.sent_step] = exchange, reply, ready
             try:
-                await _wait(ready + back, math.inf if patience is None else exchange.sent + patience)
+                await _wait(ready + back, deadline)
             finally:  # the server may have answered a client that has given up
-                if reply.fault != "reset" and ready <= trio.current_time():
-                    _answer(exchange, reply, ready)
+                _answer_if_due(*web._awaited.pop(exchange.sent_step))
             if reply.fault == "reset":
                 raise httpx.ReadError("the connection was reset")
             exchange.heard = trio.current_time()
@@ -300,6 +304,11 @@ async def _wait(until: float, deadline: float) -> None:
         await trio.sleep_until(until)
     else:
         await trio.lowlevel.checkpoint()
+
+
+def _answer_if_due(exchange: Exchange, reply: Reply, at: float) -> None:
+    if exchange.status is None and reply.fault != "reset" and at <= trio.current_time():
+        _answer(exchange, reply, at)
 
 
 def _answer(exchange: Exchange, reply: Reply, at: float) -> None:

@@ -34,6 +34,7 @@ from .scheduler import Scheduler
 if TYPE_CHECKING:
     from ..._api.announcer import Announcer
 
+_PARKED = page_state(None, "parked")
 _UNAVAILABLE = page_state(503, None)
 
 
@@ -187,7 +188,8 @@ class Jobs:
             self._count_page(job)
             if finish.state == _UNAVAILABLE:
                 self._unavailable.add(finish.at)
-            self.errors += is_error(finish.state) and not _gives_way_to_a_get(finish)
+            if is_error(finish.state) and finish.state != _PARKED:  # a parked host spends no budget of errors
+                self.errors += not _gives_way_to_a_get(finish)
         elif finish.state == HOST_BUDGET and is_guess(job.entry):
             finish.state = UNTRIED
         elif finish.state == HOST_BUDGET:

@@ -69,9 +69,11 @@ class HttpNetwork:
         resolver: Resolver | None,
         wall_clock: Callable[[], float],
         files: FileShares,
+        had_answers: Callable[[], bool],
     ) -> None:
         self._http = http
         self._trust = trust
+        self._had_answers = had_answers  # in an earlier run
         self._dns = DnsCache(resolver, files.look_ups) if resolver or http.transport is None else None
         self._pool, tls = Pool(files.idle_connections), Tls(http.verify)
         self._direct = DirectTransport(tls, self._pool)
@@ -145,7 +147,8 @@ class HttpNetwork:
         except FetchError as failure:
             if route is None or failure.status is not None:
                 raise
-            raise route.blame(failure, is_repeatable(exchange.request)) from failure.__cause__
+            blamed = route.blame(failure, is_repeatable(exchange.request), self._had_answers())
+            raise blamed from failure.__cause__
         finally:
             if exchange.status in _REFUSALS:
                 self._refused[url] = _Way(agent, route.proxy if route else None)

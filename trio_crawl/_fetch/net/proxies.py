@@ -129,7 +129,7 @@ class ProxyRoute:
                     _count_refusal(member, reply.status)
                 return reply
 
-    def blame(self, failure: FetchError, is_repeatable: bool) -> FetchError:
+    def blame(self, failure: FetchError, is_repeatable: bool, had_answers: bool) -> FetchError:
         """What an exchange that had no answer ends with. A `StaleConnection` is a second try for free."""
         if not self._tried or isinstance(failure, LocalError):
             return failure
@@ -141,7 +141,7 @@ class ProxyRoute:
             if isinstance(cause, ProxyLoginRefused):
                 return PermanentError(failure.kind, failure.message)
             # S10: one that has worked may be back. One that never has is more likely mistyped.
-            may_pass = any(each.has_worked for each in self._line)
+            may_pass = had_answers or any(each.has_worked for each in self._line)
             return (LocalError if may_pass else FetchError)(
                 failure.kind, f"{failure.message}, {NOT_THE_SITES}"
             )
