@@ -54,6 +54,7 @@ from .visit.handler import JobHandler
 from .visit.meta_refresh import MetaRefreshes
 from .visit.pages import PageHandler
 from .visit.parsers import PageParser, RecordParser, SpiderParser
+from .visit.signed_links import SignedLinks
 from .visit.sitemaps import PageOrSitemapHandler, SitemapHandler
 from .visit.worker import Worker
 
@@ -213,6 +214,7 @@ class Assembly:
             sites,
             handler_for,
             refreshes,
+            SignedLinks(options.wall_clock),
             logins,
             options,
             announcer,

@@ -76,7 +76,7 @@ class LinkReport:
         warnings: The notes of an audit, if one was asked for.
         complete: False if the check was cut short, or a seed could not be checked.
         stop_reason: `finished` if it is complete. Otherwise that of a crawl's `Report`,
-            `max_pages_per_host`, `unchecked_seed`, or `own_trouble` for want of a proxy or of open files.
+            `max_pages_per_host`, `unchecked_seed`, or `own_trouble`, as for a dead proxy.
         known: The baseline's faults that are still broken, or could not be checked this time. They are
             not in `broken`.
         mended: The baseline's faults that now work or are no longer linked, with their former referrers.

@@ -29,6 +29,7 @@ from ..schedule.job import Job
 from ..schedule.jobs import Jobs
 from .handler import JobHandler, Outcome, Skip, Unfollowed, blame, page_of
 from .meta_refresh import MetaRefreshes
+from .signed_links import SignedLinks
 
 if TYPE_CHECKING:
     from ..._api.announcer import Announcer
@@ -55,6 +56,7 @@ class Worker:
     _sites: Sites
     _handler_for: Callable[[Job], JobHandler]
     _refreshes: MetaRefreshes
+    _signed: SignedLinks
     _logins: Logins | None
     _options: CrawlOptions
     _announcer: Announcer | None
@@ -106,6 +108,8 @@ class Worker:
                     return doubt.answer
                 return self._take_step(job, first, attempt, doubt.answer, doubt.answer.result)
             job.doubt = None
+        if attempt.chain and (expired := self._signed.refusal(attempt.url)) is not None:
+            return Answer(expired)
         if handler.end_early(job):
             return None
         if not self._jobs.begin(job):
@@ -204,6 +208,7 @@ class Worker:
         if job.is_link and self._entries.skip_state(attempt.url, first) is not None:
             return Unfollowed(attempt, target=target)
         target.state = HOP
+        self._signed.note(attempt.url)
         if job.is_seed and _are_related(job.host.name, target.host):  # a stranger must first be landed on
             self._sites.adopt(target.host)
         if self._logins is not None and job.may_show_a_lapse and len(attempt.chain) == 1:
