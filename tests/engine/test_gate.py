@@ -65,6 +65,7 @@ async def test_a_caller_in_line_hears_of_the_mark(spacing, second, autojump_cloc
         ({}, 200, 1),
         ({"delay": 1, "per_host": 1}, 200, 1),
         ({"delay": 1, "per_host": 2}, 200, 2),
+        ({"per_host": 2}, 200, 1),
         ({"spacing": "sent"}, 200, 2),
         ({}, 429, 2),
     ],
@@ -73,6 +74,13 @@ async def test_the_dispatcher_hears_only_of_the_moments_that_matter(politeness, 
     async with open_rig({f"{A}/": [Response(status)]}, **{"delay": 0} | politeness) as rig:
         await rig.fetch(f"{A}/", rig.context(reservation=rig.gate.reserve(rig.a)))
     assert rig.changed == [rig.a] * told
+
+
+async def test_it_hears_of_the_mark_of_a_host_that_shares_its_server(autojump_clock):
+    async with open_rig(delay=1) as rig:
+        await rig.fetch(f"{B}/")
+        await rig.fetch(f"{A}/", rig.context(reservation=rig.gate.reserve(rig.a)))
+    assert rig.changed.count(rig.a) == 2
 
 
 async def test_headers_and_body_are_both_paid_for(autojump_clock):
