@@ -88,6 +88,35 @@ def test_a_command_with_nothing_to_do(start, words, code, said):
     assert said in (done.err if code else done.out)
 
 
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["crawl", "--secret-heder", "X-Key: hunter2"], "--secret-heder; did you mean --secret-header?"),
+        (["crawl", "--secret-heder=X-Key: hunter2"], "--secret-heder; did you mean --secret-header?"),
+        (["crawl", "--secret-header X-Key: hunter2"], "--secret-header...; did you mean --secret-header?"),
+        (["crawl", "-header=X-Key: hunter2"], "-h...; did you mean --header?"),
+        (["crawl", "-q", "-uhunter2"], "unknown option -u..."),
+        (["crawl", "--dealy", "1"], "unknown option --dealy; did you mean --delay?"),
+        (["check", "--zzz=hunter2"], "unknown option --zzz\n"),
+        (["robots", "--porxy", "http://me:hunter2@127.0.0.1:1"], "did you mean --proxy?"),
+        (["exam", "--delay", "1", "--key=hunter2"], "unknown option --key"),
+        (["--secret-header=X-Key: hunter2", "crawl"], "required: COMMAND"),
+    ],
+)
+def test_an_unknown_option_is_named_without_its_value(words, said, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(words)
+    err = capsys.readouterr().err
+    assert said in err
+    assert "hunter2" not in err
+
+
+def test_a_value_is_not_taken_for_an_unknown_option(serve, crawl, tmp_path):
+    done = crawl("--exclude", "--old copy", "-qoout.jsonl", "-HX-A: b", "--", serve().url())
+    assert "unknown option" not in done.err
+    assert (tmp_path / "out.jsonl").read_text()
+
+
 def test_units():
     assert list(map(values.duration, ["2", ".5", "500ms", "2m", "1h"])) == [2, 0.5, 0.5, 120, 3600]
     assert list(map(values.size, ["9", "2kB", "4MiB"])) == [9, 2000, 4 * 2**20]

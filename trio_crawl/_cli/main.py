@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import importlib
+import re
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -37,6 +38,40 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(_BAD_INPUT, f"{self.prog}: {printable(message)}\nSee `{self.prog} --help`.\n")
 
+    def refuse_unknown_options(self, words: Sequence[str], *, until_operand: bool) -> None:
+        """Before argparse can, as it would print their values, which may be secrets."""
+        known = self._option_string_actions
+        switches = "".join(name[1] for name, each in known.items() if len(name) == 2 and each.nargs == 0)
+        rest = iter(words)
+        for word in rest:
+            if word == "--" or (until_operand and not word.startswith("-")):
+                return
+            if word.startswith("--"):
+                name, has_value, _ = word.partition("=")
+            elif word.startswith("-") and (letters := word[1:].lstrip(switches)):  # as in -qoFILE
+                name, has_value = "-" + letters[0], letters[1:]
+            else:
+                continue
+            if name not in known:
+                self._refuse(word)
+            if known[name].nargs != 0 and not has_value:
+                next(rest, None)  # its value may start with a dash
+
+    def _refuse(self, word: str) -> NoReturn:
+        from difflib import get_close_matches
+
+        typed = _name_in(word)
+        name = typed if word.startswith("--") else word[:2]  # a value may follow one letter directly
+        more = "" if name == word.partition("=")[0] else "..."
+        # Without the dashes, which would make any two short names alike.
+        names = {each.lstrip("-"): each for each in self._option_string_actions}
+        close = get_close_matches(typed.lstrip("-"), names, 1)
+        self.error(f"unknown option {name}{more}" + (f"; did you mean {names[close[0]]}?" if close else ""))
+
+
+def _name_in(option: str) -> str:
+    return re.split(r"[^\w-]", option)[0]
+
 
 def _load(module: str) -> ModuleType:
     """Only when it is needed, so that help is quick."""
@@ -57,12 +92,14 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         if words and words[0] == name:
             _load(_OPTIONS_APART.get(name, name)).configure(command)
             # The options that follow an exam's command are that command's own.
+            command.refuse_unknown_options(words[1:], until_operand=name == "exam")
             arguments = (command.parse_args if name == "exam" else command.parse_intermixed_args)(words[1:])
             arguments.run = _load(name).run
             return arguments
     if not words:
         parser.exit(_BAD_INPUT, parser.format_help())
-    return parser.parse_args(words[:1])  # which prints help, the version or an error
+    first = _name_in(words[0]) if words[0].startswith("-") else words[0]
+    return parser.parse_args([first])  # which prints help, the version or an error
 
 
 def main(words: Sequence[str] | None = None, *, on_ready: Callable[[], None] = lambda: None) -> int:
