@@ -7,7 +7,7 @@ import httpx
 import pytest
 from items.test_item_types import HOME, Kept, crawled, spider, survived
 
-from trio_crawl import Budget, Http, Politeness, Spider, aio, run
+from trio_crawl import Budget, Http, Politeness, Scope, Spider, aio, run
 from trio_crawl.testing import Reply, Web
 
 
@@ -61,6 +61,28 @@ def test_an_option_written_as_an_attribute_is_warned_of(name, value, caplog):
     assert caplog.messages == [
         f"Books.{name} is ignored; to set that option, write crawl_options = {{{name!r}: ...}}"
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "instead"),
+    [
+        ("custom_settings", {"DOWNLOAD_DELAY": 9}, "crawl_options, such as"),
+        ("download_delay", 9, "crawl_options = {'politeness': Politeness(delay=...)}"),
+        ("max_concurrent_requests", 9, "crawl_options = {'politeness': Politeness(per_host=...)}"),
+        ("allowed_domains", ["a.example"], "scope = Scope(domains=[...])"),
+    ],
+)
+def test_so_is_one_of_scrapys(name, value, instead, caplog):
+    crawled(with_attributes(**{name: value}))
+    [message] = caplog.messages
+    assert message.startswith(f"Books.{name} is ignored, as it is Scrapy's; write {instead}")
+
+
+def test_one_of_scrapys_that_is_handed_on_is_not(caplog):
+    own = with_attributes(download_delay=9, allowed_domains=["a.example"], custom_settings={})
+    own.scope = Scope(domains=own.allowed_domains)
+    crawled(own, politeness=Politeness(delay=own.download_delay))
+    assert not caplog.records
 
 
 def test_a_spiders_own_methods_and_data_are_not(caplog):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._policy import Budget, Http, Politeness, Retry
@@ -14,6 +14,7 @@ from .spider import Spider
 _NAMES = sorted(CrawlKeywords.__annotations__)
 # A spider may well use these words for a method, or for an instance's data, of its own.
 _EVERYDAY_WORDS = {"budget", "extract", "http", "lease", "parser", "render", "retry", "state", "stores"}
+_SCRAPYS_PACING = {"download_delay": "delay", "max_concurrent_requests": "per_host"}
 
 
 def with_spider_options(target: object, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,6 +53,20 @@ def warn_of_ignored_attributes(spider: Spider, options: CrawlOptions) -> None:
     for name in ("item_identity", "is_logged_out"):
         if (value := getattr(spider, name)) is not None and not callable(value):
             log.warning("%s.%s is ignored, as it is not a method", type(spider).__name__, name)
+    for name, instead in _scrapys_attributes(spider, options):
+        log.warning("%s.%s is ignored, as it is Scrapy's; write %s", type(spider).__name__, name, instead)
+
+
+def _scrapys_attributes(spider: Spider, options: CrawlOptions) -> Iterator[tuple[str, str]]:
+    """Those that hold a crawl back, and what to write. A spider may hand one on to our option itself."""
+    if inspect.getattr_static(spider, "custom_settings", None):
+        yield "custom_settings", "crawl_options, such as {'politeness': Politeness(delay=...)}"
+    domains = getattr(options.scope or spider.scope, "domains", None)
+    if inspect.getattr_static(spider, "allowed_domains", None) and not domains:
+        yield "allowed_domains", "scope = Scope(domains=[...])"
+    for name, field in _SCRAPYS_PACING.items():
+        if inspect.getattr_static(spider, name, None) not in (None, getattr(options.politeness, field)):
+            yield name, f"crawl_options = {{'politeness': Politeness({field}=...)}}"
 
 
 def _is_ignored(spider: Spider, name: str, options: CrawlOptions) -> bool:
