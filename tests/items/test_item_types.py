@@ -300,3 +300,64 @@ def test_an_async_item_identity_is_refused():
 
     with pytest.raises(TypeError, match=r"Books\.item_identity must be a plain method"):
         crawled(spider(Eager, 1))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda page: {"file": page.download("/a.pdf", "files", headers={"X-Key": "hunter2"})},
+        lambda page: Author(page.follow("/a", print)),
+        lambda page: [page.follow("/a"), page.follow("/b")],
+        lambda page: {page.follow("/a")},
+    ],
+)
+def test_a_request_inside_an_item_fails_its_page(make, caplog, tmp_path, monkeypatch):
+    class Wrapping(Spider):
+        start_urls = [HOME]
+
+        async def parse(self, page):
+            yield make(page)
+
+    monkeypatch.chdir(tmp_path)
+    items, report = survived(Wrapping())
+    assert (items, report.errors) == ([], {"callback": 1})
+    assert "is not fetched; yield each request itself" in caplog.text
+
+
+def test_a_plain_request_in_a_field_is_stored_with_one_warning():
+    program = (
+        "from trio_crawl import Request; from trio_crawl._stores.items import item_json\n"
+        f"for _ in range(2): print(item_json(dict(failed=Request({HOME!r}))))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert [json.loads(line)["failed"]["url"] for line in done.stdout.splitlines()] == [HOME] * 2
+    assert done.stderr.count("yield each request itself") == 1
+
+
+class Dated(pydantic.BaseModel):
+    when: date
+
+    @pydantic.field_serializer("when")
+    def _written(self, when):
+        return f"{when:%d/%m/%Y}"
+
+
+class Partial(pydantic.BaseModel):
+    raw: bytes = pydantic.Field(exclude=True)
+
+
+class Diary(NamedTuple):
+    days: list[Dated]
+
+
+DATED = Dated(when=date(2026, 1, 20))
+
+
+@pytest.mark.parametrize(
+    ("item", "field"), [(DATED, "when"), (Partial(raw=b"\xff"), "raw"), (Diary([DATED]), "days.0.when")]
+)
+def test_a_valid_item_whose_json_cannot_be_read_back_is_told_so(item, field, caplog):
+    assert survived(spider(Spider[type(item)], item))[1].errors == {"callback": 1}
+    assert f"JSON cannot be read back as {type(item).__name__}, since a serializer" in caplog.text
+    assert f"excluded: {field}: " in caplog.text
+    assert survived(spider(Spider, item))[0] == [item]

@@ -17,13 +17,14 @@ from pydantic import (
     ConfigDict,
     PydanticUndefinedAnnotation,
     PydanticUserError,
+    RootModel,
     TypeAdapter,
     ValidationError,
 )
-from pydantic_core import SchemaValidator
+from pydantic_core import SchemaValidator, to_jsonable_python
 
 from .item_values import values_reader
-from .items import is_model, item_json
+from .items import fields_of, is_model, item_json
 
 _MOST_FIELDS = 5
 
@@ -68,7 +69,7 @@ class ItemType:
                     return item, text
                 except Exception as other:  # so a state could not give it back
                     fault = other
-            raise TypeError(f"the item does not fit {self.name}: {_explain(fault)}") from None
+            raise TypeError(f"{self._cause(item, text)}: {_explain(fault)}") from None
         if type(copy) is type(item) and copy == item:
             return copy, text  # the spider may go on to change its own
         if self._has_the_types(item):  # a subclass, or one that would be cleaned twice
@@ -89,6 +90,23 @@ class ItemType:
             if _changes(text, stored := self._as_stored(text)) < _changes(text, item):
                 return stored
         return item
+
+    def _cause(self, item: Any, text: str) -> str:
+        """The values are not to blame for a problem that only their written form has."""
+        with suppress(Exception):
+            if self._problems(text) - self._problems(json.dumps(_named(item), default=_unserialized)):
+                return (
+                    f"the item's JSON cannot be read back as {self.name}, "
+                    "since a serializer changes a field or a required one is excluded"
+                )
+        return f"the item does not fit {self.name}"
+
+    def _problems(self, text: str) -> set[object]:
+        try:
+            self._values_reader.validate_json(f"[{text}]", by_name=True)
+        except ValidationError as error:
+            return {(problem["loc"], problem["type"]) for problem in error.errors()}
+        return set()
 
     def _built(self, text: str) -> Any:
         try:
@@ -121,8 +139,21 @@ class ItemType:
 
 
 def _json(item: Any) -> str:
+    return item_json(_named(item))
+
+
+def _named(item: Any) -> Any:
     """A NamedTuple keeps its fields' names."""
-    return item_json(item._asdict() if isinstance(item, tuple) and hasattr(item, "_asdict") else item)
+    return item._asdict() if isinstance(item, tuple) and hasattr(item, "_asdict") else item
+
+
+def _unserialized(value: Any) -> Any:
+    """One step towards JSON, with a model's values as they are."""
+    if isinstance(value, BaseModel):
+        return value.root if isinstance(value, RootModel) else dict(value)
+    if dataclasses.is_dataclass(value):
+        return fields_of(value)
+    return to_jsonable_python(value, bytes_mode="hex", fallback=repr)
 
 
 def _changes(text: str, item: Any) -> int:

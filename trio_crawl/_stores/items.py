@@ -6,27 +6,39 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
+from .._model import Download, Request
+from .._tasks import log
 from .protocol import json_writer
 
 _LONGEST_IDENTITY = 200
+_NOT_FETCHED = "a request inside an item is not fetched; yield each request itself, or store its url"
 
 
 def is_model(value: object) -> bool:
     return hasattr(type(value), "__pydantic_serializer__") and hasattr(value, "model_dump")
 
 
+def fields_of(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
 def _plain(value: Any) -> Any:
     """One step towards JSON, for a value that `json` does not know."""
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        if isinstance(value, Request):
+            raise TypeError(_NOT_FETCHED)
+        return fields_of(value)
     if is_model(value):
         return value.model_dump(mode="json", warnings=False)
     refusal = TypeError(f"a value of type {type(value).__name__} cannot be stored as JSON")
     # pydantic would use up an iterator, and would take bytes only on the pages where they are UTF-8.
     if isinstance(value, Iterator | bytes | bytearray):
         raise refusal
+    if isinstance(value, set | frozenset) and any(isinstance(each, Request) for each in value):
+        raise TypeError(_NOT_FETCHED)
     from pydantic_core import PydanticSerializationError, to_jsonable_python
 
     try:
@@ -45,6 +57,8 @@ def item_json(item: Any) -> str:
     except (TypeError, ValueError) as error:
         if "Circular" in str(error):
             raise
+    if isinstance(item, list | tuple) and all(isinstance(each, Request) for each in item):
+        raise TypeError(_NOT_FETCHED)
     return _write(_walked(item, ()))
 
 
@@ -54,6 +68,10 @@ def _walked(value: Any, path: tuple[object, ...]) -> Any:
         return {_key(key, path): _walked(inner, (*path, key)) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [_walked(inner, (*path, index)) for index, inner in enumerate(value)]
+    # 0.1.0 stored these, and a program may rely on it to record `failure.request`.
+    if isinstance(value, Request) and not isinstance(value, Download) and value.callback is None:
+        _warn_once_of_requests()
+        return _walked(fields_of(value), path)
     try:
         if value is None or isinstance(value, str | int | float):
             _write(value)
@@ -63,6 +81,11 @@ def _walked(value: Any, path: tuple[object, ...]) -> Any:
         where = f"the field {'.'.join(map(str, path))}: " if path else ""
         raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{where}{error}") from None
     return _walked(plain, path)
+
+
+@cache
+def _warn_once_of_requests() -> None:
+    log.warning("%s. Its fields are stored, headers included", _NOT_FETCHED)
 
 
 def _key(key: object, path: tuple[object, ...]) -> object:
