@@ -107,6 +107,10 @@ def test_a_path_is_known_at_once_and_begins_with_the_folder_as_given():
     assert not Path("files").exists()
 
 
+def test_a_session_is_no_part_of_a_path():
+    assert Page(HOME).download("a.pdf;jsessionid=1A2B", "files").path == PATH
+
+
 def test_requests_for_different_bodies_have_different_paths():
     page = Page(HOME)
     downloads = [
@@ -232,6 +236,56 @@ def test_every_2xx_body_that_is_not_html_is_saved():
         *[("Untyped", None), (None, described(BODY, data))],
     ]
     assert held() == {PATH: BODY, data: BODY}
+
+
+def test_an_attachment_is_saved_whatever_its_type_and_read_only_if_it_is_html():
+    sent = {"content_type": "text/html", "content_disposition": 'Attachment; filename="a.pdf"'}
+    index = links("a.pdf").body.encode()
+    web = Web(
+        {HOME + "all.html": pdf(index, **sent | {"content_disposition": "attachment"}), URL: pdf(**sent)}
+    )
+    run = simulate(web, HOME + "all.html", downloads="files", http=Http(max_bytes=150))
+    assert held() == {PATH: BODY, PATH.with_name("all.html"): index}
+    assert [record["content_type"] for record in run.items] == ["text/html", "application/octet-stream"]
+
+
+def test_the_rest_of_an_attachment_is_not_taken_for_a_page():
+    headers = {**CUT.headers, "content-type": "text/html", "content-disposition": "attachment"}
+    run = save(replace(CUT, headers=headers), rest(content_type="text/html", etag='"1"'))
+    assert (asked(run, "range"), held()) == ([None, "bytes=100-"], {PATH: BODY})
+
+
+@pytest.mark.parametrize(
+    ("target", "headers", "name"),
+    [
+        ("get.php?id=1", {}, "get.php_id=1~*.pdf"),
+        ("a", {}, "a~*.pdf"),
+        ("a.bin", {}, "a.bin"),
+        ("a.php", {"content_type": "text/plain"}, "a.php"),
+        ("a.php", {"content_disposition": 'attachment; filename="../b;c.XLSX"'}, "a.php~*.xlsx"),
+        ("a.php", {"content_disposition": "attachment; filename=b.exe"}, "a.php~*.pdf"),
+    ],
+)
+def test_a_file_whose_url_has_no_usable_extension_gets_one(target, headers, name):
+    def next_round():
+        run = simulate(web, HOME + target, downloads="files", state="state", refresh=True)
+        return run.log[-1].headers.get("if-none-match")
+
+    web = Web({HOME + target: pdf(etag='"1"', **headers)})
+    assert [next_round(), next_round()] == [None, '"1"']
+    [path] = held()
+    assert path.match(name)
+
+
+@pytest.mark.parametrize("query", ["X-Amz-Date={0}&X-Amz-Signature={0}", "id=1&se={0}&sig={0}"])
+def test_a_file_behind_a_signed_redirect_has_one_name_in_every_run(query):
+    for run in (0, 2):
+        moves = {
+            HOME + link: Reply(status=302, headers={"Location": f"{URL}?{query.format(run + n)}"})
+            for n, link in enumerate("xy")
+        }
+        simulate(Web({HOME: links("x", "y"), **moves, URL + "*": pdf()}), HOME, downloads="files")
+        assert [path.suffix for path in held()] == [".pdf", ".pdf"]
 
 
 def test_requisites_are_saved_and_a_style_sheet_is_still_read():

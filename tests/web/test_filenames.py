@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trio_crawl._web.filenames import path_for, tagged_name
+from trio_crawl import Request
+from trio_crawl._web.filenames import download_name, path_for, tagged_name
 
 PARTS = [
     *(
@@ -107,6 +108,23 @@ def test_any_text_gives_a_safe_path(start, text):
 def test_a_file_keeps_its_own_extension():
     assert str(path_for("https://a.example/v1.2/report.pdf")) == "a.example/v1.2/report.pdf"
     assert re.fullmatch(r"Report_v=2~\w{12}\.pdf", path_for("https://a.example/Report.pdf?v=2").name)
+
+
+@pytest.mark.parametrize(
+    ("last", "name"),
+    [("A-1.2.tar.gz", "A-1.2~.tar.gz"), ("a.pdf;v=1.x", "a_v=1.x~.pdf"), ("main.c", "main~.c")],
+)
+def test_a_tag_goes_before_the_whole_extension(last, name):
+    assert re.sub(r"~\w{12}", "~", path_for(f"https://a.example/{last}").name) == name
+    assert re.search(r"~\w{12}\.md$|^main.c.md$", path_for(f"https://a.example/{last}", ".md").name)
+
+
+def test_an_added_extension_takes_no_other_urls_name():
+    requests = [Request(f"https://a.example/{last}") for last in PARTS if "é" not in last]
+    paths = {download_name(request, frozenset(), extension=".pdf") for request in requests}
+    assert len(paths) == len({download_name(request, frozenset()) for request in requests})
+    for path in paths:
+        assert_safe(Path(path))
 
 
 def test_the_names_are_those_in_the_manual():

@@ -23,26 +23,27 @@ from .._fetch.host import Host
 from .._fetch.session import Session
 from .._model import Download, FetchError, File, Headers, Request, Response
 from .._page import Page, refusal_in
-from .._stores.part_files import Bookmark, PartFile, Version
+from .._stores.part_files import Bookmark, Version
 from .._tasks import Halted, in_thread
 from .._web import mime, ranges
 from .._web.codings import codings_in
-from .._web.filenames import download_name
+from .._web.filenames import download_name, extension_for
 from .._web.headers import declared_length
 from .._web.ranges import Span
-from .saving import Disk, Saving
+from .saving import Disk, Part, Saving
 
 Chunks: TypeAlias = AsyncIterator[bytes]
 Send: TypeAlias = Callable[[Request, FetchContext], Awaitable[Answer]]
 
 _HEADWAY = 2**20  # a range that saves this much before it is cut costs no retry
+_ANY_FILE = "application/octet-stream"
 
 
 class Transfer:
     """One exchange whose body may be a file: `fetch`, then perhaps `publish`, and always `close`.
 
-    A `Download` saves any 2xx body, and the built-in spider one that is not HTML. A failure of the disk is
-    no fault of the job's, so it is raised as a `CrawlError` and the job stays pending.
+    A `Download` saves any 2xx body, and the built-in spider an attachment or one that is not HTML. A
+    failure of the disk is no fault of the job's, so it is raised as a `CrawlError` and the job stays pending.
     """
 
     def __init__(
@@ -56,12 +57,14 @@ class Transfer:
         self._request, self._host, self._session, self._options = request, host, session, options
         self._is_download = isinstance(request, Download)
         self._source = hashlib.sha256(request.url.encode()).hexdigest()[:32]
-        self._part, self._disk = PartFile(Path(folder), name), Disk(folder)
+        self._folder, self._name = Path(folder), partial(download_name, request, strip)
+        self._part, self._disk = Part(self._folder, name), Disk(folder)
         self._as_a_page = BodyPolicy(options.http.max_bytes, lambda response: response.status >= 300)
         self._bookmark: Bookmark | None = None  # that the request goes on from
         self._turn = trio.Lock()  # middleware may ask twice
         self._was_streamed = False
         self._is_whole = False
+        self._beginning = b""  # of the body, once it is whole
         self._is_worth_keeping = True  # the part, for another try
         self._gives_up_at = math.inf
         self.earlier: set[str] = set()  # the digests of what earlier rounds saved, which may be replaced
@@ -71,6 +74,9 @@ class Transfer:
             return await send(request, context)
         if not self._is_download:
             self._as_a_page = context.body
+            if chain := context.attempt.chain:
+                self._name = partial(self._name, link=chain[0])
+                self._part = Part(self._folder, self._name())
         try:
             # An archive needs the whole file in one record, so with one a cut file starts again.
             bookmark = None if self._options.warc else await self._disk.run(self._part.recall)
@@ -92,11 +98,15 @@ class Transfer:
 
     async def publish(self) -> File | None:
         """Give the file its name, if there is one. A `FetchError` fails this file alone."""
+        if not self._is_whole:
+            return None
         try:
-            return await self._disk.run(self._part.publish, self.earlier) if self._is_whole else None
+            file = await self._disk.run(self._part.publish, self.earlier)
         except FetchError:
             self._disk.check()
             raise
+        self._session.stats.files += 1
+        return file
 
     async def close(self) -> None:
         if self._part.is_open:
@@ -126,7 +136,7 @@ class Transfer:
                 return False
         if self._is_download or (head.status == 206 and self._bookmark is not None):
             return True
-        return head.status not in (204, 205) and not mime.is_html(head.headers, b"")
+        return head.status not in (204, 205) and not self._is_page(head.headers, b"")
 
     async def _completed(self, response: Response) -> Response:
         """The response as it would be if the whole file had come at once."""
@@ -152,6 +162,9 @@ class Transfer:
                 body = await self._take(status, headers, [], chunks)
         if status == 206:
             status, headers = 200, self._as_if_whole(headers, self._part.size)
+        if self._is_whole and not self._is_download and _is_mislabelled(headers, self._beginning):
+            others = [pair for pair in headers.pairs() if pair[0] != b"content-type"]
+            headers = Headers([*others, (b"content-type", _ANY_FILE)])
         return Response(status, headers, body)
 
     def _as_if_whole(self, headers: Headers, size: int) -> Headers:
@@ -183,7 +196,10 @@ class Transfer:
         validator = ranges.strong_validator(headers, self._options.wall_clock())
         if validator is None or self._request.method != "GET":
             return None
-        return Version(self._source, validator, span.total, headers.get("content-type"))
+        # A range need not say again that it is an attachment, and must not pass for a page.
+        is_mislabelled = not self._is_download and _is_mislabelled(headers, b"")
+        content_type = _ANY_FILE if is_mislabelled else headers.get("content-type")
+        return Version(self._source, validator, span.total, content_type)
 
     def _has_made_headway(self, cut: FetchError) -> bool:
         """P8: a try from the first byte never has, or a file that always starts again would never end."""
@@ -234,6 +250,9 @@ class Transfer:
                 self._is_worth_keeping &= error.kind not in ("too_large", "decode")
                 raise
             self._is_whole, self._is_worth_keeping = not self._is_page(whole, beginning), False
+            self._beginning = beginning
+            if not self._is_download and (extension := extension_for(whole)):
+                self._part.rename(self._name(extension=extension))
             return await self._body_for_its_page(Response(200, whole, beginning))
 
     async def _save(self, span: Span, headers: Headers, codings: list[str], chunks: Chunks) -> bytes:
@@ -249,7 +268,7 @@ class Transfer:
 
     def _is_page(self, headers: Headers, beginning: bytes) -> bool:
         """A body of no declared type may turn out to be HTML."""
-        return not self._is_download and mime.is_html(headers, beginning)
+        return not self._is_download and mime.is_html(headers, beginning) and not _is_attachment(headers)
 
     def _limit_for(self, headers: Headers, beginning: bytes) -> int:
         return (
@@ -260,9 +279,20 @@ class Transfer:
         """A file may be read too, as a sitemap is. HTML in a file's place may be a login form."""
         if self._is_download:
             return start.body if mime.is_html(start.headers, start.body) else b""
+        if _is_mislabelled(start.headers, start.body):
+            return b""
         if self._part.size <= self._as_a_page.limit and self._as_a_page.is_wanted(start):
             return await self._disk.run(self._part.read, self._part.size)
         return b""
+
+
+def _is_attachment(headers: Headers) -> bool:
+    return headers.get("content-disposition", "").partition(";")[0].strip().lower() == "attachment"
+
+
+def _is_mislabelled(headers: Headers, beginning: bytes) -> bool:
+    """An attachment that is HTML only by its type, which PHP gives to all that it sends."""
+    return _is_attachment(headers) and mime.is_html(headers, b"") and not mime.is_html(Headers(), beginning)
 
 
 async def _once(body: bytes) -> AsyncGenerator[bytes, None]:

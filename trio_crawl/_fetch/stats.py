@@ -21,6 +21,7 @@ class Stats:
     moved: int = 0  # and those that it left out as they only refresh to another
     unmatched: int = 0  # pages in which `--within` found nothing
     shells: int = 0  # pages that got a `content`, though they are empty without their scripts
+    files: int = 0  # downloads that got their name
     store_waits: int = 0
     # In a round:
     answers: int = 0  # pages that were read, unchanged or missing

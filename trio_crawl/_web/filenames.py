@@ -15,8 +15,11 @@ from pathlib import PurePosixPath
 from unicodedata import ucd_3_2_0 as unicode  # frozen, so that a name is the same in every Python
 from urllib.parse import quote, unquote
 
-from .._model import Request, payload
+from .._model import Headers, Request, payload
 from . import urls
+from .mime import media_type
+from .patterns import deferred
+from .sessions import guesses
 
 # In bytes. Most systems allow 255 for a name, and Windows 260 for a path with the folder that it is in.
 _LONGEST_STEM, _LONGEST_HOST, _LONGEST_PATH = 100, 60, 200
@@ -25,9 +28,39 @@ _PUNCTUATION = "-_.,+=@"
 _URL = re.compile(r"(?P<origin>(?:[^/?#]*//)?[^/?#]*)(?P<path>[^?#]*)(?P<rest>.*)", re.DOTALL)
 _ORIGIN = re.compile(r"http(s?)://([a-z0-9_.-]+)(?::([0-9]+))?")
 _EXTENSION = re.compile(r"\.(?=[0-9]?[a-z])[a-z0-9]{2,8}\Z", re.ASCII | re.IGNORECASE)
+# What a tagged name keeps at its end. A path parameter may follow it in the URL, as in `a.pdf;v=2`.
+_ENDING = re.compile(
+    r"(?:\.tar\.(?:gz|bz2|xz|zst|lz|z)|\.(?=[0-9]?[a-z])[a-z0-9]{1,8})(?=;[^;=]+=|\Z)", re.ASCII | re.I
+)
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[0-9])(?:\.|\Z)", re.IGNORECASE)  # on Windows
 # Letters and marks that show nothing, which some file systems ignore.
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180d\ufe00-\ufe0f]")
+_SIGNED = deferred(r"(?i)(?:^|&)(?:(?:x-amz-|x-goog-)?signature|sig|hmac|expires)=")
+_SIGNING = deferred(  # by S3, Google Cloud, CloudFront, Azure and nginx
+    r"(?i)(?:x-(?:amz|goog)-[\w-]+|signature|sig|hmac|expires|md5|token|jwt|policy|key-pair-id"
+    r"|awsaccesskeyid|googleaccessid|s[et]|sk[et])="
+)
+_SUGGESTED = deferred(r'(?i)filename\*?\s*=\s*(?:"[^"]*|[^";]*)\.(\w+)\s*(?:[";]|\Z)')
+_SCRIPTS = ("php", "asp", "aspx", "ashx", "jsp", "do", "action", "cgi", "pl", "cfm", "htm", "html")
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+_TYPES = {  # not `mimetypes`, whose answers differ between machines
+    **{f"application/{name}": name for name in ("pdf", "zip", "json", "xml", "rtf")},
+    **{f"image/{name}": name for name in ("png", "gif", "webp", "avif", "tiff")},
+    "application/epub+zip": "epub",
+    "application/gzip": "gz",
+    "application/msword": "doc",
+    "application/vnd.ms-excel": "xls",
+    _OFFICE + "presentationml.presentation": "pptx",
+    _OFFICE + "spreadsheetml.sheet": "xlsx",
+    _OFFICE + "wordprocessingml.document": "docx",
+    "audio/mpeg": "mp3",
+    "image/jpeg": "jpg",
+    "image/svg+xml": "svg",
+    "text/css": "css",
+    "text/csv": "csv",
+    "text/xml": "xml",
+    "video/mp4": "mp4",
+}
 
 
 def path_for(url: str, suffix: str = "") -> PurePosixPath:
@@ -47,20 +80,48 @@ def path_for(url: str, suffix: str = "") -> PurePosixPath:
     return PurePosixPath(host, *folders, name)
 
 
-def download_name(request: Request, strip_params: frozenset[str]) -> str:
-    """The path of a request's body. What looks like a session's id stays, as it may be the file's."""
-    url = urls.without_params(urls.identity(urls.bare(request.url), frozenset()), strip_params)
+def download_name(
+    request: Request, strip_params: frozenset[str], link: str | None = None, extension: str = ""
+) -> str:
+    """The path of a request's body.
+
+    `link` is the URL that redirected to it, which takes the place of a signature, as that is new each time.
+    `extension` is for a URL that has none, or only that of the script which sends the file.
+    """
+    url = _lasting(request.url, strip_params)
+    address, _, query = url.partition("?")
+    if link is not None and _SIGNED.search(query):
+        query = "&".join(param for param in query.split("&") if not _SIGNING.match(param))
+        url = f"{address}?{query}".removesuffix("?") + "#" + _tag("link", _lasting(link, strip_params))[1:]
     if (body := payload(request)[0]) or request.method != "GET":
         url += f"#{request.method}-{hashlib.sha256(body or b'').hexdigest()[:32]}"
-    return str(path_for(url))
+    own = _ENDING.search(unquote(address.rpartition("/")[2]))
+    if not extension or (own and own[0][1:].lower() not in _SCRIPTS):
+        return str(path_for(url))
+    return str(path_for(url + "#", extension))  # never plain, or `/a` would take the name of `/a.pdf`
+
+
+def _lasting(url: str, strip_params: frozenset[str]) -> str:
+    """What only looks like a session's id stays, as it may be the file's."""
+    url = urls.identity(urls.bare(url), frozenset())
+    return urls.without_params(url, strip_params) if guesses(url) else urls.identity(url, strip_params)
+
+
+def extension_for(headers: Headers) -> str:
+    """By the name that the server suggests, or else the type. It is one of a fixed few, so it is safe."""
+    found = _SUGGESTED.search(headers.get("content-disposition", ""))
+    suggested = found and found[1].lower()
+    known = suggested if suggested in _TYPES.values() else _TYPES.get(media_type(headers) or "")
+    return f".{known}" if known else ""
 
 
 def tagged_name(url: str, suffix: str = "") -> str:
     """A name that is this URL's alone in any folder."""
     _, path, rest = _parts(url)
     name = (unquote(path.rpartition("/")[2]) or _INDEX) + suffix
-    extension = found[0] if (found := _EXTENSION.search(name)) else ""
-    return _tidied(name.removesuffix(extension) + unquote(rest)) + _tag("file", url) + extension
+    found = _ENDING.search(name, len(name) - len(suffix) if suffix else 0)
+    stem, extension = (name[: found.start()] + name[found.end() :], found[0]) if found else (name, "")
+    return _tidied(stem + unquote(rest.removesuffix("#"))) + _tag("file", url) + extension
 
 
 def _parts(url: str) -> tuple[str, ...]:
