@@ -62,3 +62,39 @@ def test_a_text_file_has_its_content_too_and_a_limit_of_its_own(serve, crawl, tm
     text, large = sorted(records, key=lambda record: record["url"])
     assert (text["content"], text["file"]["size"], large["error"]["kind"]) == ("Words", 5, "too_large")
     assert files(tmp_path) == [tmp_path / text["file"]["path"]]
+
+
+def listing(*targets):
+    return reply("".join(f'<a href="{each}">x</a>' for each in targets), 200, {"Content-Type": "text/html"})
+
+
+def test_the_summary_counts_the_files_and_names_the_host_that_redirects_lead_to(serve, crawl):
+    cdn = serve({"/a.zip": ranged})
+    site = serve({"/": listing("/a.zip"), "/a.zip": reply("", 302, {"Location": cdn.url("/a.zip")})})
+    words = site.url(), "--download=files"
+    hint = f"1 redirect led to {cdn.address}, which is out of scope. To save files from it, add: "
+    assert "saved 0 files in files" in crawl(*words).err
+    option = crawl(*words, "-q").err.partition(hint)[2].split()
+    said = crawl(*words, *option).err
+    assert ("saved 1 file in files" in said, hint in said) == (True, False)
+    assert "saved" not in crawl(site.url()).err
+
+
+def test_a_file_that_is_not_saved_gets_advice(serve, crawl, tmp_path):
+    site = serve({"/": listing("/a.zip"), "/a.zip": ranged})
+    for seed in (site.url(), site.url("/a.zip")):
+        assert "--max-file-bytes" in crawl(seed, "--download=files", "--max-file-bytes=100").err
+    assert crawl(site.url(), "--download=files", "-q").err == ""
+    files(tmp_path)[0].write_text("mine")
+    for seed in (site.url(), site.url("/a.zip")):
+        said = crawl(seed, "--download=files", "-q").err
+        assert ("1 download could not be saved" in said, said.count("Move away")) == (True, 1)
+
+
+def test_a_state_that_was_saving_files_asks_for_the_option_again(serve, crawl):
+    site = serve({"/": listing("/a.zip"), "/a.zip": ranged})
+
+    def is_warned(*words):
+        return "was saving files" in crawl(site.url(), "--state=state", "--max-pages=1", "-q", *words).err
+
+    assert [is_warned(), is_warned("--download=files"), is_warned()] == [False, False, True]

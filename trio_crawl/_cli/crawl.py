@@ -98,6 +98,8 @@ async def _crawl(
 ) -> int:
     shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
     chosen = replace(chosen, stores=stores)
+    if (detours := None if chosen.downloads is None else records.Detours()) is not None:
+        chosen = replace(chosen, on_event=detours)
     floods, raised = None if terminal.quiet else _floods(), trio.Event()
     scope, matches = chosen.scope or Scope(), Counter[str]()
     internals = Internals(
@@ -127,10 +129,12 @@ async def _crawl(
         if crawl is None:
             raise
         terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
+        terminal.tell(*summary.files(stats_of(crawl), chosen.downloads))
         raise RunFailed from error
     if crawl is None or interruption.number == CLOSED_PIPE:
         return interruption.exit_code or 0
     terminal.tell(*summary.totals(crawl.report, no_parent=scope.no_parent))
+    terminal.tell(*summary.files(stats_of(crawl), chosen.downloads))
     terminal.tell(*records.summary(shape, crawl.report, stats_of(crawl), matches))
     if not (chosen.refresh and crawl.report.stop_reason == "interrupted"):  # it has not counted what stands
         terminal.tell(*records.folder_summary(stores))
@@ -138,6 +142,8 @@ async def _crawl(
         terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
     if (outsiders := outsiders_of(crawl)) is not None:
         terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
+    if detours is not None:  # even with --quiet, if that may be why nothing was saved
+        (terminal.tell if stats_of(crawl).files else terminal.say)(*detours.hints())
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
     if chosen.refresh and summary.is_unanswered(crawl.report, stats_of(crawl)):
         terminal.say(summary.unanswered(stats_of(crawl)))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from dataclasses import replace
 
+from .._api.options import StrPath
 from .._api.report import Report
 from .._fetch.stats import Stats
 from .._model import is_parked, is_slowed
@@ -35,7 +37,8 @@ _ADVICE = {
     "tls": "If a certificate is not trusted, set SSL_CERT_FILE to its authority; --insecure skips the check.",
     "timeout": "A longer --timeout may help.",
     "protocol": "Check the scheme and the port.",
-    "too_large": "--max-bytes raises the limit on a body.",
+    "too_large": "--max-bytes raises the limit on a page, and a crawl's --max-file-bytes that on a download.",
+    "file": "Each error's message says why. Move away what is at the file's path, or use another folder.",
     "private": "If you trust the site, use --allow-private.",
     "redirect": "-v shows each hop.",
     "blocked": "The site keeps crawlers out with a challenge or a paywall; ask its operator for access.",
@@ -127,6 +130,12 @@ def totals(report: Report, *, no_parent: bool = False) -> list[str]:
     )
 
 
+def files(stats: Stats, folder: StrPath | None) -> list[str]:
+    """`folder` is that of `--download`. A spider chooses its own."""
+    saved = f"  saved {counted(int(stats.files), 'file')}"
+    return [saved] * bool(stats.files) if folder is None else [f"{saved} in {os.fspath(folder)}"]
+
+
 def _remedies(report: Report) -> list[str]:
     """What to try if most pages failed, for the commonest causes, or if any was blocked or limited."""
     causes = Counter(report.errors)
@@ -136,8 +145,10 @@ def _remedies(report: Report) -> list[str]:
     if 2 * causes.total() <= report.pages:
         is_blocked = "blocked" in causes and report.stop_reason != "parked"
         lines = [f"  blocked: {_ADVICE['blocked']}"] if is_blocked else []
+        lines += [f"  too_large: {_ADVICE['too_large']}"] * ("too_large" in causes)
         return lines + [f"  429: {_ADVICE['429']} {_RETRY}"] * ("429" in causes)
-    shown = [cause for cause, _ in causes.most_common(_MOST_CAUSES)] + ["blocked"] * ("blocked" in causes)
+    shown = [cause for cause, _ in causes.most_common(_MOST_CAUSES) if cause != "file"]  # see `problems`
+    shown += ["blocked"] * ("blocked" in causes)
     return [
         f"  most pages failed ({causes.total():,} of {report.pages:,}). {_RETRY}",
         *(f"  {cause}: {_ADVICE_FOR_LINKS.get(cause, '-v lists them.')}" for cause in dict.fromkeys(shown)),
@@ -151,6 +162,9 @@ def _cause(status: str) -> str:
 def problems(report: Report, has_raised: bool = False) -> list[str]:
     """Why the crawl got nothing or ended early, and what to try."""
     lines = _fetching_problems(report)
+    if unsaved := report.errors.get("file"):  # which is the user's to mend, however few they are
+        lines = [line for line in lines if line != _ADVICE["file"]]
+        lines.append(f"{counted(unsaved, 'download')} could not be saved. {_ADVICE['file']}")
     if not _only_raised(report, has_raised) or report.stop_reason in ("interrupted", "error"):
         return lines
     raised = ["The spider's callbacks raised, and it produced no item.", _RETRY, _ADVICE["callback"]]
