@@ -27,7 +27,7 @@ from .._stores.paths import check_distinct
 from .._stores.protocol import TextStore
 from .._tasks import lone_exception
 from . import options, records, summary
-from .hints import scope_hints
+from .hints import download_hints, scope_hints
 from .seeds import Seeds, check_not_overwritten
 from .signals import CLOSED_PIPE, interruptible
 from .spider_options import own_options, surprises
@@ -98,8 +98,6 @@ async def _crawl(
 ) -> int:
     shape, stores = records.shape(arguments), resolve_stores(chosen.stores)
     chosen = replace(chosen, stores=stores)
-    if (detours := None if chosen.downloads is None else records.Detours()) is not None:
-        chosen = replace(chosen, on_event=detours)
     floods, raised = None if terminal.quiet else _floods(), trio.Event()
     scope, matches = chosen.scope or Scope(), Counter[str]()
     internals = Internals(
@@ -107,7 +105,7 @@ async def _crawl(
         describe=records.fields(arguments, matches),
         selections=tuple(arguments.select or ()),
         on_links=None if floods is None else floods.note,
-        counts_outsiders=not terminal.quiet,
+        counts_outsiders=not terminal.quiet or chosen.downloads is not None,
         on_error=lambda _: raised.set(),
         observer=None if timeline is None else timeline.observing,
     )
@@ -141,9 +139,10 @@ async def _crawl(
     if floods is not None:
         terminal.tell(*floods.advice(crawl.report, () if arguments.exclude else scope.exclude))
     if (outsiders := outsiders_of(crawl)) is not None:
-        terminal.tell(*scope_hints(outsiders, () if arguments.allow_domain else scope.domains))
-    if detours is not None:  # even with --quiet, if that may be why nothing was saved
-        (terminal.tell if stats_of(crawl).files else terminal.say)(*detours.hints())
+        inherited = () if arguments.allow_domain else scope.domains
+        terminal.tell(*scope_hints(outsiders, inherited))
+        if chosen.downloads is not None:  # even with --quiet, if that may be why nothing was saved
+            (terminal.tell if stats_of(crawl).files else terminal.say)(*download_hints(outsiders, inherited))
     terminal.say(*summary.problems(crawl.report, raised.is_set()))
     if chosen.refresh and summary.is_unanswered(crawl.report, stats_of(crawl)):
         terminal.say(summary.unanswered(stats_of(crawl)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from argparse import ArgumentTypeError, Namespace
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -14,18 +13,13 @@ from .._fetch.stats import Stats
 from .._page import Page, check_selector
 from .._printable import counted
 from .._stores.paths import folders_among, is_folder
-from .._web import urls
 from . import values
-from .hints import _PLAIN_HOST
 
 if TYPE_CHECKING:
-    from .._api.events import Event
     from .._engine.records import RecordShape
     from .._stores.folder import Fate
     from .._stores.unique import Canonicals
 
-_MOST_DETOURS = 3
-_MOST_TARGETS = 10_000  # each is needed only until its commit
 _FLAGS = {
     "select": "select",
     "content": "content",
@@ -149,36 +143,6 @@ def folder_summary(stores: Iterable[object]) -> list[str]:
         lines.append(f"  {folder.name} has {counted(folder.fates['kept'], 'page')} of this crawl{left_out}")
         lines += _doubt(folder.canonicals)
     return lines
-
-
-class Detours:
-    """An `on_event` for `--download`. It finds the other sites that redirects lead to, as to a CDN."""
-
-    def __init__(self) -> None:
-        from .._api import events
-
-        self._events = events
-        self._targets: set[str] = set()
-        self._hosts: Counter[str] = Counter()
-
-    def __call__(self, event: Event) -> None:
-        if isinstance(event, self._events.Fetched) and event.location is not None:
-            if len(self._targets) > _MOST_TARGETS:
-                self._targets.clear()
-            origin, host, _ = urls.split(target := urls.bare(event.location))
-            if urls.site(origin, host) != urls.site(*urls.split(event.url)[:2]):
-                self._targets.add(target)
-        elif isinstance(event, self._events.Skipped) and event.url in self._targets:
-            self._targets.remove(event.url)
-            if event.reason == "scope" and _PLAIN_HOST.fullmatch(event.host):
-                self._hosts[event.host] += 1
-
-    def hints(self) -> list[str]:
-        return [
-            f"{counted(count, 'redirect')} led to {host}, which is out of scope. To save files from it, add: "
-            + shlex.join(["--allow-domain", host])
-            for host, count in self._hosts.most_common(_MOST_DETOURS)
-        ]
 
 
 def _reasons(counts: dict[Fate, int]) -> str:

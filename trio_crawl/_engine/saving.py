@@ -44,13 +44,6 @@ class Disk:
             raise self.failure
 
 
-class Part(PartFile):
-    """A part is looked for before the request, but its answer may give the file an extension."""
-
-    def rename(self, name: str) -> None:
-        self.name, self._target = name, self._folder / name
-
-
 @dataclass(eq=False, repr=False)
 class Saving:
     """Owns the body's `beginning`. The bookmark follows each write, so a kill loses little."""

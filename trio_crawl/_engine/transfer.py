@@ -23,14 +23,14 @@ from .._fetch.host import Host
 from .._fetch.session import Session
 from .._model import Download, FetchError, File, Headers, Request, Response
 from .._page import Page, refusal_in
-from .._stores.part_files import Bookmark, Version
+from .._stores.part_files import Bookmark, PartFile, Version
 from .._tasks import Halted, in_thread
 from .._web import mime, ranges
 from .._web.codings import codings_in
 from .._web.filenames import download_name, extension_for
 from .._web.headers import declared_length
 from .._web.ranges import Span
-from .saving import Disk, Part, Saving
+from .saving import Disk, Saving
 
 Chunks: TypeAlias = AsyncIterator[bytes]
 Send: TypeAlias = Callable[[Request, FetchContext], Awaitable[Answer]]
@@ -58,7 +58,7 @@ class Transfer:
         self._is_download = isinstance(request, Download)
         self._source = hashlib.sha256(request.url.encode()).hexdigest()[:32]
         self._folder, self._name = Path(folder), partial(download_name, request, strip)
-        self._part, self._disk = Part(self._folder, name), Disk(folder)
+        self._part, self._disk = PartFile(self._folder, name), Disk(folder)
         self._as_a_page = BodyPolicy(options.http.max_bytes, lambda response: response.status >= 300)
         self._bookmark: Bookmark | None = None  # that the request goes on from
         self._turn = trio.Lock()  # middleware may ask twice
@@ -76,7 +76,7 @@ class Transfer:
             self._as_a_page = context.body
             if chain := context.attempt.chain:
                 self._name = partial(self._name, link=chain[0])
-                self._part = Part(self._folder, self._name())
+                self._part = PartFile(self._folder, self._name())
         try:
             # An archive needs the whole file in one record, so with one a cut file starts again.
             bookmark = None if self._options.warc else await self._disk.run(self._part.recall)

@@ -64,6 +64,10 @@ class PartFile:
     def _bookmark(self) -> Path:
         return self._path.with_suffix(".json")
 
+    def rename(self, name: str) -> None:
+        """A part is looked for before the request, but its answer may give the file an extension."""
+        self.name, self._target = name, self._folder / name
+
     def recall(self) -> Bookmark | None:
         """Where an earlier try has left off, unless another is at it now."""
         if not self._path.is_file() or not self._lock():

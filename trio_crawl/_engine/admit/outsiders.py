@@ -22,6 +22,7 @@ class Outsiders:
         self._scope = scope_filter
         self._counts: Counter[tuple[str, str]] = Counter()  # by origin and host
         self._twins: dict[tuple[str, str], None] = {}
+        self._redirects: Counter[str] = Counter()
 
     def note(self, skipped: Iterable[Entry]) -> None:
         for entry in skipped:
@@ -35,6 +36,19 @@ class Outsiders:
             self._counts[origin, host] += 1
             if len(self._counts) > _MOST_HOSTS:
                 self._counts = Counter(dict(self._counts.most_common(_MOST_HOSTS // 2)))
+
+    def note_redirect(self, url: str) -> None:
+        """A link's redirect was not followed."""
+        origin, host, _ = urls.split(url)
+        has_room = len(host) <= _LONGEST_HOST and (
+            host in self._redirects or len(self._redirects) < _MOST_HOSTS
+        )
+        if has_room and self._scope.lacks_only_its_domain(url, origin, host):
+            self._redirects[host] += 1
+
+    def redirected_to(self) -> list[tuple[str, int]]:
+        """Those redirects' hosts and counts, the commonest first."""
+        return self._redirects.most_common()
 
     def twins(self) -> list[str]:
         """The hosts that differ from one in the scope only by `www.`, and that any link led to."""

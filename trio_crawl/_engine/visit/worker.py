@@ -206,6 +206,8 @@ class Worker:
         """P9: a link's redirect is followed only within the scope. A seed's may lead anywhere."""
         target = self._entries.hop(job.entry, request_for(attempt, first), job.depth)
         if job.is_link and self._entries.skip_state(attempt.url, first) is not None:
+            if self._jobs.outsiders is not None:
+                self._jobs.outsiders.note_redirect(attempt.url)
             return Unfollowed(attempt, target=target)
         target.state = HOP
         self._signed.note(attempt.url)
