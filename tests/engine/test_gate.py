@@ -79,6 +79,7 @@ async def test_the_dispatcher_hears_only_of_the_moments_that_matter(politeness, 
 async def test_it_hears_of_the_mark_of_a_host_that_shares_its_server(autojump_clock):
     async with open_rig(delay=1) as rig:
         await rig.fetch(f"{B}/")
+        rig.hosts.take_unsaved()  # or that news would be reason enough
         await rig.fetch(f"{A}/", rig.context(reservation=rig.gate.reserve(rig.a)))
     assert rig.changed.count(rig.a) == 2
 

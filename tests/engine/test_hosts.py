@@ -240,6 +240,13 @@ def test_a_pause_or_a_crawl_delay_must_be_saved_at_once():
     assert (hosts.must_save, list(hosts.take_unsaved())) == (True, ["a"])
 
 
+@pytest.mark.parametrize(("origins", "had_answers"), [((), False), ((ORIGIN,), True)])
+def test_one_host_that_answered_an_earlier_run_shows_that_the_way_out_has_worked(origins, had_answers):
+    hosts = build()
+    hosts.resume({"silent": HostState(), "other": HostState(answered=origins)}, 100)
+    assert hosts.had_answers is had_answers
+
+
 def test_after_resuming_every_host_waits_its_delay_or_the_rest_of_its_pause():
     hosts = build(delay=2)
     states = {"slow": HostState(crawl_delays={ORIGIN: 7}), "paused": HostState(paused_until=WALL + 30)}
