@@ -29,7 +29,7 @@ class Outsiders:
             if entry.state != OUT_OF_SCOPE:
                 continue
             origin, host, _ = urls.split(entry.url)
-            if len(host) > _LONGEST_HOST or not self._scope.lacks_only_its_domain(entry.url, origin, host):
+            if not self._is_worth_a_hint(entry.url, origin, host):
                 continue
             if self._scope.has_host(urls.www_twin(host)) and len(self._twins) < _MOST_HOSTS:
                 self._twins[origin, host] = None
@@ -40,11 +40,12 @@ class Outsiders:
     def note_redirect(self, url: str) -> None:
         """A link's redirect was not followed."""
         origin, host, _ = urls.split(url)
-        has_room = len(host) <= _LONGEST_HOST and (
-            host in self._redirects or len(self._redirects) < _MOST_HOSTS
-        )
-        if has_room and self._scope.lacks_only_its_domain(url, origin, host):
+        has_room = host in self._redirects or len(self._redirects) < _MOST_HOSTS
+        if has_room and self._is_worth_a_hint(url, origin, host):
             self._redirects[host] += 1
+
+    def _is_worth_a_hint(self, url: str, origin: str, host: str) -> bool:
+        return len(host) <= _LONGEST_HOST and self._scope.lacks_only_its_domain(url, origin, host)
 
     def redirected_to(self) -> list[tuple[str, int]]:
         """Those redirects' hosts and counts, the commonest first."""

@@ -35,7 +35,7 @@ from ..open_files import FileShares
 from ..trust import Trust, is_private
 from .dns import DnsCache
 from .errors import TransportError, explain
-from .messages import Outgoing, Reply, Transport, parse_origin
+from .messages import Outgoing, Reply, Transport, is_forwarded, parse_origin
 from .pool import Pool
 from .proxies import Proxies, ProxyRoute
 from .recorded import RecordedBody
@@ -124,7 +124,7 @@ class HttpNetwork:
     def proxies_to_ask(self, url: str) -> list[Proxy]:
         first = self._refused[url].proxy if url in self._refused else None
         # An answer inside a tunnel is the site's.
-        if first is None or first.scheme.startswith("socks") or not url.startswith("http:"):
+        if first is None or not is_forwarded(url, first):
             return []
         return [first, *(proxy for proxy in self._proxies.for_scheme("http") if proxy != first)]
 

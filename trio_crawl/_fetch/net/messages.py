@@ -30,6 +30,11 @@ def parse_origin(origin: str) -> Origin:
     return Origin(scheme, host.strip("[]"), int(port))
 
 
+def is_forwarded(url: str, proxy: Proxy) -> bool:
+    """Whether the proxy reads the request, and so may answer it itself. Any other goes through a tunnel."""
+    return url.startswith("http:") and not proxy.scheme.startswith("socks")
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Outgoing:
     """A request whose fields are complete, and are sent as they are."""

@@ -21,7 +21,7 @@ from ..._tasks import log
 from ..._web.inconclusive import NOT_THE_SITES
 from . import proxy_env
 from .errors import ProxyDown, ProxyLoginRefused
-from .messages import Outgoing, Reply, Transport
+from .messages import Outgoing, Reply, Transport, is_forwarded
 from .pool import Pool
 from .tls import Tls
 
@@ -125,7 +125,7 @@ class ProxyRoute:
             else:
                 member.has_answered = member.has_worked = True
                 member.is_down, member.rest, member.rests_until = False, 0.0, -math.inf
-                if request.origin.startswith("http:") and not member.proxy.scheme.startswith("socks"):
+                if is_forwarded(request.origin, member.proxy):
                     _count_refusal(member, reply.status)
                 return reply
 

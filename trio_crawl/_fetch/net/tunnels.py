@@ -15,7 +15,7 @@ from ..._policy import Proxy
 from ..trust import basic_authorization
 from .connection import Connection, connect
 from .errors import BrokenAnswer, ConnectError, ProxyDown, ProxyLoginRefused, explain, is_shortage
-from .messages import Origin, Outgoing, Reply, parse_origin
+from .messages import Origin, Outgoing, Reply, is_forwarded, parse_origin
 from .nested_tls import NestedTls
 from .pool import Pool
 from .tls import Tls
@@ -41,7 +41,7 @@ class ProxyTransport(DirectTransport):
         self._login = [] if proxy.login is None else [basic_authorization(*proxy.login).encode()]
 
     async def send(self, request: Outgoing) -> Reply:
-        if self._is_socks or request.origin.startswith("https:"):
+        if not is_forwarded(request.origin, self._proxy):
             return await super().send(request)
         fields = [*request.fields, *((b"Proxy-Authorization", login) for login in self._login)]
         # One origin for all, as any connection to the proxy serves any.
