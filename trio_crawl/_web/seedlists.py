@@ -14,8 +14,10 @@ from itertools import chain, count
 from typing import IO
 
 from trio_crawl._web import encoding, urls
-from trio_crawl._web.seedlayout import Line, find_layout, is_address, note_title, split_rows, whole_line
+from trio_crawl._web.seedaddresses import is_address
 from trio_crawl._web.seednotes import Notes
+from trio_crawl._web.seedrows import Line, note_title, split_rows, whole_line
+from trio_crawl._web.seedsample import find_layout
 
 MAX_LINE_LENGTH = 64 * 1024
 
