@@ -20,6 +20,7 @@ from . import urls
 from .mime import media_type
 from .patterns import deferred
 from .sessions import guesses
+from .signatures import without_signature
 
 # In bytes. Most systems allow 255 for a name, and Windows 260 for a path with the folder that it is in.
 _LONGEST_STEM, _LONGEST_HOST, _LONGEST_PATH = 100, 60, 200
@@ -35,11 +36,6 @@ _ENDING = re.compile(
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[0-9])(?:\.|\Z)", re.IGNORECASE)  # on Windows
 # Letters and marks that show nothing, which some file systems ignore.
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180d\ufe00-\ufe0f]")
-_SIGNED = deferred(r"(?i)(?:^|&)(?:(?:x-amz-|x-goog-)?signature|sig|hmac|expires)=")
-_SIGNING = deferred(  # by S3, Google Cloud, CloudFront, Azure and nginx
-    r"(?i)(?:x-(?:amz|goog)-[\w-]+|signature|sig|hmac|expires|md5|token|jwt|policy|key-pair-id"
-    r"|awsaccesskeyid|googleaccessid|s[et]|sk[et])="
-)
 _SUGGESTED = deferred(r'(?i)filename\*?\s*=\s*(?:"[^"]*|[^";]*)\.(\w+)\s*(?:[";]|\Z)')
 _SCRIPTS = ("php", "asp", "aspx", "ashx", "jsp", "do", "action", "cgi", "pl", "cfm", "htm", "html")
 _OFFICE = "application/vnd.openxmlformats-officedocument."
@@ -89,13 +85,11 @@ def download_name(
     `extension` is for a URL that has none, or only that of the script which sends the file.
     """
     url = _lasting(request.url, strip_params)
-    address, _, query = url.partition("?")
-    if link is not None and _SIGNED.search(query):
-        query = "&".join(param for param in query.split("&") if not _SIGNING.match(param))
-        url = f"{address}?{query}".removesuffix("?") + "#" + _tag("link", _lasting(link, strip_params))[1:]
+    own = _ENDING.search(unquote(url.partition("?")[0].rpartition("/")[2]))
+    if link is not None and (unsigned := without_signature(url)) != url:
+        url = unsigned + "#" + _tag("link", _lasting(link, strip_params))[1:]
     if (body := payload(request)[0]) or request.method != "GET":
         url += f"#{request.method}-{hashlib.sha256(body or b'').hexdigest()[:32]}"
-    own = _ENDING.search(unquote(address.rpartition("/")[2]))
     if not extension or (own and own[0][1:].lower() not in _SCRIPTS):
         return str(path_for(url))
     return str(path_for(url + "#", extension))  # never plain, or `/a` would take the name of `/a.pdf`
