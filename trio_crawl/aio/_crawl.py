@@ -15,11 +15,12 @@ from weakref import WeakSet
 import trio
 
 from .._api.items import Change, Record
-from .._api.options import CrawlKeywords, ItemlessKeywords, StrPath
+from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPath
 from .._api.report import Report
 from .._api.spider import ItemT, Spider
 from .._api.spider_options import with_spider_options
 from .._engine import crawl as on_trio
+from .._engine.internals import Internals
 from .._engine.seeds import Seeds, Target
 from .._frontier.opening import is_shared
 from .._model import Request
@@ -236,6 +237,7 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
     The spider, `extract`, middleware, stores and `on_event` run on Trio, in another thread, and cannot await
     asyncio. Yield an item, and await what you need in the `async for`.
     """
-    state = with_spider_options(target, options).get("state")
-    resumes = state is not None and not is_shared(state)  # Redis keeps no reader's place
-    return Block(on_trio.open_crawl(target, **options), partial(Crawl, resumes=resumes), Crawl._acknowledge)
+    chosen = CrawlOptions(**with_spider_options(target, options))
+    resumes = chosen.state is not None and not is_shared(chosen.state)  # Redis keeps no reader's place
+    block = on_trio.open_with(target, chosen, Internals())
+    return Block(block, partial(Crawl, resumes=resumes), Crawl._acknowledge)
