@@ -256,6 +256,24 @@ def test_the_rest_of_an_attachment_is_not_taken_for_a_page():
 
 
 @pytest.mark.parametrize(
+    ("body", "label", "title"),
+    [
+        (BODY, "text/html", None),
+        (BODY, "application/octet-stream", None),
+        (b"<title>A</title>".ljust(200), "text/html", "A"),
+        (b"<title>A</title>".ljust(200), "", "A"),
+    ],
+)
+def test_an_attachment_that_was_cut_ends_as_a_whole_one_does(body, label, title):
+    cut = pdf(
+        body, fault="cut", etag='"1"', content_disposition="attachment; filename=a.xlsx", content_type=label
+    )
+    run = simulate(Web({HOME + "get.php": [cut, rest(body=body)]}), HOME + "get.php", downloads="files")
+    [(path, saved)] = held().items()
+    assert (path.suffix, saved, run.items[0]["title"]) == (".xlsx", body, title)
+
+
+@pytest.mark.parametrize(
     ("target", "headers", "name"),
     [
         ("get.php?id=1", {}, "get.php_id=1~*.pdf"),

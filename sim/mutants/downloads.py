@@ -9,7 +9,7 @@ MUTANTS = [
     mutant("F1", "a cut file starts again",
            (TRANSFER, "Transfer.close", "self._is_worth_keeping or self._disk.failure is not None", "False")),
     mutant("F1", "a range of another version is added on",
-           (TRANSFER, "Transfer._span", "ranges.is_same_version(headers, bookmark.version.validator)", "True")),
+           ("_engine/resuming.py", "Resuming.fitting_span", "ranges.is_same_version(headers, bookmark.version.validator)", "True")),
     mutant("F1", "a weak ETag is trusted",
            ("_web/ranges.py", "strong_validator", "_STRONG_ETAG.fullmatch(etag)", "True")),
     mutant("P12-files", "a range that adds one byte costs no retry",

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
 
 import trio
 
 from .._api.options import CrawlOptions
-from .._attempt import Headway, PermanentError, StaleRange, is_redirect
+from .._attempt import Headway, PermanentError, is_redirect
 from .._fetch.body import BodyPolicy
 from .._fetch.context import Answer, FetchContext
 from .._fetch.exchange import Exchange
@@ -23,20 +22,20 @@ from .._fetch.host import Host
 from .._fetch.session import Session
 from .._model import Download, FetchError, File, Headers, Request, Response
 from .._page import Page, refusal_in
-from .._stores.part_files import Bookmark, PartFile, Version
+from .._stores.part_files import PartFile
 from .._tasks import Halted, in_thread
-from .._web import mime, ranges
+from .._web import attachments, mime
 from .._web.codings import codings_in
 from .._web.filenames import download_name, extension_for
 from .._web.headers import declared_length
 from .._web.ranges import Span
+from .resuming import Resuming
 from .saving import Disk, Saving
 
 Chunks: TypeAlias = AsyncIterator[bytes]
 Send: TypeAlias = Callable[[Request, FetchContext], Awaitable[Answer]]
 
 _HEADWAY = 2**20  # a range that saves this much before it is cut costs no retry
-_ANY_FILE = "application/octet-stream"
 
 
 class Transfer:
@@ -49,22 +48,18 @@ class Transfer:
     def __init__(
         self, request: Request, host: Host, session: Session, options: CrawlOptions, strip: frozenset[str]
     ) -> None:
-        if isinstance(request, Download):
-            folder, name = request.folder, request.name
-        else:
-            assert options.downloads is not None
-            folder, name = os.fspath(options.downloads), download_name(request, strip)
+        folder = request.folder if isinstance(request, Download) else options.downloads
+        assert folder is not None
         self._request, self._host, self._session, self._options = request, host, session, options
         self._is_download = isinstance(request, Download)
-        self._source = hashlib.sha256(request.url.encode()).hexdigest()[:32]
-        self._folder, self._name = Path(folder), partial(download_name, request, strip)
-        self._part, self._disk = PartFile(self._folder, name), Disk(folder)
+        self._folder, self._strip = Path(folder), strip
+        self._link: str | None = None  # that redirected here
+        self._disk, self._resuming = Disk(os.fspath(folder)), Resuming(request)
         self._as_a_page = BodyPolicy(options.http.max_bytes, lambda response: response.status >= 300)
-        self._bookmark: Bookmark | None = None  # that the request goes on from
         self._turn = trio.Lock()  # middleware may ask twice
         self._was_streamed = False
         self._is_whole = False
-        self._beginning = b""  # of the body, once it is whole
+        self._is_mislabelled = False  # as HTML, which its body has shown that it is not
         self._is_worth_keeping = True  # the part, for another try
         self._gives_up_at = math.inf
         self.earlier: set[str] = set()  # the digests of what earlier rounds saved, which may be replaced
@@ -74,13 +69,11 @@ class Transfer:
             return await send(request, context)
         if not self._is_download:
             self._as_a_page = context.body
-            if chain := context.attempt.chain:
-                self._name = partial(self._name, link=chain[0])
-                self._part = PartFile(self._folder, self._name())
+        self._link = next(iter(context.attempt.chain), None)
         try:
             # An archive needs the whole file in one record, so with one a cut file starts again.
-            bookmark = None if self._options.warc else await self._disk.run(self._part.recall)
-            self._bookmark = bookmark if bookmark and bookmark.version.source == self._source else None
+            if not self._options.warc:
+                self._resuming.go_on_from(await self._disk.run(self._part.recall))
             body = self._as_a_page._replace(sink=self._stream, diverts=self._is_file)
             answer = await send(self._asking(request), context._replace(body=body))
             if isinstance(answer.result, Response):
@@ -114,16 +107,24 @@ class Transfer:
             with trio.CancelScope(shield=True):
                 await in_thread(partial(self._part.close, keep=keep))
 
+    @cached_property
+    def _part(self) -> PartFile:
+        """Made at first use, as its name depends on the link, which `fetch` is told."""
+        return PartFile(self._folder, self._name())
+
+    def _name(self, extension: str = "") -> str:
+        if isinstance(self._request, Download):
+            return self._request.name
+        return download_name(self._request, self._strip, self._link, extension)
+
     # The request and its answer
 
     def _asking(self, request: Request) -> Request:
-        """A range counts encoded bytes, so only a body with no coding can be carried on with."""
+        """A `Download` asks for no coding, as a coded body that is cut must start again."""
         usual = {"Accept": "*/*", "Accept-Encoding": "identity"} if self._is_download else {}
         given = {name.lower() for name in (*request.headers, *self._options.http.headers)}
         added = {name: value for name, value in usual.items() if name.lower() not in given}
-        if (bookmark := self._bookmark) is not None:
-            added["Range"], added["If-Range"] = f"bytes={bookmark.size}-", bookmark.version.validator
-            added["Accept-Encoding"] = "identity"
+        added |= self._resuming.request_headers()
         return replace(request, headers={**request.headers, **added}) if added else request
 
     def _is_file(self, head: Response) -> bool:
@@ -134,14 +135,14 @@ class Transfer:
             page = Page(self._request.url, headers=head.headers)
             if refusal_in(page, purpose, self._session.agents) is not None:
                 return False
-        if self._is_download or (head.status == 206 and self._bookmark is not None):
+        if self._is_download or (head.status == 206 and self._resuming.bookmark is not None):
             return True
         return head.status not in (204, 205) and not self._is_page(head.headers, b"")
 
     async def _completed(self, response: Response) -> Response:
         """The response as it would be if the whole file had come at once."""
         status, headers, body = response.status, response.headers, response.body
-        if status == 416 and self._bookmark is not None:
+        if status == 416 and self._resuming.bookmark is not None:
             raise self._misfit(status, "the server has no more of the file than was saved")
         if not self._is_file(response):
             self._is_whole = False
@@ -161,45 +162,20 @@ class Transfer:
             async with aclosing(_once(body)) as chunks:
                 body = await self._take(status, headers, [], chunks)
         if status == 206:
-            status, headers = 200, self._as_if_whole(headers, self._part.size)
-        if self._is_whole and not self._is_download and _is_mislabelled(headers, self._beginning):
-            others = [pair for pair in headers.pairs() if pair[0] != b"content-type"]
-            headers = Headers([*others, (b"content-type", _ANY_FILE)])
-        return Response(status, headers, body)
+            status, headers = 200, self._resuming.as_if_whole(headers, self._part.size)
+        return Response(status, self._relabelled(headers), body)
 
-    def _as_if_whole(self, headers: Headers, size: int) -> Headers:
-        """Those of a 206. One that continues a file need not repeat its type."""
-        own = {b"content-range": None, b"content-length": str(size)}
-        if self._bookmark is not None and (span := ranges.span_of(headers)) is not None and span.start:
-            own[b"content-type"] = self._bookmark.version.content_type
-        others = [(name, value) for name, value in headers.pairs() if name not in own]
-        return Headers([*others, *((name, value) for name, value in own.items() if value is not None)])
+    def _relabelled(self, headers: Headers) -> Headers:
+        return attachments.as_any_file(headers) if self._is_mislabelled else headers
 
     def _span(self, status: int, headers: Headers, is_coded: bool) -> Span:
-        """F1: which bytes are coming. It raises unless they begin the file, or continue the same version."""
+        """Which bytes are coming. It raises for a range that does not fit."""
         if status != 206:
             length = declared_length(headers) if self._was_streamed and not is_coded else None
             return Span(0, length, length)
-        span, bookmark = ranges.span_of(headers), self._bookmark
-        if span is not None and not is_coded and ranges.has_its_length(span, headers):
-            if span.start == 0 and span.total is not None:
-                return span
-            if bookmark and span.start == bookmark.size:
-                totals = {span.total, bookmark.version.total} - {None}
-                if len(totals) == 1 and ranges.is_same_version(headers, bookmark.version.validator):
-                    return span._replace(total=totals.pop())
-        raise self._misfit(status, "the server sent a range that does not continue the file")
-
-    def _version(self, span: Span, headers: Headers) -> Version | None:
-        if span.start and self._bookmark is not None:
-            return self._bookmark.version
-        validator = ranges.strong_validator(headers, self._options.wall_clock())
-        if validator is None or self._request.method != "GET":
-            return None
-        # A range need not say again that it is an attachment, and must not pass for a page.
-        is_mislabelled = not self._is_download and _is_mislabelled(headers, b"")
-        content_type = _ANY_FILE if is_mislabelled else headers.get("content-type")
-        return Version(self._source, validator, span.total, content_type)
+        if is_coded or (span := self._resuming.fitting_span(headers)) is None:
+            raise self._misfit(status, "the server sent a range that does not continue the file")
+        return span
 
     def _has_made_headway(self, cut: FetchError) -> bool:
         """P8: a try from the first byte never has, or a file that always starts again would never end."""
@@ -209,7 +185,7 @@ class Transfer:
 
     def _misfit(self, status: int, message: str) -> FetchError:
         """With the part gone, the next request asks for all of the file."""
-        error = (PermanentError if self._bookmark is None else StaleRange)("protocol", message)
+        error = self._resuming.misfit(message)
         error.status, self._is_worth_keeping = status, False
         return error
 
@@ -243,22 +219,22 @@ class Transfer:
             self._is_whole = False
             try:
                 span = self._span(status, headers, bool(codings))
-                whole = self._as_if_whole(headers, span.total or 0) if status == 206 else headers
+                whole = self._resuming.as_if_whole(headers, span.total or 0) if status == 206 else headers
                 beginning = await self._save(span, whole, codings, chunks)
             except FetchError as error:
                 error.status = status
                 self._is_worth_keeping &= error.kind not in ("too_large", "decode")
                 raise
             self._is_whole, self._is_worth_keeping = not self._is_page(whole, beginning), False
-            self._beginning = beginning
-            if not self._is_download and (extension := extension_for(whole)):
-                self._part.rename(self._name(extension=extension))
-            return await self._body_for_its_page(Response(200, whole, beginning))
+            self._is_mislabelled = not self._is_download and attachments.is_mislabelled(whole, beginning)
+            self._part.rename(self._name(extension_for(whole)))
+            return await self._body_for_its_page(Response(200, self._relabelled(whole), beginning))
 
     async def _save(self, span: Span, headers: Headers, codings: list[str], chunks: Chunks) -> bytes:
-        part, version = self._part, None if codings else self._version(span, headers)
+        part, resuming = self._part, self._resuming
+        version = None if codings else resuming.version(span, headers, self._options.wall_clock())
         saving = Saving(part, self._disk, span.total, version, partial(self._limit_for, headers))
-        if not await saving.begin(self._bookmark if span.start else None):
+        if not await saving.begin(resuming.bookmark if span.start else None):
             raise self._misfit(206, "what was saved of the file is damaged")
         await saving.write(chunks, codings, max(self._as_a_page.limit, self._options.http.max_file_bytes))
         if span.total not in (None, part.size):
@@ -268,7 +244,8 @@ class Transfer:
 
     def _is_page(self, headers: Headers, beginning: bytes) -> bool:
         """A body of no declared type may turn out to be HTML."""
-        return not self._is_download and mime.is_html(headers, beginning) and not _is_attachment(headers)
+        is_always_saved = self._is_download or attachments.is_attachment(headers)
+        return not is_always_saved and mime.is_html(headers, beginning)
 
     def _limit_for(self, headers: Headers, beginning: bytes) -> int:
         return (
@@ -279,20 +256,9 @@ class Transfer:
         """A file may be read too, as a sitemap is. HTML in a file's place may be a login form."""
         if self._is_download:
             return start.body if mime.is_html(start.headers, start.body) else b""
-        if _is_mislabelled(start.headers, start.body):
-            return b""
         if self._part.size <= self._as_a_page.limit and self._as_a_page.is_wanted(start):
             return await self._disk.run(self._part.read, self._part.size)
         return b""
-
-
-def _is_attachment(headers: Headers) -> bool:
-    return headers.get("content-disposition", "").partition(";")[0].strip().lower() == "attachment"
-
-
-def _is_mislabelled(headers: Headers, beginning: bytes) -> bool:
-    """An attachment that is HTML only by its type, which PHP gives to all that it sends."""
-    return _is_attachment(headers) and mime.is_html(headers, b"") and not mime.is_html(Headers(), beginning)
 
 
 async def _once(body: bytes) -> AsyncGenerator[bytes, None]:

@@ -36,6 +36,7 @@ class Version(NamedTuple):
     validator: str
     total: int | None
     content_type: str | None
+    disposition: str | None = None
 
 
 class Bookmark(NamedTuple):

@@ -1,0 +1,70 @@
+"""How a request goes on with a file that was cut, and whether its answer fits what was saved."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+from .._attempt import PermanentError, StaleRange
+from .._model import FetchError, Headers, Request
+from .._stores.part_files import Bookmark, Version
+from .._web import ranges
+from .._web.ranges import Span
+
+
+@dataclass(eq=False, repr=False)
+class Resuming:
+    """Owns the `bookmark` that one request goes on from. It does no I/O."""
+
+    _request: Request
+    bookmark: Bookmark | None = None
+
+    def go_on_from(self, bookmark: Bookmark | None) -> None:
+        """A validator means something only at the URL that gave it."""
+        self.bookmark = bookmark if bookmark and bookmark.version.source == self._source() else None
+
+    def request_headers(self) -> dict[str, str]:
+        """A range counts encoded bytes, so only a body with no coding can be carried on with."""
+        if (bookmark := self.bookmark) is None:
+            return {}
+        rest, validator = f"bytes={bookmark.size}-", bookmark.version.validator
+        return {"Range": rest, "If-Range": validator, "Accept-Encoding": "identity"}
+
+    def fitting_span(self, headers: Headers) -> Span | None:
+        """F1: the bytes of a 206, if they begin the file or continue the same version."""
+        span, bookmark = ranges.span_of(headers), self.bookmark
+        if span is None or not ranges.has_its_length(span, headers):
+            return None
+        if span.start == 0 and span.total is not None:
+            return span
+        if bookmark and span.start == bookmark.size:
+            totals = {span.total, bookmark.version.total} - {None}
+            if len(totals) == 1 and ranges.is_same_version(headers, bookmark.version.validator):
+                return span._replace(total=totals.pop())
+        return None
+
+    def as_if_whole(self, headers: Headers, size: int) -> Headers:
+        """Those of a 206. One that continues a file need not say again what that is."""
+        own = {b"content-range": None, b"content-length": str(size)}
+        if self.bookmark is not None and (span := ranges.span_of(headers)) is not None and span.start:
+            own[b"content-type"] = self.bookmark.version.content_type
+            own[b"content-disposition"] = self.bookmark.version.disposition
+        others = [(name, value) for name, value in headers.pairs() if name not in own]
+        return Headers([*others, *((name, value) for name, value in own.items() if value is not None)])
+
+    def version(self, span: Span, headers: Headers, now: float) -> Version | None:
+        """What a later request needs in order to go on with this body, if one could."""
+        if span.start and self.bookmark is not None:
+            return self.bookmark.version
+        validator = ranges.strong_validator(headers, now)
+        if validator is None or self._request.method != "GET":
+            return None
+        labels = headers.get("content-type"), headers.get("content-disposition")
+        return Version(self._source(), validator, span.total, *labels)
+
+    def misfit(self, message: str) -> FetchError:
+        """Asking again can help only if a range was asked for."""
+        return (PermanentError if self.bookmark is None else StaleRange)("protocol", message)
+
+    def _source(self) -> str:
+        return hashlib.sha256(self._request.url.encode()).hexdigest()[:32]
