@@ -1,6 +1,7 @@
 """The frontier itself, with no engine."""
 
 import itertools
+from dataclasses import replace
 
 import pytest
 from frontier.contract import TABLE, FrontierContract, entry
@@ -14,6 +15,7 @@ from trio_crawl._engine.admit.config import frontier_config
 from trio_crawl._frontier.opening import open_frontier, open_items
 from trio_crawl._frontier.protocol import Batch, Finish, FrontierConfig
 from trio_crawl._frontier.sharing import Claim
+from trio_crawl._model import HostState
 
 pytestmark = pytest.mark.slow
 
@@ -62,6 +64,27 @@ async def test_joining_others_with_other_options_warns(redis, caplog, options, i
         await first.sync(Batch(claim=Claim(retire=not is_there)))
         async with open_frontier(redis.url, config(**options)):
             assert [named in message for message in caplog.messages] == ([True] if named else [])
+
+
+@pytest.mark.parametrize("then", ["stays", "hands it on", "leaves", "lapses", "has left"])
+async def test_a_retried_page_comes_off_its_hosts_totals_once_whatever_their_holder_does(redis, then):
+    before = HostState(requests=9, pages=3, errors=2, problem='it said "no\\", "pages":1', answered=[HOME])
+    after = replace(before, pages=2, errors=1, problem=None, worked=[])
+    failed = [Finish(HOME, "error:timeout", HOME, 0, None, [], [], [])]
+    async with open_frontier(redis.url, FrontierConfig()) as holder:
+        await lease_home(holder)
+        await holder.sync(
+            Batch(finishes=failed, hosts={HOST: before}, claim=Claim(retire=then == "has left"))
+        )
+        for _ in range(2):
+            async with open_frontier(redis.url, FrontierConfig(retry_failed=True)):
+                pass
+        releases = {HOST: True} if then == "hands it on" else {}
+        claim = Claim(releases=releases, retire=then == "leaves", rejoin=then == "lapses")
+        told = (await holder.sync(Batch(hosts={HOST: before}, claim=claim))).share.retried
+        assert [*map(tuple, told)] == ([(HOST, 1, 1)] if then == "stays" else [])
+        await holder.sync(Batch(claim=Claim(retire=True)))
+        assert await holder.hosts() == {HOST: after}
 
 
 def home_with(links):

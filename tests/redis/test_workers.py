@@ -10,7 +10,7 @@ import pytest
 from servers import html, in_turn, redirect, reply
 from workers import Worker, exported, hits, pages_of, shortest_gap, site_of, urls_in, wait_until
 
-from trio_crawl import Budget, Request, Retry, Spider, callback
+from trio_crawl import Budget, Politeness, Request, Retry, Spider, callback
 
 pytestmark = pytest.mark.slow
 
@@ -113,6 +113,20 @@ def test_retry_failed(redis, serve):
     report = Worker([site], redis.url, retry_failed=True).finish()
     assert (report.statuses, [host["pages"] for host in report.hosts.values()]) == ({"200": 3}, [3])
     assert [len(site.seen(path)) for path in ("/", "/1", "/2")] == [1, 2, 1]
+
+
+@pytest.mark.parametrize("budget", [Budget(), Budget(pages_per_host=4)])
+def test_retry_failed_takes_pages_off_the_totals_of_a_host_that_another_worker_holds(redis, serve, budget):
+    routes = {"/1": in_turn(reply(status=500), html("")), "/2": in_turn(redirect("ftp://x/"), html(""))}
+    site = site_of(serve, 4, routes=routes)
+    options = {"retry": Retry(retries=0), "budget": budget, "politeness": Politeness(delay=0, adaptive=False)}
+    holder = Worker([site], redis.url, "holder", keep_open=True, **options)
+    wait_until(lambda: len(holder.items) == 4)
+    assert [record["url"] for record in holder.items if record["error"]] == [site.url("/2")]
+    for report in Worker([site], redis.url, retry_failed=True, **options).finish(), holder.stop():
+        [host] = report.hosts.values()
+        assert (report.statuses, report.skipped) == ({"200": 4}, {})
+        assert (host["pages"], host["errors"], host["problem"]) == (4, 0, None)
 
 
 class Plain:

@@ -14,8 +14,10 @@ from .._fetch.gate import Gate
 from .._fetch.hosts import Hosts
 from .._fetch.leases import HostLeases
 from .._fetch.servers import Servers
+from .._frontier import resume
 from .._frontier.protocol import Batch, Grant, SharedFrontier
 from .._frontier.sharing import Claim, Share
+from .._model import HostState, is_parked
 from .._part import part
 from .._tasks import log
 from .admit.sites import Sites
@@ -116,7 +118,16 @@ class ClusterMember:
         self._lapses.witness.renewed()
         if not self._retired:
             self._take_part(share, now)
+        for name, pages, errors in share.retried:  # after the takeovers, whose states still count them
+            self._take_off(self._hosts[name].state, pages, errors)
         self._jobs.granted(batch, grant)
+
+    def _take_off(self, state: HostState, pages: int, errors: int) -> None:
+        """The frontier's copy has had the same done to it. A host that we have parked stays so."""
+        problem = state.problem
+        resume.take_off(state, pages, errors)
+        if is_parked(problem):
+            state.problem = problem
 
     def _take_part(self, share: Share, now: float) -> None:
         leases = self._leases

@@ -303,7 +303,32 @@ local function assign(host, worker)
   call('ZADD', NEWS, 0, worker .. ' acquired ' .. host)
 end
 
+-- As take_off in resume.py. It edits the text, since cjson would round numbers and turn [] into {}.
+local function take_off_retried(host)
+  local owed = call('HGET', META, 'retried ' .. host)
+  if not owed then return end
+  call('HDEL', META, 'retried ' .. host)
+  local state, pages, errors = call('HGET', HOSTS, host), unpack(cjson.decode(owed))
+  if not state then return end
+  state = state:gsub('"pages":(%d+),"errors":(%d+)', function(had, failed)
+    return string.format('"pages":%.0f,"errors":%.0f', math.max(0, had - pages), math.max(0, failed - errors))
+  end)
+  local first, last = state:gsub('\\.', '__'):find('"problem":"[^"]*"')
+  if first and errors > 0 then state = state:sub(1, first - 1) .. '"problem":null' .. state:sub(last + 1) end
+  call('HSET', HOSTS, host, state)
+  return {host, pages, errors}
+end
+
+-- A holder's next commit would undo the change, so that waits until it hears of it or lets the host go.
+local function note_retried(host, pages, errors)
+  local owed = cjson.decode(call('HGET', META, 'retried ' .. host) or '[0,0]')
+  call('HSET', META, 'retried ' .. host, cjson.encode({owed[1] + pages, owed[2] + errors}))
+  local owner = call('HGET', OWNERS, host)
+  if owner then call('ZADD', NEWS, 0, owner .. ' retried ' .. host) else take_off_retried(host) end
+end
+
 local function release(host, worker)
+  take_off_retried(host)
   call('HDEL', OWNERS, host)
   call('ZREM', OWNED, worker .. ' ' .. host)
   local heir = call('HGET', ASKED, host)
@@ -358,7 +383,10 @@ local function read_news()
     local what, host = news:match('^%S+ (%S+) (.*)$')
     if call('HGET', OWNERS, host) == me then
       if what == 'asked' then add('asked', host) else add('stocked', {host, has_work(host)}) end
-      if what == 'acquired' then
+      if what == 'retried' then
+        local taken = take_off_retried(host)
+        if taken then add('retried', taken) end
+      elseif what == 'acquired' then
         local pause = math.max(0, (call('HGET', PAUSES, host) or 0) - now)
         add('acquired', {host, call('HGET', HOSTS, host), pause, call('SADD', RECENT, host) == 0})
       end
@@ -366,10 +394,10 @@ local function read_news()
   end
 end
 
-local function save_hosts(hosts, owner)
+local function save_hosts(hosts)
   for _, row in ipairs(hosts) do
     local host, state, pause = unpack(row)
-    if call('HGET', OWNERS, host) == owner then
+    if call('HGET', OWNERS, host) == me then
       call('HSET', HOSTS, host, state)
       if pause > 0 then call('HSET', PAUSES, host, string.format('%.6f', now + pause + 1e-6)) end
     end
@@ -402,7 +430,7 @@ local function commit()
       queue(key, get(key))
     end
   end
-  save_hosts(request.hosts, me)
+  save_hosts(request.hosts)
   for _, row in ipairs(request.counts) do call('HINCRBYFLOAT', COUNTS, row[1], row[2]) end
   for _, row in ipairs(request.cursors) do call('HSET', META, row[1], row[2]) end
   for _, row in ipairs(request.releases) do
@@ -528,15 +556,15 @@ end
 
 function operations.revisit()
   for _, row in ipairs(request.entries) do
-    local key, former, host = unpack(row)
+    local key, former, host, counted = unpack(row)
     local entry = get(key)
     if entry[STATE] == former then
       if WAITING[former] then call('ZREM', QUEUE, place_in_queue(key, entry)) end
       entry[HOST] = host
       queue(key, entry)
+      for _, totals in ipairs(counted) do note_retried(unpack(totals)) end
     end
   end
-  save_hosts(request.hosts, false)
   announce_work()
   return {states = count_states()}
 end

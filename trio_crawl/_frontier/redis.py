@@ -17,6 +17,7 @@ import trio
 from .._batches import BATCH_BYTES
 from .._model import CrawlError, HostState, ItemLog
 from .._tasks import log
+from .._web import urls
 from . import resume, rows
 from .protocol import AFTER_AN_ADDRESS, Batch, Entry, Finish, FrontierConfig, Grant, Lease, Recovered, Source
 from .sharing import Acquired, Claim, Share
@@ -216,12 +217,12 @@ class RedisFrontier(_Caller):
             await self._relist()
         fields = {"settings": rows.dumps(dict(self._config.settings)), **self._limits}
         reply = await self._call("recover", **fields | {"settings": found["settings"] or fields["settings"]})
-        hosts, states = await self.hosts(), _numbers(reply["states"])
-        stored = json.loads(found["settings"] or "{}")
+        states, stored = _numbers(reply["states"]), json.loads(found["settings"] or "{}")
         if found["busy"]:
             self._warn_of_other_options(stored)
         if revisited := resume.states_to_revisit(self._config, stored, states):
-            await self._revisit(revisited, hosts)
+            await self._revisit(revisited)
+        hosts = await self.hosts()
         reply = await self._call("recover", **fields)
         self.recovered = Recovered(
             states=_numbers(reply["states"]),
@@ -268,17 +269,14 @@ class RedisFrontier(_Caller):
                 await self._call("relist", entries=listed)
         await self._call("relist", entries=[], is_done=True)
 
-    async def _revisit(self, states: list[str], hosts: dict[str, HostState]) -> None:
+    async def _revisit(self, states: list[str]) -> None:
         async for page in self._scan("entries"):
-            changes, touched = [], dict[str, HostState]()
-            for entry in (_entry(key, json.loads(text)) for key, text in page):
-                if (former := entry.state) in states:
-                    last_host = entry.host
-                    resume.revisit(entry, self._config, hosts)
-                    changes.append((entry.key, former, entry.host))
-                    touched |= {name: hosts[name] for name in (last_host, entry.host) if name in hosts}
-            saved = [(name, rows.host_text(state), 0) for name, state in touched.items()]
-            await self._call("revisit", entries=changes, hosts=saved, **self._limits)
+            changes = [
+                (entry.key, entry.state, urls.split(entry.url)[1], [*resume.counted_for(entry)])
+                for entry in (_entry(key, json.loads(text)) for key, text in page)
+                if entry.state in states
+            ]
+            await self._call("revisit", entries=changes, **self._limits)
 
     async def sync(self, batch: Batch) -> Grant:
         claim = batch.claim or Claim()
@@ -345,6 +343,7 @@ class RedisFrontier(_Caller):
             lapsed=lapsed,
             acquired=acquired,
             asked=reply.get("asked", []),
+            retried=reply.get("retried", []),
             surplus=reply.get("surplus", 0),
             members=reply.get("workers", 0),
             all_parked=bool(reply.get("all_parked")),

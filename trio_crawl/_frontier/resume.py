@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from .._model import CrawlError, HostState
 from .._web import urls
@@ -77,10 +77,23 @@ def states_to_revisit(
 
 def revisit(entry: Entry, config: FrontierConfig, hosts: dict[str, HostState]) -> None:
     """Queue an entry again. A page that is tried again is taken off its host's totals."""
-    last_host, entry.host = hosts.get(entry.host), urls.split(entry.url)[1]
-    if is_error(entry.state) and last_host is not None:
-        last_host.errors, last_host.problem = max(0, last_host.errors - 1), None
-    was_counted = is_failure(entry.state) and not entry.key.endswith(SECOND_VISIT)
-    if was_counted and (first_host := hosts.get(entry.host)) is not None:
-        first_host.pages -= 1
+    for name, pages, errors in counted_for(entry):
+        if name in hosts:
+            take_off(hosts[name], pages, errors)
+    entry.host = urls.split(entry.url)[1]
     entry.state = TOO_DEEP if config.max_depth is not None and entry.depth > config.max_depth else QUEUED
+
+
+def counted_for(entry: Entry) -> Iterator[tuple[str, int, int]]:
+    """The hosts whose totals hold a failure, with pages and errors. A redirect may have led to another."""
+    if is_error(entry.state):
+        yield entry.host, 0, 1
+    if is_failure(entry.state) and not entry.key.endswith(SECOND_VISIT):
+        yield urls.split(entry.url)[1], 1, 0
+
+
+def take_off(state: HostState, pages: int, errors: int) -> None:
+    """`redis.lua` does the same to a stored state."""
+    state.pages, state.errors = max(0, state.pages - pages), max(0, state.errors - errors)
+    if errors:
+        state.problem = None

@@ -36,6 +36,7 @@ class Share:
     lapsed: bool  # of the batch, only notes, offers and counts were committed, under a new epoch
     acquired: list[Acquired]
     asked: list[str]  # its hosts that another process needs
+    retried: list[tuple[str, int, int]]  # its hosts, with the pages and errors that another has queued again
     surplus: int  # how many hosts it has beyond its share
     members: int
     all_parked: bool
