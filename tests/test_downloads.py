@@ -249,6 +249,47 @@ def test_an_attachment_is_saved_whatever_its_type_and_read_only_if_it_is_html():
     assert [record["content_type"] for record in run.items] == ["text/html", "application/octet-stream"]
 
 
+@pytest.mark.parametrize(
+    ("disposition", "is_saved"),
+    [
+        *[("attachement; filename=a.pdf", True), ("attachment filename=a.pdf", True), ('"attachment"', True)],
+        *[("attachment, attachment", True), ("Inline; filename=a.pdf", False), ("filename = a.pdf", False)],
+        *[("inline filename=a.pdf", False), ("filename*=UTF-8''a.pdf", False), ("", False)],
+    ],
+)
+def test_any_disposition_but_inline_makes_an_attachment(disposition, is_saved):
+    save(pdf(content_type="text/html", content_disposition=disposition))
+    assert held() == ({PATH: BODY} if is_saved else {})
+
+
+@pytest.mark.parametrize(
+    ("body", "is_read"),
+    [
+        (b'<meta charset="utf-8"><a href="a.pdf">', True),
+        ('\n<ul><a href="a.pdf">'.encode("utf-16"), True),
+        (b'<?xml version="1.0"?><html><a href="a.pdf">', True),
+        (b'<?xml version="1.0"?><data><a href="a.pdf"/>', False),
+        (b'name,note\nA,<a href="a.pdf">', False),
+    ],
+)
+def test_an_html_attachment_is_read_whatever_its_first_tag(body, is_read):
+    web = Web({HOME: pdf(body, content_type="text/html", content_disposition="attachment"), URL: pdf()})
+    label = simulate(web, HOME, downloads="files").items[0]["content_type"]
+    assert (label, PATH in held()) == ("text/html" if is_read else "application/octet-stream", is_read)
+
+
+def test_a_file_that_is_too_large_to_read_for_links_is_named(caplog):
+    routes = {
+        HOME: Reply("<link rel=stylesheet href=s.css><img src=a.pdf><a href=all.html>"),
+        HOME + "s.css": pdf(content_type="text/css"),
+        HOME + "all.html": pdf(b"<p>" * 50, content_type="text/html", content_disposition="attachment"),
+        URL: pdf(),
+    }
+    simulate(Web(routes), HOME, downloads="files", requisites=True, http=Http(max_bytes=100))
+    told = sorted(message.split()[0] for message in caplog.messages if "not read for links" in message)
+    assert (told, len(held())) == (["a.example/all.html", "a.example/s.css"], 3)
+
+
 def test_the_rest_of_an_attachment_is_not_taken_for_a_page():
     headers = {**CUT.headers, "content-type": "text/html", "content-disposition": "attachment"}
     run = save(replace(CUT, headers=headers), rest(content_type="text/html", etag='"1"'))
@@ -282,6 +323,12 @@ def test_an_attachment_that_was_cut_ends_as_a_whole_one_does(body, label, title)
         ("a.php", {"content_type": "text/plain"}, "a.php"),
         ("a.php", {"content_disposition": 'attachment; filename="../b;c.XLSX"'}, "a.php~*.xlsx"),
         ("a.php", {"content_disposition": "attachment; filename=b.exe"}, "a.php~*.pdf"),
+        ("a.php", {"content_disposition": 'attachment; filename="b.txt;c.exe"'}, "a.php~*.pdf"),
+        ("a.php", {"content_disposition": "attachment; filename=txt"}, "a.php~*.pdf"),
+        ("a.php", {"content_disposition": "attachment; filename='b.odt'; size=1"}, "a.php~*.odt"),
+        ("a.php", {"content_disposition": "attachment; filename=b; filename*=UTF-8''b.txt"}, "a.php~*.txt"),
+        ("a.php", {"content_disposition": "attachment; filename=b-1.2.tar.gz"}, "a.php~*.tar.gz"),
+        ("a", {"content_type": "application/x-gzip"}, "a~*.gz"),
     ],
 )
 def test_a_file_whose_url_has_no_usable_extension_gets_one(target, headers, name):
@@ -342,6 +389,15 @@ def test_a_coding_is_undone_but_an_archive_is_not_unpacked():
     saved = {path.name: body for path, body in held().items()}
     assert saved == {"a.pdf": BODY, "once.tar.gz": archive, "twice.tar.gz": archive}
     assert run.report.errors == {"decode": 1}
+
+
+@pytest.mark.parametrize(
+    "label", [{"content_type": "application/gzip"}, {"content_disposition": "attachment; filename=a.tgz"}]
+)
+def test_an_archive_that_only_its_headers_name_is_not_unpacked(label):
+    archive = gzip.compress(BODY)
+    simulate(Web({HOME: pdf(archive, content_encoding="gzip", **label)}), HOME, downloads="files")
+    assert list(held().values()) == [archive]
 
 
 # Carrying on
@@ -461,6 +517,23 @@ def test_a_later_run_goes_on_with_a_file_that_failed():
     assert save(CUT, retry=Retry(retries=0)).items[0]["file"] is None
     assert not PATH.exists()
     assert (asked(save(rest()), "range"), held()) == (["bytes=100-"], {PATH: BODY})
+
+
+@pytest.mark.parametrize("is_spider", [False, True])
+@pytest.mark.parametrize(
+    ("tail", "goes_on"), [("?id=1&sig={}", True), (";jsessionid={}", True), ("?sig=x&id={}", False)]
+)
+def test_a_later_run_goes_on_under_a_new_signature_or_session(is_spider, tail, goes_on):
+    def ranges_asked(number, reply):
+        moves = Reply(status=302, headers={"Location": URL + tail.format(number)})
+        web = Web({HOME: links("get"), HOME + "get": moves, URL + "*": reply})
+        target, options = (Shop(), {}) if is_spider else (HOME, {"downloads": "files"})
+        run = simulate(web, target, retry=Retry(retries=0), **options)
+        return asked(run, "range", URL + tail.format(number))
+
+    ranges_asked(1, CUT)
+    assert ranges_asked(2, rest() if goes_on else pdf()) == ["bytes=100-" if goes_on else None]
+    assert [body for path, body in held().items() if not path.name.startswith(".")] == [BODY]
 
 
 @pytest.mark.parametrize(("suffix", "damage"), [("part", bytes(100)), ("part", BODY[:50]), ("json", b"[[")])

@@ -9,7 +9,9 @@ from .._attempt import PermanentError, StaleRange
 from .._model import FetchError, Headers, Request
 from .._stores.part_files import Bookmark, Version
 from .._web import ranges
+from .._web.filenames import lasting_url
 from .._web.ranges import Span
+from .._web.signatures import without_signature
 
 
 @dataclass(eq=False, repr=False)
@@ -17,6 +19,7 @@ class Resuming:
     """Owns the `bookmark` that one request goes on from. It does no I/O."""
 
     _request: Request
+    _strip_params: frozenset[str]
     bookmark: Bookmark | None = None
 
     def go_on_from(self, bookmark: Bookmark | None) -> None:
@@ -67,4 +70,6 @@ class Resuming:
         return (PermanentError if self.bookmark is None else StaleRange)("protocol", message)
 
     def _source(self) -> str:
-        return hashlib.sha256(self._request.url.encode()).hexdigest()[:32]
+        """A later run comes to the same file with a new signature or session."""
+        url = without_signature(lasting_url(self._request.url, self._strip_params))
+        return hashlib.sha256(url.encode()).hexdigest()[:32]

@@ -23,7 +23,7 @@ from .._fetch.session import Session
 from .._model import Download, FetchError, File, Headers, Request, Response
 from .._page import Page, refusal_in
 from .._stores.part_files import PartFile
-from .._tasks import Halted, in_thread
+from .._tasks import Halted, in_thread, log
 from .._web import attachments, mime
 from .._web.codings import codings_in
 from .._web.filenames import download_name, extension_for
@@ -54,7 +54,7 @@ class Transfer:
         self._is_download = isinstance(request, Download)
         self._folder, self._strip = Path(folder), strip
         self._link: str | None = None  # that redirected here
-        self._disk, self._resuming = Disk(os.fspath(folder)), Resuming(request)
+        self._disk, self._resuming = Disk(os.fspath(folder)), Resuming(request, strip)
         self._as_a_page = BodyPolicy(options.http.max_bytes, lambda response: response.status >= 300)
         self._turn = trio.Lock()  # middleware may ask twice
         self._was_streamed = False
@@ -227,11 +227,11 @@ class Transfer:
                 raise
             self._is_whole, self._is_worth_keeping = not self._is_page(whole, beginning), False
             self._is_mislabelled = not self._is_download and attachments.is_mislabelled(whole, beginning)
-            self._part.rename(self._name(extension_for(whole)))
             return await self._body_for_its_page(Response(200, self._relabelled(whole), beginning))
 
     async def _save(self, span: Span, headers: Headers, codings: list[str], chunks: Chunks) -> bytes:
         part, resuming = self._part, self._resuming
+        part.rename(self._name(extension_for(headers)))  # first, as a .gz is not to be unpacked
         version = None if codings else resuming.version(span, headers, self._options.wall_clock())
         saving = Saving(part, self._disk, span.total, version, partial(self._limit_for, headers))
         if not await saving.begin(resuming.bookmark if span.start else None):
@@ -256,8 +256,14 @@ class Transfer:
         """A file may be read too, as a sitemap is. HTML in a file's place may be a login form."""
         if self._is_download:
             return start.body if mime.is_html(start.headers, start.body) else b""
-        if self._part.size <= self._as_a_page.limit and self._as_a_page.is_wanted(start):
+        if not self._as_a_page.is_wanted(start):
+            return b""
+        if self._part.size <= self._as_a_page.limit:
             return await self._disk.run(self._part.read, self._part.size)
+        if mime.is_html(start.headers, start.body) or mime.media_type(start.headers) == mime.CSS:
+            log.warning(
+                "%s is larger than --max-bytes (max_bytes), so it is not read for links", self._part.name
+            )
         return b""
 
 

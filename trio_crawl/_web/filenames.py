@@ -36,16 +36,17 @@ _ENDING = re.compile(
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[0-9])(?:\.|\Z)", re.IGNORECASE)  # on Windows
 # Letters and marks that show nothing, which some file systems ignore.
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180d\ufe00-\ufe0f]")
-_SUGGESTED = deferred(r'(?i)filename\*?\s*=\s*(?:"[^"]*|[^";]*)\.(\w+)\s*(?:[";]|\Z)')
+_SUGGESTED = deferred(r'(?i)filename\*?\s*=\s*(?:"([^"]*)|([^";]*))')
 _SCRIPTS = ("php", "asp", "aspx", "ashx", "jsp", "do", "action", "cgi", "pl", "cfm", "htm", "html")
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _TYPES = {  # not `mimetypes`, whose answers differ between machines
     **{f"application/{name}": name for name in ("pdf", "zip", "json", "xml", "rtf")},
     **{f"image/{name}": name for name in ("png", "gif", "webp", "avif", "tiff")},
+    **dict.fromkeys(("application/gzip", "application/x-gzip"), "gz"),
     "application/epub+zip": "epub",
-    "application/gzip": "gz",
     "application/msword": "doc",
     "application/vnd.ms-excel": "xls",
+    "application/x-zip-compressed": "zip",
     _OFFICE + "presentationml.presentation": "pptx",
     _OFFICE + "spreadsheetml.sheet": "xlsx",
     _OFFICE + "wordprocessingml.document": "docx",
@@ -56,6 +57,11 @@ _TYPES = {  # not `mimetypes`, whose answers differ between machines
     "text/csv": "csv",
     "text/xml": "xml",
     "video/mp4": "mp4",
+}
+_FORMATS = {  # what a server's name for a file may end in. None of them is a program.
+    *_TYPES.values(),
+    *("txt", "tsv", "odt", "ods", "odp", "ppt", "jpeg", "tif", "wav"),
+    *("7z", "rar", "bz2", "xz", "zst", "tar", "tgz", "tar.gz", "tar.bz2", "tar.xz", "tar.zst"),
 }
 
 
@@ -84,10 +90,10 @@ def download_name(
     `link` is the URL that redirected to it, which takes the place of a signature, as that is new each time.
     `extension` is for a URL that has none, or only that of the script which sends the file.
     """
-    url = _lasting(request.url, strip_params)
+    url = lasting_url(request.url, strip_params)
     own = _ENDING.search(unquote(url.partition("?")[0].rpartition("/")[2]))
     if link is not None and (unsigned := without_signature(url)) != url:
-        url = unsigned + "#" + _tag("link", _lasting(link, strip_params))[1:]
+        url = unsigned + "#" + _tag("link", lasting_url(link, strip_params))[1:]
     if (body := payload(request)[0]) or request.method != "GET":
         url += f"#{request.method}-{hashlib.sha256(body or b'').hexdigest()[:32]}"
     if not extension or (own and own[0][1:].lower() not in _SCRIPTS):
@@ -95,17 +101,20 @@ def download_name(
     return str(path_for(url + "#", extension))  # never plain, or `/a` would take the name of `/a.pdf`
 
 
-def _lasting(url: str, strip_params: frozenset[str]) -> str:
-    """What only looks like a session's id stays, as it may be the file's."""
+def lasting_url(url: str, strip_params: frozenset[str]) -> str:
+    """Without tracking or a session. What only looks like a session's id stays, as it may be the file's."""
     url = urls.identity(urls.bare(url), frozenset())
     return urls.without_params(url, strip_params) if guesses(url) else urls.identity(url, strip_params)
 
 
 def extension_for(headers: Headers) -> str:
     """By the name that the server suggests, or else the type. It is one of a fixed few, so it is safe."""
-    found = _SUGGESTED.search(headers.get("content-disposition", ""))
-    suggested = found and found[1].lower()
-    known = suggested if suggested in _TYPES.values() else _TYPES.get(media_type(headers) or "")
+    for quoted, bare in _SUGGESTED.findall(headers.get("content-disposition", "")):
+        endings = (quoted or bare).strip("' \t").lower().split(".")[1:]
+        for ending in (".".join(endings[-2:]), *endings[-1:]):
+            if ending in _FORMATS:
+                return f".{ending}"
+    known = _TYPES.get(media_type(headers) or "")
     return f".{known}" if known else ""
 
 
