@@ -5,12 +5,14 @@ import signal
 import threading
 from collections import Counter
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+import trio
 from servers import html, in_turn, redirect, reply
 from workers import Worker, exported, hits, pages_of, shortest_gap, site_of, urls_in, wait_until
 
-from trio_crawl import Budget, Politeness, Request, Retry, Spider, callback
+from trio_crawl import Budget, Http, Politeness, Request, Retry, Spider, callback, open_crawl
 
 pytestmark = pytest.mark.slow
 
@@ -127,6 +129,32 @@ def test_retry_failed_takes_pages_off_the_totals_of_a_host_that_another_worker_h
         [host] = report.hosts.values()
         assert (report.statuses, report.skipped) == ({"200": 4}, {})
         assert (host["pages"], host["errors"], host["problem"]) == (4, 0, None)
+
+
+async def test_a_worker_with_a_dead_proxy_fails_no_page_once_another_has_had_an_answer(
+    redis, serve, unused_url
+):
+    asked, has_joined = threading.Event(), threading.Event()
+
+    def late(seen):
+        asked.set()
+        has_joined.wait(30)
+        return html("")
+
+    first, second = serve({"/": late}), site_of(serve, 3)
+    options = {"politeness": Politeness(delay=0, robots=False, max_wait=0.2), "retry": Retry(backoff=0.01)}
+    sound = Worker([first], redis.url, **options)
+    await trio.to_thread.run_sync(asked.wait, 30)
+    dead = Http(proxies=[f"http://127.0.0.1:{urlsplit(unused_url).port}"], allow_private=True)
+    async with open_crawl([], state=redis.url, keep_open=True, http=dead, **options) as cut_off:
+        has_joined.set()
+        await trio.to_thread.run_sync(sound.finish)
+        await cut_off.add(second.url())
+        cut_off.close_input()
+        report = await cut_off.wait()
+    assert (report.stop_reason, report.errors, report.pending) == ("parked", {}, 1)
+    report = await trio.to_thread.run_sync(Worker([second], redis.url, **options).finish)
+    assert (report.stop_reason, report.statuses) == ("finished", {"200": 4})
 
 
 class Plain:

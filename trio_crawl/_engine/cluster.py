@@ -17,6 +17,7 @@ from .._fetch.servers import Servers
 from .._frontier import resume
 from .._frontier.protocol import Batch, Grant, SharedFrontier
 from .._frontier.sharing import Claim, Share
+from .._frontier.states import STATUS, by_detail
 from .._model import HostState, is_parked
 from .._part import part
 from .._tasks import log
@@ -107,6 +108,8 @@ class ClusterMember:
         if self._sites.learn(share.notes, rescope=True):  # we may have set its URLs aside meanwhile
             self._committer.wake()
         self._lapses.learn(share.notes)
+        if not self._hosts.had_answers:  # S10: once any member has had one, our dead proxy fails no page
+            self._hosts.had_answers = bool(by_detail(STATUS, grant.states))
         if share.lapsed and not batch.claim.rejoin and not self._rejoin:
             self._lapse(rejoin=False)
         if not self._retired and now >= min(share.until, self._leases.end):
