@@ -153,7 +153,8 @@ async def test_a_worker_with_a_dead_proxy_fails_no_page_once_another_has_had_an_
         cut_off.close_input()
         report = await cut_off.wait()
     assert (report.stop_reason, report.errors, report.pending) == ("parked", {}, 1)
-    report = await trio.to_thread.run_sync(Worker([second], redis.url, **options).finish)
+    later = Worker([second], redis.url, http=Http(allow_private=True), **options)  # as the URL was added
+    report = await trio.to_thread.run_sync(later.finish)
     assert (report.stop_reason, report.statuses) == ("finished", {"200": 4})
 
 
