@@ -22,7 +22,7 @@ MUTANTS = [
     mutant("S3", "item budget overshoots",
            (LEDGER, "Ledger.release_items", "min(self.logged_items, allowed)", "self.logged_items")),
     mutant("S4", "unbounded item channel",
-           ("_engine/commit/cursors.py", "ItemCursor.is_full", "self.behind > 0", "False")),
+           ("_engine/commit/cursors.py", "ItemCursor.is_full", "waiting > 0", "False")),
     mutant("S5", "cancellation swallowed",
            ("_tasks.py", "lone_exception", "lone = errors[0]", "...\nif isinstance(lone, trio.Cancelled): return")),
     mutant("S6", "a callback's exception escapes",

@@ -100,27 +100,6 @@ async def test_several_readers_share_the_items(site):
     assert sorted(n for share in shares for n in share) == list(range(30))
 
 
-@pytest.mark.parametrize("state", ["given", "the spider's", None])
-@on_asyncio
-async def test_several_readers_of_a_state_are_warned_once(site, tmp_path, caplog, state):
-    spider, kept = Numbers(site), {"state": tmp_path / "state"}
-    spider.crawl_options = kept if state == "the spider's" else {}
-    async with aio.open_crawl(spider, **FAST, **(kept if state == "given" else {})) as crawl:
-        await asyncio.gather(_all(crawl), _all(crawl), _all(crawl))
-    assert caplog.text.count("read in one task") == (state is not None)
-
-
-@on_asyncio
-async def test_one_reader_is_not_warned_whichever_task_asks_for_it(site, tmp_path, caplog):
-    async with aio.open_crawl(Numbers(site), state=tmp_path / "state", **FAST) as crawl:
-        for _ in range(5):
-            await anext(crawl)
-            await asyncio.wait_for(anext(crawl), 30)
-            await asyncio.ensure_future(anext(crawl))
-        await asyncio.create_task(_all(crawl))
-    assert caplog.text == ""
-
-
 @pytest.mark.parametrize("option", ["state", "stores"])
 @on_asyncio
 async def test_two_crawls_cannot_write_the_same_file(site, tmp_path, option):

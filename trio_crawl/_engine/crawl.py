@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import math
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -23,7 +25,7 @@ from .._stores.protocol import Store
 from .._tasks import lone_exception
 from .admit.outsiders import Outsiders
 from .assembly import Assembly
-from .commit.cursors import ItemCursor
+from .commit.cursors import Fate, ItemCursor
 from .engine import GRACE, Engine
 from .internals import Internals
 from .seeds import Seeds, Target
@@ -35,8 +37,9 @@ class Crawl(Generic[ItemT]):
     """A running crawl, as `open_crawl` gives it.
 
     Iterate over it for its items, or call `wait` if the stores are all that you need. The crawl slows to
-    its reader's pace, and pauses if it has neither. With a `state`, an item counts as read once the next is
-    asked for, so a resumed crawl may repeat the last one.
+    its reader's pace, and pauses if it has neither. With a `state`, an item counts as read once the task
+    that took it asks for the next, so a resumed crawl may repeat the last one. Several tasks may share the
+    items, and a resumed crawl then starts at the first that any of them left unfinished.
 
     That of a `Spider[Book]` is a `Crawl[Book]`, and that of URLs a `Crawl[Record]`.
     """
@@ -47,6 +50,7 @@ class Crawl(Generic[ItemT]):
         self._items: deque[ItemT] = deque()
         self._reading = trio.Lock()
         self._in_hand = 0  # an item counts as dealt with once the next is asked for
+        self._hands = self._cursor.hands()
 
     @property
     def report(self) -> Report:
@@ -67,11 +71,13 @@ class Crawl(Generic[ItemT]):
                 if not self._items:
                     raise StopAsyncIteration
         self._in_hand += 1
+        if self._hands is not None:
+            self._hands.take(trio.lowlevel.current_task())
         return self._items.popleft()
 
     async def wait(self) -> Report:
         """Run to the end without taking the items, and return the final report."""
-        self._acknowledge()
+        self._acknowledge(is_last=True)
         self._cursor.detach()
         await self._engine.wait()
         return self.report
@@ -99,10 +105,30 @@ class Crawl(Generic[ItemT]):
         """End gently: open exchanges and their callbacks finish, and no new one starts."""
         self._engine.stop()
 
-    def _acknowledge(self) -> None:
-        if self._in_hand:
+    def _acknowledge(self, *, is_last: bool = False) -> None:
+        if self._hands is not None and self._hands.taken:
+            fate_by = _fate_at_the_end if is_last else _fate_so_far
+            self._cursor.advance(self._in_hand, self._hands.put_down(trio.lowlevel.current_task(), fate_by))
+        elif self._in_hand:
             self._cursor.advance(self._in_hand)
-            self._in_hand = 0
+        self._in_hand = 0
+
+
+def _fate_at_the_end(task: trio.lowlevel.Task) -> Fate:
+    """Trio does not tell how a task ended, but one that raised or was cancelled has cancelled its nursery."""
+    nursery = task.parent_nursery
+    if nursery is None or inspect.getcoroutinestate(task.coro) != inspect.CORO_CLOSED:
+        return "in hand"
+    return "dropped" if nursery.cancel_scope.cancel_called else "dealt with"
+
+
+def _fate_so_far(task: trio.lowlevel.Task) -> Fate:
+    """A program that reads on once a cancelled nursery has closed, as after a race, is done with it."""
+    if (fate := _fate_at_the_end(task)) != "dropped":
+        return fate
+    nursery = task.parent_nursery
+    is_unwinding = nursery is not None and nursery in nursery.parent_task.child_nurseries
+    return "in hand" if is_unwinding or trio.current_effective_deadline() == -math.inf else "dealt with"
 
 
 @overload
@@ -202,7 +228,7 @@ async def open_with(target: Target, options: CrawlOptions, internals: Internals)
                 reason: StopReason = "error" if isinstance(error, Exception) else "interrupted"
                 engine.leave(reason, GRACE if reason == "error" else _GRACE_WHEN_CANCELLED)
                 raise
-            crawl._acknowledge()
+            crawl._acknowledge(is_last=True)
             engine.leave("stopped", GRACE)
 
 

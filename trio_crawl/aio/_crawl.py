@@ -5,24 +5,21 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, Literal, Self, TypeVar, Unpack, overload
-from weakref import WeakSet
 
 import trio
 
 from .._api.items import Change, Record
-from .._api.options import CrawlKeywords, CrawlOptions, ItemlessKeywords, StrPath
+from .._api.options import CrawlKeywords, ItemlessKeywords, StrPath
 from .._api.report import Report
 from .._api.spider import ItemT, Spider
-from .._api.spider_options import with_spider_options
 from .._engine import crawl as on_trio
-from .._engine.internals import Internals
+from .._engine.commit.cursors import Fate
 from .._engine.seeds import Seeds, Target
-from .._frontier.opening import is_shared
 from .._model import Request
 from .._page import Page
 from .._stores.protocol import Store
@@ -34,45 +31,43 @@ _R = TypeVar("_R")
 _REPORT_WAIT = 0.02  # how long a busy Trio thread may keep `report` waiting
 
 
-class _Readers:
-    """The tasks that have asked for an item.
+def _fate_by(task: asyncio.Task[Any] | None) -> Fate:
+    if task is None or not task.done():
+        return "in hand"
+    if task.cancelled():
+        return "dropped"
+    if (error := task.exception()) is None:
+        return "dealt with"
+    # Now that we have looked at its error, asyncio would no longer report it.
+    log.warning("a task failed with an item in hand, so a resumed crawl starts there", exc_info=error)
+    return "dropped"
 
-    A new task proves nothing, as `asyncio.wait_for` may make one for each item, and one reader may hand over
-    to another. One that comes back while the last is still there does.
-    """
 
-    def __init__(self) -> None:
-        self._earlier = WeakSet[asyncio.Task[Any]]()
-        self._last: asyncio.Task[Any] | None = None
-
-    def take_turns(self) -> bool:
-        """Note that this task asks."""
-        task, last = asyncio.current_task(), self._last
-        self._last = task
-        if last is None or last is task:
-            return False
-        self._earlier.add(last)
-        return task in self._earlier and not last.done()
+def _current_task() -> asyncio.Task[Any] | None:
+    with suppress(RuntimeError):  # a call from a thread that has no loop
+        return asyncio.current_task()
+    return None
 
 
 class Crawl(Generic[ItemT]):
     """A `trio_crawl.Crawl` for asyncio, as `open_crawl` gives it.
 
     Iterate over it for its items, or call `wait` if the stores are all that you need. The crawl slows to
-    its reader's pace. With a `state`, an item counts as read once any task asks for the next, so let one
-    task read it. A wait for an item may be cancelled, as `asyncio.wait_for` does, and loses none.
+    its reader's pace. With a `state`, an item counts as read once the task that took it asks for the next,
+    or returns. A wait for an item may be cancelled, as `asyncio.wait_for` does, and loses none.
     """
 
-    def __init__(self, crawl: on_trio.Crawl[ItemT], portal: Portal, *, resumes: bool = False) -> None:
+    def __init__(self, crawl: on_trio.Crawl[ItemT], portal: Portal) -> None:
         self._crawl = crawl
         self._portal = portal
         # Items cross in batches, since a trip between threads costs far more than an item.
         self._items: deque[ItemT] = deque()
         self._reading = trio.Lock()
-        self._given = self._dealt_with = 0  # written on asyncio
+        self._given = 0  # written on asyncio, as are the next two
+        self._place = (0, 0)  # items had and unsure, in one value so that Trio reads both at once
+        self._hands = on_trio.cursor_of(crawl).hands()
         self._advanced = 0  # written on Trio
         self._is_advance_posted = False
-        self._readers = _Readers() if resumes else None
         self._report = crawl.report
         self._reported = threading.Event()  # clear while Trio owes us a report
         self._reported.set()
@@ -96,16 +91,14 @@ class Crawl(Generic[ItemT]):
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> ItemT:
-        self._acknowledge()
+    def __anext__(self) -> Coroutine[Any, Any, ItemT]:
+        # The caller gets the item, though `asyncio.wait_for` may wait for it in another task.
+        return self._next(self._hands and _current_task())
+
+    async def _next(self, task: object) -> ItemT:
+        self._acknowledge(task)
         await asyncio.sleep(0)
         self._portal.check()
-        if self._readers is not None and self._readers.take_turns():
-            self._readers = None
-            log.warning(
-                "several tasks read this crawl, and each one's request marks the others' items as read, so "
-                "a resumed crawl may leave out some that were unfinished; with a state, read in one task"
-            )
         while not self._items:
             with suppress(Closed):
                 if await self._call(self._refill):
@@ -113,11 +106,13 @@ class Crawl(Generic[ItemT]):
             raise StopAsyncIteration
         # Nothing is awaited from here on, so a cancellation cannot take the item with it.
         self._given += 1
+        if self._hands is not None:
+            self._hands.take(task)
         return self._items.popleft()
 
     async def wait(self) -> Report:
         """Run to the end without taking the items, and return the final report."""
-        self._acknowledge()
+        self._acknowledge(_current_task())
         try:
             return await self._call(self._crawl.wait)
         except Closed:
@@ -157,9 +152,10 @@ class Crawl(Generic[ItemT]):
 
         return await self._portal.call(call_and_count)
 
-    def _acknowledge(self) -> None:
-        if self._dealt_with < self._given:
-            self._dealt_with = self._given
+    def _acknowledge(self, task: object) -> None:
+        place = self._given, 0 if self._hands is None else self._hands.put_down(task, _fate_by)
+        if place != self._place:
+            self._place = place
             if not self._is_advance_posted:
                 self._is_advance_posted = True
                 self._portal.post(self._advance)
@@ -168,9 +164,9 @@ class Crawl(Generic[ItemT]):
 
     def _advance(self) -> None:
         self._is_advance_posted = False  # before the count is read, so that none is missed
-        if count := self._dealt_with - self._advanced:
-            self._advanced += count
-            on_trio.cursor_of(self._crawl).advance(count)
+        had, unsure = self._place
+        on_trio.cursor_of(self._crawl).advance(had - self._advanced, unsure)
+        self._advanced = had
 
     async def _refill(self) -> bool:
         """Whether there may be more items."""
@@ -237,7 +233,6 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
     The spider, `extract`, middleware, stores and `on_event` run on Trio, in another thread, and cannot await
     asyncio. Yield an item, and await what you need in the `async for`.
     """
-    chosen = CrawlOptions(**with_spider_options(target, options))
-    resumes = chosen.state is not None and not is_shared(chosen.state)  # Redis keeps no reader's place
-    block = on_trio.open_with(target, chosen, Internals())
-    return Block(block, partial(Crawl, resumes=resumes), Crawl._acknowledge)
+    return Block(
+        on_trio.open_crawl(target, **options), Crawl, lambda crawl: crawl._acknowledge(_current_task())
+    )

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import sys
 from collections import deque
+from collections.abc import Callable
 from dataclasses import field
 from itertools import count
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import trio
 
@@ -19,6 +20,8 @@ from ..._tasks import Wakeup
 
 _REPLAY_BATCH = 1000
 _BUFFER_BYTES = 4 * BATCH_BYTES
+
+Fate: TypeAlias = Literal["in hand", "dealt with", "dropped"]
 
 
 class Loader(Protocol):
@@ -48,6 +51,32 @@ class _Chunk(NamedTuple):
     size: int
 
 
+class Hands:
+    """The item that each of a reader's tasks has in hand. S7: its saved place passes none of them."""
+
+    def __init__(self) -> None:
+        self.taken = 0
+        self._held: dict[object, int] = {}  # in the order of the items
+        self._first_dropped = sys.maxsize
+
+    def take(self, task: object) -> None:
+        self._held.setdefault(task, self.taken)
+        self.taken += 1
+
+    def put_down(self, task: object, fate_by: Callable[[Any], Fate]) -> int:
+        """How many items have been taken since the first that is unfinished, with that one.
+
+        `fate_by` is asked of each other task, which may have ended.
+        """
+        self._held.pop(task, None)
+        for other in list(self._held):
+            if (fate := fate_by(other)) == "dropped":
+                self._first_dropped = min(self._first_dropped, self._held.pop(other))
+            elif fate == "dealt with":
+                del self._held[other]
+        return self.taken - min(self._first_dropped, next(iter(self._held.values()), self.taken))
+
+
 @part
 class ItemCursor:
     """One reader's place in the log of items.
@@ -68,6 +97,7 @@ class ItemCursor:
     _size: int = 0  # of the chunks
     _is_catching_up: bool = False  # the last read from the log left some of it unread
     _pages_behind: int = 0
+    _unsure: int = 0  # past `position`, but taken, so they fill no buffer
     _last: str | None = None  # the text of the last item handed out
     _in_doubt: bool = False
     _closed: bool = False
@@ -85,10 +115,15 @@ class ItemCursor:
         """Whether its reader went away, or has yet to take some items."""
         return self._detached or self.behind > 0
 
+    def hands(self) -> Hands | None:
+        """For a reader that may be several tasks. None if no later run starts from its place."""
+        return Hands() if self._frontier.durable and not self._own_items_only else None
+
     def is_full(self) -> bool:
+        waiting = self.behind - self._unsure
         # Pages count too, or a spider that seldom yields would run on for ever past a stalled reader.
-        return self.behind > 0 and (
-            max(self.behind, self._pages_behind) >= self._limit or self._size >= _BUFFER_BYTES
+        return waiting > 0 and (
+            max(waiting, self._pages_behind) >= self._limit or self._size >= _BUFFER_BYTES
         )
 
     def publish(self, start: int, items: list[Item], end: int, pages: int) -> None:
@@ -97,7 +132,7 @@ class ItemCursor:
             return
         if self._own_items_only:
             start, end = self._end, self._end + len(items)
-        self._pages_behind = self._pages_behind + pages if self.behind else 0
+        self._pages_behind = self._pages_behind + pages if self.behind > self._unsure else 0
         for batch, size in batches(items, _size):
             self._chunks.append(_Chunk(start, batch, size))
             self._size += size
@@ -188,9 +223,13 @@ class ItemCursor:
                 "move the output away, and the same command writes it again"
             )
 
-    def advance(self, taken: int) -> None:
+    def advance(self, taken: int, unsure: int = 0) -> None:
+        """The reader has had `taken` more items. A later run is to repeat the last `unsure` of them all."""
         was_full = self.is_full()
         self.position += taken
+        if unsure != self._unsure:
+            self.position += self._unsure - unsure
+            self._unsure = unsure
         self._pages_behind = 0
         if was_full:
             self._room.wake()
