@@ -361,3 +361,69 @@ def test_a_valid_item_whose_json_cannot_be_read_back_is_told_so(item, field, cap
     assert f"JSON cannot be read back as {type(item).__name__}, since a serializer" in caplog.text
     assert f"excluded: {field}: " in caplog.text
     assert survived(spider(Spider, item))[0] == [item]
+
+
+class Renamed(pydantic.BaseModel, serialize_by_alias=True, extra="forbid"):
+    page_count: int = pydantic.Field(serialization_alias="pageCount")
+
+
+class RenamedWithDefault(pydantic.BaseModel, serialize_by_alias=True):
+    page_count: int = pydantic.Field(0, serialization_alias="pageCount")
+
+
+class Crossed(pydantic.BaseModel):
+    width: int = pydantic.Field(validation_alias="height", serialization_alias="height")
+    height: int = pydantic.Field(validation_alias="width")
+
+
+class Computed(pydantic.BaseModel, extra="forbid"):
+    net: int
+
+    @pydantic.computed_field
+    def gross(self) -> int:
+        return 2 * self.net
+
+
+class Embedded(pydantic.BaseModel):
+    sizes: pydantic.Json[list[int]]
+
+
+@pydantic.dataclasses.dataclass(config={"serialize_by_alias": True})
+class Size:
+    in_cm: int = pydantic.Field(serialization_alias="cm")
+
+
+class Sized(pydantic.BaseModel):
+    size: Size
+
+
+@pytest.mark.parametrize("within", [None, "dataclass", "dict"])
+@pytest.mark.parametrize(
+    ("model", "written"),
+    [
+        (Renamed(page_count=7), {"pageCount": 7}),
+        (RenamedWithDefault(page_count=7), {"pageCount": 7}),
+        (Crossed(height=1, width=2), {"width": 1, "height": 2}),
+        (Computed(net=2), {"net": 2, "gross": 4}),
+        (Embedded(sizes="[1]"), {"sizes": [1]}),
+        (Sized(size=Size(3)), {"size": {"cm": 3}}),
+    ],
+)
+def test_a_model_comes_back_though_it_does_not_read_what_it_writes(model, written, within, tmp_path):
+    kind, item = type(model), model
+    if within == "dataclass":
+        kind = dataclasses.make_dataclass("Outer", [("inner", kind)])
+    elif within == "dict":
+        kind = TypedDict("Outer", {"inner": kind})
+    if within:
+        item, written = kind(inner=model), {"inner": written}
+    options = {"state": tmp_path / "state", "stores": [out := tmp_path / "out.jsonl"]}
+    assert crawled(spider(Spider[kind], item), **options).items == [item]
+    crawled(spider(Spider[kind], item), **options | {"stores": [later := Kept()]})
+    assert (lines(out), later.items) == ([written], [item])
+
+
+@pytest.mark.parametrize(("kind", "item"), [(Partial, {"raw": "x"}), (Dated, {"when": "2026-01-20"})])
+def test_a_dict_is_not_stored_as_a_model_that_a_later_run_could_not_read(kind, item, caplog):
+    assert survived(spider(Spider[kind], item))[1].errors == {"callback": 1}
+    assert f"JSON cannot be read back as {kind.__name__}, since a serializer" in caplog.text

@@ -63,7 +63,9 @@ class ItemType:
             )
         except Exception as error:
             fault: Exception = error
-            if _may_be_its_own_code(item, error) and self._has_the_types(item):
+            if (_may_be_its_own_code(item, error) or self._fits_unwritten(item)) and self._has_the_types(
+                item
+            ):
                 try:
                     self._as_stored(text)
                     return item, text
@@ -74,7 +76,29 @@ class ItemType:
             return copy, text  # the spider may go on to change its own
         if self._has_the_types(item):  # a subclass, or one that would be cleaned twice
             return item, text
-        return copy, _json(copy)
+        if (written := _json(copy)) != text:
+            self._check_readable(copy, written)
+        return copy, written
+
+    def _check_readable(self, item: Any, text: str) -> None:
+        try:
+            self._built(text)
+        except Exception:
+            try:
+                self._as_stored(text)
+            except Exception as error:
+                raise TypeError(f"{self._cause(item, text)}: {_explain(error)}") from None
+
+    def _fits_unwritten(self, item: Any) -> bool:
+        """Whether its values fit, so that a model in it only writes other fields than it reads."""
+        adapter = self._of_dicts if isinstance(item, dict) else self._adapter
+        try:
+            adapter.validate_json(f"[{_unwritten(item)}]", by_name=True, by_alias=False)
+        except ValidationError as error:  # a `Json` field holds a value, but reads only text
+            return all(problem["type"] == "json_type" for problem in error.errors())
+        except Exception:
+            return False
+        return True
 
     def load(self, text: str) -> Any:
         """A stored item. Raises `TypeError`, with the fields at fault, if it does not fit."""
@@ -94,7 +118,7 @@ class ItemType:
     def _cause(self, item: Any, text: str) -> str:
         """The values are not to blame for a problem that only their written form has."""
         with suppress(Exception):
-            if self._problems(text) - self._problems(json.dumps(_named(item), default=_unserialized)):
+            if self._problems(text) - self._problems(_unwritten(item)):
                 return (
                     f"the item's JSON cannot be read back as {self.name}, "
                     "since a serializer changes a field or a required one is excluded"
@@ -145,6 +169,10 @@ def _json(item: Any) -> str:
 def _named(item: Any) -> Any:
     """A NamedTuple keeps its fields' names."""
     return item._asdict() if isinstance(item, tuple) and hasattr(item, "_asdict") else item
+
+
+def _unwritten(item: Any) -> str:
+    return json.dumps(_named(item), default=_unserialized)
 
 
 def _unserialized(value: Any) -> Any:

@@ -12,20 +12,33 @@ _NOT_SCHEMAS = ("default", "expected", "members", "metadata", "serialization")
 
 
 def values_reader(schema: Any) -> SchemaValidator:
-    """A validator like the one for pydantic's core `schema`. Types and constraints still hold."""
+    """A validator like the one for pydantic's core `schema`. Types and constraints still hold.
+
+    It finds each field under the name that it is written with, if it is called with `by_name`.
+    """
     return SchemaValidator(_without_own_code(schema))
 
 
-def _without_own_code(node: Any) -> Any:
+def _without_own_code(node: Any, by_alias: bool = False) -> Any:
     if type(node) in (list, tuple):
-        return type(node)(map(_without_own_code, node))
+        return type(node)(_without_own_code(each, by_alias) for each in node)
     if not isinstance(node, dict):
         return node
     if not isinstance(kind := node.get("type"), str):  # fields by their names, say
-        return {name: _without_own_code(inner) for name, inner in node.items()}
-    node = {key: inner if key in _NOT_SCHEMAS else _without_own_code(inner) for key, inner in node.items()}
+        return {name: _without_own_code(inner, by_alias) for name, inner in node.items()}
+    if "config" in node:
+        by_alias = node["config"].get("serialize_by_alias", False)
+    node = {
+        key: inner if key in _NOT_SCHEMAS else _without_own_code(inner, by_alias)
+        for key, inner in node.items()
+        if key != "validation_alias"
+    }
+    if by_alias and "serialization_alias" in node:
+        node["validation_alias"] = node["serialization_alias"]
     if kind in _VALIDATORS and not _is_pydantics(node["function"]["function"]):
         bare = node["schema"]
+    elif kind == "json":  # which is written as the value that it held
+        bare = node.get("schema") or core_schema.any_schema()
     elif kind == "model":
         bare = _model(node["cls"], node["schema"])
     elif kind == "dataclass":
@@ -60,7 +73,9 @@ def _new_model(kind: Any, found: tuple[dict[str, Any], dict[str, Any] | None, se
 def _dataclass(kind: type, arguments: Any) -> Any:
     fields = {
         each["name"]: core_schema.typed_dict_field(
-            each["schema"], required=each["schema"]["type"] != "default"
+            each["schema"],
+            required=each["schema"]["type"] != "default",
+            validation_alias=each.get("validation_alias"),
         )
         for each in arguments["fields"]
         if not each.get("init_only")
