@@ -414,7 +414,11 @@ def test_a_model_comes_back_though_it_does_not_read_what_it_writes(model, writte
     if within == "dataclass":
         kind = dataclasses.make_dataclass("Outer", [("inner", kind)])
     elif within == "dict":
-        kind = TypedDict("Outer", {"inner": kind})
+
+        class Outer(TypedDict):
+            inner: type(model)
+
+        kind = Outer
     if within:
         item, written = kind(inner=model), {"inner": written}
     options = {"state": tmp_path / "state", "stores": [out := tmp_path / "out.jsonl"]}
