@@ -15,14 +15,17 @@ TICKED, UNTICKED, BULLET = "[x]", "[ ]", "•"
 
 # A mark is what closes it: "*", "**", "~~", or a link's "](address)".
 Marks = tuple[str, ...]
-_Run = tuple[Marks, int, int]  # its marks, its kind, and where its pieces begin
+Style = tuple[Marks, int]  # with a kind
+PLAIN: Style = ((), TEXT)
+_BARE = frozenset({PLAIN, ((), CODE)})
 _BETWEEN_RUNS = "\0"  # which an HTML parser leaves in no text and no attribute
 
 _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
-_MARGIN = re.compile(r"\n *")  # most runs of white space are a line's end and the next one's margin
-_MOST_MARGINS = 1000  # as a pattern holds an object for each
-_MAY_BE_SYNTAX = re.compile(r"[\\`*_~<&\[\]]")
-_MAY_BE_SYNTAX_OR_TEX = re.compile(r"[\\`*_~<&\[\]$]")
+_BLANK_RUNS = _EDGES + _BETWEEN_RUNS
+_APART = " \n()[].,:;="  # emphasis may always stand beside these
+_ODD_SPACE = re.compile(f"[{_EDGES[1:]}]")
+_SPACES = re.compile("  +")
+_LONGEST_QUICK = 100_000  # the quick ways hold an object for each match, or several copies
 _SYNTAX = re.compile(
     r"""(?x) [\\`*_~<&\[\]] (?:                    # one of these, where it could be syntax:
       (?<=[`~])
@@ -34,22 +37,29 @@ _SYNTAX = re.compile(
     | (?<=\[)(?=\^) | (?<=\])(?=\()               # a footnote or a link
     )"""
 )
-# Text with nothing to escape, around code that needs only a backtick at each end.
-_PLAIN_TEXT = rf"[^\0\\`*_~<&\[\]${_EDGES[1:]}]*"
-_PLAIN = re.compile(rf"{_PLAIN_TEXT}(?:\0(?![{_EDGES}])[^\0`]+(?<![{_EDGES}])\0{_PLAIN_TEXT}){{0,1000}}")
-_LONGEST_PLAIN = 100_000  # as that way makes several copies
 _BLOCK_START = re.compile(
     r"(?m)^(?:\d{1,9}(?=[.)](?: |$))|(?=\#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$|"
     r"\[[ xX]\](?!\()|\[(?:[^\[\]\\]|\\.){0,999}\]:))"
 )
 
 
+def is_link(marks: Marks) -> bool:
+    return "]" in "".join(marks)
+
+
 def _backslash(match: re.Match[str]) -> str:
     return "\\" + match[0]
 
 
+def _may_be_syntax(text: str) -> bool:
+    """Of Markdown or of TeX. Ten searches are much quicker than a pattern or a loop."""
+    if "_" in text or "*" in text or "`" in text or "~" in text or "\\" in text:
+        return True
+    return "[" in text or "]" in text or "<" in text or "&" in text or "$" in text
+
+
 def escape(text: str, *, in_brackets: bool = False) -> str:
-    if not _MAY_BE_SYNTAX.search(text):
+    if not _may_be_syntax(text):
         return text
     if in_brackets and ("[" in text or "]" in text):
         return "".join(
@@ -68,8 +78,8 @@ def backticks(code: str, least: int) -> str:
 
 def indent(text: str, first: str, rest: str) -> str:
     """Blocks inside an item or a quote."""
-    if "\n" not in text:
-        return first + text
+    if "\n\n" not in text:
+        return first + text.replace("\n", "\n" + rest)
     blank = "\n" + rest.rstrip() + "\n"
     text = text.replace("\n", "\n" + rest)
     return first + text.replace(f"\n{rest}\n", blank).replace(f"\n{rest}\n", blank)
@@ -83,116 +93,139 @@ def tex(formula: formulas.Formula) -> str:
 
 
 class Paragraph:
-    """Runs of text, each with its marks. Marks are placed last, when their neighbours are known."""
+    """Runs of text, each with its style. Marks are placed last, when their neighbours are known."""
 
     def __init__(self) -> None:
-        self.runs: list[_Run] = []
+        self.runs: list[Style] = []
         self._pieces: list[str] = []  # of all the runs, so that white space is collapsed in one pass
-        self._blank_until = 0  # so that white space after a raw run is looked at only once
-        self._is_bare = True  # whether its runs are only text and code, with no marks
+        self._open: Style | None = None  # that of the last run, if more may be added to it
+        self._raw = ""  # the latest raw run
+        self._runs_to_raw = 0  # how many there were with it
+        self._blank_until = 0  # so that white space after it is looked at only once
 
-    def add(self, text: str, marks: Marks, kind: int) -> None:
-        pieces = self._pieces
-        if pieces:
-            latest_marks, latest_kind, _ = self.runs[-1]
-            if kind == latest_kind and marks == latest_marks and kind != RAW:
-                pieces.append(text)
+    def add(self, text: str, style: Style) -> None:
+        if style != self._open:
+            if self._pieces:
+                self._pieces.append(_BETWEEN_RUNS)
+            elif text.isspace():
                 return
-            pieces.append(_BETWEEN_RUNS)
-        elif text.isspace():
-            return
-        self.runs.append((marks, kind, len(pieces)))
-        pieces.append(text)
-        if marks or kind == RAW:
-            self._is_bare = False
+            self.runs.append(style)
+            self._open = style
+        self._pieces.append(text)
+
+    def add_raw(self, markdown: str, marks: Marks = ()) -> None:
+        """A run of its own, which is written as it is."""
+        self.add(markdown, (marks, RAW))
+        if self.runs:
+            self._open, self._raw = None, markdown
+            self._runs_to_raw, self._blank_until = len(self.runs), len(self._pieces) + 1  # past the divider
 
     def ends_in_another_link(self, mark: str) -> bool:
-        marks = self.runs[-1][0] if self.runs else ()
-        return bool(marks) and any(each[0] == "]" and each != mark for each in marks)
+        for each in self.runs[-1][0] if self.runs else ():
+            if each[0] == "]":
+                return each != mark
+        return False
 
     def ends_with(self, raw: str) -> bool:
-        """Whether that is the last thing in it, apart from white space."""
-        pieces, end = self._pieces, len(self._pieces)
-        for _, kind, start in reversed(self.runs[-2:]):
-            if kind == RAW:
-                self._blank_until = len(pieces)
-                return pieces[start] == raw
-            if not all(pieces[place].isspace() for place in range(max(start, self._blank_until), end)):
-                return False
-            end = start - 1
-        return False
+        """Whether that is the last thing in it, apart from one run of white space."""
+        if raw != self._raw or len(self.runs) > self._runs_to_raw + 1:
+            return False
+        if not all(map(str.isspace, self._pieces[self._blank_until :])):
+            return False
+        self._blank_until = max(self._blank_until, len(self._pieces))
+        return True
 
     def take(self, line_break: str) -> str:
         """The Markdown so far, after which the paragraph is empty."""
-        runs, pieces, is_bare = self.runs, self._pieces, self._is_bare
+        runs, pieces = self.runs, self._pieces
         if not runs:
             return ""
-        self.runs, self._pieces, self._blank_until, self._is_bare = [], [], 0, True
-        spaced = single_spaced(_MARGIN.sub(" ", "".join(pieces), _MOST_MARGINS))
-        marks, kind, _ = runs[0]
-        if len(runs) == 1 and kind != RAW and len(marks) < 2:
+        self.runs, self._pieces = [], []
+        self._open, self._raw = None, ""
+        spaced = "".join(pieces).replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+        is_short = len(spaced) <= _LONGEST_QUICK
+        spaced = _SPACES.sub(" ", spaced) if is_short else single_spaced(spaced)
+        spaced = spaced.rstrip(_BLANK_RUNS)
+        marks, kind = runs[0]
+        if _BETWEEN_RUNS not in spaced:
             whole = _alone(spaced, marks, kind)
-        elif not (is_bare and (whole := _plain(spaced, kind, runs[-1][1]))):
+        else:
             texts = spaced.split(_BETWEEN_RUNS)
             del spaced  # one emoji makes it four bytes a character
-            whole = _joined(runs, texts)
+            whole = (is_short and _BARE.issuperset(runs) and _plain(texts, kind)) or _joined(runs, texts)
         if line_break != "  \n":
             return whole.replace(BREAK, line_break)
-        if BREAK not in whole and (whole[:1].isalpha() or not _BLOCK_START.match(whole)):
+        if BREAK not in whole and not _may_start_block(whole):
             return whole
         box = whole[:3] if kind == RAW and pieces[0] in (TICKED, UNTICKED) else ""
         whole = box + _BLOCK_START.sub(lambda start: start[0] + "\\", whole[len(box) :])
         return whole.replace(BREAK, line_break)
 
 
+def _may_start_block(line: str) -> bool:
+    """It spares most lines the slow `_BLOCK_START`."""
+    first = line[:1]
+    if first == "[":
+        return "]:" in line or line[2:3] == "]"
+    return first in "#>-+=:|" or first.isdigit()
+
+
 def _alone(spaced: str, marks: Marks, kind: int) -> str:
-    """The commonest paragraphs have one run, whose mark has no neighbours."""
-    text = spaced.strip(_EDGES)
-    if not (text and marks):
-        return text and _spell(text, kind, marks)
-    return f"{'[' if marks[0][0] == ']' else marks[0]}{_spell(text, kind, marks)}{marks[0]}"
+    """The commonest paragraphs have one run, whose marks have no neighbours."""
+    if text := spaced.lstrip(_EDGES):
+        text = _spell(text, kind, marks)
+        while marks:
+            mark, marks = marks[-1], marks[:-1]
+            text = f"{'[' if mark[0] == ']' else mark}{text}{mark}"
+    return text
 
 
-def _plain(spaced: str, first: int, last: int) -> str:
+def _plain(texts: list[str], first: int) -> str:
     """Text and code in turn, if a backtick between each two runs is all that they need. Else it is empty."""
-    if len(spaced) > _LONGEST_PLAIN:
-        return ""
     if first == CODE:
-        spaced = _BETWEEN_RUNS + spaced
-    if last == CODE:
-        spaced += _BETWEEN_RUNS
-    return spaced.replace(_BETWEEN_RUNS, "`").strip(" ") if _PLAIN.fullmatch(spaced) else ""
+        texts = ["", *texts]
+    prose = "".join(texts[::2])
+    if _may_be_syntax(prose) or (not prose.isascii() and _ODD_SPACE.search(prose)):
+        return ""
+    for code in texts[1::2]:
+        if not code or "`" in code or code != code.strip(_EDGES):
+            return ""
+    return "`".join(texts if len(texts) % 2 else [*texts, ""]).lstrip(" ")
 
 
-def _joined(runs: list[_Run], texts: list[str]) -> str:
+def _joined(runs: list[Style], texts: list[str]) -> str:
+    """Blank runs at the end may have no texts."""
     parts: list[str] = []
     opened: list[int] = []  # where in `parts` each of the current marks is
     emphases: list[tuple[int, int]] = []
     current: Marks = ()
     gap = ""  # white space waits, as it must stand outside the marks
-    for (marks, kind, _), spaced in zip(runs, texts, strict=True):
+    for (marks, kind), spaced in zip(runs, texts, strict=False):
         text = spaced.strip(_EDGES)
         if not text:
             gap = BREAK if kind == RAW else gap or spaced[:1]  # nothing else that is raw is blank
             continue
-        if not gap and spaced[0] != text[0]:
-            gap = spaced[0]
+        before, gap = gap, ""
+        if text != spaced:
+            if not before and spaced[0] in _EDGES:
+                before = spaced[0]
+            if spaced[-1] in _EDGES:
+                gap = spaced[-1]
         while current and current != marks[: len(current)]:
             current = _close(current, opened.pop(), parts, emphases)
-        if gap and parts:
-            parts.append(gap)
-        if marks != current:
-            for mark in marks[len(current) :]:
-                if mark[0] == "]" and parts and parts[-1].endswith("!"):
-                    parts[-1] = parts[-1][:-1] + "\\!"
-                opened.append(len(parts))
-                parts.append("[" if mark[0] == "]" else mark)
-            current = marks
+        if before and parts:
+            parts.append(before)
+        while current != marks:
+            mark = marks[len(current)]
+            if mark[0] == "]" and parts and parts[-1][-1] == "!":
+                parts[-1] = parts[-1][:-1] + "\\!"
+            opened.append(len(parts))
+            parts.append("[" if mark[0] == "]" else mark)
+            current += (mark,)
         parts.append(_spell(text, kind, marks))
-        gap = spaced[-1] if spaced[-1] != text[-1] else ""
     while current:
         current = _close(current, opened.pop(), parts, emphases)
-    if emphases:
+    if emphases and not _are_apart(parts, emphases):
         _drop_unreadable(parts, emphases)
     return "".join(parts)
 
@@ -212,9 +245,9 @@ def _spell(text: str, kind: int, marks: Marks) -> str:
             return f"`{text}`"
         ticks, pad = backticks(text, 1), " " * (text[0] == "`" or text[-1] == "`")
         return f"{ticks}{pad}{text}{pad}{ticks}"
-    if kind == RAW or not _MAY_BE_SYNTAX_OR_TEX.search(text):
+    if kind == RAW or not _may_be_syntax(text):
         return text
-    in_link = bool(marks) and "]" in "".join(marks)
+    in_link = is_link(marks)
     if in_link or not ("\\" in text or "$$" in text):
         return escape(text, in_brackets=in_link)
     parts: list[str] = []
@@ -224,6 +257,16 @@ def _spell(text: str, kind: int, marks: Marks) -> str:
         parts += escape(text[position : found.start()]), tex(formula)
         position = found.end()
     return "".join(parts) + escape(text[position:])
+
+
+def _are_apart(parts: list[str], emphases: list[tuple[int, int]]) -> bool:
+    """Whether each has a space, a common sign or nothing on each side, as most have."""
+    for start, end in emphases:
+        if start and parts[start - 1][-1] not in _APART:
+            return False
+        if end + 1 < len(parts) and parts[end + 1][0] not in _APART:
+            return False
+    return True
 
 
 def _drop_unreadable(parts: list[str], emphases: list[tuple[int, int]]) -> None:
@@ -244,9 +287,6 @@ def _drop_unreadable(parts: list[str], emphases: list[tuple[int, int]]) -> None:
         return place - outwards in marks or _is_punctuation(neighbour(place, -outwards))
 
     for start, end in sorted(emphases):
-        if parts[start - 1 : start] in ([], [" "]) and parts[end + 1 : end + 2] in ([], [" "]):
-            ends.add(end)
-            continue
         first = start
         while first - 1 in marks and first - 1 not in ends:
             first -= 1

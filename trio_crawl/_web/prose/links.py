@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from itertools import islice
 from urllib.parse import quote
 
@@ -17,6 +18,9 @@ _SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _MOST_SOURCES = 10
 _NO_ADDRESS = ("javascript", "vbscript", "data", "blob", "about")
 _PLAIN_FRAGMENT = re.compile(r"[\w.:-]{0,200}", re.ASCII)
+# A path leads to the same place from each page of a folder. Both are short, as they are remembered.
+_PATH = re.compile(r"[\w./-]{1,200}#?", re.ASCII)
+_FOLDER = re.compile(r"[^?#]{1,300}/(?=[^/?#]*(?:[?#]|\Z))")
 _UNSAFE = re.compile(r"[\0-\x20<>\\`|\x7f]")
 _NEEDS_CARE = re.compile(r"[\0-\x20<>\\`|\x7f()&]")
 
@@ -26,6 +30,8 @@ class Addresses:
 
     def __init__(self, base: str | None, encoding: str) -> None:
         self._base, self._encoding = base, encoding
+        folder = _FOLDER.match(base or "")
+        self._folder = folder and folder[0]
         self._count = self._characters = 0
         self._spelled: dict[str, str | None] = {}
 
@@ -63,22 +69,29 @@ class Addresses:
         else:
             key = rest + hash_mark
         if key not in self._spelled:
-            self._spelled[key] = self._spell_anew(key)
+            if self._folder and _PATH.fullmatch(key):
+                self._spelled[key] = _remembered(key, self._folder, self._encoding)
+            else:
+                self._spelled[key] = _spell_anew(key, self._base, self._encoding)
         address = self._spelled[key]
         self.count(address or href)
         return address and address + fragment
 
-    def _spell_anew(self, href: str) -> str | None:
-        url = urls.resolve(href, self._base, self._encoding)
-        if url is None:
-            url = _UNSAFE.sub(_percent, re.sub(r"[\t\n\r]", "", href).strip())
-            if url.partition(":")[0].lower() in _NO_ADDRESS or url.startswith("%"):
-                return None
-        if not _NEEDS_CARE.search(url):
-            return url
-        url = re.sub(r"&(?=#?\w+;)", r"\\&", _UNSAFE.sub(_percent, url))
-        is_balanced = re.fullmatch(r"[^()]*(?:\([^()]*\)[^()]*)?", url)
-        return url if is_balanced else url.replace("(", "\\(").replace(")", "\\)")
+
+def _spell_anew(href: str, base: str | None, encoding: str) -> str | None:
+    url = urls.resolve(href, base, encoding)
+    if url is None:
+        url = _UNSAFE.sub(_percent, re.sub(r"[\t\n\r]", "", href).strip())
+        if url.partition(":")[0].lower() in _NO_ADDRESS or url.startswith("%"):
+            return None
+    if not _NEEDS_CARE.search(url):
+        return url
+    url = re.sub(r"&(?=#?\w+;)", r"\\&", _UNSAFE.sub(_percent, url))
+    is_balanced = re.fullmatch(r"[^()]*(?:\([^()]*\)[^()]*)?", url)
+    return url if is_balanced else url.replace("(", "\\(").replace(")", "\\)")
+
+
+_remembered = lru_cache(maxsize=4096)(_spell_anew)
 
 
 def _percent(character: re.Match[str]) -> str:

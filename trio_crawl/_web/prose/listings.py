@@ -24,6 +24,9 @@ _FIRST_OF_ONE_ROW = "tbody:not(thead + *, tbody + *) > tr:only-child > :first-ch
 _NOT_PLAIN = (
     "br, button, div, li, p, script, style, sup, svg, template, tr, [class*=line i], [hidden], [style]"
 )
+# Its classes have no part of any name in `_LINE` or `_GUTTER`.
+_BARE_SPAN = """span:not([hidden], [style], [class*=lin i], [class*=gutter i], [class*=num i], [class*=ln i],
+    [class*=gl i])"""
 _MAY_NUMBER = re.compile(r"\n[ \t]*\d")
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-text-|highlight-"
@@ -33,7 +36,7 @@ _LANGUAGE = re.compile(
 _NAME = re.compile(r"[\w+#.-]{1,32}")
 _HUMAN = re.compile(r"^(?:en|de|fr|es|ja|zh|[a-z]{2}-[A-Z]\w+)$")
 _DEEPEST_GUTTER = 16
-_LONGEST_COLOUR = 100  # of the classes that are remembered
+_LONGEST_REMEMBERED = 100  # characters of classes
 _NO_LANGUAGE = tags.names("none nohighlight undefined fallback auto wrapper container hljs notranslate")
 
 
@@ -82,7 +85,7 @@ def read(block: Element) -> str:
 def _read_lines(block: Element) -> str:
     code = StringIO()
     is_at_start, owes_newline = True, False
-    styled = set(block.select("[hidden], [style]"))
+    colours = _colours(block)
     # Each has its children, whether it is a line, whether it is a block, and where its text began.
     open_nodes: list[tuple[Iterator[Node], bool, bool, int]] = [(iter(block), False, False, 0)]
     while open_nodes:
@@ -91,9 +94,7 @@ def _read_lines(block: Element) -> str:
             _, is_line, is_block, start = open_nodes.pop()
             owes_newline |= ((is_line or is_block) and not is_at_start) or (is_line and start == code.tell())
             continue
-        if type(node) is Text:
-            text = node.data
-        elif type(node) is Element and node not in styled and _is_colour(node):
+        if type(node) is Text or node in colours:
             text = node.text
         elif type(node) is not Element or not _is_code(node, len(open_nodes)):
             continue
@@ -117,16 +118,10 @@ def _read_lines(block: Element) -> str:
     return code.getvalue()
 
 
-def _is_colour(node: Element) -> bool:
-    """Whether it is a span around a piece of text, and neither a line nor its number."""
-    classes = node.attr("class") or ""
-    is_plain = node.tag == "span" and len(classes) <= _LONGEST_COLOUR and _names_no_line(classes)
-    return is_plain and len(node) == 1 and type(node[0]) is Text
-
-
-@lru_cache(maxsize=1024)
-def _names_no_line(classes: str) -> bool:
-    return not any(_LINE.fullmatch(name) or is_gutter_class(name) for name in classes.split())
+def _colours(block: Element) -> set[Element]:
+    """The spans that hold only text, and are neither lines nor their numbers."""
+    spans = set(block.select(_BARE_SPAN))
+    return spans.difference(each.parent for each in block.iter_elements())
 
 
 def _is_code(node: Element, depth: int) -> bool:
@@ -149,8 +144,8 @@ def language(block: Element) -> str:
         is_own = node in (inner, block)
         classes = node.attr("class") or ""
         name = node.attr("data-language") or node.attr("data-lang")
-        if not name and (named := _LANGUAGE.search(classes)):
-            name = named[1]
+        if not name and classes:
+            name = _remembered(classes) if len(classes) <= _LONGEST_REMEMBERED else _language_in(classes)
         if not name and is_own:
             name = "mermaid" if "mermaid" in classes else _HUMAN.sub("", node.attr("lang") or "")
         # Further out than the code's own wrappers, `lang-en` is the language of the prose.
@@ -160,6 +155,13 @@ def language(block: Element) -> str:
             return "pycon" if "doctest" in classes else "python" if block.select_one("span[class]") else ""
         return "" if name in _NO_LANGUAGE else name.lower()
     return ""
+
+
+def _language_in(classes: str) -> str:
+    return named[1] if (named := _LANGUAGE.search(classes)) else ""
+
+
+_remembered = lru_cache(maxsize=1024)(_language_in)
 
 
 def _wraps_only_code(node: Element) -> bool:

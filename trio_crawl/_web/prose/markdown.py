@@ -10,7 +10,7 @@ from turbohtml import DocumentFragment, Element, Node, Text
 
 from trio_crawl._web.prose import inline, listings, tables, tags
 from trio_crawl._web.prose.formulas import Formula
-from trio_crawl._web.prose.inline import CODE, RAW, TEXT
+from trio_crawl._web.prose.inline import CODE, TEXT
 from trio_crawl._web.prose.links import Addresses
 from trio_crawl._web.prose.tables import Form
 from trio_crawl._web.prose.walk import LONGEST_CLASSES, SPECIAL, Event, Listing, Walk, is_emoji, role_of
@@ -41,9 +41,8 @@ class Writer(Walk):
         super().__init__(root)
         self._addresses = Addresses(base, encoding)
         self._paragraph = inline.Paragraph()
-        self._marks: inline.Marks = ()
-        self._kind = TEXT
-        self._styles: list[tuple[inline.Marks, int]] = []  # the marks and kinds to go back to
+        self._style = inline.PLAIN
+        self._styles: list[inline.Style] = []  # those to go back to
         self._blocks: list[str] = []  # of the innermost item, quote or cell
         self._outer: list[list[str]] = []  # and of those around it
         self._numbers: list[tuple[int, int] | None] = []  # for each open list, its next number and its step
@@ -62,7 +61,7 @@ class Writer(Walk):
             for node in children:
                 if type(node) is Text:
                     self._latest = text = node.data
-                    paragraph.add(text, self._marks, self._kind)
+                    paragraph.add(text, self._style)
                 elif type(node) is Element:
                     tag, classes = node.tag, node.attr("class")
                     role = role_of(classes[:LONGEST_CLASSES]) if classes else None
@@ -78,10 +77,10 @@ class Writer(Walk):
                         break
                     self._latest = text = only.data  # most hold only text, and need not be opened
                     if tag in tags.CODE and len(paragraph.runs) <= _MOST_RUNS:
-                        paragraph.add(text, self._marks, CODE)
+                        paragraph.add(text, (self._style[0], CODE))
                     else:
                         own_end = start and start(self, tag, node)
-                        paragraph.add(text, self._marks, self._kind)
+                        paragraph.add(text, self._style)
                         if own_end:
                             own_end()
                 elif type(node) is DocumentFragment:
@@ -103,7 +102,7 @@ class Writer(Walk):
             if end := ends.pop():
                 end()
         elif isinstance(event, str):
-            self._paragraph.add(event, self._marks, self._kind)
+            self._paragraph.add(event, self._style)
         elif isinstance(event, Formula):
             self._formula(event)
         elif isinstance(event, Listing):
@@ -113,14 +112,15 @@ class Writer(Walk):
             ends.append(start and start(self, *event))
 
     def _start_paragraph(self, kind: str, node: Element) -> _End:
-        self._end_paragraph()
+        if self._paragraph.runs:
+            self._end_paragraph()
         return self._end_paragraph
 
     def _start_code(self, kind: str, node: Element) -> _End:
         return self._start_style(None, CODE)
 
     def _start_emphasis(self, kind: str, node: Element) -> _End:
-        return self._start_style(_EMPHASES[kind], TEXT) if self._kind == TEXT else None
+        return self._start_style(_EMPHASES[kind], TEXT) if self._style[1] == TEXT else None
 
     def _start_box(self, kind: str, node: Element) -> _End:
         if kind == "input" and node.attr("type") == "checkbox" and node.closest("li") is not None:
@@ -146,7 +146,7 @@ class Writer(Walk):
     def _start_title(self, kind: str, node: Element) -> _End:
         if node.select_one("h1, h2, h3, h4, h5, h6, p"):
             return None
-        return self._then_end_paragraph(self._start_style("**", self._kind))
+        return self._then_end_paragraph(self._start_style("**", self._style[1]))
 
     def _start_heading(self, kind: str, node: Element) -> _End:
         if _is_title_of_note(node):
@@ -160,7 +160,7 @@ class Writer(Walk):
 
     def _start_table(self, kind: str, node: Element) -> _End:
         form = tables.form_of(node) if len(self._outer) + len(self._tables) < _DEEPEST else Form.LAYOUT
-        self._tables.append(tables.Table(form))
+        self._tables.append(tables.Table(node, form))
         return self._end_table
 
     def _start_indented(self, kind: str, node: Element) -> _End:
@@ -178,62 +178,60 @@ class Writer(Walk):
     # Within a paragraph
 
     def _space(self) -> None:
-        self._paragraph.add(" ", self._marks, self._kind)
+        self._paragraph.add(" ", self._style)
 
     def _break(self) -> None:
         if self._line_break is None and self._paragraph.ends_with(inline.BREAK):
             self._end_paragraph()
         elif not self._paragraph.ends_with(inline.BULLET):
-            self._paragraph.add(inline.BREAK, (), RAW)
+            self._paragraph.add_raw(inline.BREAK)
 
     def _start_style(self, mark: str | None, kind: int) -> _End:
         if len(self._paragraph.runs) > _MOST_RUNS and self._line_break is None:
             self._end_paragraph()
-        self._styles.append((self._marks, self._kind))
-        if mark is not None and mark not in self._marks:
-            self._marks += (mark,)
-        self._kind = kind
+        self._styles.append(self._style)
+        marks = self._style[0]
+        self._style = (marks if mark is None or mark in marks else (*marks, mark)), kind
         return self._end_style
 
     def _end_style(self) -> None:
-        self._marks, self._kind = self._styles.pop()
+        self._style = self._styles.pop()
 
-    def _start_link(self, kind: str, link: Element) -> _End:
-        is_in_link = bool(self._marks) and any(mark[0] == "]" for mark in self._marks)
-        address = None if is_in_link else self._addresses.of_link(link)
-        if address is None:
+    def _start_link(self, tag: str, link: Element) -> _End:
+        marks, kind = self._style
+        if (marks and inline.is_link(marks)) or (address := self._addresses.of_link(link)) is None:
             return None
         mark = f"]({address})"
-        if self._kind == TEXT and self._paragraph.ends_in_another_link(mark):
+        if kind == TEXT and self._paragraph.ends_in_another_link(mark):
             self._space()  # only a style sheet parts them
-        return self._start_style(mark, self._kind)
+        return self._start_style(mark, kind)
 
     def _image(self, image: Element) -> None:
         alt = " ".join((image.attr("alt") or "").split())
         address = None if is_emoji(image) else self._addresses.of_image(image)
         if address is None:
-            self._paragraph.add(alt if is_emoji(image) else f" {alt} ", self._marks, self._kind)
+            self._paragraph.add(alt if is_emoji(image) else f" {alt} ", self._style)
         elif address != self._latest_image or image.closest("noscript") is None:  # a lazy image's stand-in
-            self._paragraph.add(f"![{inline.escape(alt, in_brackets=True)}]({address})", self._marks, RAW)
+            self._paragraph.add_raw(f"![{inline.escape(alt, in_brackets=True)}]({address})", self._style[0])
             self._latest_image = address
 
     def _checkbox(self, box: Element) -> None:
         if not self._paragraph.runs and not self._blocks:
-            self._paragraph.add(inline.TICKED if "checked" in box.attrs else inline.UNTICKED, (), RAW)
+            self._paragraph.add_raw(inline.TICKED if "checked" in box.attrs else inline.UNTICKED)
 
     def _formula(self, formula: Formula) -> None:
         if formula.is_displayed and self._line_break is None:
             self._end_paragraph()
             self._blocks.append(inline.tex(formula))
         else:
-            self._paragraph.add(inline.tex(formula._replace(is_displayed=False)), self._marks, RAW)
+            self._paragraph.add_raw(inline.tex(formula._replace(is_displayed=False)), self._style[0])
 
     # Blocks
 
     def _end_paragraph(self) -> None:
         if not self._paragraph.runs:
             return
-        for mark in self._marks:
+        for mark in self._style[0]:
             if mark[0] == "]":
                 self._addresses.count(mark)
         if self._line_break is not None:
@@ -253,8 +251,8 @@ class Writer(Walk):
         self._end_paragraph()
         if self._line_break is not None:
             for line in listing.code.split("\n"):
-                self._paragraph.add(line, self._marks, CODE)
-                self._paragraph.add(inline.BREAK, (), RAW)
+                self._paragraph.add(line, (self._style[0], CODE))
+                self._paragraph.add_raw(inline.BREAK)
         elif listing.code:
             fence = inline.backticks(listing.code, 3)
             self._blocks.append(f"{fence}{listings.language(listing.element)}\n{listing.code}\n{fence}")
@@ -271,7 +269,7 @@ class Writer(Walk):
 
     def _start_within_line(self, kind: str) -> _End:
         if kind == "li" and self._line_break == "<br>":
-            self._paragraph.add(inline.BULLET, (), RAW)
+            self._paragraph.add_raw(inline.BULLET)
             self._space()
         return self._end_paragraph
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import chain
-from typing import NamedTuple
 
 from turbohtml import Element
 
@@ -23,9 +21,7 @@ class Form(Enum):
     LAYOUT = auto()
 
 
-class Cell(NamedTuple):
-    markdown: str
-    element: Element
+Cell = tuple[str, Element]  # with its Markdown first
 
 
 def rows_of(table: Element) -> list[list[Element]]:
@@ -83,23 +79,25 @@ def _span(cell: Element, name: str) -> int:
 class Table:
     """Collects the cells of one table."""
 
+    element: Element
     form: Form
     rows: list[list[Cell]] = field(default_factory=list)
 
     def add(self, element: Element, markdown: str) -> None:
-        self.rows[-1].append(Cell(markdown, element))
+        self.rows[-1].append((markdown, element))
 
     def blocks(self) -> list[str]:
         rows = [row for row in self.rows if row]
-        if not any(cell.markdown for row in rows for cell in row):
+        grid = [[markdown for markdown, _ in row] for row in rows]
+        if not any(map(any, grid)):
             return []
         headers = 0
-        while headers < max(1, len(rows) - 1) and _is_header([cell.element for cell in rows[headers]]):
+        while headers < max(1, len(rows) - 1) and _is_header([cell for _, cell in rows[headers]]):
             if headers and len(rows[headers]) < 2:  # the title of a group of rows
                 break
             headers += 1
-        has_spans = any(cell.element.attr("rowspan") or cell.element.attr("colspan") for cell in chain(*rows))
-        grid = _spread(rows, headers) if has_spans else [[cell.markdown for cell in row] for row in rows]
+        if self.element.select_one("[rowspan], [colspan]") is not None:
+            grid = _spread(rows, headers)
         width = max(map(_filled_width, grid)) or 1
         grid = [line[:width] for line in grid]
         columns = ([row[n] for row in grid[:headers] if n < len(row)] for n in range(width))
@@ -127,15 +125,16 @@ def _spread(rows: list[list[Cell]], headers: int) -> list[list[str]]:
                 spare -= 1
             if cell is None:
                 break
-            again = cell.markdown if len(cell.markdown) <= _LONGEST_REPEATED else ""
-            last = number + _span(cell.element, "rowspan") - 1
-            across = max(1, min(_span(cell.element, "colspan"), spare))
+            markdown, element = cell
+            again = markdown if len(markdown) <= _LONGEST_REPEATED else ""
+            last = number + _span(element, "rowspan") - 1
+            across = max(1, min(_span(element, "colspan"), spare))
             spare -= across - 1
             for count in range(across):
                 beside = again if count == 0 or number < headers - 1 else ""
                 if last > number:
                     above[len(line)] = last, beside
-                line.append(beside if count else cell.markdown)
+                line.append(beside if count else markdown)
         grid.append(line)
     return grid
 
