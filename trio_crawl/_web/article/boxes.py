@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -50,19 +49,19 @@ def read(body: Element, stand_ins: Mapping[Element, str] | None = None) -> list[
     wrappers = set(body.select("div > div:only-child"))
     tables: dict[Box, bool] = {}
     boxes = [Box(body, "body", names.NONE, None, 0, 0)]
-    pieces: defaultdict[Box, list[str]] = defaultdict(list)
-    open_nodes: list[tuple[Iterator[Node], Box, bool]] = []
+    open_nodes: list[tuple[Iterator[Node], Box, list[str], bool]] = []
+    pieces: list[str] = []  # of the box's own text
     children, box, in_link = iter(body), boxes[0], False
     while True:
         for node in children:
             if type(node) is Text:
                 if piece := node.data.strip():
-                    pieces[box].append(piece)
+                    pieces.append(piece)
                     if in_link:
                         box.own_linked += len(piece) + 1
             elif type(node) is Element and (tag := node.tag) not in UNREAD:
-                open_nodes.append((children, box, in_link))
-                children = iter(node)
+                open_nodes.append((children, box, pieces, in_link))
+                children = iter(node.children)
                 if tag in _BLOCKS or "-" in tag:
                     classes, identifier = node.attr("class") or "", node.attr("id")
                     is_named = classes or identifier or tag in names.TAGS
@@ -74,32 +73,41 @@ def read(body: Element, stand_ins: Mapping[Element, str] | None = None) -> list[
                     if found or not (tag == "li" or (tag == "div" and node in wrappers)):
                         style = hash((box.style, tag, classes.partition(" ")[0]))
                         boxes.append(box := Box(node, tag, found, box, len(boxes), style))
+                        pieces = []
                     elif tag == "li":
                         box.items += 1
                     if tag == "pre":  # code is kept or dropped whole
                         box.text, box.has_code, children = node.text, True, iter(())
                     elif stand_ins and node in stand_ins:
-                        pieces[box].append(stand_ins[node])
+                        pieces.append(stand_ins[node])
                         children = iter(())
                 elif tag == "a" and not in_link:
                     in_link = node.attr("href") is not None
                 break
             elif type(node) is DocumentFragment:  # a shadow root
-                open_nodes.append((children, box, in_link))
+                open_nodes.append((children, box, pieces, in_link))
                 children = iter(node)
                 break
         else:
             if not open_nodes:
                 break
-            ended = box
-            children, box, in_link = open_nodes.pop()
-            if ended is not box and ended is boxes[-1] and not (ended.names or ended.text or ended in pieces):
+            ended, own = box, pieces
+            children, box, pieces, in_link = open_nodes.pop()
+            if ended is box:
+                continue
+            if own:
+                _give_text(ended, own)
+            elif ended is boxes[-1] and not (ended.names or ended.text):
                 boxes.pop()  # with no text, it shares the fate of the box around it
-    for box, own in pieces.items():
-        box.text = " ".join(own)
-        box.own_linked = box.linked = min(box.own_linked, len(box.text))
+    _give_text(box, pieces)
     _add_up(boxes)
     return boxes
+
+
+def _give_text(box: Box, pieces: list[str]) -> None:
+    box.text = " ".join(pieces)
+    if box.own_linked:
+        box.own_linked = box.linked = min(box.own_linked, len(box.text))
 
 
 def _in_data(box: Box, known: dict[Box, bool]) -> bool:

@@ -14,8 +14,8 @@ from trio_crawl._web.article import boxes, clutter, landmarks, names
 
 _UNREAD = ", ".join(sorted(boxes.UNREAD))
 # The commonest elements with a class are never boxes.
-_MAY_BE_LANDMARK = f"""[class]:not(a, code, em, span), div[id], table[id], ul[id], [role],
-    article, aside, dialog, footer, header, main, nav, {_UNREAD}"""
+_MAY_BE_NAMED = "[class]:not(a, code, em, span), [id]:is(div, table, ul), [role]"
+_LANDMARK_TAGS = boxes.UNREAD | {"article", "aside", "dialog", "footer", "header", "main", "nav"}
 _NEEDS_READING = f"{clutter.MAIN}, article, h1, pre, {_UNREAD}"
 
 
@@ -36,7 +36,7 @@ def _landmarks(body: Element) -> tuple[dict[Element, frozenset[str]], list[Eleme
     measured: dict[Element, frozenset[str]] = {}
     mains: list[Element] = []
     articles: list[Element] = []
-    for element in body.select(_MAY_BE_LANDMARK):
+    for element in {*body.select(_MAY_BE_NAMED), *body.iter_elements(_LANDMARK_TAGS)}:
         tag = element.tag
         named = names.of(tag, element.attr("class") or "", element.attr("id"))
         if role := element.attr("role"):

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     import turbohtml
 
 _UNSEEN = 'script:not([type^="math/"]), style, link, meta, base, title, template:not([shadowrootmode])'
-_CONTROLS = 'select, textarea, a[href^="#"][class*=skip i], span.lang:has(+ pre)'
+_CONTROLS = 'select, textarea, input[type=hidden], source, a[href^="#"][class*=skip i]'
+_MAY_BE_IDLE = "span.lang, svg, div:empty"
+_IDLE = "span.lang:has(+ pre), svg:not(:has(text, title, [data-mml-node])), div:empty:not(pre *)"
 _LABELS = "[role=tab], [aria-expanded]"
 _COPIES = "[class*=copy i], [id*=copy i]"
 _COMMAND = re.compile(r"(?i)(copy|share|menu)\b")
 _PUNCTUATION = ".,;:!?)'’。、，"
 _FOLDS = "[class*=accordion i], .collapsible, [class*=faq i]"
-_DECORATION = "svg:not(:has(text, title, [data-mml-node])), input[type=hidden], source, div:empty:not(pre *)"
 _MARKS = "#¶§🔗⚓↩\ufe0e\ufe0f\u200b\xa0 \t\n"
 _MARK_WORDS = ("anchor", "permalink", "link")
 _FRAME = "nav, footer, dialog, [role=navigation], [role=contentinfo], [role$=dialog], [role^=menu]"
@@ -30,7 +31,11 @@ MAIN = "main, [role=main]"
 
 
 def remove_controls(body: turbohtml.Element) -> None:
-    body.remove(f"{_UNSEEN}, {_CONTROLS}, {_DECORATION}")
+    # A query that looks around an element is slower for every element, so only a few are asked that way.
+    idle = [element for element in body.select(_MAY_BE_IDLE) if element.matches(_IDLE)]
+    body.remove(f"{_UNSEEN}, {_CONTROLS}")
+    for element in idle:
+        element.extract()
 
 
 def remove_buttons(body: Element) -> list[turbohtml.Node]:

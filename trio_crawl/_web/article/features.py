@@ -9,6 +9,7 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from trio_crawl._web.article.boxes import HEADINGS, Box
 
@@ -32,8 +33,9 @@ _CLOSING = re.compile(
     r"|about the author|leave a |(\d+ )?(comments?|responses?|thoughts?)\b|subscribe|share (this|on)"
     r"|(read|up) next|(keep|continue) reading|(customer )?reviews"
 )
-_SMALL_PRINT = re.compile(
-    "©|rights reserved|cookies|privacy policy|newsletter|subscrib|affiliate|sign up|log in"
+_SMALL_PRINT = (
+    *("©", "rights reserved", "cookies", "privacy policy"),
+    *("newsletter", "subscrib", "affiliate", "sign up", "log in"),
 )
 
 
@@ -99,8 +101,11 @@ def _of_text(box: Box) -> list[str]:
         found.append("cut short")
     elif text[-1] in ".!?:。":
         found.append("sentence")
-    if 20 < len(text) < 250 and _SMALL_PRINT.search(text.lower()):
-        found.append("small print")
+    if 20 < len(text) < 250:
+        lowered = text.lower()
+        for words in _SMALL_PRINT:  # far quicker than one pattern
+            if words in lowered:
+                return [*found, "small print"]
     return found
 
 
@@ -117,7 +122,7 @@ def _settings(boxes: list[Box], prose: list[float], headline: Box | None) -> lis
             # What wraps the content is often named for something else in it, as in `sidebar-layout`.
             if share < 0.6 and box.size <= (0.2 if has_headline else 0.5) * page_size:
                 if box.names:
-                    names = names.union([f"in {name}" for name in box.names])
+                    names = names | _inside(box.names)
             elif "<main>" in box.names or "<article>" in box.names:
                 names |= {"in a landmark"}
             if inside >= _NEAR or is_body:
@@ -129,6 +134,11 @@ def _settings(boxes: list[Box], prose: list[float], headline: Box | None) -> lis
             setting = names, near, far, near_end
         settings.append(setting)
     return settings
+
+
+@lru_cache(maxsize=1024)
+def _inside(names: frozenset[str]) -> frozenset[str]:
+    return frozenset(f"in {name}" for name in names)
 
 
 def _prose(boxes: list[Box]) -> tuple[list[float], list[float]]:

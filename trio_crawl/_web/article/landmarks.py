@@ -6,6 +6,7 @@ Tables of contents, indexes and short definitions look like menus, so a manual's
 from __future__ import annotations
 
 import re
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from trio_crawl._web.article import clutter
@@ -31,13 +32,13 @@ _MEDIA = "img, svg, video, audio, canvas, iframe, object, embed"
 _RUNNING = HEADINGS | {"p", "pre"}
 LONGEST_MOTTO = 100
 _LOCAL = 'a[href]:not([href^=http], [href^="#"])'
-_ELSEWHERE = re.compile(r"//|[A-Za-z][\w+.-]*:|$")
+_ELSEWHERE = re.compile(r"//|(?=[^:]*:)[A-Za-z][\w+.-]*:|$")
 
 
 def has_relative_links(body: turbohtml.Element) -> bool:
     """Whether the page links to files beside it, as those of a manual do so as to work from any folder."""
     hrefs = (link.attr("href") or "" for link in body.select(_LOCAL)[:100])
-    local = [href for href in hrefs if not _ELSEWHERE.match(href)]
+    local = list(filterfalse(_ELSEWHERE.match, hrefs))
     relative = sum(href[0] != "/" and "?" not in href for href in local)
     return relative >= 3 and relative > 0.7 * len(local)
 
