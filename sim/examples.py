@@ -58,12 +58,19 @@ def example(rule: str, text: str) -> Callable[[], None]:
     return test
 
 
+class _OldestFirst(Random):
+    """Breaks ties between tasks by their age. A shuffle would swap them at any change to the checkpoints."""
+
+    def shuffle(self, tasks: list) -> None:
+        tasks.reverse()  # Trio has sorted them by age, and runs the last one first
+
+
 def log_of(written: Example) -> list[str]:
     logging.disable(logging.ERROR)
     try:
         with tempfile.TemporaryDirectory() as folder:
             stage = _Stage(written, Path(folder))
-            run_seeded(stage.play, 0)
+            run_seeded(stage.play, _OldestFirst())
     finally:
         logging.disable(logging.NOTSET)
     seen = stage.web.log

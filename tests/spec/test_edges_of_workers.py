@@ -53,10 +53,10 @@ test_p12_a_worker_that_needs_anothers_host_waits_for_its_turn_there = example("P
          0.02 s  GET /robots.txt                   404  from worker 1
          0.02 s  GET https://b.example/robots.txt  404  from worker 1
         10.02 s  GET /1                            200  from worker 1
-        11.52 s  GET https://b.example/robots.txt  301  from worker 2
-        22.52 s  GET /rules.txt                    200  from worker 2
-        22.52 s  GET https://b.example/            200  from worker 2
-        33.02 s  GET /2                            200  from worker 1
+        12.02 s  GET https://b.example/robots.txt  301  from worker 2
+        23.52 s  GET /rules.txt                    200  from worker 2
+        23.52 s  GET https://b.example/            200  from worker 2
+        34.02 s  GET /2                            200  from worker 1
 """)
 
 test_p16_two_workers_divide_a_servers_allowance = example("P16", """
@@ -68,14 +68,14 @@ test_p16_two_workers_divide_a_servers_allowance = example("P16", """
     show: worker
 
     log:
-         0.02 s  GET https://b.example/1  200  from worker 1
-         0.52 s  GET https://d.example/1  200  from worker 2
-        10.02 s  GET /1                   200  from worker 1
-        10.52 s  GET https://c.example/1  200  from worker 2
-        20.02 s  GET https://b.example/2  200  from worker 1
-        20.52 s  GET https://d.example/2  200  from worker 2
-        30.02 s  GET /2                   200  from worker 1
-        30.52 s  GET https://c.example/2  200  from worker 2
+         0.02 s  GET /1                   200  from worker 1
+         0.52 s  GET https://c.example/1  200  from worker 2
+        10.02 s  GET https://b.example/1  200  from worker 1
+        10.52 s  GET https://d.example/1  200  from worker 2
+        20.02 s  GET /2                   200  from worker 1
+        20.52 s  GET https://c.example/2  200  from worker 2
+        30.02 s  GET https://b.example/2  200  from worker 1
+        30.52 s  GET https://d.example/2  200  from worker 2
 """)
 
 test_s6_a_page_that_outlasts_three_leases_fails_and_its_neighbour_does_not = example("S6", """

@@ -168,10 +168,10 @@ test_p16_two_names_at_one_address_take_turns = example("P16", """
     dns: a.example=2a00::1 b.example=2a00::1
 
     log:
-         0 s  GET https://b.example/robots.txt  404
-        10 s  GET /robots.txt                   404
-        20 s  GET https://b.example/            200
-        30 s  GET /                             200
+         0 s  GET /robots.txt                   404
+        10 s  GET https://b.example/robots.txt  404
+        20 s  GET /                             200
+        30 s  GET https://b.example/            200
         30 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 

@@ -224,9 +224,9 @@ test_l3_a_name_that_waits_for_its_server_goes_as_soon_as_that_has_room = example
 
     log:
           0 s  GET /robots.txt                   404
+          0 s  GET /                             200
           0 s  GET https://b.example/robots.txt  404
-          0 s  GET https://b.example/            200
-        0.5 s  GET /                             200
+        0.5 s  GET https://b.example/            200
           1 s  finished: 2 fetched, 0 failed, 0 pending
 """)
 
@@ -313,9 +313,9 @@ test_l6_two_failing_hosts_share_one_of_two_slots = example("L6", """
         10 s  GET https://x.example/bad         403
         10 s  GET https://y.example/bad         403
         20 s  GET /2                            200
-        20 s  GET https://y.example/slow        200
+        20 s  GET https://x.example/slow        200
         30 s  GET /3                            200
-        35 s  GET https://x.example/slow        200
+        35 s  GET https://y.example/slow        200
         40 s  GET /4                            200
         50 s  finished: 8 fetched, 0 failed, 0 pending
 """)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from random import Random
 from typing import TypeVar
 
 import trio
@@ -14,20 +15,20 @@ _T = TypeVar("_T")
 
 def run_seeded(
     main: Callable[[], Awaitable[_T]],
-    seed: int,
+    seed: int | Random,
     start: float = 0.0,
     instruments: Sequence[trio.abc.Instrument] = (),
     clock: trio.abc.Clock | None = None,
 ) -> _T:
-    """Run on a clock that jumps over every wait, with tasks shuffled by `seed`."""
+    """Run on a clock that jumps over every wait, with tasks shuffled by `seed`, or by a given generator."""
     clock = clock or MockClock(autojump_threshold=0)
     if isinstance(clock, MockClock):
         clock.jump(max(0.0, start - clock.current_time()))
-    allowed, state = _run._ALLOW_DETERMINISTIC_SCHEDULING, _run._r.getstate()
+    allowed, shuffler = _run._ALLOW_DETERMINISTIC_SCHEDULING, _run._r
     _run._ALLOW_DETERMINISTIC_SCHEDULING = True  # type: ignore[misc]
-    _run._r.seed(seed)
+    _run._r = seed if isinstance(seed, Random) else Random(seed)
     try:
         return trio.run(main, clock=clock, instruments=instruments)
     finally:
         _run._ALLOW_DETERMINISTIC_SCHEDULING = allowed  # type: ignore[misc]
-        _run._r.setstate(state)
+        _run._r = shuffler
