@@ -30,7 +30,7 @@ MUTANTS = [
     mutant("L5", "delay doubled",
            (HOST, "Host.due", "self.delay", "2 * ...")),
     mutant("L6", "failing hosts take every slot",
-           (DISPATCHER, "Dispatcher._dispatch", "scheduler.has_healthy_work()", "False")),
+           (DISPATCHER, "Dispatcher._share_slots", "self._scheduler.has_healthy_work()", "False")),
     mutant("L6", "look-ups of robots.txt are not held to the share",
            (HOST, "Host.is_failing", "self.policy.adaptive", "... and self.has_answered")),
     mutant("L1", "one retry too few",

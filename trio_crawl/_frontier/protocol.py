@@ -193,8 +193,10 @@ class Recovered:
 
 def kept(items: list[_T], grant: Grant) -> list[_T]:
     """Those of a batch's items that its commit added to the log."""
+    if not grant.dropped_items:
+        return items
     dropped = set(grant.dropped_items)
-    return [item for place, item in enumerate(items) if place not in dropped] if dropped else items
+    return [item for place, item in enumerate(items) if place not in dropped]
 
 
 class Frontier(Protocol):

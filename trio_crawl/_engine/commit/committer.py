@@ -201,7 +201,7 @@ class Committer:
 
     def readers_are_behind(self, now: float) -> bool:
         """S4: whether new pages must wait for a reader. The time for which they do is counted."""
-        full = any(cursor.is_full() for cursor in self._cursors)
+        full = any(map(ItemCursor.is_full, self._cursors))
         if self._full_since is not None:
             self._stats.store_waiting += now - self._full_since
         elif full:

@@ -113,7 +113,10 @@ class Dispatcher:
     def host_changed(self, host: Host) -> None:
         if self.stop_reason is None:
             self._scheduler.consider(host, trio.current_time())
-            self._wakeup.wake()
+            if self._busy < self._concurrency:
+                self._wakeup.wake()
+            else:  # nothing can start until a worker is done, which wakes us
+                self._share_slots()
         if self._hosts.must_save:
             self._committer.save_hosts()
 
@@ -174,8 +177,7 @@ class Dispatcher:
         if self._committer.readers_are_behind(now):
             return math.inf
         scheduler, slots, most = self._scheduler, self._slots, self._concurrency
-        # L6. A page on its way to its commit may bring a healthy host more work.
-        slots.keep_half_for_the_healthy(scheduler.has_healthy_work() or self._committer.uncommitted > 0)
+        self._share_slots()
         # The second bound is the most that a crash can repeat.
         while self._busy < most and self._busy + self._committer.uncommitted < 2 * most and not self._alone:
             if (job := scheduler.take_instant(now)) is not None:
@@ -186,6 +188,11 @@ class Dispatcher:
             else:
                 return scheduler.next_time(has_slot=slots.free() > 0)
         return math.inf
+
+    def _share_slots(self) -> None:
+        """L6. A page on its way to its commit may bring a healthy host more work."""
+        expects_work = self._scheduler.has_healthy_work() or self._committer.uncommitted > 0
+        self._slots.keep_half_for_the_healthy(expects_work)
 
     def _start(self, job: Job, now: float) -> None:
         """P3: if its robots.txt is not known, the job's turn goes to the look-up."""
