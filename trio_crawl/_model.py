@@ -408,6 +408,12 @@ class HostState:
     def crawl_delay(self) -> float:
         return max(self.crawl_delays.values(), default=0.0)
 
+    def take_off(self, pages: int, errors: int) -> None:
+        """For failed pages that are queued again. `redis.lua` does the same to a stored state."""
+        self.pages, self.errors = max(0, self.pages - pages), max(0, self.errors - errors)
+        if errors:
+            self.problem = None
+
 
 # States and reports keep a host's problem as a sentence. Only these know how the kinds of it begin.
 def parked_because(why: str) -> str:

@@ -14,11 +14,9 @@ from .._fetch.gate import Gate
 from .._fetch.hosts import Hosts
 from .._fetch.leases import HostLeases
 from .._fetch.servers import Servers
-from .._frontier import resume
 from .._frontier.protocol import Batch, Grant, SharedFrontier
 from .._frontier.sharing import Claim, Share
 from .._frontier.states import STATUS, by_detail
-from .._model import HostState, is_parked
 from .._part import part
 from .._tasks import log
 from .admit.sites import Sites
@@ -108,8 +106,8 @@ class ClusterMember:
         if self._sites.learn(share.notes, rescope=True):  # we may have set its URLs aside meanwhile
             self._committer.wake()
         self._lapses.learn(share.notes)
-        if not self._hosts.had_answers:  # S10: once any member has had one, our dead proxy fails no page
-            self._hosts.had_answers = bool(by_detail(STATUS, grant.states))
+        if not self._hosts.had_answers and by_detail(STATUS, grant.states):
+            self._hosts.note_answer_to_another()
         if share.lapsed and not batch.claim.rejoin and not self._rejoin:
             self._lapse(rejoin=False)
         if not self._retired and now >= min(share.until, self._leases.end):
@@ -122,15 +120,8 @@ class ClusterMember:
         if not self._retired:
             self._take_part(share, now)
         for name, pages, errors in share.retried:  # after the takeovers, whose states still count them
-            self._take_off(self._hosts[name].state, pages, errors)
+            self._hosts.take_off(self._hosts[name], pages, errors)
         self._jobs.granted(batch, grant)
-
-    def _take_off(self, state: HostState, pages: int, errors: int) -> None:
-        """The frontier's copy has had the same done to it. A host that we have parked stays so."""
-        problem = state.problem
-        resume.take_off(state, pages, errors)
-        if is_parked(problem):
-            state.problem = problem
 
     def _take_part(self, share: Share, now: float) -> None:
         leases = self._leases

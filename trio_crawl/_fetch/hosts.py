@@ -37,7 +37,7 @@ class Hosts:
     keeps_work: bool = True  # as a crawl does. A client has none pending, so P13 parks nothing for it.
     reserved: int = 0  # on all hosts together
     reserved_for_failing: int = 0
-    had_answers: bool = False  # in an earlier run
+    had_answers: bool = False  # in an earlier run, or in another process
     must_save: bool = False  # P12: an unsaved pause, failure or Crawl-delay, which a crash must not lose
     _hosts: dict[str, Host] = field(default_factory=dict)
     _remembered: dict[str, HostState] = field(default_factory=dict)
@@ -257,6 +257,17 @@ class Hosts:
     def hand_over(self, host: Host) -> None:
         """Have the next commit carry a host's state, for the process that takes it over."""
         self._edit(host)
+
+    def note_answer_to_another(self) -> None:
+        """S10: once any process has had an answer, a dead proxy of ours fails no page."""
+        self.had_answers = True
+
+    def take_off(self, host: Host, pages: int, errors: int) -> None:
+        """Another process has queued failed pages again. A host that we have parked stays so."""
+        problem = host.state.problem
+        host.state.take_off(pages, errors)
+        if is_parked(problem):
+            host.state.problem = problem
 
     def catch_up(self, states: dict[str, HostState]) -> None:
         """Take in what other processes know, for the report."""

@@ -303,7 +303,7 @@ local function assign(host, worker)
   call('ZADD', NEWS, 0, worker .. ' acquired ' .. host)
 end
 
--- As take_off in resume.py. It edits the text, since cjson would round numbers and turn [] into {}.
+-- As HostState.take_off. It edits the text, since cjson would round numbers and turn [] into {}.
 local function take_off_retried(host)
   local owed = call('HGET', META, 'retried ' .. host)
   if not owed then return end

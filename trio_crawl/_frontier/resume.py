@@ -79,7 +79,7 @@ def revisit(entry: Entry, config: FrontierConfig, hosts: dict[str, HostState]) -
     """Queue an entry again. A page that is tried again is taken off its host's totals."""
     for name, pages, errors in counted_for(entry):
         if name in hosts:
-            take_off(hosts[name], pages, errors)
+            hosts[name].take_off(pages, errors)
     entry.host = urls.split(entry.url)[1]
     entry.state = TOO_DEEP if config.max_depth is not None and entry.depth > config.max_depth else QUEUED
 
@@ -90,10 +90,3 @@ def counted_for(entry: Entry) -> Iterator[tuple[str, int, int]]:
         yield entry.host, 0, 1
     if is_failure(entry.state) and not entry.key.endswith(SECOND_VISIT):
         yield urls.split(entry.url)[1], 1, 0
-
-
-def take_off(state: HostState, pages: int, errors: int) -> None:
-    """`redis.lua` does the same to a stored state."""
-    state.pages, state.errors = max(0, state.pages - pages), max(0, state.errors - errors)
-    if errors:
-        state.problem = None

@@ -73,7 +73,7 @@ class HttpNetwork:
     ) -> None:
         self._http = http
         self._trust = trust
-        self._had_answers = had_answers  # in an earlier run
+        self._had_answers = had_answers  # in an earlier run, or in another process
         self._dns = DnsCache(resolver, files.look_ups) if resolver or http.transport is None else None
         self._pool, tls = Pool(files.idle_connections), Tls(http.verify)
         self._direct = DirectTransport(tls, self._pool)
