@@ -171,3 +171,68 @@ def test_on_asyncio_an_item_is_held_by_the_task_that_called_anext(options):
         other.cancel()
 
     assert on_asyncio(options, body) == ALL[7:]
+
+
+@pytest.mark.parametrize("pattern", ["breaks", "races", "lives on"])
+def test_one_reader_in_another_task_repeats_nothing_after_a_clean_exit(options, pattern):
+    async def take(crawl, count, scope):
+        for _ in range(count):
+            await anext(crawl)
+        scope.cancel()
+        if pattern == "lives on":
+            await trio.sleep_forever()
+
+    async def main():
+        async with trio.open_nursery() as outer:
+            async with open_crawl(Numbers(), **options) as crawl:
+                for count in [1] * 20 if pattern == "races" else [20]:
+                    async with trio.open_nursery() as inner:
+                        (outer if pattern == "lives on" else inner).start_soon(
+                            take, crawl, count, inner.cancel_scope
+                        )
+                        await trio.sleep_forever()
+            outer.cancel_scope.cancel()
+
+    trio.run(main)
+    assert resumed(options) == ALL[20:]
+
+
+@pytest.mark.parametrize("reads_on", [False, True])
+def test_what_a_cancelled_pool_had_in_hand_comes_again(options, reads_on):
+    async def body(crawl):
+        async def give_up():
+            timeout.cancel()
+            await trio.sleep_forever()
+
+        with trio.CancelScope() as timeout:
+            async with trio.open_nursery() as pool:
+                for _ in range(3):
+                    pool.start_soon(read, crawl, 0, give_up)
+        if reads_on:
+            await read(crawl)
+
+    assert on_trio(options, body) == ALL
+
+
+def test_many_tasks_that_each_return_with_an_item_leave_nothing_to_repeat(options):
+    async def body(crawl):
+        async def take():
+            await anext(crawl)
+            await trio.sleep(0.01)
+
+        async with trio.open_nursery() as pool:
+            for _ in range(100):
+                pool.start_soon(take)
+
+    assert on_trio(options, body) == ALL[100:]
+
+
+def test_the_same_many_on_asyncio(options):
+    async def body(crawl):
+        async def take():
+            await anext(crawl)
+            await asyncio.sleep(0.01)
+
+        await asyncio.gather(*(take() for _ in range(100)))
+
+    assert on_asyncio(options, body) == ALL[100:]

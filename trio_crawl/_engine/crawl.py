@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
-import math
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any, Generic, Literal, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, Unpack, overload
 
 import trio
 
@@ -25,10 +23,13 @@ from .._stores.protocol import Store
 from .._tasks import lone_exception
 from .admit.outsiders import Outsiders
 from .assembly import Assembly
-from .commit.cursors import Fate, ItemCursor
+from .commit.cursors import ItemCursor
 from .engine import GRACE, Engine
 from .internals import Internals
 from .seeds import Seeds, Target
+
+if TYPE_CHECKING:
+    from .commit.hands import TrioHands
 
 _GRACE_WHEN_CANCELLED = 5.0
 
@@ -49,8 +50,12 @@ class Crawl(Generic[ItemT]):
         self._cursor = engine.items
         self._items: deque[ItemT] = deque()
         self._reading = trio.Lock()
-        self._in_hand = 0  # an item counts as dealt with once the next is asked for
-        self._hands = self._cursor.hands()
+        self._given = 0  # since the cursor was last told
+        self._hands: TrioHands | None = None
+        if self._cursor.keeps_its_place:
+            from .commit import hands
+
+            self._hands = hands.TrioHands()
 
     @property
     def report(self) -> Report:
@@ -70,7 +75,7 @@ class Crawl(Generic[ItemT]):
                     self._items.extend(await self._cursor.read())
                 if not self._items:
                     raise StopAsyncIteration
-        self._in_hand += 1
+        self._given += 1
         if self._hands is not None:
             self._hands.take(trio.lowlevel.current_task())
         return self._items.popleft()
@@ -106,29 +111,13 @@ class Crawl(Generic[ItemT]):
         self._engine.stop()
 
     def _acknowledge(self, *, is_last: bool = False) -> None:
-        if self._hands is not None and self._hands.taken:
-            fate_by = _fate_at_the_end if is_last else _fate_so_far
-            self._cursor.advance(self._in_hand, self._hands.put_down(trio.lowlevel.current_task(), fate_by))
-        elif self._in_hand:
-            self._cursor.advance(self._in_hand)
-        self._in_hand = 0
-
-
-def _fate_at_the_end(task: trio.lowlevel.Task) -> Fate:
-    """Trio does not tell how a task ended, but one that raised or was cancelled has cancelled its nursery."""
-    nursery = task.parent_nursery
-    if nursery is None or inspect.getcoroutinestate(task.coro) != inspect.CORO_CLOSED:
-        return "in hand"
-    return "dropped" if nursery.cancel_scope.cancel_called else "dealt with"
-
-
-def _fate_so_far(task: trio.lowlevel.Task) -> Fate:
-    """A program that reads on once a cancelled nursery has closed, as after a race, is done with it."""
-    if (fate := _fate_at_the_end(task)) != "dropped":
-        return fate
-    nursery = task.parent_nursery
-    is_unwinding = nursery is not None and nursery in nursery.parent_task.child_nurseries
-    return "in hand" if is_unwinding or trio.current_effective_deadline() == -math.inf else "dealt with"
+        if self._hands is not None:
+            unsure = self._hands.put_down(trio.lowlevel.current_task(), is_last)
+            if self._hands.taken:  # or else the cursor may have another reader: see `cursor_of`
+                self._cursor.advance(self._given, unsure)
+        elif self._given:
+            self._cursor.advance(self._given)
+        self._given = 0
 
 
 @overload

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Generic, Literal, Self, TypeVar, Unpack, overload
+from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar, Unpack, overload
 
 import trio
 
@@ -18,7 +18,7 @@ from .._api.options import CrawlKeywords, ItemlessKeywords, StrPath
 from .._api.report import Report
 from .._api.spider import ItemT, Spider
 from .._engine import crawl as on_trio
-from .._engine.commit.cursors import Fate
+from .._engine.commit.hands import Fate, Hands
 from .._engine.seeds import Seeds, Target
 from .._model import Request
 from .._page import Page
@@ -27,23 +27,25 @@ from .._tasks import log
 from ._portal import Block, Closed, Portal
 
 _R = TypeVar("_R")
+_Task: TypeAlias = asyncio.Task[Any] | None
 
 _REPORT_WAIT = 0.02  # how long a busy Trio thread may keep `report` waiting
 
 
-def _fate_by(task: asyncio.Task[Any] | None) -> Fate:
-    if task is None or not task.done():
-        return "in hand"
-    if task.cancelled():
+class _Hands(Hands[_Task]):
+    def _fate(self, task: _Task, is_last: bool) -> Fate:
+        if task is None or not task.done():
+            return "in hand"
+        if task.cancelled():
+            return "dropped"
+        if (error := task.exception()) is None:
+            return "dealt with"
+        # Now that we have looked at its error, asyncio would no longer report it.
+        log.warning("a task failed with an item in hand, so a resumed crawl starts there", exc_info=error)
         return "dropped"
-    if (error := task.exception()) is None:
-        return "dealt with"
-    # Now that we have looked at its error, asyncio would no longer report it.
-    log.warning("a task failed with an item in hand, so a resumed crawl starts there", exc_info=error)
-    return "dropped"
 
 
-def _current_task() -> asyncio.Task[Any] | None:
+def _current_task() -> _Task:
     with suppress(RuntimeError):  # a call from a thread that has no loop
         return asyncio.current_task()
     return None
@@ -65,7 +67,7 @@ class Crawl(Generic[ItemT]):
         self._reading = trio.Lock()
         self._given = 0  # written on asyncio, as are the next two
         self._place = (0, 0)  # items had and unsure, in one value so that Trio reads both at once
-        self._hands = on_trio.cursor_of(crawl).hands()
+        self._hands = _Hands() if on_trio.cursor_of(crawl).keeps_its_place else None
         self._advanced = 0  # written on Trio
         self._is_advance_posted = False
         self._report = crawl.report
@@ -93,9 +95,9 @@ class Crawl(Generic[ItemT]):
 
     def __anext__(self) -> Coroutine[Any, Any, ItemT]:
         # The caller gets the item, though `asyncio.wait_for` may wait for it in another task.
-        return self._next(self._hands and _current_task())
+        return self._next(None if self._hands is None else _current_task())
 
-    async def _next(self, task: object) -> ItemT:
+    async def _next(self, task: _Task) -> ItemT:
         self._acknowledge(task)
         await asyncio.sleep(0)
         self._portal.check()
@@ -112,7 +114,7 @@ class Crawl(Generic[ItemT]):
 
     async def wait(self) -> Report:
         """Run to the end without taking the items, and return the final report."""
-        self._acknowledge(_current_task())
+        self._acknowledge_last()
         try:
             return await self._call(self._crawl.wait)
         except Closed:
@@ -152,8 +154,11 @@ class Crawl(Generic[ItemT]):
 
         return await self._portal.call(call_and_count)
 
-    def _acknowledge(self, task: object) -> None:
-        place = self._given, 0 if self._hands is None else self._hands.put_down(task, _fate_by)
+    def _acknowledge_last(self) -> None:
+        self._acknowledge(_current_task(), is_last=True)
+
+    def _acknowledge(self, task: _Task, *, is_last: bool = False) -> None:
+        place = self._given, 0 if self._hands is None else self._hands.put_down(task, is_last)
         if place != self._place:
             self._place = place
             if not self._is_advance_posted:
@@ -233,6 +238,4 @@ def open_crawl(target: Target, **options: Unpack[CrawlKeywords]) -> AbstractAsyn
     The spider, `extract`, middleware, stores and `on_event` run on Trio, in another thread, and cannot await
     asyncio. Yield an item, and await what you need in the `async for`.
     """
-    return Block(
-        on_trio.open_crawl(target, **options), Crawl, lambda crawl: crawl._acknowledge(_current_task())
-    )
+    return Block(on_trio.open_crawl(target, **options), Crawl, Crawl._acknowledge_last)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import sys
 from collections import deque
-from collections.abc import Callable
 from dataclasses import field
 from itertools import count
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import trio
 
@@ -20,8 +19,6 @@ from ..._tasks import Wakeup
 
 _REPLAY_BATCH = 1000
 _BUFFER_BYTES = 4 * BATCH_BYTES
-
-Fate: TypeAlias = Literal["in hand", "dealt with", "dropped"]
 
 
 class Loader(Protocol):
@@ -49,32 +46,6 @@ class _Chunk(NamedTuple):
     start: int
     items: list[Item]
     size: int
-
-
-class Hands:
-    """The item that each of a reader's tasks has in hand. S7: its saved place passes none of them."""
-
-    def __init__(self) -> None:
-        self.taken = 0
-        self._held: dict[object, int] = {}  # in the order of the items
-        self._first_dropped = sys.maxsize
-
-    def take(self, task: object) -> None:
-        self._held.setdefault(task, self.taken)
-        self.taken += 1
-
-    def put_down(self, task: object, fate_by: Callable[[Any], Fate]) -> int:
-        """How many items have been taken since the first that is unfinished, with that one.
-
-        `fate_by` is asked of each other task, which may have ended.
-        """
-        self._held.pop(task, None)
-        for other in list(self._held):
-            if (fate := fate_by(other)) == "dropped":
-                self._first_dropped = min(self._first_dropped, self._held.pop(other))
-            elif fate == "dealt with":
-                del self._held[other]
-        return self.taken - min(self._first_dropped, next(iter(self._held.values()), self.taken))
 
 
 @part
@@ -115,9 +86,10 @@ class ItemCursor:
         """Whether its reader went away, or has yet to take some items."""
         return self._detached or self.behind > 0
 
-    def hands(self) -> Hands | None:
-        """For a reader that may be several tasks. None if no later run starts from its place."""
-        return Hands() if self._frontier.durable and not self._own_items_only else None
+    @property
+    def keeps_its_place(self) -> bool:
+        """Whether a later run starts from its place."""
+        return self._frontier.durable and not self._own_items_only
 
     def is_full(self) -> bool:
         waiting = self.behind - self._unsure
@@ -226,10 +198,8 @@ class ItemCursor:
     def advance(self, taken: int, unsure: int = 0) -> None:
         """The reader has had `taken` more items. A later run is to repeat the last `unsure` of them all."""
         was_full = self.is_full()
-        self.position += taken
-        if unsure != self._unsure:
-            self.position += self._unsure - unsure
-            self._unsure = unsure
+        self.position += taken + self._unsure - unsure
+        self._unsure = unsure
         self._pages_behind = 0
         if was_full:
             self._room.wake()
