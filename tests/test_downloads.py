@@ -532,8 +532,33 @@ def test_a_later_run_goes_on_under_a_new_signature_or_session(is_spider, tail, g
         return asked(run, "range", URL + tail.format(number))
 
     ranges_asked(1, CUT)
-    assert ranges_asked(2, rest() if goes_on else pdf()) == ["bytes=100-" if goes_on else None]
+    assert ranges_asked(2, rest(etag='"1"') if goes_on else pdf()) == ["bytes=100-" if goes_on else None]
     assert [body for path, body in held().items() if not path.name.startswith(".")] == [BODY]
+
+
+@pytest.mark.parametrize("is_spider", [False, True])
+@pytest.mark.parametrize("tail", ["?token={}&expires=1", ";jsessionid={}"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [({"last_modified": OLD}, {"last_modified": OLD}), ({"etag": '"1"'}, {})],
+    ids=["a date that both share", "a server that ignores If-Range"],
+)
+def test_two_files_whose_urls_seem_the_same_are_not_joined(is_spider, tail, first, second):
+    def crawl(number, reply):
+        moves = Reply(status=302, headers={"Location": URL + tail.format(number)})
+        web = Web({HOME: links("get"), HOME + "get": moves, URL + "*": reply})
+        target, options = (Shop(), {}) if is_spider else (HOME, {"downloads": "files"})
+        simulate(web, target, retry=Retry(retries=number - 1), **options)
+
+    other = BODY[::-1]
+    crawl(1, pdf(fault="cut", **first))
+    crawl(2, lambda seen: rest(body=other, **second) if "range" in seen.headers else pdf(other, **second))
+    assert list(held().values()) == [other]
+
+
+def test_a_cut_attachment_may_have_a_name_that_is_not_ascii():
+    cut = pdf(fault="cut", etag='"1"', content_disposition='attachment; filename="\u20ac\xe9.pdf"')
+    assert (asked(save(cut, rest()), "range"), held()) == ([None, "bytes=100-"], {PATH: BODY})
 
 
 @pytest.mark.parametrize(("suffix", "damage"), [("part", bytes(100)), ("part", BODY[:50]), ("json", b"[[")])

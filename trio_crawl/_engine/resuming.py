@@ -23,8 +23,12 @@ class Resuming:
     bookmark: Bookmark | None = None
 
     def go_on_from(self, bookmark: Bookmark | None) -> None:
-        """A validator means something only at the URL that gave it."""
-        self.bookmark = bookmark if bookmark and bookmark.version.source == self._source() else None
+        """A validator means something only at the URL that gave it, which may have been signed anew."""
+        is_ours = bookmark is not None and (
+            bookmark.version.source == self._source()
+            or bookmark.version.lasting_source == self._lasting_source()
+        )
+        self.bookmark = bookmark if is_ours else None
 
     def request_headers(self) -> dict[str, str]:
         """A range counts encoded bytes, so only a body with no coding can be carried on with."""
@@ -40,7 +44,7 @@ class Resuming:
             return None
         if span.start == 0 and span.total is not None:
             return span
-        if bookmark and span.start == bookmark.size:
+        if bookmark and span.start == bookmark.size and self._is_same_file(bookmark.version, span, headers):
             totals = {span.total, bookmark.version.total} - {None}
             if len(totals) == 1 and ranges.is_same_version(headers, bookmark.version.validator):
                 return span._replace(total=totals.pop())
@@ -63,13 +67,25 @@ class Resuming:
         if validator is None or self._request.method != "GET":
             return None
         labels = headers.get("content-type"), headers.get("content-disposition")
-        return Version(self._source(), validator, span.total, *labels)
+        # Many files share a date, so only an ETag and a length can identify one under another URL.
+        lasting = self._lasting_source() if "etag" in headers and span.total is not None else None
+        return Version(self._source(), validator, span.total, *labels, lasting)
 
     def misfit(self, message: str) -> FetchError:
         """Asking again can help only if a range was asked for."""
         return (PermanentError if self.bookmark is None else StaleRange)("protocol", message)
 
+    def _is_same_file(self, version: Version, span: Span, headers: Headers) -> bool:
+        """What looks like a signature or a session may choose the file, so another URL must show proof."""
+        is_proven = (headers.get("etag"), span.total) == (version.validator, version.total)
+        return is_proven or version.source == self._source()
+
     def _source(self) -> str:
-        """A later run comes to the same file with a new signature or session."""
-        url = without_signature(lasting_url(self._request.url, self._strip_params))
-        return hashlib.sha256(url.encode()).hexdigest()[:32]
+        return _digest(self._request.url)
+
+    def _lasting_source(self) -> str:
+        return _digest(without_signature(lasting_url(self._request.url, self._strip_params)))
+
+
+def _digest(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()[:32]

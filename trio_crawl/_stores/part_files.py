@@ -37,6 +37,7 @@ class Version(NamedTuple):
     total: int | None
     content_type: str | None
     disposition: str | None = None
+    lasting_source: str | None = None  # the same without a signature or a session, if that may stand for it
 
 
 class Bookmark(NamedTuple):
