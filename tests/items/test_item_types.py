@@ -371,6 +371,10 @@ class RenamedWithDefault(pydantic.BaseModel, serialize_by_alias=True):
     page_count: int = pydantic.Field(0, serialization_alias="pageCount")
 
 
+class RenamedAndOpen(pydantic.BaseModel, serialize_by_alias=True, extra="allow"):
+    page_count: int = pydantic.Field(0, serialization_alias="pageCount")
+
+
 class Crossed(pydantic.BaseModel):
     width: int = pydantic.Field(validation_alias="height", serialization_alias="height")
     height: int = pydantic.Field(validation_alias="width")
@@ -382,6 +386,10 @@ class Computed(pydantic.BaseModel, extra="forbid"):
     @pydantic.computed_field
     def gross(self) -> int:
         return 2 * self.net
+
+
+class ComputedAndOpen(Computed, extra="allow"):
+    pass
 
 
 class Embedded(pydantic.BaseModel):
@@ -403,6 +411,8 @@ class Sized(pydantic.BaseModel):
     [
         (Renamed(page_count=7), {"pageCount": 7}),
         (RenamedWithDefault(page_count=7), {"pageCount": 7}),
+        (RenamedAndOpen(page_count=7, more=1), {"pageCount": 7, "more": 1}),
+        (ComputedAndOpen(net=2, more=1), {"net": 2, "more": 1, "gross": 4}),
         (Crossed(height=1, width=2), {"width": 1, "height": 2}),
         (Computed(net=2), {"net": 2, "gross": 4}),
         (Embedded(sizes="[1]"), {"sizes": [1]}),

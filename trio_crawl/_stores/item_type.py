@@ -9,7 +9,7 @@ import types
 import typing
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NotRequired, Required, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin
 
 import typing_extensions
 from pydantic import (
@@ -23,8 +23,9 @@ from pydantic import (
 )
 from pydantic_core import SchemaValidator, to_jsonable_python
 
-from .item_values import values_reader
+from .item_values import takes_fields_for_extras, values_reader
 from .items import fields_of, is_model, item_json
+from .typed_dicts import admit_typed_dicts
 
 _MOST_FIELDS = 5
 
@@ -33,6 +34,7 @@ class ItemType:
     """Checks items against a type, and makes them again from their JSON.
 
     An item fits if its JSON is that of the type. A pydantic model is as strict as its own settings say.
+    JSON is read in two ways: `_built` runs the type's own validators, and `_as_stored` does not.
     """
 
     def __init__(self, declared: Any) -> None:
@@ -46,7 +48,7 @@ class ItemType:
         )
         try:
             if sys.version_info < (3, 12):
-                _admit_typed_dicts(declared, set())
+                admit_typed_dicts(declared, set())
             self._adapter = _adapter(declared, ConfigDict(strict=True))
             # A dict's unknown key may be a misspelt field, and would be lost in silence.
             self._of_dicts = _adapter(declared, ConfigDict(strict=True, extra="forbid"))
@@ -57,51 +59,31 @@ class ItemType:
     def fit(self, item: Any) -> tuple[Any, str]:
         """The item as readers get it, and its JSON. Raises `TypeError` if it does not fit."""
         text = _json(item)
+        adapter = self._of_dicts if isinstance(item, dict) else self._adapter
         try:
-            [copy] = (self._of_dicts if isinstance(item, dict) else self._adapter).validate_json(
-                f"[{text}]", by_name=True
-            )
+            [copy] = adapter.validate_json(f"[{text}]", by_name=True)
         except Exception as error:
-            fault: Exception = error
-            if (_may_be_its_own_code(item, error) or self._fits_unwritten(item)) and self._has_the_types(
-                item
-            ):
-                try:
-                    self._as_stored(text)
-                    return item, text
-                except Exception as other:  # so a state could not give it back
-                    fault = other
-            raise TypeError(f"{self._cause(item, text)}: {_explain(fault)}") from None
+            is_excused = _may_be_its_own_code(item, error) or _fits_unwritten(item, adapter)
+            if not (is_excused and self._has_the_types(item)):
+                raise self._refusal(item, text, error) from None
+            self._check_as_stored(item, text)
+            return item, text
         if type(copy) is type(item) and copy == item:
             return copy, text  # the spider may go on to change its own
         if self._has_the_types(item):  # a subclass, or one that would be cleaned twice
             return item, text
-        if (written := _json(copy)) != text:
-            self._check_readable(copy, written)
-        return copy, written
-
-    def _check_readable(self, item: Any, text: str) -> None:
-        try:
-            self._built(text)
-        except Exception:
+        if (written := _json(copy)) != text:  # as when a dict has become a model
             try:
-                self._as_stored(text)
-            except Exception as error:
-                raise TypeError(f"{self._cause(item, text)}: {_explain(error)}") from None
-
-    def _fits_unwritten(self, item: Any) -> bool:
-        """Whether its values fit, so that a model in it only writes other fields than it reads."""
-        adapter = self._of_dicts if isinstance(item, dict) else self._adapter
-        try:
-            adapter.validate_json(f"[{_unwritten(item)}]", by_name=True, by_alias=False)
-        except ValidationError as error:  # a `Json` field holds a value, but reads only text
-            return all(problem["type"] == "json_type" for problem in error.errors())
-        except Exception:
-            return False
-        return True
+                self._built(written)
+            except Exception:
+                self._check_as_stored(copy, written)
+        return copy, written
 
     def load(self, text: str) -> Any:
         """A stored item. Raises `TypeError`, with the fields at fault, if it does not fit."""
+        if self._takes_fields_for_extras:
+            with suppress(Exception):
+                return self._as_stored(text)
         try:
             item = self._built(text)
             if _json(item) == text:
@@ -115,15 +97,23 @@ class ItemType:
                 return stored
         return item
 
-    def _cause(self, item: Any, text: str) -> str:
+    def _check_as_stored(self, item: Any, text: str) -> None:
+        """Refuse an item now that a state could not give back."""
+        try:
+            self._as_stored(text)
+        except Exception as error:
+            raise self._refusal(item, text, error) from None
+
+    def _refusal(self, item: Any, text: str, error: Exception) -> TypeError:
         """The values are not to blame for a problem that only their written form has."""
+        cause = f"the item does not fit {self.name}"
         with suppress(Exception):
             if self._problems(text) - self._problems(_unwritten(item)):
-                return (
+                cause = (
                     f"the item's JSON cannot be read back as {self.name}, "
                     "since a serializer changes a field or a required one is excluded"
                 )
-        return f"the item does not fit {self.name}"
+        return TypeError(f"{cause}: {_explain(error)}")
 
     def _problems(self, text: str) -> set[object]:
         try:
@@ -149,6 +139,10 @@ class ItemType:
     def _values_reader(self) -> SchemaValidator:
         return values_reader(self._adapter.core_schema)
 
+    @cached_property
+    def _takes_fields_for_extras(self) -> bool:
+        return takes_fields_for_extras(self._adapter.core_schema)
+
     def _has_the_types(self, item: Any) -> bool:
         """Whether it is an instance whose values have their fields' types. No validator is run."""
         if not isinstance(item, self._classes):
@@ -169,6 +163,17 @@ def _json(item: Any) -> str:
 def _named(item: Any) -> Any:
     """A NamedTuple keeps its fields' names."""
     return item._asdict() if isinstance(item, tuple) and hasattr(item, "_asdict") else item
+
+
+def _fits_unwritten(item: Any, adapter: TypeAdapter[list[Any]]) -> bool:
+    """Whether its values fit, so that a model in it only writes other fields than it reads."""
+    try:
+        adapter.validate_json(f"[{_unwritten(item)}]", by_name=True, by_alias=False)
+    except ValidationError as error:  # a `Json` field holds a value, but reads only text
+        return all(problem["type"] == "json_type" for problem in error.errors())
+    except Exception:
+        return False
+    return True
 
 
 def _unwritten(item: Any) -> str:
@@ -222,31 +227,3 @@ def _explain(error: Exception) -> str:
         problems.append(f"{_field(problem) or 'the item'}: {problem['msg']}{found}")
     more = error.error_count() - len(problems)
     return "; ".join(problems) + (f"; and {more:,} more" if more else "")
-
-
-def _admit_typed_dicts(hint: Any, seen: set[type]) -> None:
-    """Before Python 3.12 pydantic refuses `typing.TypedDict`, so each one in `hint` names a twin to use."""
-    for argument in get_args(hint):
-        _admit_typed_dicts(argument, seen)
-    kind: Any = get_origin(hint) or hint
-    if not isinstance(kind, type) or kind in seen:
-        return
-    seen.add(kind)
-    if not (
-        typing_extensions.is_typeddict(kind) or dataclasses.is_dataclass(kind) or issubclass(kind, tuple)
-    ):
-        return
-    fields = get_type_hints(kind, localns={kind.__name__: kind}, include_extras=True)
-    for inner in fields.values():
-        _admit_typed_dicts(inner, seen)
-    if typing.is_typeddict(kind):
-        _give_a_twin(kind, fields)
-
-
-def _give_a_twin(kind: Any, fields: dict[str, Any]) -> None:
-    for name, hint in fields.items():
-        if name not in kind.__required_keys__ and get_origin(hint) not in (Required, NotRequired):
-            fields[name] = NotRequired[hint]
-    make: Any = typing_extensions.TypedDict
-    twin = make(kind.__name__, fields)
-    kind.__get_pydantic_core_schema__ = staticmethod(lambda _, handler: handler.generate_schema(twin))

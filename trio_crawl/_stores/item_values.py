@@ -19,6 +19,20 @@ def values_reader(schema: Any) -> SchemaValidator:
     return SchemaValidator(_without_own_code(schema))
 
 
+def takes_fields_for_extras(node: Any) -> bool:
+    """Whether a model in a core schema could read an alias or a computed field as an extra one."""
+    if type(node) in (list, tuple):
+        return any(map(takes_fields_for_extras, node))
+    if not isinstance(node, dict):
+        return False
+    if node.get("type") == "model":
+        config, computed = node["cls"].model_config, node["cls"].model_computed_fields
+        if config.get("extra") == "allow" and (config.get("serialize_by_alias") or computed):
+            return True
+    others = _NOT_SCHEMAS if isinstance(node.get("type"), str) else ()
+    return any(takes_fields_for_extras(inner) for key, inner in node.items() if key not in others)
+
+
 def _without_own_code(node: Any, by_alias: bool = False) -> Any:
     if type(node) in (list, tuple):
         return type(node)(_without_own_code(each, by_alias) for each in node)
@@ -65,7 +79,8 @@ def _model(kind: Any, fields: Any) -> Any:
 
 def _new_model(kind: Any, found: tuple[dict[str, Any], dict[str, Any] | None, set[str]]) -> Any:
     values, extra, given = found
-    item = kind.model_construct(given, **values, **extra or {})
+    extra = {name: value for name, value in (extra or {}).items() if name not in kind.model_computed_fields}
+    item = kind.model_construct(given - kind.model_computed_fields.keys(), **values, **extra)
     vars(item).update(values)  # which `model_post_init` may have changed
     return item
 
