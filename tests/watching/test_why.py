@@ -76,6 +76,21 @@ def test_a_parked_host_explains_its_pending_pages(state):
     assert "pending: it waits its turn\n  its host's last problem: parked" in answer
 
 
+def test_another_pages_error_is_not_given_as_a_cause(state):
+    routes = {
+        HOME + "robots.txt": Reply("User-agent: *\nDisallow: /private"),
+        HOME: page("/loop", "/private", "/missing", "/left"),
+        HOME + "loop": Reply(status=301, headers={"Location": "/loop"}),
+    }
+    simulate(Web(routes), HOME, state=state, budget=Budget(pages=3))
+    assert "last problem: a redirect loop" in why(HOME + "loop", state)[1]
+    outcomes = {"private": "skipped: robots.txt disallows it (", "missing": "failed", "left": "pending"}
+    for path, outcome in outcomes.items():
+        answer = why(HOME + path, state)[1]
+        assert outcome in answer
+        assert "loop" not in answer
+
+
 @pytest.mark.parametrize("options", [{}, {"refresh": True}, {"extract": lambda page: page.url}])
 def test_a_step_of_a_redirect_is_not_blamed_for_another_page(state, options):
     moves = {"r1": "/r2", "r2": "/r3", "loop1": "/loop2", "loop2": "/loop1"}

@@ -42,7 +42,7 @@ _SKIPS = {
         "`trio-crawl robots URL --purpose ...` shows the line, if robots.txt has it.",
     ),
     "robots": (
-        "robots.txt disallows it, or could not be had",
+        "robots.txt disallows it",
         "`trio-crawl robots URL` shows the line. If the file has changed, --retry-failed asks again.",
     ),
     "scope": (

@@ -10,7 +10,8 @@ from functools import partial
 
 from .._frontier.opening import open_reader
 from .._frontier.protocol import AS_REQUISITE, SECOND_VISIT, Entry, StateReader
-from .._frontier.states import ERROR, HOP, IN_HAND, LANDED, LEASED, SITEMAP, STARTED, is_page
+from .._frontier.states import ERROR, HOP, IN_HAND, LANDED, LEASED, SITEMAP, STARTED, is_error, is_page
+from .._model import is_parked, is_slowed
 from .._printable import printable
 from .._web import urls
 from .fates import CARRY_ON, Fate, fate_of
@@ -143,8 +144,8 @@ async def _explain(state: StateReader, entry: Entry, address: str) -> tuple[bool
     if is_page(entry.state):
         ends = await _first(state.in_states([LANDED]), partial(_is_end_of, entry))
         lines += [f"that was after it redirected to {end.url}" for end in ends]
-    if fate.outcome in ("failed", "pending") or entry.state.endswith(":robots"):
-        lines += await _host_trouble(state, entry.host)
+    if fate.outcome in ("failed", "pending"):
+        lines += await _host_trouble(state, entry)
     if fate.remedy is not None:
         lines.append(f"what to do: {fate.remedy}")
     lines += await _trail(state, entry)
@@ -195,10 +196,12 @@ async def _fate_of_a_hop(state: StateReader, hop: Entry, address: str) -> Fate:
     return Fate("unknown", reason, "`trio-crawl shell URL` shows how it answers now.")
 
 
-async def _host_trouble(state: StateReader, name: str) -> list[str]:
-    if (host := await state.host(name)) is None:
+async def _host_trouble(state: StateReader, entry: Entry) -> list[str]:
+    if (host := await state.host(entry.host)) is None:
         return []
-    lines = [] if host.problem is None else [f"its host's last problem: {host.problem}"]
+    # Any other problem is some page's error, so it says nothing of a URL that had none.
+    may_be_cause = is_error(entry.state) or is_parked(host.problem) or is_slowed(host.problem)
+    lines = [f"its host's last problem: {host.problem}"] if host.problem and may_be_cause else []
     if host.paused_until > time.time():
         with suppress(OverflowError, OSError, ValueError):  # a host may name any time
             until = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(host.paused_until))
