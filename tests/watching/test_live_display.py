@@ -37,6 +37,13 @@ def test_a_queue_that_has_stopped_growing_goes_at_the_measured_pace():
     assert str(forecast([host()], (0, 0, 100), (30, 10, 90)).estimate) == "10%, about 4 min left"
 
 
+def test_the_queue_ends_with_its_hosts_page_budgets():
+    hosts = [host(), host("b")]
+    hosts[0].state.pages, hosts[1].state.pages = 6, 4
+    assert str(forecast(hosts, (0, 10, 500), pages_per_host=20).estimate) == "25%, at least 30 s left"
+    assert str(forecast(hosts, (0, 10, 10), pages_per_host=20).estimate) == "50%, at least 10 s left"
+
+
 def test_without_a_delay_or_a_budget_there_is_no_estimate():
     assert forecast([host(delay=0)], (0, 0, 100), (10, 50, 50)).estimate is None
 

@@ -85,12 +85,15 @@ class Outlook:
             estimates.append(Estimate(held_up + pages_left / pace, 1 - left / budget.items))
         # A queue that still grows says less than a budget does.
         is_growing = report.seconds - self._grew < _SETTLED
-        if report.pending and _all_keep_delays(hosts) and not (estimates and is_growing):
-            done = report.pages / (report.pages + report.pending)
+        pending = report.pending
+        if budget.pages_per_host:  # the rest will be skipped, which takes no time
+            pending = min(pending, sum(max(0, budget.pages_per_host - host.state.pages) for host in hosts))
+        if pending and _all_keep_delays(hosts) and not (estimates and is_growing):
+            done = report.pages / (report.pages + pending)
             qualifier = "at least" if is_growing else "about"
             # The queue is not empty before its last host has had a turn. A parked one is not waited for.
             longest = max((host.due - now for host in hosts if host.parked_until <= now), default=0.0)
-            estimates.append(Estimate(max(longest, held_up + report.pending / pace), done, qualifier))
+            estimates.append(Estimate(max(longest, held_up + pending / pace), done, qualifier))
         return min(estimates, default=None)
 
     def _pace(self, report: Report, hosts: Sequence[Host]) -> float | None:
