@@ -9,6 +9,7 @@ import zlib
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 import released
@@ -196,6 +197,103 @@ def test_a_robots_txt_that_fails_makes_nothing_gone_but_one_that_disallows_does(
     assert site.round(seeds, politeness=Politeness(max_wait=5)) == []
     site["/robots.txt"] = Reply("User-agent: *\nDisallow: /one")
     assert site.round(seeds) + site.round(seeds) == ["gone /one"]
+
+
+class Signing(Site):
+    """`/get/N` leads to the one file, in a store that signs it afresh each time."""
+
+    store, signatures = A, 0
+
+    def answer(self, request):
+        path = str(request.url).removeprefix(A)
+        if path.startswith("/get/") and path not in self:
+            self.signatures += 1
+            return moved(f"{self.store}/a.pdf?Signature={self.signatures}")
+        if "Signature=" not in path:
+            return super().answer(request)
+        etag = f'"{zlib.crc32(self["/a.pdf"].encode())}"'
+        if request.headers.get("if-none-match") == etag:
+            return Reply(status=304)
+        return Reply(self["/a.pdf"], headers={"Content-Type": "application/pdf", "ETag": etag})
+
+
+def kinds(run):
+    return sorted(each["change"] for each in run.items)
+
+
+@pytest.mark.parametrize("options", [{}, {"downloads": "files"}, {"requisites": True}])
+def test_a_file_that_is_signed_afresh_is_known_by_its_link(options):
+    second = '<img src="/get/2">' if "requisites" in options else links("/get/2")
+    site = Signing({"/": links("/get/1") + second, "/a.pdf": "First"})
+    assert kinds(site.run(**options)) == ["new"] * 3
+    assert kinds(site.run(**options)) == []
+    assert len(site.asked(304)) == 3
+    site["/get/1"] = Reply(status=500)
+    assert kinds(site.run(**options)) == []
+    del site["/get/1"]
+    site["/a.pdf"] = "The second"
+    assert kinds(site.run(**options)) == ["changed"] * 2
+    site["/get/1"] = Reply(status=404)
+    assert kinds(site.run(**options)) == ["gone"]
+
+
+def test_a_signed_file_of_a_crawl_without_rounds_is_the_same_in_the_first():
+    site = Signing({"/": links("/get/1"), "/a.pdf": "First"})
+    site.run(refresh=False)
+    assert site.round() == []
+
+
+@pytest.mark.parametrize("rest", ["?Expires=9&Signature={}", ";jsessionid={}", "?utm_source={}"])
+def test_a_redirect_off_the_site_is_compared_by_what_lasts_of_its_target(site, rest):
+    site["/one"] = moved("https://b.example/a.pdf" + rest.format(1))
+    site.run(refresh=False)
+    for number in (2, 3):
+        site["/one"] = moved("https://b.example/a.pdf" + rest.format(number))
+        assert site.round() == []
+    site["/one"] = moved("https://b.example/b.pdf" + rest.format(3))
+    assert site.round() == ["changed /one"]
+
+
+@pytest.mark.parametrize(
+    "kind", ["text/csv", "application/json", "application/javascript", "application/rss+xml"]
+)
+def test_a_file_of_text_is_compared_by_it(site, kind):
+    site["/one"] = Reply("1.2.3", headers={"Content-Type": kind})
+    site.round()
+    assert site.round() == []
+    site["/one"] = Reply("1.2.4", headers={"Content-Type": kind})
+    assert site.round() == ["changed /one"]
+
+
+def test_text_that_is_too_large_to_compare_has_its_record_as_in_any_crawl(site):
+    def round_with(size):
+        site["/one"] = Reply("x" * size, headers={"Content-Type": "text/csv", "Content-Length": str(size)})
+        return site.round(http=Http(max_bytes=1000))
+
+    assert "new /one" in round_with(2000)
+    assert round_with(2000) == []
+    assert round_with(3000) == ["changed /one"]
+    assert not site.last.report.errors
+
+
+def test_a_page_has_its_record_though_a_missing_image_led_to_it_first(site):
+    site |= {"/": '<img src="/a.png">' + links("/hub"), "/a.png": moved("/two")}
+    options = {"requisites": True, "stores": ["mirror/"]}
+    site.round(**options)
+    assert len(list(Path("mirror").rglob("two*.md"))) == 1
+    assert site.round(**options) == []
+    site["/two"] = "<p>Edited"
+    assert site.round(**options) == ["changed /two"]
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_linked_image_that_is_on_another_site_is_no_change(is_there):
+    site = Signing({"/": '<a href="/get/1"><img src="/get/1"></a>', "/a.pdf": "First"})
+    site.store = "https://b.example"
+    if not is_there:
+        site["/get/1"] = moved("https://b.example/missing.png")
+    assert kinds(site.run(requisites=True)) == ["new"] * (2 + is_there)
+    assert kinds(site.run(requisites=True)) == []
 
 
 def test_redirects(site):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .history import BY_VALUE, Comparer, Yield, url_in
+from .protocol import AS_REQUISITE
 
 SCHEMA = (
     # `round` is the last that confirmed it. `page` is NULL if none yields it now, and '' if that is unknown.
@@ -124,7 +125,7 @@ class Standing:
             self._give_back(twin)  # the spider has gained an `item_identity`
             held = twin._replace(page=None)
         is_anothers = held is not None and bool(held.page) and held.page != page
-        if held is not None and is_anothers and not (is_last_word and held.round < self._round):
+        if held is not None and is_anothers and not self._gives_way(held, page, is_last_word):
             return False
         if self._has_rival(found):
             return False
@@ -138,6 +139,11 @@ class Standing:
             self._give_back(held)
         self._update(held, page, found)
         return True
+
+    def _gives_way(self, held: _Held, page: str, is_last_word: bool) -> bool:
+        """A requisite's record has no content, so that of its URL as a page takes its place."""
+        is_outranked = (held.page or "").endswith(AS_REQUISITE) and not page.endswith(AS_REQUISITE)
+        return is_outranked or (is_last_word and held.round < self._round)
 
     def _update(self, held: _Held, page: str, found: Yield) -> None:
         query, is_same = self._database.execute, held.digest == found.digest

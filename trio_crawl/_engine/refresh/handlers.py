@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import TypeAlias
 
@@ -16,6 +17,7 @@ from ..._model import FetchError, Request, Response
 from ..._part import part
 from ..._web import urls
 from ..._web.folders import folder_of
+from ..._web.headers import declared_length
 from ..._web.lastmod import Lastmods
 from ..._web.sitemaps import Sitemap, is_xml_sitemap
 from ..admit.entries import Entries
@@ -40,16 +42,29 @@ class RoundHandler:
     _pages: JobHandler
     _visit: Visit
     _has_cache: bool
+    _yields_records: bool
 
     def end_early(self, job: Job) -> bool:
         return self._usual.end_early(job)
 
     def prepare(self, job: Job, request: Request) -> tuple[Request, BodyPolicy]:
         request, body = self._usual.prepare(job, request)
+        if self._yields_records and job.is_page and job.transfer is None:  # a saved file has a digest
+            body = body._replace(wants=partial(self._wants, body))
         return self._visit.conditional(request, past_a_cache=self._has_cache), body
+
+    def _wants(self, usual: BodyPolicy, response: Response) -> bool:
+        if usual.is_wanted(response):
+            return True
+        if is_text(response.headers) and (declared_length(response.headers) or 0) <= usual.limit:
+            self._visit.head = Response(response.status, response.headers)
+        return self._visit.head is not None
 
     async def end(self, job: Job, first: Request, outcome: Outcome) -> None:
         visit = self._visit
+        match outcome:
+            case Answer(FetchError(kind="too_large")) if visit.head is not None:
+                outcome = Answer(visit.head)  # as any other crawl would have had it
         visit.fate = _fate(outcome, visit)
         if isinstance(outcome, Answer) and isinstance(response := outcome.result, Response):
             visit.status = response.status
@@ -92,8 +107,7 @@ class RoundParser:
     _requisites: Requisites | None
 
     def wants_body(self, request: Request, response: Response) -> bool:
-        is_compared = self._items.are_records and is_text(response.headers)
-        return is_compared or self._usual.wants_body(request, response)
+        return self._usual.wants_body(request, response)
 
     async def parse(self, result: PageResult) -> Parsed:
         visit = self._visits[result.job]

@@ -17,8 +17,10 @@ from ..._part import part
 from ..._stores.items import identity_text
 from ..._stores.unique import digest_of
 from ..._web import mime
+from ..._web.signatures import without_signature
 from ..commit.cursors import Item
 from .basis import digest
+from .visit import is_signed
 
 if TYPE_CHECKING:
     from ..._stores.item_type import ItemType
@@ -33,7 +35,8 @@ _CIRCUMSTANCES = frozenset(
 
 
 def is_text(headers: Headers) -> bool:
-    return (mime.media_type(headers) or "").startswith("text/")
+    kind = mime.media_type(headers) or ""
+    return kind.startswith("text/") or kind.endswith(("json", "javascript", "/xml", "+xml"))
 
 
 @part
@@ -51,19 +54,32 @@ class Items:
         if not self.are_records:
             return _of_a_spider(item.text, item.identity)
         record = item.value
-        said = {name: None if name in _CIRCUMSTANCES else value for name, value in record.items()}
+        said = self._said(record)
         has_text = record.get("content") is not None or any(map(record.get, ("fields", "digest", "file")))
         compared = digest(identity_text([said, None if has_text or page is None else _main_text(page)]))
         marks = item.identity.split(BETWEEN_IDENTITIES) if item.identity else []
-        return Yield(BY_URL + key, compared, item.text, *marks)
+        return Yield(self._identity(record, key), compared, item.text, *marks)
+
+    def _identity(self, record: dict[str, Any], key: str) -> str:
+        """As in a file's name, the link that led to a signed URL takes the signature's place."""
+        if record.get("redirected_from") and is_signed(url := record["url"]):
+            key = f"{without_signature(self._key(url))} {self._key(record['redirected_from'][0])}"
+        return BY_URL + key
+
+    def _said(self, record: dict[str, Any]) -> dict[str, Any]:
+        """What is compared of it. A redirect's target may have a new signature or session each time."""
+        said = {name: None if name in _CIRCUMSTANCES else value for name, value in record.items()}
+        if location := record.get("location"):
+            said["location"] = without_signature(self._key(location))
+        return said
 
     def inherit(self, item: str, identity: str | None, state_of: Callable[[str], str | None]) -> Yield | None:
         if not self.are_records:
             return _of_a_spider(item, identity or self._identity_now(item))
-        match json.loads(item):
+        match record := json.loads(item):
             case {"url": str(url), "status": int(status), "error": None, "location": location}:
                 if status < 400 and (location is None or is_skip(state_of(self._key(location)))):
-                    return Yield(BY_URL + self._key(url), None, item)
+                    return Yield(self._identity(record, self._key(url)), None, item)
                 return None
             case {"url": _, "status": _, "error": _}:
                 return None
@@ -71,12 +87,12 @@ class Items:
 
     def is_like(self, old: str, new: str) -> bool:
         """As far as the old record can tell."""
-        before, now = json.loads(old), json.loads(new)
+        before, now = self._said(json.loads(old)), self._said(json.loads(new))
         if "fields" in before and "fields" in now:
             shared = before["fields"].keys() & now["fields"].keys()
             if any(before["fields"][name] != now["fields"][name] for name in shared):
                 return False
-        shared = (before.keys() & now.keys()) - _CIRCUMSTANCES - {"fields"}
+        shared = (before.keys() & now.keys()) - {"fields"}
         return all(before[name] == now[name] for name in shared)
 
     def _identity_now(self, item: str) -> str | None:
@@ -112,4 +128,5 @@ def _main_text(page: Page) -> str | None:
     """Of a file that is not read, only the length is known."""
     if is_html(page):
         return digest_of(page.main().text() or "")
-    return digest_of(page.html) if is_text(page.headers) else page.headers.get("content-length")
+    is_read = is_text(page.headers) and page.body
+    return digest_of(page.html) if is_read else page.headers.get("content-length")

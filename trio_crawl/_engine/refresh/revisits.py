@@ -22,6 +22,7 @@ from ..._model import Request, Response
 from ..._part import part
 from ..._tasks import in_thread
 from ..._web import urls
+from ..._web.signatures import without_signature
 from ..admit.entries import Entries
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
@@ -29,7 +30,7 @@ from ..visit.handler import JobHandler
 from .basis import digest
 from .handlers import RoundHandler, RoundSitemaps, Visits
 from .items import BY_URL
-from .visit import Fate, Leads, Visit, name_of, names_for
+from .visit import Fate, Leads, Visit, is_signed, name_of, names_for
 
 
 @part
@@ -50,7 +51,8 @@ class Revisits:
 
     def handler_for(self, job: Job) -> JobHandler:
         has_cache = self._options.http.cache is not None
-        return RoundHandler(self._usual_handler(job), self._pages, self._visits[job], has_cache)
+        usual, visit = self._usual_handler(job), self._visits[job]
+        return RoundHandler(usual, self._pages, visit, has_cache, self._yields_records)
 
     async def handle(
         self, usual: Callable[[Job, Reservation | None], Awaitable[None]], job: Job, turn: Reservation | None
@@ -82,7 +84,8 @@ class Revisits:
             return digest(f"{job.at} {self._options.trust_lastmod}")
         asked = json.loads(job.entry.source.request or "{}")
         headers = {name: value for name, value in first.headers.items() if name.lower() != "referer"}
-        parts = [job.at, asked.get("callback", "parse"), asked.get("meta"), headers, first.render]
+        at = without_signature(job.at.partition("#")[0]) if is_signed(job.url) else job.at
+        parts = [at, asked.get("callback", "parse"), asked.get("meta"), headers, first.render]
         return self._basis and digest(self._basis + json.dumps(parts, sort_keys=True))
 
     def _may_stay_unasked(self, job: Job) -> bool:
@@ -113,7 +116,9 @@ class Revisits:
             memo.read[name], memo.yields[name] = visit.as_known(), visit.yields
             memo.lastmods = self._trusted(visit.leads, job.url)
         if visit.fate is Fate.MISSING and self._yields_records:
-            memo.gone = [BY_URL + each.partition("#")[0] for each in names_for(job, visit.first)]
+            # A link to a requisite's URL may stop at its redirect, and then has the record of that.
+            names = [job.at] if job.is_requisite else names_for(job, visit.first)
+            memo.gone = [BY_URL + each.partition("#")[0] for each in names]
 
     def _note_redirects(self, job: Job, visit: Visit, finish: Finish, memo: Memo) -> str:
         """Note where each URL on the way led, and return the name of the page at which the job ended."""

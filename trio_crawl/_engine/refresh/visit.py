@@ -11,8 +11,9 @@ from typing import Any
 
 from ..._frontier.history import KnownPage, Yield
 from ..._frontier.protocol import AS_REQUISITE, SECOND_VISIT
-from ..._model import Headers, Request
+from ..._model import Headers, Request, Response
 from ..._web.headers import http_date
+from ..._web.signatures import without_signature
 from ..schedule.job import Job
 from .basis import digest
 
@@ -68,12 +69,18 @@ def name_of(key: str, first: Request, stored: object) -> str:
     return key if key.endswith((SECOND_VISIT, AS_REQUISITE)) else key.partition("#")[0]
 
 
+def is_signed(url: str) -> bool:
+    return without_signature(url) != url
+
+
 def names_for(job: Job, first: Request) -> list[str]:
     """The names under which the job's page may be known, its own first.
 
-    Redirects that meet at a URL share one page. A callback has the page for itself, wherever it ends.
+    Redirects that meet at a URL share one page. A callback has the page for itself, wherever it ends, and
+    so has a link that leads to a signed URL, which is new each time.
     """
-    keys = [job.entry.key] if first.callback is not None else [job.at, job.entry.key]
+    is_its_own = first.callback is not None or is_signed(job.url)
+    keys = [job.entry.key] if is_its_own else [job.at, job.entry.key]
     return list(dict.fromkeys(name_of(key, first, job.entry.source.request) for key in keys))
 
 
@@ -90,6 +97,7 @@ class Visit:
     fate: Fate = Fate.REFUSED
     status: int | None = None
     headers: Headers | None = None  # if their validators speak for all that the page yields
+    head: Response | None = None  # if its body is read only to be compared
     may_list_nothing: bool = True  # as it is plainly a sitemap, or was not asked for as one
     leads: Leads = field(default_factory=Leads)
     yields: list[Yield] = field(default_factory=list)
