@@ -33,7 +33,7 @@ def add_outputs(add: Callable[..., object]) -> None:
 def add_verbosity(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("messages").add_mutually_exclusive_group()
     group.add_argument("-q", "--quiet", action="store_true", help="say nothing but what went wrong")
-    group.add_argument("-v", "--verbose", action="store_true", help="log every exchange, retry and skip")
+    group.add_argument("-v", "--verbose", action="store_true", help="log each page, retry and skip")
 
 
 def add_pacing(parser: ArgumentParser) -> None:
