@@ -571,3 +571,26 @@ def test_a_long_paragraph_with_an_emoji_is_copied_seldom(spans):
         assert tracemalloc.get_traced_memory()[1] < 2 * size
     finally:
         tracemalloc.stop()
+
+
+def test_a_remembered_link_is_not_taken_for_one_of_another_folder_or_page():
+    html = '<a href="x#a">1</a> <a href="#b">2</a>'
+    for folder, rest in [("a/", "one"), ("a/", "two?to=/c/"), ("b/", "")]:
+        root = f"http://a.example/{folder}"
+        assert Page(root + rest, html).markdown() == f"[1]({root}x#a) [2]({root}{rest}#b)"
+
+
+@pytest.mark.parametrize("name", ["lineno", "Line-Number", "gutter", "ln-numbers", "blob-num", "lnt", "gl"])
+def test_no_kind_of_line_number_is_taken_for_a_colour(name):
+    assert markdown(f"<pre><span class={name}>1</span><span class=k>go</span></pre>") == "```\ngo\n```"
+
+
+@pytest.mark.parametrize(
+    "attribute",
+    [
+        *(f"{name}=c" for name in ("data-language", "data-lang", "lang")),
+        *(f'class="{start}c"' for start in ("lang-", "highlight-", "brush: ", "sourceCode ", "hljs ")),
+    ],
+)
+def test_each_way_to_name_a_language_is_enough_alone(attribute):
+    assert markdown(f"<pre {attribute}>go</pre>") == "```c\ngo\n```"

@@ -24,8 +24,9 @@ _EDGES = " \xa0\u2002\u2003\u2009\u202f\u3000"
 _BLANK_RUNS = _EDGES + _BETWEEN_RUNS
 _APART = " \n()[].,:;="  # emphasis may always stand beside these
 _ODD_SPACE = re.compile(f"[{_EDGES[1:]}]")
-_SPACES = re.compile("  +")
-_LONGEST_QUICK = 100_000  # the quick ways hold an object for each match, or several copies
+_MARGIN = re.compile(r"\n *")  # most runs of white space are a line's end and the next one's margin
+_MOST_MARGINS = 1000  # as a pattern holds an object for each
+_LONGEST_PLAIN = 100_000  # as that way makes several copies
 _SYNTAX = re.compile(
     r"""(?x) [\\`*_~<&\[\]] (?:                    # one of these, where it could be syntax:
       (?<=[`~])
@@ -142,20 +143,21 @@ class Paragraph:
             return ""
         self.runs, self._pieces = [], []
         self._open, self._raw = None, ""
-        spaced = "".join(pieces).replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
-        is_short = len(spaced) <= _LONGEST_QUICK
-        spaced = _SPACES.sub(" ", spaced) if is_short else single_spaced(spaced)
-        spaced = spaced.rstrip(_BLANK_RUNS)
+        spaced = "".join(pieces)
+        if "\n" in spaced:
+            spaced = _MARGIN.sub(" ", spaced, _MOST_MARGINS)
+        spaced = single_spaced(spaced).rstrip(_BLANK_RUNS)
         marks, kind = runs[0]
         if _BETWEEN_RUNS not in spaced:
             whole = _alone(spaced, marks, kind)
         else:
+            may_be_plain = len(spaced) <= _LONGEST_PLAIN and _BARE.issuperset(runs)
             texts = spaced.split(_BETWEEN_RUNS)
             del spaced  # one emoji makes it four bytes a character
-            whole = (is_short and _BARE.issuperset(runs) and _plain(texts, kind)) or _joined(runs, texts)
+            whole = (may_be_plain and _plain(texts, kind)) or _joined(runs, texts)
         if line_break != "  \n":
             return whole.replace(BREAK, line_break)
-        if BREAK not in whole and not _may_start_block(whole):
+        if BREAK not in whole and (whole[:1].isalpha() or not _may_start_block(whole)):
             return whole
         box = whole[:3] if kind == RAW and pieces[0] in (TICKED, UNTICKED) else ""
         whole = box + _BLOCK_START.sub(lambda start: start[0] + "\\", whole[len(box) :])
@@ -200,7 +202,7 @@ def _joined(runs: list[Style], texts: list[str]) -> str:
     emphases: list[tuple[int, int]] = []
     current: Marks = ()
     gap = ""  # white space waits, as it must stand outside the marks
-    for (marks, kind), spaced in zip(runs, texts, strict=False):
+    for (marks, kind), spaced in zip(runs, texts):  # noqa: B905
         text = spaced.strip(_EDGES)
         if not text:
             gap = BREAK if kind == RAW else gap or spaced[:1]  # nothing else that is raw is blank

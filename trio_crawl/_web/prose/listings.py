@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from io import StringIO
 from itertools import islice
 
@@ -33,10 +32,12 @@ _LANGUAGE = re.compile(
     r"|brush:\s*|(?:sourceCode|hljs) (?!lang))"
     r"([\w+#.-]+)"
 )
+# Whatever `language` reads. One query shows that a block has none of it.
+_MAY_NAME_LANGUAGE = """[data-language], [data-lang], [lang]:not(html), [class*=lang], [class*=highlight-],
+    [class*=brush], [class*=sourceCode], [class*=hljs], [class*=mermaid]"""
 _NAME = re.compile(r"[\w+#.-]{1,32}")
 _HUMAN = re.compile(r"^(?:en|de|fr|es|ja|zh|[a-z]{2}-[A-Z]\w+)$")
 _DEEPEST_GUTTER = 16
-_LONGEST_REMEMBERED = 100  # characters of classes
 _NO_LANGUAGE = tags.names("none nohighlight undefined fallback auto wrapper container hljs notranslate")
 
 
@@ -137,15 +138,18 @@ def _is_code(node: Element, depth: int) -> bool:
 def language(block: Element) -> str:
     """The name that the code, its block or a wrapper gives. It is empty if there is none."""
     inner = block.select_one("code")
+    first = block if inner is None else inner
+    if first.closest(_MAY_NAME_LANGUAGE) is None:
+        return ""
     wrappers = (each for each in islice(block.ancestors, 7) if type(each) is Element)
-    for node in (block if inner is None else inner, block, *wrappers):
+    for node in (first, block, *wrappers):
         if node.tag in ("body", "main", "article", "section"):
             break
         is_own = node in (inner, block)
         classes = node.attr("class") or ""
         name = node.attr("data-language") or node.attr("data-lang")
-        if not name and classes:
-            name = _remembered(classes) if len(classes) <= _LONGEST_REMEMBERED else _language_in(classes)
+        if not name and (named := _LANGUAGE.search(classes)):
+            name = named[1]
         if not name and is_own:
             name = "mermaid" if "mermaid" in classes else _HUMAN.sub("", node.attr("lang") or "")
         # Further out than the code's own wrappers, `lang-en` is the language of the prose.
@@ -155,13 +159,6 @@ def language(block: Element) -> str:
             return "pycon" if "doctest" in classes else "python" if block.select_one("span[class]") else ""
         return "" if name in _NO_LANGUAGE else name.lower()
     return ""
-
-
-def _language_in(classes: str) -> str:
-    return named[1] if (named := _LANGUAGE.search(classes)) else ""
-
-
-_remembered = lru_cache(maxsize=1024)(_language_in)
 
 
 def _wraps_only_code(node: Element) -> bool:

@@ -64,7 +64,9 @@ class Writer(Walk):
                     paragraph.add(text, self._style)
                 elif type(node) is Element:
                     tag, classes = node.tag, node.attr("class")
-                    role = role_of(classes[:LONGEST_CLASSES]) if classes else None
+                    if classes and len(classes) > LONGEST_CLASSES:  # a slice of each would cost more
+                        classes = classes[:LONGEST_CLASSES]
+                    role = role_of(classes) if classes else None
                     if role or tag in SPECIAL or (unusual and node in unusual):
                         open_nodes.append((children, end))
                         children, end = iter(self._of_unusual(node, role, children)), None

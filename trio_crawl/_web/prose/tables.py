@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import chain, islice
 
 from turbohtml import Element
 
@@ -24,22 +26,21 @@ class Form(Enum):
 Cell = tuple[str, Element]  # with its Markdown first
 
 
-def rows_of(table: Element) -> list[list[Element]]:
+def _rows_of(table: Element) -> Iterator[list[Element]]:
+    """Those that have cells. The first few tell the form of most tables."""
     children = [child for child in table if type(child) is Element]
-    rows = (row for child in children for row in ([child] if child.tag == "tr" else child))
-    return [
-        [cell for cell in row if type(cell) is Element and cell.tag in ("td", "th")]
-        for row in rows
-        if type(row) is Element and row.tag == "tr"
-    ]
+    for row in (row for child in children for row in ([child] if child.tag == "tr" else child)):
+        is_row = type(row) is Element and row.tag == "tr"
+        if is_row and (cells := [cell for cell in row if type(cell) is Element and cell.tag in ("td", "th")]):
+            yield cells
 
 
 def form_of(table: Element) -> Form:
-    rows = [row for row in rows_of(table) if row]
     if table.attr("role") in ("presentation", "none"):
         return Form.LAYOUT
-    has_header = len(rows) > 1 and _is_header(rows[0])
-    if all(len(row) < 2 for row in rows):
+    first = list(islice(_rows_of(table), 2))
+    has_header = len(first) > 1 and _is_header(first[0])
+    if all(len(row) < 2 for row in chain(first, _rows_of(table))):
         return Form.RECORDS if has_header else Form.LAYOUT
     if table.select_one("table") is not None or any(map(_has_lines, table.select(_MAY_BE_CODE))):
         return Form.RECORDS if has_header else Form.LAYOUT
@@ -47,6 +48,7 @@ def form_of(table: Element) -> Form:
         return Form.LAYOUT
     if table.select_one("th, thead, caption") is not None:
         return Form.GRID
+    rows = list(_rows_of(table))
     has_blocks = table.select_one("h1, h2, h3, h4, h5, h6, blockquote, form, hr, p + p, ul, ol") is not None
     is_long = any(len(cell.text) > _LONGEST_CELL for row in rows for cell in row)
     is_regular = len(rows) > 2 and len(set(map(len, rows))) == 1 and not table.select_one("h1, h2, h3")

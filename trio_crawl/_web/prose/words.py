@@ -39,7 +39,9 @@ class Words(Walk):
                 elif type(node) is Element:
                     open_nodes.append((children, tag))
                     tag, classes = node.tag, node.attr("class")
-                    role = role_of(classes[:LONGEST_CLASSES]) if classes else None
+                    if classes and len(classes) > LONGEST_CLASSES:  # a slice of each would cost more
+                        classes = classes[:LONGEST_CLASSES]
+                    role = role_of(classes) if classes else None
                     if role or tag in SPECIAL or (unusual and node in unusual):
                         children, tag = iter(self._of_unusual(node, role, children)), ""
                         break
