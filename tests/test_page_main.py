@@ -10,7 +10,9 @@ import pytest
 
 from benchmarks import manuals, wcxb
 from trio_crawl import FetchError, Page
-from trio_crawl._web.article import bulk
+from trio_crawl._model import Headers
+from trio_crawl._web.article import Main, bulk
+from trio_crawl._web.html import Document
 
 URL = "https://harbour.example/guide/tides"
 FIRST = "The tide turns twice a day, and a boat that leaves on the ebb is carried out past the bar with ease."
@@ -369,3 +371,19 @@ def test_each_page_of_a_manual_keeps_its_words_and_code(name):
     assert sum(kept.words_added for kept in pages.values()) < 0.01 * sum(
         kept.words for kept in pages.values()
     )
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        *(layout.format(TEXT + CODE) for layout in LAYOUTS.values()),
+        "<html lang=fr><p>Le 2<sup>e</sup> quai",
+        "<p>x<sup>2</sup> <script></script>y and 1<sup>1</sup>/<style></style>a",
+        '<base href="/other/"><p><a href="x">Tides</a>',
+        "<frameset></frameset>",
+    ],
+    ids=lambda html: html[:30],
+)
+def test_the_chosen_tree_reads_as_its_markup_does(html):
+    chosen, page = Main(Document(URL, html.encode(), Headers(), from_text=True)), main(html)
+    assert (chosen.markdown(), chosen.text(), chosen.markup()) == (page.markdown(), page.text(), page.html)

@@ -15,6 +15,7 @@ from .._model import Headers
 from .._page import Page, is_empty_shell, is_html, moved_to, statements_of
 from .._stores.unique import Canonicals, Fingerprint, digest_of
 from .._web import mime
+from .._web.article import Main
 from .._web.metadata import Statements
 
 _TEXT_TYPES = ("text/plain", "text/markdown", "text/x-markdown")
@@ -132,8 +133,8 @@ class Reading:
         return int(stated) if is_usable else None
 
     @cached_property
-    def _main(self) -> Page:
-        return self.page.main()
+    def _main(self) -> Main:
+        return Main(self.page._document)
 
     def _as(self, form: str, *, main: bool) -> str | None:
         page, within = self.page, self.shape.within
@@ -143,8 +144,9 @@ class Reading:
             first = page.select(within)[0]
             return first.html if form == "html" else first.text if form == "text" else first.markdown()
         if main:
-            page = self._main
-        elif within is not None:
+            part = self._main
+            return part.markup() if form == "html" else part.text() if form == "text" else part.markdown()
+        if within is not None:
             return None
         return page.html if form == "html" else page.text() if form == "text" else page.markdown()
 

@@ -7,16 +7,18 @@ among them on a manual's page, and `scores` on any other. `bulk` spares a manual
 from __future__ import annotations
 
 import copy
+from functools import cached_property
 from html import escape
 from itertools import compress
 from typing import TYPE_CHECKING
 
+from turbohtml import Element, Node
+
 from trio_crawl._web import urls
 from trio_crawl._web.article import boxes, bulk, clutter, landmarks, scores
+from trio_crawl._web.text import to_markdown, to_text
 
 if TYPE_CHECKING:
-    import turbohtml
-
     from trio_crawl._web.html import Document
 
 _ABOUT = 'meta[name], meta[property], link[rel~=canonical], script[type="application/ld+json"]'
@@ -24,22 +26,50 @@ MOST_ELEMENTS = 150_000  # past this, boxes would take seconds and hundreds of M
 _LEAST = 200  # characters: with less, the page is short or is a list of links
 
 
+class Main:
+    """A page's main content. It is chosen once, and can be read without being written out and parsed."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        tree = document.tree
+        self._language = tree.root.attr("lang") if tree.root is not None else None
+        body = tree.select_one("body")
+        self._body = None if body is None else _resolved(_content(body), document)
+
+    def markup(self) -> str:
+        """An HTML document with it, and with what the page's head says about it."""
+        document = self._document
+        head = f'<base href="{escape(document.base or "about:blank")}">'
+        if document.title is not None:
+            head += f"<title>{escape(document.title)}</title>"
+        if (original := document.tree.select_one("head")) is not None:
+            head += "".join(element.html for element in original.select(_ABOUT))
+        html = f'<html lang="{escape(self._language)}">' if self._language else "<html>"
+        content = "" if self._body is None else self._body.html
+        return f"<!doctype html>{html}<head>{head}</head>{content}"
+
+    def text(self) -> str:
+        return to_text(self._root)
+
+    def markdown(self) -> str:
+        return to_markdown(self._root, self._document.base, "utf-8")
+
+    @cached_property
+    def _root(self) -> Element:
+        """The tree that `markup` spells, without its head."""
+        root = Element("html", {"lang": self._language} if self._language else None)
+        if (body := self._body) is not None:
+            body.append(root)  # a node is copied as it joins another tree, so the small one moves
+            root.extract().append(body)
+            root.normalize()  # text on each side of what was cut is one text
+        return root
+
+
 def main_markup(document: Document) -> str:
-    """An HTML document with this one's main content, and with what its head says about it."""
-    head = f'<base href="{escape(document.base or "about:blank")}">'
-    if document.title is not None:
-        head += f"<title>{escape(document.title)}</title>"
-    tree = document.tree
-    if (original := tree.select_one("head")) is not None:
-        head += "".join(element.html for element in original.select(_ABOUT))
-    language = tree.root.attr("lang") if tree.root is not None else None
-    html = f'<html lang="{escape(language)}">' if language else "<html>"
-    body = tree.select_one("body")
-    content = "" if body is None else _resolved(_content(body), document).html
-    return f"<!doctype html>{html}<head>{head}</head>{content}"
+    return Main(document).markup()
 
 
-def _content(original: turbohtml.Element) -> turbohtml.Element:
+def _content(original: Element) -> Element:
     """A copy of the body with only the main content, or with everything if that would leave nothing."""
     body, is_manual, had_buttons = cleaned(original)
     if body.xpath(f"count(.//*) > {MOST_ELEMENTS}"):
@@ -61,7 +91,7 @@ def _content(original: turbohtml.Element) -> turbohtml.Element:
     return body if found[0].size else copy.deepcopy(original)
 
 
-def cleaned(original: turbohtml.Element) -> tuple[turbohtml.Element, bool, list[turbohtml.Node]]:
+def cleaned(original: Element) -> tuple[Element, bool, list[Node]]:
     """A copy of a body without its clutter, whether it is to be read as a manual, and what held buttons."""
     body = copy.deepcopy(original)
     clutter.remove_controls(body)
@@ -100,7 +130,7 @@ def _cut(found: list[boxes.Box], kept: list[bool]) -> None:
                     children += child
 
 
-def _resolved(body: turbohtml.Element, document: Document) -> turbohtml.Element:
+def _resolved(body: Element, document: Document) -> Element:
     """A link's query is in its page's encoding, and the new page's is UTF-8."""
     if document.encoding != "utf-8":
         for link in body.select('[href*="?"]'):
