@@ -137,6 +137,24 @@ def test_a_page_withheld_after_a_redirect_comes_back_with_its_request(tmp_path):
     assert run.items == [{"url": f"{HOME}reserved", "meta": {"from": HOME}}]
 
 
+@pytest.mark.parametrize("target", [HOME, Everything()])
+@pytest.mark.parametrize("link", ["reserved", "old"])
+def test_a_withheld_page_that_comes_back_is_the_same_page_in_the_next_round(target, link, tmp_path):
+    web = site(**{"": Reply(f"<a href={link}></a>"), "old": moved("reserved")})
+    options = {"state": tmp_path / "state", "refresh": True}
+    simulate(web, target, politeness=TRAINING, budget=Budget(pages=2), **options)
+    assert f"{HOME}reserved" in [each["item"]["url"] for each in simulate(web, target, **options).items]
+    assert simulate(web, target, **options).items == []
+
+
+def test_a_withheld_page_that_comes_back_leads_on(tmp_path):
+    links = Reply("<a href='reserved?page=2&sort=up'></a><a href=new/></a>")
+    web = site(**{"reserved": [Reply(headers=RESERVED), links], "reserved?*": Reply(), "new/": Reply()})
+    simulate(web, HOME, politeness=TRAINING, state=tmp_path / "state")
+    run = simulate(web, HOME, state=tmp_path / "state")
+    assert paths(run) == ["closed", "new/", "reserved", "reserved?page=2&sort=up"]
+
+
 def test_a_withheld_seed_stays_exempt_from_the_scope(tmp_path):
     web, options = (
         site(old=moved("reserved")),

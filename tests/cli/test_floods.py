@@ -121,3 +121,9 @@ def test_the_command_names_an_exclude_that_ends_its_crawl(crawl, serve):
     tamed = crawl(site.url(), "--max-pages=30", *shlex.split(flooded.err.partition("add: ")[2]))
     assert tamed.err.startswith("finished: 2 pages")
     assert "floods" not in tamed.err
+
+
+def test_a_page_that_an_earlier_run_withheld_is_counted_by_its_url(crawl, serve, tmp_path):
+    site = serve({"/": html('<meta name=robots content=noai><a href="/a"></a>'), "/a": html("")})
+    crawl(site.url(), "--purpose=ai-train", f"--state={tmp_path / 'state'}")
+    assert "finished: 3 pages" in crawl(site.url(), f"--state={tmp_path / 'state'}").err

@@ -68,6 +68,16 @@ def test_the_crawls_own_strip_params_do_not_hide_a_url(state):
     assert f"linked from {HOME}a?ref=1\n  linked from {HOME}, a seed" in why(HOME + "b", state)[1]
 
 
+@pytest.mark.parametrize("link", ["/a", "/old"])
+def test_a_page_that_refused_the_purpose_says_why_it_gave_no_item(link, state):
+    moved, refusal = Reply(status=301, headers={"Location": "/a"}), Reply(headers={"X-Robots-Tag": "noai"})
+    web = Web({HOME: page(link), HOME + "old": moved, HOME + "a": refusal})
+    simulate(web, HOME, state=state, politeness=Politeness(purpose="ai-train"))
+    code, answer = why(HOME + "a", state)
+    assert code == 0
+    assert f"{HOME}a (its item)\n  skipped: its site refuses the crawl's --purpose" in answer
+
+
 def test_a_parked_host_explains_its_pending_pages(state):
     web = Web({HOME: page("/a", "/b"), HOME + "a": Reply(status=429, headers={"Retry-After": "86400"})})
     simulate(web, HOME, state=state)

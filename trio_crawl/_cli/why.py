@@ -9,7 +9,7 @@ from contextlib import aclosing, suppress
 from functools import partial
 
 from .._frontier.opening import open_reader
-from .._frontier.protocol import AS_REQUISITE, SECOND_VISIT, Entry, StateReader
+from .._frontier.protocol import AS_REQUISITE, SECOND_VISIT, WITHHELD, Entry, StateReader
 from .._frontier.states import ERROR, HOP, IN_HAND, LANDED, LEASED, SITEMAP, STARTED, is_error, is_page
 from .._model import is_parked, is_slowed
 from .._printable import printable
@@ -63,7 +63,8 @@ def _other_scheme(url: str) -> str:
 
 
 async def _by_key(state: StateReader, url: str) -> list[Entry]:
-    found = await state.get([key + role for key in _keys(url) for role in ("", AS_REQUISITE, SECOND_VISIT)])
+    roles = "", AS_REQUISITE, SECOND_VISIT, WITHHELD
+    found = await state.get([key + role for key in _keys(url) for role in roles])
     return sorted((entry for entry in found if not _is_twin(entry)), key=lambda entry: entry.key)
 
 
@@ -158,6 +159,8 @@ def _is_end_of(page: Entry, landed: Entry) -> bool:
 
 def _role(entry: Entry) -> str:
     match entry.key.partition("#")[0].split(" ")[1:]:
+        case _ if WITHHELD in entry.key and not is_page(entry.state):
+            return " (its item)"
         case _ if entry.is_requisite:
             return " (as a requisite of a page)"
         case [*_, "file", _]:

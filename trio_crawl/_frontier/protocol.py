@@ -29,6 +29,7 @@ LAST_PRIORITY = -(10**9) - 1  # below that of any `Request`
 BUILT_IN = "(built-in)"  # the name that a state stores for a crawl with no spider
 SECOND_VISIT = "#again"  # added to the key of a request whose page a sitemap has had first
 AS_REQUISITE = "#requisite"  # added to the key of a URL that a page needs in order to show
+WITHHELD = "#withheld"  # in the key that counts a page whose response refused the purpose
 NEVER_COUNTED = -1  # the `order` of an offer that is no duplicate, however often it is made
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from ..._frontier.protocol import Entry
+from ..._frontier.protocol import WITHHELD, Entry
 from ..._frontier.states import PURPOSE
-
-_PREFIX = "withheld "  # of its key, which is stored
 
 
 def withheld(page: Entry, end: Entry, depth: int) -> Entry:
@@ -16,8 +14,10 @@ def withheld(page: Entry, end: Entry, depth: int) -> Entry:
     seed's exemption from the scope and an added URL's lack of privileges.
     """
     source = end.source._replace(kind=page.source.kind)
-    return Entry(_PREFIX + page.key, end.url, end.host, depth, source, PURPOSE)
+    # Like any key, it names its page before the `#`. Requests may share an end, so each keeps its own.
+    name, mark, role = (end if page.source.request is None else page).key.partition("#")
+    return Entry(name + WITHHELD + mark + role, end.url, end.host, depth, source, PURPOSE)
 
 
 def is_withheld(entry: Entry) -> bool:
-    return entry.key.startswith(_PREFIX)
+    return WITHHELD in entry.key
