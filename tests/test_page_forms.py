@@ -53,6 +53,15 @@ def test_fields_replace_add_and_remove(fields, target):
     assert page.submit("form").url == ORIGIN + "/?q=old&used=on&do=find"
 
 
+@pytest.mark.parametrize(
+    ("name", "query"), [("save", "save=Save"), ("more", "more=1"), ("map", "map.x=0&map.y=0")]
+)
+def test_true_presses_a_button_which_sends_its_own_value(name, query):
+    buttons = "<input type=submit name=save value=Save><button name=more value=1></button>"
+    page = Page(ORIGIN, f"<form>{buttons}<input type=image name=map></form>")
+    assert page.submit("form", {name: True}).url == f"{ORIGIN}/?{query}"
+
+
 def test_a_field_finds_its_form():
     page = Page(ORIGIN, "<form action=/search></form><form action=/login><input type=password name=p></form>")
     assert page.submit("[type=password]").url == ORIGIN + "/login?p="

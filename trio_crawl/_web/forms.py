@@ -102,6 +102,9 @@ class Form(NamedTuple):
     def entries(self, fields: Mapping[str, list[str | bool]], charset: str) -> list[Entry]:
         """What is sent. A name in `fields` takes the place of its first control, or else goes last."""
         entries: list[Entry] = []
+        pressed = None if self.submitter is None else self.submitter.attr("name")
+        # True only presses a button, which then sends its own value.
+        fields = {name: values for name, values in fields.items() if (name, values) != (pressed, [True])}
         waiting = dict(fields)
         radios = (each for each in self.controls if _kind(each) == "radio" and "checked" in each.attrs)
         chosen = set({radio.attr("name"): radio for radio in radios}.values())  # the last unticks the others
