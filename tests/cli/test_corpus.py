@@ -174,6 +174,7 @@ def test_a_field_that_is_never_found_and_a_page_that_needs_its_scripts_are_named
     said = crawl(site.url(), "--main", "--select", "name=h1", "--select", "price=.price").err
     assert ("--select price matched nothing" in said, "--select name" in said) == (True, False)
     assert "1 page seemed empty without JavaScript; try --render auto" in said
+    assert "1 page seemed empty without JavaScript" in crawl(site.url(), "--unique").err
     assert "JavaScript" not in crawl(site.url(), "--with", "language").err
 
 

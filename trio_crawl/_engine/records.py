@@ -102,8 +102,12 @@ class Reading:
         return None if text is None else digest_of(text)
 
     def is_shell(self) -> bool:
-        """Whether its content is wanted, but only its scripts could give it."""
-        return self.shape.content is not None and is_html(self.page) and is_empty_shell(self.page)
+        """Whether its content is kept or compared, but only its scripts could give it."""
+        return (
+            (self.shape.content is not None or self.shape.unique)
+            and is_html(self.page)
+            and is_empty_shell(self.page)
+        )
 
     def content(self) -> str | None:
         assert self.shape.content is not None
