@@ -38,6 +38,6 @@ def run_command(arguments: Namespace) -> int:
         if isinstance(cause, CrawlError):
             terminal.say(f"trio-crawl: {cause}")
         else:
-            terminal.say("trio-crawl: the run failed", *describe_exception(cause))
+            terminal.say("trio-crawl: the run failed", *describe_exception(cause, may_be_ours=True))
         return _RUN_FAILED
     return code

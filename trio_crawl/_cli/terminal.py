@@ -38,11 +38,11 @@ def is_ours(frame: traceback.FrameSummary) -> bool:
     return Path(frame.filename).is_relative_to(_PACKAGE)
 
 
-def describe_exception(error: BaseException) -> list[str]:
-    """Where a user's code went wrong, without the crawler's own frames."""
+def describe_exception(error: BaseException, *, may_be_ours: bool = False) -> list[str]:
+    """Where it was raised. The crawler's own frames are shown only if the fault may be its own."""
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if not is_ours(f) and f.filename[:1] != "<"]
-    lines = "".join(traceback.format_list(theirs[-8:])).splitlines()
+    shown = [f for f in frames if (may_be_ours or not is_ours(f)) and f.filename[:1] != "<"]
+    lines = "".join(traceback.format_list(shown[-8:])).splitlines()
     return [*lines, f"  {type(error).__name__}: {error}"]
 
 
