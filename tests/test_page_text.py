@@ -594,3 +594,8 @@ def test_no_kind_of_line_number_is_taken_for_a_colour(name):
 )
 def test_each_way_to_name_a_language_is_enough_alone(attribute):
     assert markdown(f"<pre {attribute}>go</pre>") == "```c\ngo\n```"
+
+
+@pytest.mark.parametrize("character", "\v\x1c\x1d\x1e\x1f\x85\xa0")
+def test_only_html_s_white_space_is_collapsed(character):
+    assert markdown(f"<p>a{character}b\n  c") == f"a{character}b c"

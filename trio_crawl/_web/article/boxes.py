@@ -17,6 +17,8 @@ _BLOCKS = HEADINGS | frozenset(
 )
 UNREAD = frozenset({"svg", "script", "iframe", "video", "audio"})
 CELLS = frozenset({"tr", "td", "th"})
+# With no name, it adds nothing to its parent. Nor does an item, since a list is judged whole.
+_WRAPPER = "div > div:only-child"
 _HARMLESS = frozenset({"post", "body", "content"})  # nothing goes by these, so no table is searched for them
 
 
@@ -45,8 +47,6 @@ def read(body: Element, stand_ins: Mapping[Element, str] | None = None) -> list[
     A block that has a stand-in is read as if it held only that text.
     """
     further = names.by_attributes(body)
-    # With no name, these add nothing to their parents. Nor does an item, since a list is judged whole.
-    wrappers = set(body.select("div > div:only-child"))
     tables: dict[Box, bool] = {}
     boxes = [Box(body, "body", names.NONE, None, 0, 0)]
     open_nodes: list[tuple[Iterator[Node], Box, list[str], bool]] = []
@@ -70,7 +70,7 @@ def read(body: Element, stand_ins: Mapping[Element, str] | None = None) -> list[
                         found = names.NONE  # its class names its column, such as `comment`
                     if node in further:
                         found |= further[node]
-                    if found or not (tag == "li" or (tag == "div" and node in wrappers)):
+                    if found or not (tag == "li" or (tag == "div" and node.matches(_WRAPPER))):
                         style = hash((box.style, tag, classes.partition(" ")[0]))
                         boxes.append(box := Box(node, tag, found, box, len(boxes), style))
                         pieces = []

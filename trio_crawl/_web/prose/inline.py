@@ -26,7 +26,7 @@ _APART = " \n()[].,:;="  # emphasis may always stand beside these
 _ODD_SPACE = re.compile(f"[{_EDGES[1:]}]")
 _MARGIN = re.compile(r"\n *")  # most runs of white space are a line's end and the next one's margin
 _MOST_MARGINS = 1000  # as a pattern holds an object for each
-_LONGEST_PLAIN = 100_000  # as that way makes several copies
+_LONGEST_QUICK = 100_000  # as the quick ways make several copies, or an object for each word
 _SYNTAX = re.compile(
     r"""(?x) [\\`*_~<&\[\]] (?:                    # one of these, where it could be syntax:
       (?<=[`~])
@@ -143,15 +143,12 @@ class Paragraph:
             return ""
         self.runs, self._pieces = [], []
         self._open, self._raw = None, ""
-        spaced = "".join(pieces)
-        if "\n" in spaced:
-            spaced = _MARGIN.sub(" ", spaced, _MOST_MARGINS)
-        spaced = single_spaced(spaced).rstrip(_BLANK_RUNS)
+        spaced = _collapsed("".join(pieces)).rstrip(_BLANK_RUNS)
         marks, kind = runs[0]
         if _BETWEEN_RUNS not in spaced:
             whole = _alone(spaced, marks, kind)
         else:
-            may_be_plain = len(spaced) <= _LONGEST_PLAIN and _BARE.issuperset(runs)
+            may_be_plain = len(spaced) <= _LONGEST_QUICK and _BARE.issuperset(runs)
             texts = spaced.split(_BETWEEN_RUNS)
             del spaced  # one emoji makes it four bytes a character
             whole = (may_be_plain and _plain(texts, kind)) or _joined(runs, texts)
@@ -162,6 +159,17 @@ class Paragraph:
         box = whole[:3] if kind == RAW and pieces[0] in (TICKED, UNTICKED) else ""
         whole = box + _BLOCK_START.sub(lambda start: start[0] + "\\", whole[len(box) :])
         return whole.replace(BREAK, line_break)
+
+
+def _collapsed(text: str) -> str:
+    """Each run of white space as one space. Those at the ends may go."""
+    if "\n" not in text:
+        return single_spaced(text)
+    # Splitting is quickest, but Python takes more characters for white space than HTML does.
+    has_others = "\v" in text or "\x1c" in text or "\x1d" in text or "\x1e" in text or "\x1f" in text
+    if text.isascii() and not has_others and len(text) <= _LONGEST_QUICK:
+        return " ".join(text.split())
+    return single_spaced(_MARGIN.sub(" ", text, _MOST_MARGINS))
 
 
 def _may_start_block(line: str) -> bool:
@@ -175,7 +183,8 @@ def _may_start_block(line: str) -> bool:
 def _alone(spaced: str, marks: Marks, kind: int) -> str:
     """The commonest paragraphs have one run, whose marks have no neighbours."""
     if text := spaced.lstrip(_EDGES):
-        text = _spell(text, kind, marks)
+        if kind != TEXT or _may_be_syntax(text):
+            text = _spell(text, kind, marks)
         while marks:
             mark, marks = marks[-1], marks[:-1]
             text = f"{'[' if mark[0] == ']' else mark}{text}{mark}"
@@ -224,7 +233,7 @@ def _joined(runs: list[Style], texts: list[str]) -> str:
             opened.append(len(parts))
             parts.append("[" if mark[0] == "]" else mark)
             current += (mark,)
-        parts.append(_spell(text, kind, marks))
+        parts.append(text if kind == TEXT and not _may_be_syntax(text) else _spell(text, kind, marks))
     while current:
         current = _close(current, opened.pop(), parts, emphases)
     if emphases and not _are_apart(parts, emphases):

@@ -72,16 +72,16 @@ class Writer(Walk):
                         children, end = iter(self._of_unusual(node, role, children)), None
                         break
                     inside = node.children
-                    start = _STARTS.get(tag)
                     if len(inside) != 1 or type(only := inside[0]) is not Text:
                         open_nodes.append((children, end))
-                        children, end = iter(inside), start and start(self, tag, node)
+                        children = iter(inside)
+                        end = _STARTS[tag](self, tag, node) if tag in _STARTS else None
                         break
                     self._latest = text = only.data  # most hold only text, and need not be opened
                     if tag in tags.CODE and len(paragraph.runs) <= _MOST_RUNS:
                         paragraph.add(text, (self._style[0], CODE))
                     else:
-                        own_end = start and start(self, tag, node)
+                        own_end = _STARTS[tag](self, tag, node) if tag in _STARTS else None
                         paragraph.add(text, self._style)
                         if own_end:
                             own_end()
@@ -131,7 +131,8 @@ class Writer(Walk):
         return self._space
 
     def _start_block(self, kind: str, node: Element) -> _End:
-        self._end_paragraph()
+        if self._paragraph.runs:
+            self._end_paragraph()
         if self._line_break is not None:
             return self._start_within_line(kind)
         if kind in ("dl", "dt") and node.closest("div.toc") is not None:  # DocBook's table of contents
@@ -337,7 +338,8 @@ class Writer(Walk):
         return end
 
     def _start_in_table(self, kind: str, node: Element) -> _End:
-        self._end_paragraph()
+        if self._paragraph.runs:
+            self._end_paragraph()
         table = self._tables[-1] if self._tables else None
         if table is None or table.form is Form.LAYOUT or self._line_break is not None:
             return self._end_paragraph
