@@ -6,17 +6,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import trio
 
 from .._fetch.exchange import Exchange, ExchangeObserver
 from .._model import Headers
-from .._page import Page, is_empty_shell, is_html, moved_to, statements_of
+from .._page import Page, is_empty_shell, is_html, main_of, moved_to, statements_of
 from .._stores.unique import Canonicals, Fingerprint, digest_of
 from .._web import mime
-from .._web.article import Main
 from .._web.metadata import Statements
+
+if TYPE_CHECKING:
+    from .._web.article import Main
 
 _TEXT_TYPES = ("text/plain", "text/markdown", "text/x-markdown")
 _FOR_A_FOLDER = ("canonical", "language", "description", "published", "noindex", "digest")
@@ -103,11 +105,8 @@ class Reading:
 
     def is_shell(self) -> bool:
         """Whether its content is kept or compared, but only its scripts could give it."""
-        return (
-            (self.shape.content is not None or self.shape.unique)
-            and is_html(self.page)
-            and is_empty_shell(self.page)
-        )
+        is_wanted = self.shape.content is not None or self.shape.unique
+        return is_wanted and is_html(self.page) and is_empty_shell(self.page)
 
     def content(self) -> str | None:
         assert self.shape.content is not None
@@ -138,7 +137,7 @@ class Reading:
 
     @cached_property
     def _main(self) -> Main:
-        return Main(self.page._document)
+        return main_of(self.page)
 
     def _as(self, form: str, *, main: bool) -> str | None:
         page, within = self.page, self.shape.within

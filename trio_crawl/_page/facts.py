@@ -10,6 +10,7 @@ from trio_crawl._web import shell
 from trio_crawl._web.agents import names_for
 
 if TYPE_CHECKING:
+    from trio_crawl._web.article import Main
     from trio_crawl._web.metadata import Statements
 
 
@@ -20,6 +21,13 @@ def check_selector(css: str) -> None:
 
 def is_html(page: Page) -> bool:
     return page._document.is_html
+
+
+def main_of(page: Page) -> Main:
+    """As `page.main()` for an HTML page, but with no second parse."""
+    from trio_crawl._web.article import Main
+
+    return Main(page._document)
 
 
 def is_shell(page: Page) -> bool:

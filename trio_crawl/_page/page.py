@@ -176,7 +176,7 @@ class Page:
         from trio_crawl._web import article
 
         main = copy.copy(self)
-        main.body = article.main_markup(self._document).encode(errors="replace")
+        main.body = article.Main(self._document).markup().encode(errors="replace")
         main.meta = dict(self.meta)
         main._document = self._document.part(main.body)
         return main

@@ -65,10 +65,6 @@ class Main:
         return root
 
 
-def main_markup(document: Document) -> str:
-    return Main(document).markup()
-
-
 def _content(original: Element) -> Element:
     """A copy of the body with only the main content, or with everything if that would leave nothing."""
     body, is_manual, had_buttons = cleaned(original)
