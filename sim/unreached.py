@@ -51,6 +51,9 @@ UNREACHED = {
         "_engine/schedule/scheduler.py Scheduler.busy_hosts": 1,
         "_engine/admit/scope.py ScopeFilter.lacks_only_its_domain": 1,
     },
+    "It needs `retry_failed` on a worker that joins, which no world has. `tests/redis` tries it.": {
+        "_fetch/hosts.py Hosts.take_off": 2,
+    },
     "The judge knows no site-local addresses.": {
         "_fetch/trust.py is_private": 1,
     },

@@ -294,3 +294,21 @@ def test_a_takeover_keeps_our_probes_headers_if_it_names_the_same_page(url, head
     hosts.set_probe(host, PROBE)
     hosts.take_over(host, HostState(worked=(url, False, "HEAD")), False, 0)
     assert host.probe == PROBE._replace(url=url, headers=headers)
+
+
+# What other workers tell
+
+
+@pytest.mark.parametrize(("problem", "left"), [("it timed out", None), ("parked: for a pause",) * 2])
+def test_pages_that_another_worker_retries_come_off_the_totals_but_a_parked_host_stays_so(problem, left):
+    hosts, host = build()
+    host.state = HostState(pages=5, errors=3, problem=problem)
+    hosts.take_off(host, 2, 1)
+    assert host.state == HostState(pages=3, errors=2, problem=left)
+
+
+def test_an_answer_to_another_worker_counts_as_one_in_an_earlier_run_does():
+    hosts, _ = build()
+    assert not hosts.had_answers
+    hosts.note_answer_to_another()
+    assert hosts.had_answers
