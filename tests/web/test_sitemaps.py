@@ -170,7 +170,7 @@ def test_any_bytes_are_read_and_gzip_changes_nothing(rest, start):
         (b"<urlset></urlset><urlset>", True),
         (b"<rss><channel><item>", True),
         (b"<urlset><!-- </urlset>", True),
-        (gzip.compress(b"https://a.example/\n")[:-4], True),
+        (gzip.compress(b"https://a.example/\n", mtime=0)[:-4], True),  # a time would change the test's id
         (b"<urlset/>", False),
         (b"<s:urlset></s:urlset ><script></script>", False),
         (b"<sitemapindex></urlset>", False),
