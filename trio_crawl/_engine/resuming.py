@@ -10,6 +10,7 @@ from .._model import FetchError, Headers, Request
 from .._stores.part_files import Bookmark, Version
 from .._web import ranges
 from .._web.filenames import lasting_url
+from .._web.headers import with_fields
 from .._web.ranges import Span
 from .._web.signatures import without_signature
 
@@ -56,8 +57,7 @@ class Resuming:
         if self.bookmark is not None and (span := ranges.span_of(headers)) is not None and span.start:
             own[b"content-type"] = self.bookmark.version.content_type
             own[b"content-disposition"] = self.bookmark.version.disposition
-        others = [(name, value) for name, value in headers.pairs() if name not in own]
-        return Headers([*others, *((name, value) for name, value in own.items() if value is not None)])
+        return with_fields(headers, own)
 
     def version(self, span: Span, headers: Headers, now: float) -> Version | None:
         """What a later request needs in order to go on with this body, if one could."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._model import Headers
+from .headers import with_fields
 from .mime import SNIFFED_BYTES, is_html, is_xml
 from .patterns import deferred
 
@@ -28,5 +29,4 @@ def _may_be_html(beginning: bytes) -> bool:
 
 
 def as_any_file(headers: Headers) -> Headers:
-    others = [pair for pair in headers.pairs() if pair[0] != b"content-type"]
-    return Headers([*others, (b"content-type", "application/octet-stream")])
+    return with_fields(headers, {b"content-type": "application/octet-stream"})

@@ -20,7 +20,7 @@ from . import urls
 from .mime import media_type
 from .patterns import deferred
 from .sessions import guesses
-from .signatures import without_signature
+from .signatures import is_signed, without_signature
 
 # In bytes. Most systems allow 255 for a name, and Windows 260 for a path with the folder that it is in.
 _LONGEST_STEM, _LONGEST_HOST, _LONGEST_PATH = 100, 60, 200
@@ -92,8 +92,8 @@ def download_name(
     """
     url = lasting_url(request.url, strip_params)
     own = _ENDING.search(unquote(url.partition("?")[0].rpartition("/")[2]))
-    if link is not None and (unsigned := without_signature(url)) != url:
-        url = unsigned + "#" + _tag("link", lasting_url(link, strip_params))[1:]
+    if link is not None and is_signed(url):
+        url = without_signature(url) + "#" + _tag("link", lasting_url(link, strip_params))[1:]
     if (body := payload(request)[0]) or request.method != "GET":
         url += f"#{request.method}-{hashlib.sha256(body or b'').hexdigest()[:32]}"
     if not extension or (own and own[0][1:].lower() not in _SCRIPTS):

@@ -76,6 +76,12 @@ def declared_length(headers: Headers) -> int | None:
     return None
 
 
+def with_fields(headers: Headers, fields: dict[bytes, str | None]) -> Headers:
+    """A copy with these in place of any of their names, which are in lower case. None removes one."""
+    others = [(name, value) for name, value in headers.pairs() if name not in fields]
+    return Headers([*others, *((name, value) for name, value in fields.items() if value is not None)])
+
+
 def looks_secret(name: str, value: str) -> bool:
     """Whether a request's header may be a credential."""
     is_named_so = any(word in name.lower() for word in _SECRET_WORDS)

@@ -21,13 +21,16 @@ _COMPANIONS |= {"se", "st", "ske", "skt"}
 _COMPANION_PREFIXES = ("x-amz-", "x-goog-")
 
 
+def is_signed(url: str) -> bool:
+    return not _SIGNS.isdisjoint(map(_name, url.partition("?")[2].split("&")))
+
+
 def without_signature(url: str) -> str:
     """What stays the same each time that a bare URL is signed. One that is not signed is as it was."""
-    address, _, query = url.partition("?")
-    params = query.split("&")
-    if _SIGNS.isdisjoint(map(_name, params)):
+    if not is_signed(url):
         return url
-    lasting = "&".join(param for param in params if not _is_passing(_name(param)))
+    address, _, query = url.partition("?")
+    lasting = "&".join(param for param in query.split("&") if not _is_passing(_name(param)))
     return f"{address}?{lasting}".removesuffix("?")
 
 

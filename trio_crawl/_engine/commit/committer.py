@@ -195,7 +195,7 @@ class Committer:
         """For a reader that cannot tell its own place. In a shared crawl it gets only this process's."""
         is_shared = isinstance(self._frontier, SharedFrontier)
         cursor = self.cursor_at(self._positions.get(name, 0), as_text=as_text, own_items_only=is_shared)
-        if not is_shared:
+        if cursor.keeps_its_place:
             self._saved_cursors[name] = cursor
         return cursor
 

@@ -1,4 +1,4 @@
-"""The items that a reader's tasks have taken and not finished. Only a crawl with a folder imports this."""
+"""The items that a reader's tasks have taken and not finished. Only a crawl with a folder uses this."""
 
 from __future__ import annotations
 

@@ -17,10 +17,9 @@ from ..._part import part
 from ..._stores.items import identity_text
 from ..._stores.unique import digest_of
 from ..._web import mime
-from ..._web.signatures import without_signature
+from ..._web.signatures import is_signed, without_signature
 from ..commit.cursors import Item
 from .basis import digest
-from .visit import is_signed
 
 if TYPE_CHECKING:
     from ..._stores.item_type import ItemType

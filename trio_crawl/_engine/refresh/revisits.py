@@ -22,7 +22,7 @@ from ..._model import Request, Response
 from ..._part import part
 from ..._tasks import in_thread
 from ..._web import urls
-from ..._web.signatures import without_signature
+from ..._web.signatures import is_signed, without_signature
 from ..admit.entries import Entries
 from ..schedule.job import Job
 from ..schedule.jobs import Jobs
@@ -30,7 +30,7 @@ from ..visit.handler import JobHandler
 from .basis import digest
 from .handlers import RoundHandler, RoundSitemaps, Visits
 from .items import BY_URL
-from .visit import Fate, Leads, Visit, is_signed, name_of, names_for
+from .visit import Fate, Leads, Visit, name_of, names_for
 
 
 @part

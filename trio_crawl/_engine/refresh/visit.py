@@ -13,7 +13,7 @@ from ..._frontier.history import KnownPage, Yield
 from ..._frontier.protocol import AS_REQUISITE, SECOND_VISIT
 from ..._model import Headers, Request, Response
 from ..._web.headers import http_date
-from ..._web.signatures import without_signature
+from ..._web.signatures import is_signed
 from ..schedule.job import Job
 from .basis import digest
 
@@ -67,10 +67,6 @@ def name_of(key: str, first: Request, stored: object) -> str:
     if first.refetch:
         return f"{key.partition('#')[0]}#{digest(str(stored))}"
     return key if key.endswith((SECOND_VISIT, AS_REQUISITE)) else key.partition("#")[0]
-
-
-def is_signed(url: str) -> bool:
-    return without_signature(url) != url
 
 
 def names_for(job: Job, first: Request) -> list[str]:
